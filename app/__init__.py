@@ -1,0 +1,30 @@
+"""gwl-lab: what a geometric GNN can and cannot tell apart.
+
+These names are the whole Python API. They load on first use, so `compare` and `scan` never
+import torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from app.errors import InputError
+    from app.experiments.audit.card import assert_sound, audit
+    from app.oracle.comparison import compare
+    from app.oracle.scanning import scan
+
+__all__ = ["InputError", "assert_sound", "audit", "compare", "scan"]
+
+_HOMES = {
+    "InputError": "app.errors",
+    "assert_sound": "app.experiments.audit.card",
+    "audit": "app.experiments.audit.card",
+    "compare": "app.oracle.comparison",
+    "scan": "app.oracle.scanning",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

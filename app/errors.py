@@ -1,0 +1,27 @@
+"""The error that reaches users as one plain message."""
+
+from collections.abc import Iterable
+from typing import Any
+
+
+class InputError(ValueError):
+    """A mistake in what the user gave us. The command line prints it and exits 2."""
+
+
+def require_integer(name: str, value: Any, least: int, most: int | None = None) -> None:
+    is_integer = isinstance(value, int) and not isinstance(value, bool)
+    if not is_integer or value < least or (most is not None and value > most):
+        span = f"of at least {least}" if most is None else f"from {least} to {most}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def require_positive(name: str, value: Any) -> None:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if not is_number or not 0 < value < float("inf"):
+        raise InputError(f"{name} must be a positive number, not {value!r}.")
+
+
+def require_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
+    known = list(choices)
+    if value not in known:
+        raise InputError(f"Unknown {name} {value!r}. Choose from: {', '.join(map(str, known))}.")

@@ -1,0 +1,1 @@
+"""Pairs of graphs generated from their constructions. NumPy only."""

@@ -1,0 +1,1 @@
+"""Graphs, pairs, rigid motions, neighbour lists and file reading. NumPy only."""

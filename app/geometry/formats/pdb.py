@@ -1,0 +1,59 @@
+"""PDB through gemmi, which knows that CA is a carbon when the element column is missing."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import gemmi
+import numpy as np
+
+from app.errors import InputError
+from app.geometry.frame import Frame, tolerance_for
+from app.geometry.graph import Graph
+
+END = re.compile(r"^END[ \t]*$", re.MULTILINE | re.IGNORECASE)
+COORDINATE = re.compile(r" *[+-]?\d*\.\d+ *")
+
+
+def read(text: Iterable[str]) -> Iterator[Frame]:
+    # gemmi stops at END, with which some programs separate frames.
+    for part in END.split("".join(map(_checked, text))):
+        try:
+            structure = gemmi.read_pdb_string(part)
+        except (RuntimeError, ValueError) as error:
+            raise InputError(" ".join(str(error).split())) from error
+        yield from frames_of(structure)
+
+
+def frames_of(structure: gemmi.Structure) -> Iterator[Frame]:
+    """One frame a model. Only a P 1 cell is periodic: any other holds more than the file lists."""
+    structure.remove_alternative_conformations()
+    periodic = structure.cell.is_crystal() and structure.spacegroup_hm.strip() in ("P 1", "P1")
+    lattice = np.array(structure.cell.orth.mat).T if periodic else ()
+    for model in structure:
+        atoms = [site.atom for site in model.all()]
+        for atom in atoms:
+            if not atom.element.atomic_number:
+                raise InputError(f"unknown element for atom {atom.serial} ({atom.name})")
+        if atoms:
+            z = [atom.element.atomic_number for atom in atoms]
+            graph = Graph.from_arrays(z, [atom.pos.tolist() for atom in atoms], lattice=lattice)
+            yield Frame(graph, tolerance_for(3))
+
+
+def _checked(line: str) -> str:
+    """Refuse the atom lines that gemmi would skip or misread."""
+    if not line.lstrip().upper().startswith(("ATOM", "HETATM")):
+        return line
+    atom = " ".join(line.split()[:3])
+    fields = [line[start : start + 8] for start in (30, 38, 46)]
+    if line[0].isspace() or "\t" in line.rstrip() or not all(map(COORDINATE.fullmatch, fields)):
+        raise InputError(
+            f"{atom!r} needs three numbers in columns 31 to 54; the line is truncated, "
+            "or has NaN, tabs or shifted columns"
+        )
+    if re.fullmatch(r" *[+-]?\d\.\d{3}", line[68:76]):
+        raise InputError(
+            f"{atom!r} has PDBQT columns (a charge and an AutoDock type in place of the "
+            "element); convert the file to PDB"
+        )
+    return line

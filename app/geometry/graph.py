@@ -1,0 +1,118 @@
+"""Geometric graphs and pairs of them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from app.errors import InputError
+
+Array = NDArray[Any]
+
+EXACT = 5e-7  # Å; the tolerance for coordinates that were computed, not rounded
+MAX_NODES = 200_000
+MAX_COORDINATE = 1e7  # Å; beyond it float64 cannot resolve the tolerances
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Typed points in space, with every edge stored in both directions and sorted by its start."""
+
+    z: Array  # [nodes]
+    pos: Array  # [nodes, 3]
+    edge_index: Array = field(default_factory=lambda: np.empty((2, 0), int))
+    shift: Array = field(default_factory=lambda: np.empty((0, 3)))  # Cartesian, per edge
+    lattice: Array = field(default_factory=lambda: np.empty((0, 3)))  # the periodic directions
+    vectors: Array | None = None  # [nodes, 3]
+    cutoff: float | None = None  # set where the edges follow from the positions
+
+    @classmethod
+    def from_arrays(
+        cls,
+        z: ArrayLike,
+        pos: ArrayLike,
+        edges: ArrayLike = (),
+        vectors: ArrayLike | None = None,
+        lattice: ArrayLike = (),
+    ) -> Self:
+        """Check the arrays and build the graph. `edges` lists node pairs, in either direction."""
+        positions = _rows("positions", pos, 3)
+        if not 0 < len(positions) <= MAX_NODES:
+            raise InputError(f"there are {len(positions):,} atoms; the range is 1 to {MAX_NODES:,}")
+        types = _whole("node types", _numbers("node types", z))
+        if types.shape != (len(positions),):
+            raise InputError(f"there are {types.size} node types for {len(positions)} positions")
+        if vectors is not None:
+            vectors = _rows("node vectors", vectors, 3)
+            if len(vectors) != len(positions):
+                raise InputError(f"there are {len(vectors)} vectors for {len(positions)} positions")
+        basis = _rows("cell vectors", lattice, 3)
+        if len(basis) and np.linalg.matrix_rank(basis, tol=EXACT) < len(basis):
+            raise InputError("the cell is flat along a periodic direction")
+        graph = cls(types, positions, lattice=basis, vectors=vectors)
+        pairs = _rows("edges", edges, 2)
+        return graph._with_pairs(_whole("edges", pairs)) if len(pairs) else graph
+
+    def _with_pairs(self, pairs: Array) -> Self:
+        if pairs.min() < 0 or pairs.max() >= len(self):
+            raise InputError(f"edges must join nodes numbered 0 to {len(self) - 1}")
+        if (pairs[:, 0] == pairs[:, 1]).any():
+            raise InputError("an edge joins a node to itself")
+        edge_index = np.unique(np.concatenate([pairs, pairs[:, ::-1]]), axis=0).T
+        return replace(self, edge_index=edge_index, shift=np.zeros((edge_index.shape[1], 3)))
+
+    def __len__(self) -> int:
+        return len(self.z)
+
+    @property
+    def periodic(self) -> bool:
+        return len(self.lattice) > 0
+
+    def edge_vectors(self) -> Array:
+        """From the start of each edge to its end: `[edges, 3]`."""
+        start, end = self.edge_index
+        return self.pos.take(end, axis=0) - self.pos.take(start, axis=0) + self.shift
+
+    def edge_lengths(self) -> Array:
+        return lengths(self.edge_vectors())
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two graphs to tell apart."""
+
+    graphs: tuple[Graph, Graph]
+    name: str = "pair"
+    about: str = ""
+    tolerance: float = EXACT
+    rounded: bool = False  # the coordinates are only known to within the tolerance
+    oriented: bool = False  # one structure in two orientations, and orientation is the label
+
+
+def lengths(vectors: Array) -> Array:
+    """Norms along the last axis, several times faster than `np.linalg.norm`."""
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def _numbers(name: str, values: ArrayLike) -> Array:
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the {name} are not a regular array of numbers") from error
+    if array.size and not np.abs(array).max() <= MAX_COORDINATE:
+        raise InputError(f"the {name} contain NaN, infinity or a value above {MAX_COORDINATE:g}")
+    return array
+
+
+def _rows(name: str, values: ArrayLike, width: int) -> Array:
+    array = _numbers(name, values)
+    if array.size and array.shape[1:] != (width,):
+        raise InputError(f"the {name} need shape [n, {width}], not {list(array.shape)}")
+    return array.reshape(-1, width)
+
+
+def _whole(name: str, array: Array) -> Array:
+    if (array % 1).any():
+        raise InputError(f"the {name} must be whole numbers")
+    return array.astype(int)

@@ -1,0 +1,1 @@
+"""Exact Geometric Weisfeiler-Leman tests, computed from coordinates. NumPy and SciPy only."""

@@ -1,0 +1,106 @@
+"""Verdicts on the user's two structures, with the evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app.errors import require_integer
+from app.geometry.graph import Array, Pair
+from app.geometry.pairing import read_pair
+from app.oracle.gwl import PERIODIC_DEPTH
+from app.oracle.hashing import numbered
+from app.oracle.isomorphism import isomorphism
+from app.oracle.verdicts import Verdicts, judge
+
+LOOSEST_HINT = 0.3  # Å; about as far as one conformation stretches
+HINT_EFFORT = 20_000  # atoms times attempts
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The result of `compare`. Atoms are counted from 0."""
+
+    verdicts: dict[str, bool | int | None]
+    group: str
+    cutoff: float | None
+    tolerance: float
+    periodic_depth: int | None
+    alignment: dict[str, Any] | None
+    mirror_images: bool
+    near_match: dict[str, Any] | None
+    differing_atoms: list[list[int]] | None
+
+
+def compare(
+    a: Any,
+    b: Any = None,
+    *,
+    cutoff: float | None = None,
+    group: str = "O3",
+    tolerance: float | None = None,
+    frames: Sequence[int] | None = None,
+    layers: int = PERIODIC_DEPTH,
+) -> Comparison:
+    """Run every test on two structures: paths, ASE `Atoms`, PyG `Data` or `(z, pos[, edges])`.
+
+    `a` alone is a file with two frames. `layers` is how deep GWL follows a periodic structure.
+
+    >>> bent = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [0, 1, 0]])
+    >>> straight = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [-1, 0, 0]])
+    >>> verdicts = compare(bent, straight, cutoff=1.2).verdicts
+    >>> verdicts["igwl_2"], verdicts["igwl_3"]
+    (None, 1)
+    """
+    pair = read_pair([a] if b is None else [a, b], cutoff, tolerance, frames)
+    return compare_pair(pair, group, layers)
+
+
+def compare_pair(pair: Pair, group: str, layers: int = PERIODIC_DEPTH) -> Comparison:
+    require_integer("The number of layers", layers, 1)
+    verdicts = judge(pair, group, layers)
+    fit = exact = verdicts.alignment
+    if exact is None and group == "SO3":
+        exact = isomorphism(*pair.graphs, "O3", pair.tolerance)
+    near = None
+    if exact is None and pair.tolerance < LOOSEST_HINT:
+        attempts = max(2, HINT_EFFORT // len(pair.graphs[0]))
+        near = isomorphism(*pair.graphs, "O3", LOOSEST_HINT, attempts)
+    return Comparison(
+        verdicts=verdicts.as_dict(),
+        group=group,
+        cutoff=pair.graphs[0].cutoff,
+        tolerance=pair.tolerance,
+        periodic_depth=layers if any(graph.periodic for graph in pair.graphs) else None,
+        alignment=None
+        if fit is None
+        else {
+            "rotation": fit.rotation.tolist(),
+            "translation": fit.translation.tolist(),
+            "atom_map": fit.mapping.tolist(),
+            "error": fit.error,
+        },
+        mirror_images=exact is not None and exact.mirrored,
+        near_match=None if near is None else {"error": near.error, "mirrored": near.mirrored},
+        differing_atoms=_differing_atoms(verdicts),
+    )
+
+
+def _differing_atoms(verdicts: Verdicts) -> list[list[int]] | None:
+    """The atoms whose colour is commoner in their own graph, when the graphs first differ."""
+    iteration, joint = verdicts.iterations["gwl"], verdicts.joint
+    if iteration is None:
+        return None
+    kept = (run[iteration] for run in verdicts.colours.values() if len(run) > iteration)
+    separating = (colours for colours in kept if np.not_equal(*joint.graph_colours(colours)))
+    colours = next(separating, None)
+    if colours is None:
+        colours = verdicts.gwl_colours(iteration)
+    return surplus_nodes(colours, int(joint.offsets[1]))
+
+
+def surplus_nodes(colours: Array, first_size: int) -> list[list[int]]:
+    first, second = np.split(numbered(colours), [first_size])
+    surplus = np.bincount(first, minlength=len(colours)) - np.bincount(second, None, len(colours))
+    return [np.flatnonzero(surplus[first] > 0).tolist(), np.flatnonzero(surplus[second] < 0).tolist()]
