@@ -1,0 +1,57 @@
+"""DimeNet (Gasteiger et al. 2020): messages on edges, updated with distances and angles."""
+
+from torch import Tensor, nn
+from torch.nn.functional import silu
+from torch_geometric.data import Batch
+
+from app.models.layers.bases import SphericalBessel, bessel, dense, legendre
+from app.models.layers.directional import (
+    ORDERS,
+    RADIAL_SIZE,
+    Bilinear,
+    EmbeddingBlock,
+    MessageUpdate,
+    OutputBlock,
+)
+from app.models.layers.graph import edge_vectors, gather, length_and_direction, pool, triplets
+from app.oracle.bound import Bound
+
+
+class InteractionBlock(nn.Module):
+    """m_ji ← f_update(m_ji, Σ_(k ≠ i) f_int(m_kj, e_RBF(d_ji), a_SBF(d_kj, α_kji)))"""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.incoming = dense(width, width)
+        self.radial = dense(RADIAL_SIZE, width, bias=False)
+        self.bilinear = Bilinear(ORDERS * RADIAL_SIZE, width)
+        self.update = MessageUpdate(width)
+
+    def forward(self, m: Tensor, rbf: Tensor, sbf: Tensor, kj: Tensor, ji: Tensor) -> Tensor:
+        incoming = gather(silu(self.incoming(m)), kj) * gather(self.radial(rbf), ji)
+        return self.update(m, self.bilinear(incoming, sbf, ji, len(m)))
+
+
+class DimeNet(nn.Module):
+    def __init__(self, num_layers: int, width: int = 16, max_radius: float = 10.0) -> None:
+        super().__init__()
+        self.bound = Bound("directional", hops=num_layers + 1)
+        self.max_radius = max_radius
+        self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)
+        self.embedding = EmbeddingBlock(width)
+        self.interactions = nn.ModuleList(InteractionBlock(width) for _ in range(num_layers))
+        self.outputs = nn.ModuleList(OutputBlock(width) for _ in range(num_layers + 1))
+
+    def forward(self, batch: Batch) -> Tensor:
+        length, direction = length_and_direction(edge_vectors(batch))
+        kj, ji, _ = triplets(batch)
+        cosine = -(direction[kj] * direction[ji]).sum(dim=1)  # of the angle at j
+        rbf = bessel(length, RADIAL_SIZE, self.max_radius)
+        sbf = (self.spherical_bessel(length)[kj] * legendre(cosine, ORDERS)[:, :, None]).flatten(1)
+
+        _, m = self.embedding(batch, rbf)
+        total = self.outputs[0](m, rbf, batch)
+        for interaction, output in zip(self.interactions, list(self.outputs)[1:], strict=True):
+            m = interaction(m, rbf, sbf, kj, ji)
+            total = total + output(m, rbf, batch)
+        return pool(total, batch)

@@ -1,0 +1,48 @@
+"""E-GNN (Satorras et al. 2021): messages from distances, which also move the coordinates."""
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Batch
+
+from app.models.layers.bases import mlp
+from app.models.layers.graph import TypeEmbedding, edge_vectors, gather, pool, safe_norm, sum_into
+from app.oracle.bound import Bound
+
+
+class EGCL(nn.Module):
+    """m_ij = φ_e(h_i, h_j, ‖x_ij‖²),  x_i ← x_i + Σ_j x_ij φ_x(m_ij),  h_i ← φ_h(h_i, Σ_j m_ij)"""
+
+    def __init__(self, width: int, moves: bool) -> None:
+        super().__init__()
+        self.phi_e = mlp(2 * width + 1, width, width).append(nn.SiLU())
+        self.phi_x = mlp(width, width, 1).append(nn.Tanh()) if moves else None
+        self.phi_h = mlp(2 * width, width, width)
+
+    def forward(self, h: Tensor, x: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        sender, receiver = batch.edge_index
+        x_ij = edge_vectors(batch, x)
+        squared = x_ij.square().sum(dim=1, keepdim=True)
+        m = self.phi_e(torch.cat([gather(h, receiver), gather(h, sender), squared.log1p()], dim=1))
+        if self.phi_x is not None:
+            step = x_ij / safe_norm(x_ij, floor=1.0)[:, None] * self.phi_x(m)
+            x = x + sum_into(step, receiver, len(x))
+        return h + self.phi_h(torch.cat([h, sum_into(m, receiver, len(h))], dim=1)), x
+
+
+class EGNN(nn.Module):
+    def __init__(self, num_layers: int, width: int = 32, readout: str = "invariant") -> None:
+        super().__init__()
+        self.equivariant = readout == "equivariant"
+        # One layer leaves only distances in h.
+        test = "igwl_2" if num_layers == 1 and not self.equivariant else "gwl"
+        self.bound = Bound(test, hops=num_layers, order=int(self.equivariant))
+        self.embedding = TypeEmbedding(width)
+        self.layers = nn.ModuleList(
+            EGCL(width, moves=self.equivariant or t < num_layers - 1) for t in range(num_layers)
+        )
+
+    def forward(self, batch: Batch) -> Tensor:
+        h, x = self.embedding(batch.z), batch.pos
+        for layer in self.layers:
+            h, x = layer(h, x, batch)
+        return pool(torch.cat([h, x - batch.pos], dim=1) if self.equivariant else h, batch)

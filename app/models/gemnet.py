@@ -1,0 +1,145 @@
+"""GemNet-Q (Gasteiger et al. 2021): two-hop messages between edges, with dihedral angles.
+
+The paper's names: the message on edge c→a hears d→b across the interaction edge b→a.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import silu
+from torch_geometric.data import Batch
+
+from app.models.layers.bases import SphericalBessel, bessel, dense, legendre
+from app.models.layers.directional import (
+    ORDERS,
+    RADIAL_SIZE,
+    Bilinear,
+    EmbeddingBlock,
+    MessageUpdate,
+    OutputBlock,
+    Residual,
+)
+from app.models.layers.graph import (
+    edge_vectors,
+    gather,
+    length_and_direction,
+    matches,
+    pool,
+    triplets,
+)
+from app.oracle.bound import Bound
+
+CIRCULAR_SIZE = ORDERS * RADIAL_SIZE
+SPHERICAL_SIZE = ORDERS * (ORDERS + 1) // 2 * RADIAL_SIZE
+
+
+@dataclass
+class Walks:
+    """Edges that feed other edges, with the basis that describes each meeting."""
+
+    source: Tensor
+    target: Tensor
+    basis: Tensor
+
+
+def dihedral_harmonics(ca: Tensor, ba: Tensor, db: Tensor) -> list[Tensor]:
+    """sin^m φ_cab · sin^m φ_abd · cos(m θ_cabd) for m < ORDERS, from three unit vectors.
+
+    The sines make it a polynomial in the vectors, so it is smooth where the dihedral is undefined.
+    """
+    first, second = torch.linalg.cross(ba, ca), torch.linalg.cross(ba, db)
+    cosine, size = (first * second).sum(dim=1), first.square().sum(1) * second.square().sum(1)
+    terms = [torch.ones_like(cosine), cosine]
+    while len(terms) < ORDERS:  # Chebyshev's recursion
+        terms.append(2 * cosine * terms[-1] - size * terms[-2])
+    return terms
+
+
+class GeometricMessagePassing(nn.Module):
+    """Q-MP, or T-MP without the circular gate. The result goes to both directions of an edge."""
+
+    def __init__(self, width: int, basis_size: int) -> None:
+        super().__init__()
+        self.incoming, self.radial = dense(width, width, False), dense(RADIAL_SIZE, width, False)
+        self.down = dense(width, width // 2, False)
+        self.bilinear = Bilinear(basis_size, width // 2)
+        self.forwards, self.backwards = (dense(width // 2, width, False) for _ in range(2))
+
+    def forward(
+        self, m: Tensor, rbf: Tensor, walks: Walks, reverse: Tensor, gate: Tensor | float = 1.0
+    ) -> Tensor:
+        sent = silu(self.down(silu(self.incoming(m)) * self.radial(rbf)))
+        x = self.bilinear(gather(sent, walks.source) * gate, walks.basis, walks.target, len(m))
+        return (silu(self.forwards(x)) + gather(silu(self.backwards(x)), reverse)) / 2**0.5
+
+
+class InteractionBlock(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.quadruplets = GeometricMessagePassing(width, SPHERICAL_SIZE)
+        self.circular = dense(CIRCULAR_SIZE, width // 2, bias=False)
+        self.triplets = GeometricMessagePassing(width, CIRCULAR_SIZE)
+        self.update = MessageUpdate(width)
+        self.atom_update = OutputBlock(width)
+        self.atom_to_edge = nn.Sequential(
+            dense(3 * width, width, False), nn.SiLU(), Residual(width)
+        )
+
+    def forward(self, h: Tensor, m: Tensor, geometry: "Geometry") -> tuple[Tensor, Tensor]:
+        batch, rbf, reverse = geometry.batch, geometry.rbf, geometry.reverse
+        two_hops = self.quadruplets(
+            m, rbf, geometry.quadruplets, reverse, self.circular(geometry.cbf)
+        )
+        m = self.update(m, (two_hops + self.triplets(m, rbf, geometry.triplets, reverse)) / 3**0.5)
+        h = (h + self.atom_update(m, rbf, batch)) / 2**0.5
+        ends = [gather(h, end) for end in batch.edge_index]
+        return h, (m + self.atom_to_edge(torch.cat([*ends, m], dim=1))) / 2**0.5
+
+
+class Geometry:
+    """e_RBF(x_db), e_CBF(x_ba, φ_abd) and e_SBF(x_ca, φ_cab, θ_cabd) on all walks of a batch."""
+
+    def __init__(self, batch: Batch, spherical_bessel: SphericalBessel) -> None:
+        length, direction = length_and_direction(edge_vectors(batch))
+        first, second, self.reverse = triplets(batch)
+        self.batch, self.rbf = batch, bessel(length, RADIAL_SIZE, spherical_bessel.max_radius)
+        radial = spherical_bessel(length)
+        angular = legendre(-(direction[first] * direction[second]).sum(dim=1), ORDERS)
+        ca, ba = first, self.reverse[second]  # read c → a → b as two edges into a
+        self.triplets = Walks(ba, ca, (radial[ca] * angular[:, :, None]).flatten(1))
+
+        cab, dba = matches(ba, second, len(length))
+        ca, ba, db = ca[cab], ba[cab], first[dba]
+        # A triangle, where d is c, is no quadruplet.
+        apart = (batch.shift[db] + batch.shift[ba] - batch.shift[ca]).norm(dim=1) > 1e-2
+        keep = apart | (batch.edge_index[0, ca] != batch.edge_index[0, db])
+        cab, dba, ca, ba, db = (index[keep] for index in (cab, dba, ca, ba, db))
+        self.cbf = (radial[ba] * angular[dba, :, None]).flatten(1)
+        dihedral = dihedral_harmonics(direction[ca], direction[ba], direction[db])
+        sbf = [
+            radial[ca, ell] * (angular[cab, ell - m] * dihedral[m])[:, None]
+            for ell in range(ORDERS)
+            for m in range(ell + 1)
+        ]
+        self.quadruplets = Walks(db, ca, torch.cat(sbf, dim=1))
+
+
+class GemNet(nn.Module):
+    def __init__(self, num_layers: int, width: int = 16, max_radius: float = 10.0) -> None:
+        super().__init__()
+        # A block reaches two hops through its quadruplets and one more through the atoms.
+        self.bound = Bound("gwl", hops=3 * num_layers + 1)
+        self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)
+        self.embedding = EmbeddingBlock(width)
+        self.interactions = nn.ModuleList(InteractionBlock(width) for _ in range(num_layers))
+        self.outputs = nn.ModuleList(OutputBlock(width) for _ in range(num_layers + 1))
+
+    def forward(self, batch: Batch) -> Tensor:
+        geometry = Geometry(batch, self.spherical_bessel)
+        h, m = self.embedding(batch, geometry.rbf)
+        total = self.outputs[0](m, geometry.rbf, batch)
+        for interaction, output in zip(self.interactions, list(self.outputs)[1:], strict=True):
+            h, m = interaction(h, m, geometry)
+            total = total + output(m, geometry.rbf, batch)
+        return pool(total, batch)

@@ -1,0 +1,83 @@
+"""Edge vectors, sums over a graph, and walks along its edges."""
+
+from contextlib import AbstractContextManager
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Batch
+
+from app.errors import InputError
+
+NODE_TYPES = 119  # up to oganesson
+MAX_WALKS = 20_000_000
+
+
+class TypeEmbedding(nn.Embedding):
+    def __init__(self, width: int) -> None:
+        super().__init__(NODE_TYPES, width)
+
+    def forward(self, z: Tensor) -> Tensor:
+        if z.min() < 0 or z.max() >= NODE_TYPES:
+            raise InputError(f"The built-in models take node types from 0 to {NODE_TYPES - 1}.")
+        return super().forward(z)
+
+
+def full_precision(tensor: Tensor) -> AbstractContextManager:
+    """Geometry stays out of autocast: half precision would round its symmetry away."""
+    return torch.autocast(tensor.device.type, enabled=False)
+
+
+def edge_vectors(batch: Batch, pos: Tensor | None = None) -> Tensor:
+    """x_ij = x_i − x_j + shift, for each edge from sender j to receiver i: `[edges, 3]`."""
+    pos = batch.pos if pos is None else pos
+    sender, receiver = batch.edge_index
+    return gather(pos, receiver) - gather(pos, sender) + batch.shift
+
+
+def safe_norm(vectors: Tensor, dim: int = -1, floor: float = 1e-6) -> Tensor:
+    """√(‖v‖² + floor²), which has a gradient at zero."""
+    return (vectors.square().sum(dim) + floor**2).sqrt()
+
+
+def length_and_direction(vectors: Tensor) -> tuple[Tensor, Tensor]:
+    """The direction of a zero vector is zero."""
+    length = safe_norm(vectors)
+    return length, vectors / length[:, None]
+
+
+def gather(values: Tensor, index: Tensor) -> Tensor:
+    """`values[index]`, with a faster backward pass."""
+    return values.index_select(0, index)
+
+
+def sum_into(values: Tensor, index: Tensor, size: int) -> Tensor:
+    """Add each row of `values` to the row `index` of the result, in at least float32."""
+    values = values.to(torch.promote_types(values.dtype, torch.float32))
+    return values.new_zeros(size, *values.shape[1:]).index_add(0, index, values)
+
+
+def pool(node_values: Tensor, batch: Batch) -> Tensor:
+    return sum_into(node_values, batch.batch, batch.num_graphs)
+
+
+def matches(wanted: Tensor, keys: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """All index pairs (a, b) with `wanted[a] == keys[b]`, for keys below `size`."""
+    counts = torch.bincount(keys, minlength=size)
+    repeats = counts[wanted]
+    if repeats.sum() > MAX_WALKS:
+        raise InputError(
+            f"This model would follow more than {MAX_WALKS:,} walks in one batch, which is the "
+            "limit. Use a smaller data.cutoff or recipe.batch_size."
+        )
+    a = torch.repeat_interleave(repeats)
+    offset = (counts.cumsum(0) - counts)[wanted] - (repeats.cumsum(0) - repeats)
+    return a, keys.argsort(stable=True)[offset[a] + torch.arange(len(a), device=a.device)]
+
+
+def triplets(batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    """The edges (kj, ji) of all walks k → j → i that do not turn back, and each edge's reverse."""
+    sender, receiver = batch.edge_index
+    ji, kj = matches(sender, receiver, len(batch.z))
+    # In a small cell k and i can be two images of one node, so the shifts have a say.
+    back = (sender[kj] == receiver[ji]) & ((batch.shift[kj] + batch.shift[ji]).norm(dim=1) < 1e-2)
+    return kj[~back], ji[~back], kj[back]

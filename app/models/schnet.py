@@ -1,0 +1,45 @@
+"""SchNet (Schütt et al. 2017): continuous-filter convolutions on distances."""
+
+from torch import Tensor, nn
+from torch_geometric.data import Batch
+from torch_geometric.nn.models.schnet import ShiftedSoftplus
+
+from app.models.layers.bases import dense, gaussians, mlp
+from app.models.layers.graph import TypeEmbedding, edge_vectors, gather, pool, safe_norm, sum_into
+from app.oracle.bound import Bound
+
+GAUSSIANS = 32
+
+
+class Interaction(nn.Module):
+    """x_i ← x_i + MLP(Σ_j W x_j ∘ filter(d_ij))"""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.filter = mlp(GAUSSIANS, width, width, activation=ShiftedSoftplus).append(
+            ShiftedSoftplus()
+        )
+        self.before = dense(width, width, bias=False)
+        self.after = mlp(width, width, width, activation=ShiftedSoftplus)
+
+    def forward(self, x: Tensor, radial: Tensor, edge_index: Tensor) -> Tensor:
+        sender, receiver = edge_index
+        messages = gather(self.before(x), sender) * self.filter(radial)
+        return x + self.after(sum_into(messages, receiver, len(x)))
+
+
+class SchNet(nn.Module):
+    def __init__(self, num_layers: int, width: int = 32, max_radius: float = 10.0) -> None:
+        super().__init__()
+        self.bound = Bound("igwl_2", hops=num_layers)
+        self.max_radius = max_radius
+        self.embedding = TypeEmbedding(width)
+        self.interactions = nn.ModuleList(Interaction(width) for _ in range(num_layers))
+        self.output = mlp(width, width, width, activation=ShiftedSoftplus)
+
+    def forward(self, batch: Batch) -> Tensor:
+        radial = gaussians(safe_norm(edge_vectors(batch)), GAUSSIANS, self.max_radius)
+        x = self.embedding(batch.z)
+        for interaction in self.interactions:
+            x = interaction(x, radial, batch.edge_index)
+        return pool(self.output(x), batch)

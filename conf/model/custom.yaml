@@ -1,0 +1,9 @@
+# Further constructor arguments go in with a plus: +model.width=64
+name: custom
+target: ???  # my_net.py:MyNet, or package.module:MyNet
+num_layers: 3
+bound:  # null leaves the network's own `bound`, or else GWL under O3 at num_layers hops
+  test: null
+  hops: null
+  group: null
+  order: null

@@ -1,0 +1,5 @@
+name: schnet
+target: app.models.schnet:SchNet
+num_layers: 3
+width: 32
+max_radius: 10.0

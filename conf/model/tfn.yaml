@@ -1,0 +1,7 @@
+name: tfn
+target: app.models.tfn:TFN
+num_layers: 3
+width: 16
+max_ell: 2
+group: O3
+max_radius: 10.0
