@@ -8,6 +8,18 @@ class InputError(ValueError):
     """A mistake in what the user gave us. The command line prints it and exits 2."""
 
 
+class Diverged(InputError):
+    """Training gave NaN or infinity."""
+
+
+class Interrupted(BaseException):
+    """A signal ended a job that can be taken up again."""
+
+    def __init__(self, advice: str, signal: int) -> None:
+        super().__init__(advice)
+        self.advice, self.signal = advice, signal
+
+
 def require_integer(name: str, value: Any, least: int, most: int | None = None) -> None:
     is_integer = isinstance(value, int) and not isinstance(value, bool)
     if not is_integer or value < least or (most is not None and value > most):

@@ -89,6 +89,14 @@ class Pair:
     rounded: bool = False  # the coordinates are only known to within the tolerance
     oriented: bool = False  # one structure in two orientations, and orientation is the label
 
+    def fingerprint(self) -> list[float]:
+        """A few numbers that change with the graphs, but not with the machine's rounding."""
+        return [
+            float(np.sqrt(np.arange(1, array.size + 1)) @ np.abs(array.ravel() + 0.5))
+            for graph in self.graphs
+            for array in (graph.z, graph.pos, graph.edge_index, graph.lattice)
+        ]
+
 
 def lengths(vectors: Array) -> Array:
     """Norms along the last axis, several times faster than `np.linalg.norm`."""

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from app.geometry.graph import Array, Graph
+from app.geometry.graph import Array, Graph, Pair
 
 GROUPS = ("O3", "SO3")
 MIRROR = np.diag([1.0, 1.0, -1.0])
+ORIENTED_BLUR = 1e-4  # Å; far above float32 rounding, and far below any real difference
 
 
 def rotation_about(axis: Array | list[float], degrees: float) -> Array:
@@ -56,3 +57,16 @@ def random_copy(graph: Graph, rng: np.random.Generator, rotate: bool = True) -> 
     if rotate:
         graph = rotated(graph, random_rotation(rng))
     return relabelled(graph, rng.permutation(len(graph)))
+
+
+def pair_copy(pair: Pair, side: int, rng: np.random.Generator, noisy: bool = True) -> Graph:
+    """A fresh copy of one graph of a pair. It keeps its orientation where that is the label.
+
+    A model must not learn how the coordinates were rounded. So those from a file are blurred
+    within their tolerance, and so are those that no rotation rounds differently each time.
+    """
+    graph = random_copy(pair.graphs[side], rng, rotate=not pair.oriented)
+    blur = max(pair.rounded * pair.tolerance / 3, pair.oriented * ORIENTED_BLUR)
+    if noisy and blur:
+        graph = displaced(graph, rng.normal(scale=blur, size=graph.pos.shape))
+    return graph

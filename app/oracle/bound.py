@@ -6,9 +6,11 @@ from typing import Any
 from app.errors import InputError, require_choice, require_integer
 from app.geometry.graph import Pair
 from app.geometry.motion import GROUPS
-from app.oracle.gwl import PERIODIC_DEPTH
 from app.oracle.orientation import lowest_order
 from app.oracle.verdicts import TESTS, judge
+
+AT, BELOW = "at the bound", "below the bound"
+IMPOSSIBLE, BEATS = "impossible, as expected", "beats the bound"
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Bound:
 
 def ruling(pair: Pair, bound: Bound) -> dict[str, Any]:
     """The oracle's part of a result: whether a model under `bound` can separate the pair."""
-    verdicts = judge(pair, bound.group, bound.hops if bound.hops else PERIODIC_DEPTH)
+    verdicts = judge(pair, bound.group, max(bound.hops, 1))
     if bound.test not in verdicts.iterations:
         raise InputError(f"The {bound.test} test, this model's bound, is undefined with vectors.")
     iteration = verdicts.iterations[bound.test]
@@ -49,3 +51,9 @@ def ruling(pair: Pair, bound: Bound) -> dict[str, Any]:
         "distinguishable": possible,
         "verdicts": verdicts.as_dict(),
     }
+
+
+def outcome(solved: bool, distinguishable: bool) -> str:
+    if distinguishable:
+        return AT if solved else BELOW
+    return BEATS if solved else IMPOSSIBLE

@@ -110,7 +110,9 @@ class Collisions:
         def part(members: Iterable[int]) -> tuple[JointGraph, Array]:
             chosen = list(members)
             graphs = [joint.graphs[i] for i in chosen]
-            return JointGraph(graphs, self.group, self.tolerance), np.hstack([nodes[i] for i in chosen])
+            return JointGraph(graphs, self.group, self.tolerance), np.hstack(
+                [nodes[i] for i in chosen]
+            )
 
         def first_split(members: Array) -> int | None:
             for other in members[1:]:
@@ -125,7 +127,9 @@ class Collisions:
             t, within, later = len(steps), np.zeros(len(joint.graphs), np.uint64), []
             for members, due in open_classes:
                 some, rows = part(members)
-                within[members] = some.graph_colours(gwl_colours(some, t, at(node_colours, t)[rows]))
+                within[members] = some.graph_colours(
+                    gwl_colours(some, t, at(node_colours, t)[rows])
+                )
                 if count_distinct(within[members]) == 1:
                     later.append((members, due if due > t else None))
                 else:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import require_integer
-from app.geometry.graph import Array, Pair
+from app.geometry.graph import Array
 from app.geometry.pairing import read_pair
+from app.oracle.colouring import colours_at
 from app.oracle.gwl import PERIODIC_DEPTH
 from app.oracle.hashing import numbered
 from app.oracle.isomorphism import isomorphism
@@ -54,25 +54,24 @@ def compare(
     (None, 1)
     """
     pair = read_pair([a] if b is None else [a, b], cutoff, tolerance, frames)
-    return compare_pair(pair, group, layers)
+    return summarise(judge(pair, group, layers))
 
 
-def compare_pair(pair: Pair, group: str, layers: int = PERIODIC_DEPTH) -> Comparison:
-    require_integer("The number of layers", layers, 1)
-    verdicts = judge(pair, group, layers)
+def summarise(verdicts: Verdicts) -> Comparison:
+    joint = verdicts.joint
+    a, b = joint.graphs
     fit = exact = verdicts.alignment
-    if exact is None and group == "SO3":
-        exact = isomorphism(*pair.graphs, "O3", pair.tolerance)
+    if exact is None and joint.group == "SO3":
+        exact = isomorphism(a, b, "O3", joint.tolerance)
     near = None
-    if exact is None and pair.tolerance < LOOSEST_HINT:
-        attempts = max(2, HINT_EFFORT // len(pair.graphs[0]))
-        near = isomorphism(*pair.graphs, "O3", LOOSEST_HINT, attempts)
+    if exact is None and joint.tolerance < LOOSEST_HINT:
+        near = isomorphism(a, b, "O3", LOOSEST_HINT, attempts=max(2, HINT_EFFORT // len(a)))
     return Comparison(
         verdicts=verdicts.as_dict(),
-        group=group,
-        cutoff=pair.graphs[0].cutoff,
-        tolerance=pair.tolerance,
-        periodic_depth=layers if any(graph.periodic for graph in pair.graphs) else None,
+        group=joint.group,
+        cutoff=a.cutoff,
+        tolerance=joint.tolerance,
+        periodic_depth=verdicts.periodic_depth,
         alignment=None
         if fit is None
         else {
@@ -96,11 +95,14 @@ def _differing_atoms(verdicts: Verdicts) -> list[list[int]] | None:
     separating = (colours for colours in kept if np.not_equal(*joint.graph_colours(colours)))
     colours = next(separating, None)
     if colours is None:
-        colours = verdicts.gwl_colours(iteration)
+        colours = colours_at(joint, iteration)
     return surplus_nodes(colours, int(joint.offsets[1]))
 
 
 def surplus_nodes(colours: Array, first_size: int) -> list[list[int]]:
     first, second = np.split(numbered(colours), [first_size])
     surplus = np.bincount(first, minlength=len(colours)) - np.bincount(second, None, len(colours))
-    return [np.flatnonzero(surplus[first] > 0).tolist(), np.flatnonzero(surplus[second] < 0).tolist()]
+    return [
+        np.flatnonzero(surplus[first] > 0).tolist(),
+        np.flatnonzero(surplus[second] < 0).tolist(),
+    ]

@@ -50,9 +50,12 @@ def _rarest_atom(a: Graph, b: Graph, tolerance: float) -> tuple[int, Array]:
     reach = min(a.cutoff or 0, b.cutoff or 0)
     # Σ (cutoff − d) does not jump when rounding adds or drops an edge.
     crowding, others = (
-        np.bincount(g.edge_index[0], np.maximum(reach - g.edge_lengths(), 0), len(g)) for g in (a, b)
+        np.bincount(g.edge_index[0], np.maximum(reach - g.edge_lengths(), 0), len(g))
+        for g in (a, b)
     )
-    slack = 2 * tolerance * (1 + max(np.bincount(g.edge_index[0], minlength=1).max() for g in (a, b)))
+    slack = (
+        2 * tolerance * (1 + max(np.bincount(g.edge_index[0], minlength=1).max() for g in (a, b)))
+    )
     spacing = max(crowding.max(), others.max()) + 2 * slack
     keys, other_keys = a.z * spacing + crowding, b.z * spacing + others
     ranked = np.sort(other_keys)

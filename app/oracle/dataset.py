@@ -38,7 +38,9 @@ class DataSet:
             for number, frame in enumerate(read_frames(source)):
                 values.append(_number(frame.properties, name))
                 if isinstance(label, str) and np.isnan(values[-1]):
-                    with located(f"{source}, frame {number}" if is_path(source) else f"Frame {index}"):
+                    with located(
+                        f"{source}, frame {number}" if is_path(source) else f"Frame {index}"
+                    ):
                         raise _no_label(frame.properties, name)
                 if (atoms := atoms + len(frame.graph)) > MAX_ATOMS:
                     raise InputError(f"The limit is {MAX_ATOMS:,} atoms in all. Scan fewer files.")

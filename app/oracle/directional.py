@@ -26,7 +26,9 @@ def _edge_colours(joint: JointGraph) -> Iterator[Array]:
     to_i, to_k = to_i[to_i != to_k], to_k[to_i != to_k]
     angles, receiver = tuple_orbits(joint, [to_i, to_k]), _reverse_edges(joint)[to_i]
     while True:
-        colours = combine(colours, multisets(combine(colours[to_k], angles), receiver, len(colours)))
+        colours = combine(
+            colours, multisets(combine(colours[to_k], angles), receiver, len(colours))
+        )
         yield colours
 
 

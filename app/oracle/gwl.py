@@ -18,15 +18,11 @@ PERIODIC_DEPTH = 4  # balls in a crystal never stop growing
 
 def full_depth(joint: JointGraph, periodic_depth: int) -> int:
     """The last iteration worth running. A stable partition is no reason to stop GWL."""
-    if any(graph.periodic for graph in joint.graphs):
-        return periodic_depth
-    return 2 * max(map(len, joint.graphs))
+    return periodic_depth if joint.periodic else 2 * max(map(len, joint.graphs))
 
 
 def gwl_colours(joint: JointGraph, depth: int, coarser: Array) -> Array:
     """Node colours at iteration `depth`, given colours that they are known to refine."""
-    if depth == 0:
-        return combine(joint.z)
     balls = _balls(joint, depth)
 
     @lru_cache(maxsize=64)
@@ -60,8 +56,7 @@ def gwl_verdict(joint: JointGraph, depth: int, coarser: Sequence[Array]) -> int 
             mapping = congruence(ball, other, joint.group, joint.tolerance)
             if mapping is None:
                 continue
-            periodic = any(graph.periodic for graph in joint.graphs)
-            if ball.whole and not (periodic or first.has_twins or second.has_twins):
+            if ball.whole and not (joint.periodic or first.has_twins or second.has_twins):
                 return ball.nodes, other.nodes[mapping]  # two whole components are congruent
             return np.array([node]), np.array([candidate])
         return None

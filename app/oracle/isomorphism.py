@@ -26,7 +26,9 @@ def isomorphisms(
         yield from crystal_alignments(a, b, group, tolerance, attempts)
         return
     with_vectors = a.vectors is not None or b.vectors is not None
-    first, second = (Cloud(g.z, g.pos, vectors_or_zeros(g) if with_vectors else None) for g in (a, b))
+    first, second = (
+        Cloud(g.z, g.pos, vectors_or_zeros(g) if with_vectors else None) for g in (a, b)
+    )
     # Edges from a cutoff follow from the positions, and any that differ are due to rounding.
     same_cutoff = a.cutoff is not None and a.cutoff == b.cutoff
     if not same_cutoff and a.edge_index.shape != b.edge_index.shape:

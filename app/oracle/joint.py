@@ -18,6 +18,7 @@ class JointGraph:
 
     def __init__(self, graphs: Sequence[Graph], group: str, tolerance: float) -> None:
         self.graphs, self.group, self.tolerance = graphs, group, tolerance
+        self.periodic = any(graph.periodic for graph in graphs)
         sizes = [len(graph) for graph in graphs]
         self.offsets = np.cumsum([0, *sizes])
         self.size = int(self.offsets[-1])

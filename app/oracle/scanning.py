@@ -1,13 +1,12 @@
 """What a class of models cannot tell apart in a data set, and what that costs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
+from functools import partial
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import Progress
 
 from app.errors import InputError, require_choice, require_integer, require_positive
 from app.geometry.graph import Array
@@ -26,6 +25,7 @@ class Scan:
     frames: int
     sources: list[dict[str, Any]]
     cutoff: float
+    cutoffs: list[float]
     layers: int | None
     group: str
     tolerance: float
@@ -46,32 +46,32 @@ def scan(
     against: Iterable[Any] | Any = None,
     group: str = "O3",
     tolerance: float | None = None,
-    progress: bool = False,
+    progress: Progress | None = None,
 ) -> Scan:
     """Find the frames that each test confuses within `layers` iterations (default: any number).
 
     `structures` and `against` are a path, or a list of whatever `compare` takes. `label` names a
     property of every frame (default: `energy`, if all have it) or lists the values. Of several
     cutoffs the first is reported, and all are tried for one that removes the collisions.
+    `progress` is a Rich progress display to report to.
     """
-    cutoffs = [cutoff] if isinstance(cutoff, Real) else list(cutoff)  # type: ignore[arg-type]
+    cutoffs = np.atleast_1d(cutoff).tolist()
     _check_settings(cutoffs, layers, group, tolerance)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not progress) as bar:
 
-        def stage(name: str, total: int | None = None) -> Any:
-            task = bar.add_task(name, total=total)
-            return lambda steps: bar.advance(task, steps)
+    def stage(name: str, total: int | None = None) -> Callable[[int], None]:
+        if progress is None:
+            return lambda steps: None
+        return partial(progress.advance, progress.add_task(name, total=total))
 
-        data = DataSet.read(structures, label, stage("Reading"))
-        held_out = DataSet() if against is None else DataSet.read(against, None, stage("Reading"))
-        graphs, size = data.graphs + held_out.graphs, len(data.graphs)
-        tolerance = tolerance or max(data.tolerance, held_out.tolerance)
-        copy_of = first_copies(graphs, cutoffs[0], group, tolerance, stage("Duplicates", len(graphs)))
-        distinct, structure_of = np.unique(copy_of[:size], return_inverse=True)
-        advance = stage("Colouring", len(distinct) * len(cutoffs))
-        search = Collisions(cutoffs[0], group, tolerance, layers or PERIODIC_DEPTH, advance)
-        found = {r: replace(search, cutoff=r).find([graphs[i] for i in distinct]) for r in cutoffs}
+    data = DataSet.read(structures, label, stage("Reading"))
+    held_out = DataSet() if against is None else DataSet.read(against, None, stage("Reading"))
+    graphs, size = data.graphs + held_out.graphs, len(data.graphs)
+    tolerance = tolerance or max(data.tolerance, held_out.tolerance)
+    copy_of = first_copies(graphs, cutoffs[0], group, tolerance, stage("Duplicates", len(graphs)))
+    distinct, structure_of = np.unique(copy_of[:size], return_inverse=True)
+    advance = stage("Colouring", len(distinct) * len(cutoffs))
+    search = Collisions(cutoffs[0], group, tolerance, layers or PERIODIC_DEPTH, advance)
+    found = {r: replace(search, cutoff=r).find([graphs[i] for i in distinct]) for r in cutoffs}
 
     tests = {}
     for test, steps in found[cutoffs[0]].items():
@@ -85,6 +85,7 @@ def scan(
         frames=size,
         sources=data.sources,
         cutoff=cutoffs[0],
+        cutoffs=cutoffs,
         layers=layers,
         group=group,
         tolerance=tolerance,

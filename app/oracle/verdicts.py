@@ -11,12 +11,12 @@ from itertools import islice
 
 import numpy as np
 
-from app.errors import require_choice
+from app.errors import require_choice, require_integer
 from app.geometry.graph import Array, Pair
 from app.geometry.motion import GROUPS
 from app.oracle.alignment import Alignment
 from app.oracle.directional import directional
-from app.oracle.gwl import PERIODIC_DEPTH, full_depth, gwl_colours, gwl_verdict
+from app.oracle.gwl import PERIODIC_DEPTH, full_depth, gwl_verdict
 from app.oracle.hashing import until_stable
 from app.oracle.igwl import igwl
 from app.oracle.igwl_k import igwl_k
@@ -34,22 +34,22 @@ class Verdicts:
     iterations: dict[str, int | None]  # without `directional` where there are node vectors
     joint: JointGraph
     colours: dict[str, list[Array]]  # of the tests that ran, by iteration
+    periodic_depth: int | None  # how far GWL was followed, if a graph is periodic
 
     def as_dict(self) -> dict[str, bool | int | None]:
         return {"isomorphic": self.alignment is not None, **self.iterations}
 
-    def gwl_colours(self, depth: int) -> Array:
-        return gwl_colours(self.joint, depth, self.joint.distance_classes)
-
 
 def judge(pair: Pair, group: str = "O3", periodic_depth: int = PERIODIC_DEPTH) -> Verdicts:
     require_choice("group", group, GROUPS)
+    require_integer("The number of layers", periodic_depth, 1)
     joint = JointGraph(pair.graphs, group, pair.tolerance)
     alignment = isomorphism(*pair.graphs, group, pair.tolerance)
     search = _Search(joint)
     found = dict.fromkeys(TESTS) if alignment else search.run_all(periodic_depth)
     tests = [test for test in TESTS if test != "directional" or joint.vectors is None]
-    return Verdicts(alignment, {test: found[test] for test in tests}, joint, search.colours)
+    depth = periodic_depth if joint.periodic else None
+    return Verdicts(alignment, {test: found[test] for test in tests}, joint, search.colours, depth)
 
 
 class _Search:
@@ -74,7 +74,7 @@ class _Search:
         found["directional"] = None
         if found["igwl_2"] in (0, 1):  # up to iteration 1 they are one test
             found["directional"] = found["igwl_2"]
-        elif joint.vectors is None and (found["gwl"] or any(g.periodic for g in joint.graphs)):
+        elif joint.vectors is None and (found["gwl"] or joint.periodic):
             iteration = self.run("directional", directional(joint), latest=None)
             if iteration and found["gwl"] is None:  # beyond the depth to which GWL was followed
                 found["gwl"] = gwl_verdict(joint, iteration, self.colours["igwl"]) or iteration

@@ -1,0 +1,22 @@
+"""The user's own structures as a pair to train on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from app.geometry.graph import Pair
+from app.geometry.motion import rotated
+from app.geometry.pairing import read_pair
+from app.oracle.isomorphism import isomorphism
+
+
+def file_pair(
+    paths: Sequence[str],
+    cutoff: float | None = None,
+    tolerance: float | None = None,
+    frames: Sequence[int] | None = None,
+) -> Pair:
+    pair = read_pair(paths, cutoff, tolerance, frames)
+    if fit := isomorphism(*pair.graphs, "O3", pair.tolerance):
+        # Two copies of one structure: a model must not see the edges that rounding has flipped.
+        return replace(pair, graphs=(pair.graphs[0], rotated(pair.graphs[0], fit.rotation)))
+    return pair

@@ -1,0 +1,1 @@
+"""The Lightning application: data, classifier, callbacks and one run."""

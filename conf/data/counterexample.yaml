@@ -1,0 +1,3 @@
+family: counterexample
+target: app.families.counterexamples.counterexample
+name: three_body

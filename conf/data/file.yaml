@@ -1,0 +1,6 @@
+family: file
+target: app.oracle.files.file_pair
+paths: ???  # two structure files, one with two frames, or a pair JSON
+cutoff: null  # Å; null keeps a pair JSON's edges, and is 5 for other files
+tolerance: null  # Å; null suits the files' precision
+frames: null  # [I, J], where the files hold more than two

@@ -1,0 +1,3 @@
+family: kchains
+target: app.families.kchains.kchains
+k: 4

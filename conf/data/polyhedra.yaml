@@ -1,0 +1,3 @@
+family: polyhedra
+target: app.families.orientations.polyhedra
+name: tetrahedron

@@ -1,0 +1,3 @@
+family: rotsym
+target: app.families.orientations.rotsym
+fold: 3
