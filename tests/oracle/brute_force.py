@@ -67,7 +67,9 @@ def directional(graphs, iterations):
         for g, c in zip(graphs, colours, strict=True):
             old, x = dict(c), g.pos
             for j, i in g.edges:
-                angles = bag((old[k, j], (x[k] - x[j]) @ (x[i] - x[j])) for k in g.near[j] if k != i)
+                angles = bag(
+                    (old[k, j], (x[k] - x[j]) @ (x[i] - x[j])) for k in g.near[j] if k != i
+                )
                 c[j, i] = names.setdefault((old[j, i], angles), len(names))
     return None
 
@@ -120,7 +122,9 @@ def verdicts(pair, group):
     limit = len(graphs[0].z) + 2
 
     def tuples(k):
-        return lambda g, i, c: bag(g.seen(i, js, c, group) for js in product(g.near[i], repeat=k - 1))
+        return lambda g, i, c: bag(
+            g.seen(i, js, c, group) for js in product(g.near[i], repeat=k - 1)
+        )
 
     def whole(g, i, c):
         return frozenset(g.seen(i, js, c, group) for js in permutations(g.near[i]))

@@ -1,0 +1,50 @@
+"""Run every test on two structures: XYZ, extended XYZ, MOL, SDF, PDB, CIF or a pair JSON.
+
+gwl compare data/cis_butene.xyz data/trans_butene.xyz --cutoff 1.7
+"""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from app.cli.arguments import add_oracle_flags
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="two, or one with two frames")
+    parser.add_argument(
+        "--cutoff", type=float, metavar="R", help="in Å (default: 5, or a pair JSON's own edges)"
+    )
+    parser.add_argument(
+        "--frames", type=int, nargs=2, metavar=("I", "J"), help="which frames, counted from 0"
+    )
+    parser.add_argument(
+        "--layers",
+        type=int,
+        metavar="L",
+        help="how deep GWL follows a periodic structure (default: 4)",
+    )
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the pair in GWL colours")
+    add_oracle_flags(parser)
+
+
+def main(arguments: Namespace) -> int:
+    from app.geometry.pairing import read_pair
+    from app.oracle.comparison import summarise
+    from app.oracle.gwl import PERIODIC_DEPTH
+    from app.oracle.verdicts import judge
+    from app.report.comparison import comparison_lines
+    from app.storage import to_json
+
+    pair = read_pair(arguments.files, arguments.cutoff, arguments.tolerance, arguments.frames)
+    layers = PERIODIC_DEPTH if arguments.layers is None else arguments.layers
+    verdicts = judge(pair, arguments.group, layers)
+    result = summarise(verdicts)
+    if arguments.plot:
+        from app.oracle.colouring import colouring
+        from app.report.figures import save
+        from app.report.pair_picture import pair_picture
+
+        save(pair_picture(pair, *colouring(verdicts, layers)), arguments.plot)
+    print(to_json(asdict(result)) if arguments.json else "\n".join(comparison_lines(pair, result)))
+    return 0

@@ -1,0 +1,1 @@
+"""Many runs, gathered: tables and the audit."""

@@ -1,0 +1,1 @@
+"""A model's report card, with the oracle as the judge."""

@@ -1,0 +1,1 @@
+"""A grid of models and pairs, trained from fresh seeds."""

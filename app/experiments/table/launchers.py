@@ -1,0 +1,97 @@
+"""Handing cells to joblib on this machine, or to submitit on a cluster."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, cpu_count, delayed
+
+from app.errors import InputError, require_choice, require_integer
+from app.experiments.table.cells import run_cells
+from app.experiments.table.grid import Cell
+
+SLURM_JOBS = 16
+
+Work = list[tuple[Cell, Path]]
+Failures = dict[Path, str]
+
+
+@dataclass
+class Launcher:
+    launcher: str = "joblib"
+    jobs: int | None = None
+    options: dict[str, Any] = field(default_factory=dict)  # for submitit
+
+    def __post_init__(self) -> None:
+        require_choice("launcher", self.launcher, ("joblib", "slurm", "submitit_local"))
+        if self.jobs is not None:
+            require_integer("jobs", self.jobs, 1)
+        if self.options and self.launcher == "joblib":
+            raise InputError("submitit.* settings need launcher=slurm or launcher=submitit_local.")
+
+    def run(self, work: Work, logs: Path, on_progress: Callable[[], None]) -> Failures:
+        """A worker that dies takes others' cells with it, so those get a second try, each alone."""
+        failures: Failures = {}
+        for alone in (False, True):
+            left = [
+                (cell, path) for cell, path in work if not path.exists() and path not in failures
+            ]
+            if left:
+                launch = self._joblib if self.launcher == "joblib" else self._submitit
+                for found in launch(left, logs, alone):
+                    failures |= found
+                    on_progress()
+        died = "Its process died; it may have run out of memory or time."
+        return {path: failures.get(path, died) for _, path in work if not path.exists()}
+
+    def _joblib(self, work: Work, logs: Path, alone: bool) -> Iterator[Failures]:
+        gpus = _gpus(work)
+        jobs = self.jobs or gpus or cpu_count()
+        tasks = [
+            delayed(run_cells)([item], i % gpus if gpus else None) for i, item in enumerate(work)
+        ]
+        for group in [[task] for task in tasks] if alone else [tasks]:
+            try:
+                yield from Parallel(jobs, return_as="generator_unordered", batch_size=1)(group)
+            except BrokenProcessPool:
+                yield {}
+
+    def _submitit(self, work: Work, logs: Path, alone: bool) -> Iterator[Failures]:
+        try:
+            import submitit
+        except ImportError as error:
+            raise InputError("This launcher needs submitit: pip install submitit") from error
+
+        on_slurm = self.launcher == "slurm"
+        count = min(len(work), self.jobs or (SLURM_JOBS if on_slurm else cpu_count()))
+        shares = [[item] for item in work] if alone else [work[i::count] for i in range(count)]
+        try:
+            executor = submitit.AutoExecutor(logs, cluster="slurm" if on_slurm else "local")
+            executor.update_parameters(**{"timeout_min": 120, "name": "gwl-table", **self.options})
+            for start in range(0, len(shares), count):
+                batch = shares[start : start + count]
+                jobs = executor.map_array(_run_on_one_thread, batch)
+                while not all(job.done() for job in jobs):
+                    time.sleep(1)
+                    yield {}
+                yield from (job.result() for job in jobs if job.exception() is None)
+        except (RuntimeError, NameError, ValueError, AssertionError) as error:
+            raise InputError(f"submitit cannot launch: {' '.join(str(error).split())}") from error
+
+
+def _run_on_one_thread(work: Work) -> Failures:
+    import torch
+
+    torch.set_num_threads(1)
+    return run_cells(work, None)
+
+
+def _gpus(work: Work) -> int:
+    if any(cell.config["trainer"]["accelerator"] == "cpu" for cell, _ in work):
+        return 0
+    import torch
+
+    return torch.cuda.device_count()

@@ -1,0 +1,1 @@
+"""Terminal text, exports and figures, made from plain results. No torch."""

@@ -1,0 +1,92 @@
+"""A report card in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from app.report.wording import bound_phrase, counted
+
+Card = Mapping[str, Any]
+ANSWERS = {True: "yes", False: "no", None: "unreliable"}
+
+
+def card_lines(card: Card) -> list[str]:
+    faults = [f"FAULT    {text}" for text in card["violations"]]
+    faults += [f"WARNING  {text}" for text in card["warnings"]]
+    sections = [
+        [heading(card)],
+        _symmetry(card),
+        [f"{name:<22}{value}" for name, value, _ in facts(card)],
+        _pairs(card),
+        _chains(card),
+        faults,
+        [card["summary"]],
+    ]
+    return [line for section in sections if section for line in ("", *section)][1:]
+
+
+def heading(card: Card) -> str:
+    return f"{card['model']}, {counted(card['num_layers'], 'layer')}. Bound: {bound_phrase(card['bound'])}"
+
+
+def facts(card: Card) -> list[tuple[str, str, bool | None]]:
+    """(name, value, whether it is in order), with None for what is neither good nor bad."""
+    field, order, fold = card["receptive_field"], card["body_order"], card["highest_fold"]
+    reach = "unreliable" if field["measured"] is None else counted(field["measured"], "hop")
+    reach += " or more" if (field["measured"] or 0) > field["declared"] else ""
+    return [
+        *(
+            (name.replace("_", " ").capitalize(), "finite" if check["ok"] else "FAILS", check["ok"])
+            for name, check in card["robustness"].items()
+        ),
+        ("Receptive field", f"{reach}, {field['declared']} declared", field["ok"]),
+        ("Uses the given edges", ANSWERS[field["uses_given_edges"]], field["uses_given_edges"]),
+        ("Body order, 1 layer", {None: "unreliable", 5: "5 or more"}.get(order, str(order)), None),
+        ("Sees chirality", ANSWERS[card["chirality"]], None),
+        ("Highest fold", {None: "no equivariant readout", 0: "none"}.get(fold, str(fold)), None),
+    ]
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.0e}"
+
+
+def _symmetry(card: Card) -> list[str]:
+    row = "{:<14}{:>8}{:>9}{:>8}   {}".format
+    lines = [row("Relative error", "float64", "float32", "bf16", "")]
+    for name, check in card["symmetry"].items():
+        errors = (_number(check[key]) for key in ("error", "error_float32", "error_bf16"))
+        state = "ok" if check["ok"] else "BROKEN" if check["declared"] else "not declared"
+        lines.append(row(name, *errors, state))
+    return [line.rstrip() for line in lines]
+
+
+def _pairs(card: Card) -> list[str]:
+    row = f"{{:<{max(map(len, card['pairs'])) + 2}}}{{:<7}}{{:<7}}{{:<9}}{{:<12}}{{:<10}}{{:<8}}{{}}".format
+    trained = "trained" if any("trained" in pair for pair in card["pairs"].values()) else ""
+    lines = [row("Pair", "IGWL", "GWL", "allowed", "separated", "distance", "spread", trained)]
+    for name, pair in card["pairs"].items():
+        oracle = pair["oracle"]
+        verdicts = ["never" if (v := oracle["verdicts"][t]) is None else v for t in ("igwl", "gwl")]
+        if oracle["lowest_order"]:
+            verdicts = ["order", f"≥ {oracle['lowest_order']}"]
+        answers = ANSWERS[oracle["distinguishable"]], ANSWERS[pair["separated"]]
+        numbers = _number(pair["distance"]), _number(pair["spread"])
+        lines.append(row(name, *verdicts, *answers, *numbers, pair.get("trained", "")))
+    return [line.rstrip() for line in lines]
+
+
+def _chains(card: Card) -> list[str]:
+    chains = card["min_layers"]
+    rows = {
+        "k-chains, k": list(chains),
+        "floor(k/2) + 1": [row["gwl"] for row in chains.values()],
+        "fewest layers": [
+            row["layers"] or ("-" if row["reliable"] else "?") for row in chains.values()
+        ],
+    }
+    lines = [f"{name:<16}" + "".join(f"{value:>4}" for value in row) for name, row in rows.items()]
+    keys = {"-": "not within 8 layers", "?": "unreliable"}
+    lines[-1] += "".join(
+        f"   {mark} {text}" for mark, text in keys.items() if mark in rows["fewest layers"]
+    )
+    return lines

@@ -1,0 +1,115 @@
+"""`gwl compare` in words."""
+
+from math import ceil, floor, log10
+
+import numpy as np
+from ase.data import chemical_symbols
+from ase.formula import Formula
+
+from app.geometry.graph import Graph, Pair
+from app.oracle.comparison import Comparison
+from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, spans, when
+
+SEES = {
+    "wl": "types and edges",
+    "igwl_2": "distances",
+    "igwl_3": "angles",
+    "igwl_4": "triples of neighbours",
+    "directional": "angles along walks",
+    "igwl": "whole neighbourhoods",
+    "gwl": "orientations across neighbourhoods",
+}
+MAP_SHOWN = 24
+
+
+def comparison_lines(pair: Pair, result: Comparison) -> list[str]:
+    edges = "edges as listed" if result.cutoff is None else f"cutoff {result.cutoff:g} Å"
+    lines = [
+        *(f"{side}: {_described(graph)}" for side, graph in zip("AB", pair.graphs, strict=True)),
+        f"Group {GROUP_NAMES[result.group]}, {edges}, tolerance {result.tolerance:g} Å",
+        "",
+        f"{'isomorphic':<13}{'yes' if result.verdicts['isomorphic'] else 'no'}",
+    ]
+    for test, name in TEST_NAMES.items():
+        verdict = when(result.verdicts[test]) if test in result.verdicts else "undefined"
+        if test == "gwl" and _only_up_to_depth(result):
+            verdict = f"not by iteration {result.periodic_depth}"
+        lines.append(f"{name:<13}{verdict:<20}sees {SEES[test]}")
+    return [*lines, "", *_meaning(result), *_evidence(result), *_hints(result)]
+
+
+def _described(graph: Graph) -> str:
+    parts = [counted(len(graph), "atom"), counted(graph.edge_index.shape[1] // 2, "edge")]
+    if graph.z.min() > 0 and graph.z.max() < len(chemical_symbols):
+        counts = {chemical_symbols[z]: int(n) for z, n in enumerate(np.bincount(graph.z)) if n}
+        parts.insert(0, Formula.from_dict(counts).format("hill"))
+    periodic = f"periodic in {counted(len(graph.lattice), 'direction')}"
+    return ", ".join([*parts, periodic if graph.periodic else "not periodic"])
+
+
+def _only_up_to_depth(result: Comparison) -> bool:
+    undecided = result.verdicts["gwl"] is None and not result.verdicts["isomorphic"]
+    return undecided and result.periodic_depth is not None
+
+
+def _meaning(result: Comparison) -> list[str]:
+    verdicts, group = result.verdicts, GROUP_NAMES[result.group]
+    gwl, schnet, directional = verdicts["gwl"], verdicts["igwl_2"], verdicts.get("directional")
+    if verdicts["isomorphic"]:
+        return [f"They are one structure: no {group}-invariant model can tell them apart."]
+    if _only_up_to_depth(result):
+        return [
+            f"No network of up to {result.periodic_depth} hops can tell them apart; see --layers."
+        ]
+    if gwl is None:
+        return [
+            "They differ only in how unconnected parts lie to each other. No message-passing",
+            "network can tell them apart; a larger --cutoff would join the parts.",
+        ]
+    if gwl == 0:
+        return ["They differ in composition, which any model can see."]
+    depth = f"at least {counted(gwl, 'layer')}"
+    if schnet == gwl:
+        return [f"Distances are enough: any of the networks can tell them apart with {depth}."]
+    needs = f"an equivariant network of {depth}"
+    if verdicts["igwl"] == gwl:
+        test = next(test for test in ("igwl_3", "igwl_4", "igwl") if verdicts[test] == gwl)
+        order = {"igwl_3": "3", "igwl_4": "4", "igwl": "5 or more"}[test]
+        needs = f"a network of {depth} with body order {order}"
+    others = ["SchNet never can" if schnet is None else f"SchNet needs {counted(schnet, 'layer')}"]
+    if "directional" in verdicts:
+        blocks = counted(max(1, (directional or 0) - 1), "block")
+        others.append("DimeNet never can" if directional is None else f"DimeNet needs {blocks}")
+    return [f"Telling them apart needs {needs}; {'; '.join(others)}."]
+
+
+def _evidence(result: Comparison) -> list[str]:
+    if result.differing_atoms is not None:
+        return [
+            f"Atoms whose neighbourhoods first differ, {when(result.verdicts['gwl'])}, counted from 0:",
+            *(
+                f"  {s}: {spans(a) or 'none'}"
+                for s, a in zip("AB", result.differing_atoms, strict=True)
+            ),
+        ]
+    if (fit := result.alignment) is None:
+        return []
+    pairs = [f"{a}→{b}" for a, b in enumerate(fit["atom_map"][:MAP_SHOWN])]
+    more = " … (all in --json)" if len(fit["atom_map"]) > MAP_SHOWN else ""
+    rows = np.round(np.column_stack([fit["rotation"], fit["translation"]]), 6) + 0.0
+    return [
+        f"B = rotation · A + translation, to within {fit['error']:.1e} Å an atom:",
+        *("  {:10.6f} {:10.6f} {:10.6f}   {:+.6f}".format(*row) for row in rows),
+        f"Atom map from A to B, counted from 0: {' '.join(pairs)}{more}",
+    ]
+
+
+def _hints(result: Comparison) -> list[str]:
+    if result.mirror_images:
+        return ["They are mirror images: the same under O(3), and different under SO(3)."]
+    if result.near_match is None:
+        return []
+    step = 10 ** (floor(log10(result.near_match["error"])) - 1)
+    looser = f"--tolerance {ceil(result.near_match['error'] / step) * step:.2g}"
+    how = " as mirror images, under O(3)," if result.near_match["mirrored"] else ""
+    return [f"They would match{how} at a looser tolerance: {looser}"]

@@ -1,0 +1,86 @@
+"""A pair of graphs, coloured by GWL."""
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from app.geometry.graph import Array, Graph, Pair
+from app.geometry.motion import rotation_about
+from app.oracle.comparison import surplus_nodes
+from app.oracle.hashing import numbered
+from app.report.figures import plain
+
+MAX_EDGES_DRAWN = 6_000
+TILT = rotation_about([1, 0, 0], 25) @ rotation_about(
+    [0, 1, 0], 15
+)  # so that no node hides another
+
+
+def pair_picture(pair: Pair, colours: Array, depth: int) -> Figure:
+    figure = Figure(figsize=(9, 4.4), layout="constrained")
+    size, numbers = len(pair.graphs[0]), numbered(colours)
+    count = numbers.max() + 1
+    few = colormaps["tab10" if count <= 10 else "tab20"]
+    paints = np.split(few(numbers) if count <= 20 else colormaps["turbo"](numbers / count), [size])
+    ringed = surplus_nodes(colours, size)
+    panels = figure.subplots(1, 2)
+    for side, (axes, graph) in enumerate(zip(panels, pair.graphs, strict=True)):
+        _draw(
+            axes,
+            graph,
+            _view(pair.graphs[0 if pair.oriented else side]),
+            paints[side],
+            ringed[side],
+        )
+        axes.set_title("AB"[side], fontsize=11)
+    limits = np.abs([[*axes.get_xlim(), *axes.get_ylim()] for axes in panels]).max(axis=0)
+    width = limits.max()
+    height = max(limits[2:].max(), 0.4 * width)
+    for axes in panels:
+        axes.set(xlim=(-width, width), ylim=(-height, height), aspect="equal")
+    figure.set_figheight(1.0 + 4.2 * height / width)
+    note = "ringed nodes have a colour that is commoner in their own graph"
+    figure.suptitle(f"{plain(pair.name)}: GWL colours at iteration {depth}")
+    figure.supxlabel(note if any(ringed) else "both graphs have the same colours", fontsize=9)
+    return figure
+
+
+def pixels(figure: Figure) -> Array:
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[:, :, :3]
+
+
+def _view(graph: Graph) -> Array:
+    """A rotation that turns the graph's widest side to the viewer. It keeps handedness."""
+    centred = graph.pos - graph.pos.mean(axis=0)
+    axes = np.linalg.eigh(centred.T @ centred)[1].T[::-1]
+    axes[2] *= np.linalg.det(axes)
+    return TILT @ axes
+
+
+def _draw(axes: Axes, graph: Graph, view: Array, paint: Array, ringed: list[int]) -> None:
+    points = (graph.pos - graph.pos.mean(axis=0)) @ view.T
+    if graph.edge_index.shape[1] <= MAX_EDGES_DRAWN:
+        # Each direction draws its own half, so a periodic edge points out of the cell.
+        start = points[graph.edge_index[0]]
+        halves = np.stack([start, start + graph.edge_vectors() @ view.T / 2], axis=1)[:, :, :2]
+        axes.add_collection(LineCollection(list(halves), colors="0.7", linewidths=1, zorder=1))
+    area, far_first = np.clip(3000 / len(graph), 6, 220), np.argsort(points[:, 2])
+    axes.scatter(
+        *points[far_first, :2].T, s=area, c=paint[far_first], edgecolors="white", lw=0.4, zorder=2
+    )
+    if len(ringed) < len(graph) or len(graph) < 100:
+        axes.scatter(
+            *points[ringed, :2].T, s=2.2 * area, facecolors="none", edgecolors="black", zorder=3
+        )
+    if graph.vectors is not None:
+        for point, arrow in zip(points, 0.5 * graph.vectors @ view.T, strict=True):
+            axes.arrow(
+                *point[:2], *arrow[:2], width=0.015 * bool(arrow.any()), color="0.2", zorder=4
+            )
+    axes.margins(0.12)
+    axes.set_axis_off()
