@@ -26,11 +26,12 @@ def main(arguments: Namespace) -> int:
         raise InputError(
             f"Name a model, as in model=tfn. Choose from: {', '.join(catalogue('model'))}."
         )
-    paths, train, output = (
-        settings.pop(*key) for key in (("pairs", []), ("train", False), ("output", None))
-    )
+    paths, output = settings.pop("pairs", []), settings.pop("output", None)
+    train = settings.pop("train", False)
     require_choice("value of train:", train, (True, False))
     config = build_config(settings, other_keys=("pairs", "train", "output"))
+
+    import torch
 
     from app.experiments.audit.card import report_card, user_pairs
     from app.models.loading import make_pair
@@ -40,6 +41,7 @@ def main(arguments: Namespace) -> int:
     from app.report.progress import status_line
     from app.storage import new_version_folder, to_json, writable_folder, write_json
 
+    torch.set_num_threads(1)  # the graphs are too small to share out
     pairs = user_pairs(listed(paths))
     if any(key.partition(".")[0] == "data" for key in settings):
         pair = make_pair(config["data"])

@@ -1,4 +1,4 @@
-"""Networks from several seeds, run as one. Small networks spend their time in Python, not in sums."""
+"""Networks from several seeds, run as one: small networks spend their time in Python."""
 
 from collections.abc import Sequence
 

@@ -17,7 +17,7 @@ def norms(x: Tensor) -> Tensor:
 
 
 class Layer(nn.Module):
-    """Convolution, self-interaction, and the nonlinearity η(V + b) for l = 0, η(‖V‖ + b) V above."""
+    """Convolution, self-interaction, then η(V + b) for l = 0 and η(‖V‖ + b) V above."""
 
     def __init__(self, ell_in: int, max_ell: int, width: int, group: str) -> None:
         super().__init__()

@@ -34,7 +34,9 @@ class Cloud:
     def sites(self, tolerance: float) -> Array:
         """One number for the points that coincide and have the same label."""
         twins = self.tree.query_pairs(tolerance, output_type="ndarray")
-        return components(*twins.T, size=len(self)) if len(twins) else np.arange(len(self))
+        return (
+            components(twins[:, 0], twins[:, 1], len(self)) if len(twins) else np.arange(len(self))
+        )
 
 
 def search_points(labels: Array, arms: Array) -> Array:

@@ -141,7 +141,7 @@ class Collisions:
 
 
 def _wl_steps(joint: JointGraph) -> Steps:
-    """Each graph's colour freezes once its own partition is stable, whatever else is in its chunk."""
+    """A graph's colour freezes once its own partition is stable, whatever shares its chunk."""
     steps: Steps = []
     known, active = np.zeros(len(joint.graphs), int), np.ones(len(joint.graphs), bool)
     for colours in wl(joint):

@@ -6,6 +6,7 @@ from itertools import islice, product
 import numpy as np
 from scipy.spatial import cKDTree
 
+from app.errors import InputError
 from app.geometry.graph import Array, Graph, lengths
 from app.geometry.lattice import cells_within, fractional, images, wrapped
 from app.oracle.alignment import (
@@ -19,6 +20,8 @@ from app.oracle.alignment import (
 from app.oracle.cloud import search_points
 from app.oracle.joint import vectors_or_zeros
 
+MAX_NEAR_MISS_ATOMS = 1_000_000  # a supercell can be laid on itself in 48 ways for each atom
+
 
 def crystal_alignments(
     a: Graph, b: Graph, group: str, tolerance: float, attempts: int | None = None
@@ -26,23 +29,47 @@ def crystal_alignments(
     """Ways to lay `a` on `b` up to lattice vectors. Both graphs must come from `connect`."""
     if a.lattice.shape != b.lattice.shape or not np.array_equal(np.sort(a.z), np.sort(b.z)):
         return
+    if _distance_error(a, b) > 2 * tolerance:
+        return
     anchor, partners = _rarest_atom(a, b, tolerance)
     shifts = images(np.ones(len(b.lattice), int)) @ b.lattice
     copies = (shifts[:, None] + wrapped(b.pos, b.lattice)).reshape(-1, 3)
     tree = cKDTree(search_points(np.tile(b.z, len(shifts)), copies), balanced_tree=False)
+    near_misses = 0
     for determinant in determinants(group):
-        guesses = (
-            (partner, rotation)
-            for partner in partners
-            for rotation in _rotations(a, b, anchor, partner, determinant, tolerance)
-        )
+        guesses = _guesses(a, b, anchor, partners, determinant, tolerance)
         for partner, rotation in islice(guesses, attempts):
             moved = (a.pos - a.pos[anchor]) @ rotation.T + b.pos[partner]
             mapping = _partners(tree, search_points(a.z, wrapped(moved, b.lattice)), tolerance)
-            if mapping is not None:
-                fit = _fit(a, b, mapping, moved, rotation, determinant)
-                if fit.error <= tolerance:
-                    yield fit
+            if mapping is None:
+                continue
+            if (fit := _fit(a, b, mapping, moved, rotation, determinant)).error <= tolerance:
+                yield fit
+            elif (near_misses := near_misses + 1) * len(a) > MAX_NEAR_MISS_ATOMS:
+                raise InputError(
+                    f"These crystals miss each other by about the tolerance ({fit.error:.2g} Å "
+                    f"against {tolerance:g}) in too many ways to try. Change --tolerance."
+                )
+
+
+def _distance_error(a: Graph, b: Graph) -> float:
+    """How far the sorted edge lengths differ. An edge that one graph lacks counts as the cutoff."""
+    reach, size = min(a.cutoff or 0, b.cutoff or 0), max(g.edge_index.shape[1] for g in (a, b))
+    first, second = (
+        np.sort(np.append(g.edge_lengths(), np.full(size, reach)).clip(max=reach))[:size]
+        for g in (a, b)
+    )
+    return float(np.abs(first - second).max(initial=0))
+
+
+def _guesses(
+    a: Graph, b: Graph, anchor: int, partners: Array, determinant: int, tolerance: float
+) -> Iterator[tuple[int, Array]]:
+    rotations = None
+    for partner in partners.tolist():
+        if rotations is None or len(a.lattice) == 1:  # else the lattice alone fixes them
+            rotations = list(_rotations(a, b, anchor, partner, determinant, tolerance))
+        yield from ((partner, rotation) for rotation in rotations)
 
 
 def _rarest_atom(a: Graph, b: Graph, tolerance: float) -> tuple[int, Array]:

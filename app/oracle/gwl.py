@@ -51,7 +51,7 @@ def gwl_verdict(joint: JointGraph, depth: int, coarser: Sequence[Array]) -> int 
     def partners(node: int, hops: int) -> tuple[Array, Array] | None:
         colours = coarser[min(hops, len(coarser) - 1)]
         ball = first.around(node, hops)
-        for candidate in np.flatnonzero(free & (colours[first.size :] == colours[node])):
+        for candidate in np.flatnonzero(free & (colours[first.size :] == colours[node])).tolist():
             other = second.around(candidate, hops)
             mapping = congruence(ball, other, joint.group, joint.tolerance)
             if mapping is None:

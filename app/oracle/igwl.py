@@ -27,7 +27,7 @@ def igwl(joint: JointGraph) -> Iterator[Array]:
     viewer = np.repeat(np.arange(joint.size), [len(views) for views in seatings])
     view = np.repeat(np.arange(len(viewer)), joint.degree[viewer])
     slot = np.concatenate([views.ravel() for views in seatings])
-    seated = np.concatenate([joint.neighbour[_edges(joint, node)] for node in viewer])
+    seated = np.concatenate([joint.neighbour[_edges(joint, node)] for node in viewer.tolist()])
     while True:
         views = multisets(combine(slot, colours[seated]), view, len(viewer))
         colours = combine(colours, leader_of, multisets(combine(views), viewer, joint.size))

@@ -41,7 +41,8 @@ def isomorphisms(
 
 
 def same_edges(edges: Array, others: Array) -> bool:
-    return np.array_equal(*(np.sort(start << 32 | end) for start, end in (edges, others)))
+    first, second = (np.sort(start << 32 | end) for start, end in (edges, others))
+    return np.array_equal(first, second)
 
 
 def _swap_twins(a: Graph, b: Graph, mapping: Array, sites: Array) -> Array | None:

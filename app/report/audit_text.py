@@ -25,7 +25,8 @@ def card_lines(card: Card) -> list[str]:
 
 
 def heading(card: Card) -> str:
-    return f"{card['model']}, {counted(card['num_layers'], 'layer')}. Bound: {bound_phrase(card['bound'])}"
+    layers = counted(card["num_layers"], "layer")
+    return f"{card['model']}, {layers}. Bound: {bound_phrase(card['bound'])}"
 
 
 def facts(card: Card) -> list[tuple[str, str, bool | None]]:
@@ -61,7 +62,8 @@ def _symmetry(card: Card) -> list[str]:
 
 
 def _pairs(card: Card) -> list[str]:
-    row = f"{{:<{max(map(len, card['pairs'])) + 2}}}{{:<7}}{{:<7}}{{:<9}}{{:<12}}{{:<10}}{{:<8}}{{}}".format
+    widths = max(map(len, card["pairs"])) + 2, 7, 7, 9, 12, 10, 8, 1
+    row = "".join(f"{{:<{width}}}" for width in widths).format
     trained = "trained" if any("trained" in pair for pair in card["pairs"].values()) else ""
     lines = [row("Pair", "IGWL", "GWL", "allowed", "separated", "distance", "spread", trained)]
     for name, pair in card["pairs"].items():

@@ -85,8 +85,9 @@ def _meaning(result: Comparison) -> list[str]:
 
 def _evidence(result: Comparison) -> list[str]:
     if result.differing_atoms is not None:
+        iteration = when(result.verdicts["gwl"])
         return [
-            f"Atoms whose neighbourhoods first differ, {when(result.verdicts['gwl'])}, counted from 0:",
+            f"Atoms whose neighbourhoods first differ, {iteration}, counted from 0:",
             *(
                 f"  {s}: {spans(a) or 'none'}"
                 for s, a in zip("AB", result.differing_atoms, strict=True)

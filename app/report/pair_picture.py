@@ -14,9 +14,7 @@ from app.oracle.hashing import numbered
 from app.report.figures import plain
 
 MAX_EDGES_DRAWN = 6_000
-TILT = rotation_about([1, 0, 0], 25) @ rotation_about(
-    [0, 1, 0], 15
-)  # so that no node hides another
+TILT = rotation_about([1, 0, 0], 25) @ rotation_about([0, 1, 0], 15)  # so no node hides another
 
 
 def pair_picture(pair: Pair, colours: Array, depth: int) -> Figure:
@@ -70,13 +68,10 @@ def _draw(axes: Axes, graph: Graph, view: Array, paint: Array, ringed: list[int]
         halves = np.stack([start, start + graph.edge_vectors() @ view.T / 2], axis=1)[:, :, :2]
         axes.add_collection(LineCollection(list(halves), colors="0.7", linewidths=1, zorder=1))
     area, far_first = np.clip(3000 / len(graph), 6, 220), np.argsort(points[:, 2])
-    axes.scatter(
-        *points[far_first, :2].T, s=area, c=paint[far_first], edgecolors="white", lw=0.4, zorder=2
-    )
+    x, y = points[:, 0], points[:, 1]
+    axes.scatter(x[far_first], y[far_first], area, paint[far_first], ec="white", lw=0.4, zorder=2)
     if len(ringed) < len(graph) or len(graph) < 100:
-        axes.scatter(
-            *points[ringed, :2].T, s=2.2 * area, facecolors="none", edgecolors="black", zorder=3
-        )
+        axes.scatter(x[ringed], y[ringed], 2.2 * area, "none", ec="black", zorder=3)
     if graph.vectors is not None:
         for point, arrow in zip(points, 0.5 * graph.vectors @ view.T, strict=True):
             axes.arrow(

@@ -8,7 +8,21 @@ from typing import Any
 
 from app.report.table_layout import Layout
 
-CSV_FIELDS = ["row", "column", "model", "num_layers", "seeds", "solved", "accuracy", "accuracy_std", "distinguishable", "outcome", "can_represent", "difference", "error"]
+CSV_FIELDS = [
+    "row",
+    "column",
+    "model",
+    "num_layers",
+    "seeds",
+    "solved",
+    "accuracy",
+    "accuracy_std",
+    "distinguishable",
+    "outcome",
+    "can_represent",
+    "difference",
+    "error",
+]
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",

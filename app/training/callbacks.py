@@ -28,7 +28,7 @@ class OracleCallback(Callback):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not (trainer.is_global_zero and isinstance(trainer.logger, TensorBoardLogger)):
             return
-        # TensorBoard draws one tag from several runs on one chart, so the bound is a run of its own.
+        # One chart shows one tag from several runs, so the bound is a run of its own.
         self.writer = SummaryWriter(
             f"{trainer.logger.log_dir}/oracle", purge_step=trainer.global_step
         )
@@ -82,4 +82,5 @@ class EpochBar(ProgressBar):
             self.bar.stop()
             self.bar = None
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any) -> None:
+        self.on_train_end()

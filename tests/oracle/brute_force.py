@@ -75,7 +75,7 @@ def directional(graphs, iterations):
 
 
 def gwl(graphs, group, iterations):
-    """Write each tree in every frame that its own vectors span; the set of writings is its orbit."""
+    """Write each tree in every frame that its vectors span; the set of writings is its orbit."""
 
     def colour(g, root, depth):
         reached = {root}

@@ -86,7 +86,7 @@ def report_card(
 
 
 def _require_signal(networks: Sequence[Any], name: str) -> None:
-    """A constant would pass every symmetry check and fail every pair, and neither would mean much."""
+    """A constant would pass every symmetry check and fail every pair, and prove nothing."""
     for values in (outputs(network, generic_graphs()) for network in networks):
         if not values.isfinite().all():
             raise ModelError(
@@ -94,8 +94,8 @@ def _require_signal(networks: Sequence[Any], name: str) -> None:
             )
         if (values == values[0]).all():
             raise ModelError(
-                f"{name} gives the same output (zero, or a constant) for different graphs, even with "
-                "its zero weights made random. That is no evidence of invariance."
+                f"{name} gives the same output (zero, or a constant) for different graphs, even "
+                "with its zero weights made random. That is no evidence of invariance."
             )
 
 

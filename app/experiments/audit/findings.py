@@ -56,7 +56,7 @@ def warnings(card: Mapping[str, Any]) -> list[str]:
 def summary(card: Mapping[str, Any]) -> str:
     name = f"{card['model']} with {counted(card['num_layers'], 'layer')}"
     if card["violations"]:
-        return f"{name} breaks what it declares, so it has no place among the tests until that is mended."
+        return f"{name} breaks what it declares, so it cannot be placed among the tests."
     pairs = {
         label: pair
         for label, pair in card["pairs"].items()

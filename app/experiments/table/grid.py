@@ -117,7 +117,7 @@ def _of_models(rows: dict[str, Settings], wanted: Any) -> dict[str, Settings]:
     """The rows of the wanted models. A model that the table lacks gets a new row."""
     if wanted is None:
         return rows
-    chosen = {}
+    chosen: dict[str, Settings] = {}
     for model in listed(wanted):
         own = {label: row for label, row in rows.items() if row.get("model") == model}
         chosen |= own or {model: {"model": model}}

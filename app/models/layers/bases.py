@@ -4,6 +4,7 @@ None has an envelope that vanishes at `max_radius`: a model must hear every edge
 """
 
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -58,7 +59,7 @@ def _quadrature(orders: int, size: int) -> tuple[np.ndarray, ...]:
     # The roots of j_l lie between those of j_(l−1).
     roots = [np.pi * np.arange(1, size + orders)]
     for ell in range(1, orders):
-        brackets = zip(roots[-1], roots[-1][1:], strict=False)
+        brackets = pairwise(roots[-1])
         roots.append(np.array([brentq(lambda x, n=ell: spherical_jn(n, x), *b) for b in brackets]))
     z = np.array([row[:size] for row in roots])[:, :, None]
     ells = np.arange(orders)[:, None, None]
@@ -75,7 +76,7 @@ def dense(inputs: int, outputs: int, bias: bool = True, gain: float = 1.0) -> nn
 
 def mlp(*widths: int, activation: type[nn.Module] = nn.SiLU) -> nn.Sequential:
     """Dense layers with the activation between them."""
-    layers: list[nn.Module] = [dense(*widths[:2])]
-    for inputs, outputs in zip(widths[1:], widths[2:], strict=False):
+    layers: list[nn.Module] = [dense(widths[0], widths[1])]
+    for inputs, outputs in pairwise(widths[1:]):
         layers += [activation(), dense(inputs, outputs, gain=2**0.5)]
     return nn.Sequential(*layers)

@@ -5,10 +5,12 @@ from itertools import combinations_with_replacement, product
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import one_hot
 
+from app.models.layers.graph import gather
 from app.models.layers.irreps import Features, block, clebsch_gordan, keeps_parity
 
-MAX_PRODUCT_ELL = 3  # higher orders pass linearly: the basis grows as (l + 1)^(2ν)
+MAX_PRODUCT_ELL = 3  # higher orders multiply with scalars only: the basis grows as (l + 1)^(2ν)
 
 
 class SymmetricContraction(nn.Module):
@@ -21,68 +23,67 @@ class SymmetricContraction(nn.Module):
         self, max_ell: int, ell_out: int, correlation: int, width: int, species: int, group: str
     ) -> None:
         super().__init__()
-        self.ell_in, self.correlation, self.group = (
-            min(max_ell, MAX_PRODUCT_ELL),
-            correlation,
-            group,
-        )
-        self.ell_out = min(ell_out, MAX_PRODUCT_ELL)
-        orders = range(self.ell_out + 1)
-        counts = [couplings(self.ell_in, correlation, ell, group).shape[1] for ell in orders]
-        self.counts = counts + [1] * (ell_out - self.ell_out)
-        self.weights = nn.Parameter(
-            torch.cat(
-                [torch.randn(species, n, width) / (species * n) ** 0.5 for n in self.counts], 1
-            )
-        )
+        self.correlation, self.group = correlation, group
+        self.ell_in, self.ell_out = min(max_ell, MAX_PRODUCT_ELL), min(ell_out, MAX_PRODUCT_ELL)
+        # The order L of every path: each degree ν in turn, then the higher orders.
+        paths = [
+            ell
+            for degree in range(1, correlation + 1)
+            for ell in range(self.ell_out + 1)
+            for _ in range(couplings(self.ell_in, degree, ell, group).shape[1])
+        ]
+        self.products = len(paths)
+        paths += [ell for ell in range(self.ell_out + 1, ell_out + 1) for _ in range(correlation)]
+        fan_in = torch.tensor([species * paths.count(ell) for ell in paths])[:, None, None]
+        self.weights = nn.Parameter(torch.randn(len(paths), species, width) / fan_in.sqrt())
+
+        rows = [
+            (path, lm)
+            for path, ell in enumerate(paths[: self.products])
+            for lm in range(ell**2, (ell + 1) ** 2)
+        ]
+        path_of_row, lm_of_row = torch.tensor(rows).T
+        self.spread: Tensor  # copies each path's weight to its rows (η, M)
+        self.collect: Tensor  # sums the rows of each (L, M)
+        dtype = self.weights.dtype
+        self.register_buffer("spread", one_hot(path_of_row, len(paths)).to(dtype), persistent=False)
+        self.register_buffer("collect", one_hot(lm_of_row).T.to(dtype), persistent=False)
 
     def forward(self, a: Features, species: Tensor) -> Features:
         """`species` is an embedding of the node types, `[nodes, species]`."""
         x = torch.cat(a[: self.ell_in + 1], dim=1).transpose(0, 1)  # [lm, nodes, channels]
-        basis = _all_couplings(
-            self.ell_in, self.correlation, self.ell_out, self.group, x.dtype, x.device
+        components = monomials = x.flatten(1)
+        settings = self.ell_in, self.correlation, self.ell_out, self.group
+        (linear, _, _), *degrees = _degrees(*settings, x.dtype, x.device)
+        b = [linear @ components]
+        for basis, head, last in degrees:
+            monomials = gather(monomials, head) * gather(components, last)
+            b.append(basis @ monomials)
+        weights = species @ (self.spread @ self.weights.flatten(1)).view(
+            -1, *self.weights.shape[1:]
         )
-        sizes = [n * (2 * ell + 1) for ell, n in enumerate(self.counts[: self.ell_out + 1])]
-        b = (
-            (basis @ monomials(x.flatten(1), self.correlation))
-            .unflatten(1, x.shape[1:])
-            .split(sizes)
-        )
-        weights = torch.einsum("ns,spc->pnc", species, self.weights).split(self.counts)
-        products = [
-            (paths.unflatten(0, (len(w), -1)) * w[:, None]).sum(dim=0).transpose(0, 1)
-            for paths, w in zip(b, weights, strict=False)
-        ]
-        higher = zip(a[len(b) :], weights[len(b) :], strict=False)
-        return products + [x * w.transpose(0, 1) for x, w in higher]
-
-
-def monomials(x: Tensor, degree: int) -> Tensor:
-    """All products of 1 to `degree` rows of `x`, in the order of `_factors`."""
-    terms = [x]
-    for n in range(2, degree + 1):
-        head, last = _recursion(len(x), n, x.device)
-        terms.append(terms[-1].index_select(0, head) * x.index_select(0, last))
-    return torch.cat(terms)
+        m = (self.collect @ (torch.cat(b) * weights.flatten(1))).unflatten(1, x.shape[1:])
+        products = m.transpose(0, 1).split([2 * ell + 1 for ell in range(self.ell_out + 1)], dim=1)
+        if self.products == len(self.weights):
+            return list(products)
+        powers = torch.stack([a[0][:, 0] ** n for n in range(self.correlation)])
+        higher = (species @ self.weights[self.products :]).unflatten(0, (-1, self.correlation))
+        scales = zip(a[self.ell_out + 1 :], (higher * powers).sum(dim=1), strict=True)
+        return [*products, *(x * scale[:, None] for x, scale in scales)]
 
 
 @cache
-def couplings(max_ell: int, correlation: int, ell_out: int, group: str) -> Tensor:
+def couplings(max_ell: int, degree: int, ell_out: int, group: str) -> Tensor:
     """The generalised Clebsch-Gordan coefficients: `[monomials, paths η, 2L + 1]`, in float64."""
     size = (max_ell + 1) ** 2
-    every = [factors for n in range(1, correlation + 1) for factors in _factors(size, n)]
-    row_of = {factors: row for row, factors in enumerate(every)}
+    row_of = {factors: row for row, factors in enumerate(_factors(size, degree))}
     found = []
-    for n in range(1, correlation + 1):
-        for ells in combinations_with_replacement(range(max_ell + 1), n):
-            trees = _coupling_trees(ells, ell_out)
-            if not trees or not keeps_parity(group, *ells, ell_out):
-                continue
+    for ells in combinations_with_replacement(range(max_ell + 1), degree):
+        if keeps_parity(group, *ells, ell_out) and (trees := _coupling_trees(ells, ell_out)):
             indices = product(*(range(size)[block(ell)] for ell in ells))
             rows = torch.tensor([row_of[tuple(sorted(factors))] for factors in indices])
-            paths = torch.zeros(len(trees), len(every), 2 * ell_out + 1, dtype=torch.float64)
-            paths.index_add_(1, rows, torch.stack(trees))
-            found += _independent(paths)
+            paths = torch.zeros(len(trees), len(row_of), 2 * ell_out + 1, dtype=torch.float64)
+            found += _independent(paths.index_add_(1, rows, torch.stack(trees)))
     return torch.stack(found, dim=1)
 
 
@@ -116,22 +117,27 @@ def _factors(size: int, degree: int) -> list[tuple[int, ...]]:
 
 @cache
 @torch.inference_mode(False)  # a cached tensor must also serve training
-def _recursion(size: int, degree: int, device: torch.device) -> Tensor:
-    """Each monomial as one of the degree below, times a row."""
-    below = {factors: row for row, factors in enumerate(_factors(size, degree - 1))}
-    steps = [(below[factors[:-1]], factors[-1]) for factors in _factors(size, degree)]
-    return torch.tensor(steps, device=device).T.contiguous()
-
-
-@cache
-@torch.inference_mode(False)
-def _all_couplings(
+def _degrees(
     max_ell: int,
     correlation: int,
     ell_out: int,
     group: str,
     dtype: torch.dtype,
     device: torch.device,
-) -> Tensor:
-    parts = [couplings(max_ell, correlation, ell, group).flatten(1) for ell in range(ell_out + 1)]
-    return torch.cat(parts, dim=1).T.contiguous().to(device, dtype)
+) -> list[tuple[Tensor, Tensor, Tensor]]:
+    """For each degree ν: its couplings `[(L, η, M), monomials]`, and each monomial as one of the
+    degree below (`head`) times a component (`last`). Monomials that nothing needs are left out."""
+    size, degrees = (max_ell + 1) ** 2, []
+    below: list[tuple[int, ...]] = [()]
+    for degree in range(1, correlation + 1):
+        parts = [couplings(max_ell, degree, ell, group).flatten(1) for ell in range(ell_out + 1)]
+        basis, factors = torch.cat(parts, dim=1), _factors(size, degree)
+        if degree == correlation > 1:
+            used = (basis.abs().amax(dim=1) > 1e-12).nonzero().flatten().tolist()
+            basis, factors = basis[used], [factors[row] for row in used]
+        row_of = {monomial: row for row, monomial in enumerate(below)}
+        steps = torch.tensor([(row_of[f[:-1]], f[-1]) for f in factors], device=device)
+        head, last = steps.T.contiguous()
+        degrees.append((basis.T.contiguous().to(device, dtype), head, last))
+        below = factors
+    return degrees

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch
 
-from app.models.layers.bases import bessel, mlp
+from app.models.layers.bases import bessel, dense
 from app.models.layers.graph import (
     edge_vectors,
     full_precision,
@@ -49,37 +49,33 @@ class Convolution(nn.Module):
 
     def __init__(self, ell_in: int, max_ell: int, width: int, group: str) -> None:
         super().__init__()
-        self.width = width
-        self.orders = [
-            [l_out for _, l_out in paths(ell, max_ell, group)] for ell in range(ell_in + 1)
-        ]
-        outputs = [l_out for orders in self.orders for l_out in orders]
-        self.radial = mlp(RADIAL_SIZE, RADIAL_WIDTH, len(outputs) * width)
+        orders = [[l_out for _, l_out in paths(ell, max_ell, group)] for ell in range(ell_in + 1)]
+        outputs = [l_out for from_one in orders for l_out in from_one]
+        self.radial_hidden = nn.Sequential(dense(RADIAL_SIZE, RADIAL_WIDTH), nn.SiLU())
+        weights = torch.randn(RADIAL_WIDTH, len(outputs), width) * (2 / RADIAL_WIDTH) ** 0.5
+        self.radial_output = nn.Parameter(weights)
         self.mix = Mix([outputs.count(ell) * width for ell in range(max_ell + 1)], width)
 
         # Rows are (path, m). They are summed in this order, and regrouped by (l_out, m, path).
-        rows = [
-            (l_out, m, path) for path, l_out in enumerate(outputs) for m in range(2 * l_out + 1)
-        ]
-        path_of_row = torch.tensor([path for _, _, path in rows])
+        rows = [(ell, m, path) for path, ell in enumerate(outputs) for m in range(2 * ell + 1)]
+        regroup = sorted(range(len(rows)), key=rows.__getitem__)
         self.path_of_row: Tensor
         self.regroup: Tensor
-        self.register_buffer("path_of_row", path_of_row, persistent=False)
-        regroup = torch.tensor(sorted(range(len(rows)), key=rows.__getitem__))
-        self.register_buffer("regroup", regroup, persistent=False)
-        self.rows_in = [sum(2 * l_out + 1 for l_out in orders) for orders in self.orders]
+        self.register_buffer("path_of_row", torch.tensor(rows)[:, 2], persistent=False)
+        self.register_buffer("regroup", torch.tensor(regroup), persistent=False)
+        self.rows_in = [sum(2 * ell + 1 for ell in from_one) for from_one in orders]
         self.rows_out = [outputs.count(ell) * (2 * ell + 1) for ell in range(max_ell + 1)]
 
     def forward(self, features: Features, edges: Edges) -> Features:
-        nodes = len(features[0])
-        radial = self.radial(edges.radial).to(edges.radial).unflatten(1, (-1, self.width))
-        with full_precision(radial):
-            weights = radial.index_select(1, self.path_of_row).split(self.rows_in, dim=1)
-            sums = []
+        nodes, sums = len(features[0]), []
+        hidden = self.radial_hidden(edges.radial).to(edges.radial)
+        with full_precision(hidden):
+            weights = self.radial_output[:, self.path_of_row].split(self.rows_in, dim=1)
             for l_in, (x, weight) in enumerate(zip(features, weights, strict=True)):
                 filters, sent = edges.filters(l_in), gather(x, edges.sender)
                 coupled = filters * sent if l_in == 0 else filters @ sent
-                sums.append(sum_into(coupled * weight, edges.receiver, nodes))
+                radial = (hidden @ weight.flatten(1)).view_as(coupled)
+                sums.append(sum_into(coupled * radial, edges.receiver, nodes))
             by_order = torch.cat(sums, dim=1).index_select(1, self.regroup).split(self.rows_out, 1)
             return self.mix([x.reshape(nodes, 2 * ell + 1, -1) for ell, x in enumerate(by_order)])
 

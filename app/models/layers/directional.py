@@ -63,7 +63,7 @@ class MessageUpdate(nn.Module):
 
 
 class Bilinear(nn.Module):
-    """Σ (W basis)ᵀ 𝐖 m over the walks that end in each edge. The sum comes before 𝐖, to save work."""
+    """Σ (W basis)ᵀ 𝐖 m over the walks that end in each edge. Summing before 𝐖 saves work."""
 
     def __init__(self, basis_size: int, width: int) -> None:
         super().__init__()

@@ -46,8 +46,8 @@ def length_and_direction(vectors: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def gather(values: Tensor, index: Tensor) -> Tensor:
-    """`values[index]`, with a faster backward pass."""
-    return values.index_select(0, index)
+    """`values[index]`. As a look-up it copies whole rows, also backwards and under vmap."""
+    return nn.functional.embedding(index, values.flatten(1)).unflatten(1, values.shape[1:])
 
 
 def sum_into(values: Tensor, index: Tensor, size: int) -> Tensor:

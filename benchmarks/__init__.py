@@ -1,0 +1,1 @@
+"""Speed measurements. Run one from the checkout with `python -m benchmarks.NAME`."""
