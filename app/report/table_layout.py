@@ -69,19 +69,17 @@ def _oracle_rows(by_column: Sequence[Sequence[Cell]]) -> list[tuple[str, list[En
     for group, test in [(g, t) for g in GROUP_NAMES for t in TEST_NAMES if (g, t) in used]:
         label = f"Oracle: {TEST_NAMES[test]}" + (f", {GROUP_NAMES[group]}" if group != "O3" else "")
         answers = [
-            {
-                _allowed(c["oracle"]["verdicts"].get(test), c["num_layers"])
-                for c in cells
-                if c["oracle"]["group"] == group
-            }
+            {_allowed(c, test) for c in cells if c["oracle"]["group"] == group}
             for cells in by_column
         ]
         rows.append((label, [_agreed(texts) for texts in answers]))
     return rows
 
 
-def _allowed(iteration: int | None, layers: int) -> str:
-    return "100" if iteration is not None and iteration <= layers else "50"
+def _allowed(cell: Cell, test: str) -> str:
+    # The directional test's first iteration is the edges' embedding, which is no layer.
+    iteration, depth = cell["oracle"]["verdicts"].get(test), cell["num_layers"]
+    return "100" if iteration is not None and iteration <= depth + (test == "directional") else "50"
 
 
 def _agreed(texts: set[str]) -> Entry:
@@ -90,7 +88,10 @@ def _agreed(texts: set[str]) -> Entry:
 
 def _notes(table: Mapping[str, Any]) -> list[str]:
     shared = " ".join(f"{key}={value}" for key, value in table["shared"].items())
-    notes = ["Accuracy in %, mean ± std (seeds solved). Oracle rows run one iteration a layer."]
+    notes = ["Accuracy in %, mean ± std (seeds solved). Oracle rows go one hop a layer."]
+    done = [cell for cell in table["cells"] if not cell["error"]]
+    if further := {c["row"]: None for c in done if c["oracle"]["hops"] > c["num_layers"]}:
+        notes.append(f"{', '.join(further)}: more hops than layers, and judged at those hops.")
     notes += [f"Settings: {shared}"] if shared else []
     short: dict[str, dict[str, list[str]]] = {}
     for cell in table["cells"]:

@@ -16,7 +16,7 @@ from app.models.batching import to_batch
 
 VALIDATION_GRAPHS = 32
 TEST_GRAPHS = 128
-EVALUATION_EDGES = 2_000  # in one batch, roughly
+EVALUATION_EDGES = 500  # in one batch, roughly
 TRAINING, CALIBRATION, VALIDATION, TEST = range(4)  # separate streams of random numbers
 
 

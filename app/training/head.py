@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-NOISE_FLOOR = 1e-3  # of the embedding's size; smaller differences are not scaled up any further
+# Of the embedding's size: about √ε. Smaller differences may be rounding, and are scaled up no more.
+NOISE_FLOOR = {torch.float32: 1e-3, torch.float64: 5e-8}
 
 
 class Head(nn.Module):
@@ -35,4 +36,4 @@ def _centre_and_scale(embedding: Tensor) -> tuple[Tensor, Tensor]:
     centre = embedding.mean(dim=1, keepdim=True)
     variance = (embedding - centre).square().mean(dim=1, keepdim=True)
     size = embedding.detach().square().mean(dim=(1, 2), keepdim=True)
-    return centre, (variance + NOISE_FLOOR**2 * size + 1e-20).sqrt()
+    return centre, (variance + NOISE_FLOOR[embedding.dtype] ** 2 * size + 1e-20).sqrt()

@@ -1,5 +1,6 @@
 """Training one cell, and keeping its result for as long as nothing behind it changes."""
 
+import gc
 import hashlib
 import json
 import sys
@@ -50,6 +51,7 @@ def run_cells(work: list[tuple[Cell, Path]], gpu: int | None) -> dict[Path, str]
             failures[path] = str(error)
         except Exception as error:
             failures[path] = f"{type(error).__name__}: {error}"
+        gc.collect()  # a Trainer and its module refer to each other, and hold the cell's tensors
     return failures
 
 

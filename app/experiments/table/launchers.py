@@ -1,9 +1,11 @@
 """Handing cells to joblib on this machine, or to submitit on a cluster."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,14 +50,20 @@ class Launcher:
         return {path: failures.get(path, died) for _, path in work if not path.exists()}
 
     def _joblib(self, work: Work, logs: Path, alone: bool) -> Iterator[Failures]:
+        # joblib replaces a worker whose memory has grown, which loses nothing.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         gpus = _gpus(work)
         jobs = self.jobs or gpus or cpu_count()
         tasks = [
             delayed(run_cells)([item], i % gpus if gpus else None) for i, item in enumerate(work)
         ]
+        # With one worker, joblib would run the cells in this process, and die with them.
+        parallel = partial(
+            Parallel, max(2, jobs), pre_dispatch=jobs, batch_size=1, return_as="generator_unordered"
+        )
         for group in [[task] for task in tasks] if alone else [tasks]:
             try:
-                yield from Parallel(jobs, return_as="generator_unordered", batch_size=1)(group)
+                yield from parallel()(group)
             except BrokenProcessPool:
                 yield {}
 

@@ -26,11 +26,10 @@ def read(text: Iterable[str]) -> Iterator[Frame]:
 
 def frames_of(structure: gemmi.Structure) -> Iterator[Frame]:
     """One frame a model. Only a P 1 cell is periodic: any other holds more than the file lists."""
-    structure.remove_alternative_conformations()
     periodic = structure.cell.is_crystal() and structure.spacegroup_hm.strip() in ("P 1", "P1")
     lattice = np.array(structure.cell.orth.mat).T if periodic else ()
     for model in structure:
-        atoms = [site.atom for site in model.all()]
+        atoms = _atoms(model)
         for atom in atoms:
             if not atom.element.atomic_number:
                 raise InputError(f"unknown element for atom {atom.serial} ({atom.name})")
@@ -38,6 +37,21 @@ def frames_of(structure: gemmi.Structure) -> Iterator[Frame]:
             z = [atom.element.atomic_number for atom in atoms]
             graph = Graph.from_arrays(z, [atom.pos.tolist() for atom in atoms], lattice=lattice)
             yield Frame(graph, tolerance_for(3))
+
+
+def _atoms(model: gemmi.Model) -> list[gemmi.Atom]:
+    """Each residue in its first conformation. gemmi's own filter also drops repeated names."""
+    first: dict[tuple[str, str], str] = {}
+    atoms = [
+        site.atom
+        for site in model.all()
+        if not site.atom.has_altloc()
+        or first.setdefault((site.chain.name, str(site.residue.seqid)), site.atom.altloc)
+        == site.atom.altloc
+    ]
+    # gemmi moves hydrogens that are listed last to their residues.
+    numbered = len({atom.serial for atom in atoms}) == len(atoms)
+    return sorted(atoms, key=lambda atom: atom.serial) if numbered else atoms
 
 
 def _checked(line: str) -> str:

@@ -1,0 +1,150 @@
+"""A small sound model, and the same model with one fault at a time."""
+
+import os
+import signal
+
+import torch
+from torch import nn
+from torch_geometric.utils import scatter
+
+
+class Sound(nn.Module):
+    def __init__(self, num_layers, width=8):
+        super().__init__()
+        self.embedding = nn.Embedding(10, width)
+        self.messages = nn.ModuleList(nn.Linear(width + 1, 3 * width) for _ in range(num_layers))
+        self.updates = nn.ModuleList(nn.Linear(2 * width, width) for _ in range(num_layers))
+        self.output = nn.Linear(width, width)
+
+    def forward(self, batch):
+        sender, receiver = self.edges(batch)
+        edge = batch.pos[receiver] - batch.pos[sender]
+        s = self.embedding(batch.z)
+        v = s.new_zeros(len(s), 3, s.shape[1])
+        for message, update in zip(self.messages, self.updates, strict=True):
+            inputs = torch.cat([s[sender], edge.square().sum(1, keepdim=True)], 1)
+            a, b, c = message(inputs).tanh().chunk(3, 1)
+            sent = b[:, None] * edge[:, :, None] + c[:, None] * v[sender]
+            v = self.activate(v + scatter(sent, receiver, dim_size=len(s)))
+            heard = scatter(a, receiver, dim_size=len(s))
+            s = s + update(torch.cat([heard, v.square().sum(1).log1p()], 1)).tanh()
+        return self.output(scatter(self.finish(s, batch), batch.batch, dim_size=batch.num_graphs))
+
+    def edges(self, batch):
+        return batch.edge_index
+
+    def activate(self, vectors):
+        return vectors
+
+    def finish(self, s, batch):
+        return s
+
+
+class AbsoluteCoordinates(Sound):
+    def finish(self, s, batch):
+        return s + batch.pos.square().sum(1, keepdim=True)
+
+
+class VectorNonlinearity(Sound):
+    def activate(self, vectors):
+        return vectors.tanh()
+
+
+class NodeOrder(Sound):
+    def finish(self, s, batch):
+        return s * (1 + torch.arange(len(s)) - batch.ptr[batch.batch])[:, None]
+
+
+class BatchStatistics(Sound):
+    def finish(self, s, batch):
+        return s / s.square().mean(0).sqrt()
+
+
+class OwnRadiusGraph(Sound):
+    def edges(self, batch):
+        near = (batch.pos[:, None] - batch.pos).square().sum(2) < 1.7**2
+        return (near & (batch.batch[:, None] == batch.batch)).fill_diagonal_(False).nonzero().T
+
+
+class NaNOnCollinear(Sound):
+    def finish(self, s, batch):
+        sender, receiver = batch.edge_index
+        edge = batch.pos[sender] - batch.pos[receiver]
+        one, other = (receiver[:, None] == receiver).fill_diagonal_(False).nonzero().T
+        normal = torch.linalg.cross(edge[one], edge[other])
+        unit = normal / normal.norm(dim=1, keepdim=True)
+        return s + scatter(unit.square().sum(1, keepdim=True), receiver[one], dim_size=len(s))
+
+
+class TinyBreak(Sound):
+    def finish(self, s, batch):
+        sender, receiver = batch.edge_index
+        along_x = (batch.pos[sender] - batch.pos[receiver])[:, :1].square()
+        return s + 1e-6 * scatter(along_x, receiver, dim_size=len(s))
+
+
+class UnderstatedBound(Sound):
+    def __init__(self, num_layers):
+        super().__init__(num_layers)
+        self.bound = {"test": "igwl_2"}
+
+
+class LooksFurther(Sound):
+    def __init__(self, num_layers):
+        super().__init__(num_layers + 1)
+
+
+class StartsAtZero(Sound):
+    def __init__(self, num_layers):
+        super().__init__(num_layers)
+        nn.init.zeros_(self.output.weight), nn.init.zeros_(self.output.bias)
+
+
+class ZeroHidesABreak(VectorNonlinearity, StartsAtZero):
+    pass
+
+
+class WithDropoutAndASpareWeight(Sound):
+    def __init__(self, num_layers):
+        super().__init__(num_layers)
+        self.dropout, self.spare = nn.Dropout(0.01), nn.Linear(2, 2)
+
+    def finish(self, s, batch):
+        return self.dropout(s)
+
+
+class AlwaysZero(Sound):
+    def forward(self, batch):
+        return 0 * super().forward(batch)
+
+
+class NaNInTraining(Sound):
+    def finish(self, s, batch):
+        return s * torch.nan if self.training else s
+
+
+class Crashes(Sound):
+    def finish(self, s, batch):
+        return s @ batch.pos.T
+
+
+class OneRowANode(Sound):
+    def forward(self, batch):
+        return self.embedding(batch.z)
+
+
+class KillsItsProcess(Sound):
+    def forward(self, batch):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+class SignalledInTraining(Sound):
+    """Its process gets the signal that STOP_WITH names in the middle of the sixth step."""
+
+    steps = 0
+
+    def finish(self, s, batch):
+        self.steps += self.training
+        if self.steps == 6 and self.training and (name := os.environ.get("STOP_WITH")):
+            os.kill(os.getpid(), getattr(signal, name))
+        return s

@@ -1,0 +1,104 @@
+import json
+
+import pytest
+
+from app import InputError, assert_sound, audit
+from tests.experiments import planted
+from tests.places import MY_NET, PAIRS, PLANTED, ROOT
+
+
+def broken(card):
+    return {name for name, check in card["symmetry"].items() if not check["ok"]}
+
+
+@pytest.mark.parametrize(
+    ("model", "symmetries", "named"),
+    [
+        (planted.AbsoluteCoordinates, {"translation"}, "absolute coordinates"),
+        (planted.VectorNonlinearity, {"rotation", "reflection"}, "vector components"),
+        (planted.NodeOrder, {"permutation"}, "order of the nodes"),
+        (planted.BatchStatistics, {"batching"}, "rest of its batch"),
+        (planted.TinyBreak, {"rotation", "reflection"}, "Breaks rotation"),
+        (planted.ZeroHidesABreak, {"rotation", "reflection"}, "Breaks rotation"),
+        (planted.OwnRadiusGraph, set(), "Ignores the given edges"),
+        (planted.LooksFurther, set(), "receptive field is at least 3 hops"),
+        (planted.UnderstatedBound, set(), "Beats its bound on kchains_2"),
+    ],
+)
+def test_each_planted_fault_is_named(model, symmetries, named):
+    card = audit(model, num_layers=2)
+    assert broken(card) == symmetries
+    assert named in card["violations"][0]
+
+
+def test_a_failed_control_is_unreliable():
+    card = audit(planted.VectorNonlinearity)
+    assert card["pairs"]["kchains_4"]["separated"] is None
+    assert not any(row["reliable"] for row in card["min_layers"].values())
+
+
+def test_nan_on_collinear_atoms_fails_the_assertion():
+    with pytest.raises(AssertionError, match="On straight chain, the output is not finite"):
+        assert_sound(planted.NaNOnCollinear)
+
+
+@pytest.mark.parametrize(
+    "model", [planted.Sound, planted.StartsAtZero, planted.WithDropoutAndASpareWeight, MY_NET]
+)
+def test_sound_models_raise_no_alarm(model):
+    card = audit(model)
+    assert card["violations"] == card["warnings"] == []
+    assert card["pairs"]["kchains_4"]["separated"]
+    assert all(row["layers"] == row["gwl"] for row in card["min_layers"].values())
+    assert (card["body_order"], card["chirality"], card["highest_fold"]) == (3, False, None)
+
+
+def test_the_card_of_a_built_in_model():
+    card = audit("tfn", max_ell=3, num_layers=1, width=4)
+    assert card["violations"] == card["warnings"] == []
+    assert (card["body_order"], card["highest_fold"]) == (3, 3)
+    assert "goes beyond IGWL(2), and separates nothing here that IGWL(3)" in card["summary"]
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (planted.AlwaysZero, "no evidence of invariance"),
+        (planted.Crashes, r"planted\.py, line \d+: return s @ batch\.pos.*\[num_graphs, width\]"),
+        (planted.OneRowANode, r"planted\.py, line \d+\) returned torch.float64 \[27, 8\] for 3"),
+        (f"{PLANTED}:Missing", "no class 'Missing'.*Sound"),
+        ("nowhere.py:Net", "Cannot find"),
+    ],
+)
+def test_a_model_that_does_not_run_is_explained(model, message):
+    with pytest.raises(InputError, match=message):
+        audit(model)
+
+
+def test_a_failed_import_points_into_the_user_s_file(gwl, write):
+    write("net.py", "import torch\nimport not_installed\n")
+    message = gwl("audit", "model=custom", "model.target=net.py:Net").refusal()
+    assert "net.py, line 2: import not_installed" in message
+
+
+def test_the_command_writes_the_card_and_exits_1_for_a_fault(gwl, tmp_path):
+    run = gwl("audit", "model=custom", f"model.target={PLANTED}:TinyBreak", "output=card")
+    card = json.loads((tmp_path / "card" / "audit.json").read_text())
+    assert (run.code, card["format_version"]) == (1, 1)
+    assert 1e-8 < card["symmetry"]["rotation"]["error"] < 1e-5
+    assert "BROKEN" in run.out
+    assert (tmp_path / "card" / "audit.png").stat().st_size > 10_000
+
+
+def test_training_tells_learning_from_representing(gwl):
+    own = PAIRS / "kchains_2.json"
+    options = f"pairs=[{own}]", "train=true", "trainer.max_epochs=0", "--json"
+    pairs = gwl("audit", "model=custom", f"model.target={MY_NET}", *options).json()["pairs"]
+    assert pairs[str(own)]["trained"] == "can represent but did not learn"
+    assert pairs["gauche"]["trained"] == "cannot represent"
+
+
+def test_the_visnet_adapter_keeps_its_symmetries_and_bound():
+    card = audit(f"{ROOT / 'examples' / 'visnet_adapter.py'}:ViSNet", num_layers=1)
+    assert card["violations"] == []
+    assert card["pairs"]["two_body"]["separated"]

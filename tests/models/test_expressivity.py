@@ -1,0 +1,97 @@
+"""What each untrained network can represent, in float64."""
+
+import numpy as np
+import pytest
+import torch
+from e3nn import o3
+
+from app.config import build_config
+from app.experiments.audit.probes import generic_graphs
+from app.families.counterexamples import counterexample
+from app.families.kchains import kchains
+from app.families.orientations import polyhedra, rotsym
+from app.geometry.motion import MIRROR, random_rotation, rotated
+from app.models.building import build_network, default_dtype
+from app.models.separation import outputs, separation
+
+
+def fresh(name, equivariant=False, **settings):
+    return build_network(
+        build_config({"model": name})["model"] | settings, 0, torch.float64, equivariant
+    )
+
+
+def separates(pair, name, **settings):
+    return separation([fresh(name, pair.oriented, **settings)], pair).separated
+
+
+@pytest.mark.parametrize("name", ["egnn", "gvp", "tfn", "mace"])
+@pytest.mark.parametrize("k", [2, 4, 8])
+def test_equivariant_networks_need_exactly_the_depth_of_gwl(name, k):
+    found = [separates(kchains(k), name, num_layers=k // 2 + extra) for extra in (0, 1)]
+    assert found == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("pair", "correlation"), [("two_body", 2), ("three_body", 3), ("four_body", 4)]
+)
+def test_the_body_order_of_mace_is_its_correlation_plus_one(pair, correlation):
+    found = [
+        separates(counterexample(pair), "mace", num_layers=1, correlation=correlation - less)
+        for less in (1, 0)
+    ]
+    assert found == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "pair"),
+    [
+        ("dimenet", {"num_layers": 2}, "pinwheel"),
+        ("dimenet", {"num_layers": 1}, "three_body"),
+        ("spherenet", {"num_layers": 1}, "four_body_chiral"),
+        (
+            "mace",
+            {"num_layers": 1, "correlation": 4, "max_ell": 3, "group": "SO3"},
+            "four_body_chiral",
+        ),
+    ],
+)
+def test_known_separations(name, settings, pair):
+    assert separates(counterexample(pair), name, **settings)
+
+
+def test_the_dihedrals_of_gemnet_see_a_torsion_that_dimenet_cannot():
+    assert separates(kchains(2), "gemnet", num_layers=1)
+    assert separates(kchains(2), "dimenet", num_layers=3) is False
+
+
+@pytest.mark.parametrize("name", ["tfn", "mace"])
+@pytest.mark.parametrize(
+    ("pair", "order"), [(rotsym(3), 3), (rotsym(5), 5), (polyhedra("icosahedron"), 6)]
+)
+def test_orientations_differ_from_the_oracle_s_order_on(name, pair, order):
+    found = [separates(pair, name, num_layers=1, max_ell=order - less) for less in (1, 0)]
+    assert found == [False, True]
+
+
+@pytest.mark.parametrize(("name", "max_ell"), [("tfn", 3), ("mace", 4)])
+def test_the_equivariant_readout_turns_with_the_graph(name, max_ell):
+    network, graph = fresh(name, True, num_layers=2, max_ell=max_ell, width=2), generic_graphs()[0]
+    turn = random_rotation(np.random.default_rng(0)) @ MIRROR
+    sizes = [2 * (2 * ell + 1) for ell in range(max_ell + 1)]
+    before, after = (outputs(network, [g])[0].split(sizes) for g in (graph, rotated(graph, turn)))
+    for ell in range(max_ell + 1):
+        with default_dtype(torch.float64):
+            wigner = o3.Irrep(ell, (-1) ** ell).D_from_matrix(torch.tensor(turn))
+        expected = wigner @ before[ell].view(-1, 2)
+        assert (after[ell].view(-1, 2) - expected).norm() < 1e-10 * expected.norm()
+
+
+@pytest.mark.parametrize(("name", "vectors"), [("egnn", 1), ("gvp", 8)])
+def test_the_vector_readout_turns_with_the_graph(name, vectors):
+    network, graph = fresh(name, True), generic_graphs()[0]
+    turn = random_rotation(np.random.default_rng(0)) @ MIRROR
+    before, after = (
+        outputs(network, [g])[0, -3 * vectors :].view(3, -1) for g in (graph, rotated(graph, turn))
+    )
+    assert (after - torch.tensor(turn) @ before).norm() < 1e-10 * before.norm()

@@ -1,0 +1,11 @@
+"""Where the tests find their inputs."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PAIRS = ROOT / "tests" / "pairs"
+BUTENES = [ROOT / "data" / f"{isomer}_butene.xyz" for isomer in ("cis", "trans")]
+PERIODIC_PAIR = ROOT / "data" / "periodic_chain_pair.xyz"
+MY_NET = f"{ROOT / 'examples' / 'my_net.py'}:MyNet"
+PLANTED = ROOT / "tests" / "experiments" / "planted.py"
+MODELS = ["schnet", "dimenet", "spherenet", "gemnet", "egnn", "gvp", "tfn", "mace"]

@@ -1,0 +1,24 @@
+import pytest
+import torch
+
+from tests.places import PLANTED
+
+
+@pytest.mark.parametrize("model", ["mace", "egnn"])
+def test_two_processes_give_the_result_of_one(script, train, version, model):
+    settings = f"model={model}", "trainer.max_epochs=10", "trainer.precision=64-true"
+    two = script(*settings, "trainer.devices=2", "trainer.accelerator=cpu")
+    one = train(*settings)
+    assert two.returncode == 0
+    assert two.stdout == one.printed.replace("version_1", "version_0")
+    assert len(two.stderr.splitlines()) == 1  # the progress bar
+    assert torch.allclose(version(0).weights, one.weights, atol=1e-6)
+
+
+def test_a_user_s_model_resumes_on_two_processes(script, train):
+    model = f"model.target={PLANTED}:WithDropoutAndASpareWeight"
+    run = train("model=custom trainer.max_epochs=2 trainer.accelerator=cpu", model)
+    resumed = script(f"ckpt_path={run.checkpoint}", "trainer.max_epochs=4", "trainer.devices=2")
+    assert resumed.returncode == 0, resumed.stderr
+    assert run.result["steps"] == 4
+    assert list(run.folder.parent.iterdir()) == [run.folder]

@@ -1,0 +1,79 @@
+import shutil
+import signal
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from tests.places import BUTENES, MODELS, PLANTED, ROOT
+
+DROPOUT = f"model.target={PLANTED}:WithDropoutAndASpareWeight"
+
+
+@pytest.mark.parametrize("model", [*MODELS, "custom"])
+def test_a_resumed_run_is_an_unbroken_one(train, model):
+    settings = [f"model={model} model.num_layers=2", *[DROPOUT] * (model == "custom")]
+    whole, part = (train(*settings, f"trainer.max_epochs={epochs}") for epochs in (5, 2))
+    assert not torch.equal(part.weights, whole.weights)
+
+    resumed = train("trainer.max_epochs=5", f"ckpt_path={part.checkpoint}")
+    assert resumed.folder == part.folder
+    assert torch.equal(resumed.weights, whole.weights)
+    assert resumed.result == whole.result
+    losses = EventAccumulator(str(part.folder)).Reload().Scalars("loss")
+    assert [event.step for event in losses] == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_costs_nothing(script, train, version, name):
+    settings = "model=custom", f"model.target={PLANTED}:SignalledInTraining", "trainer.max_epochs=9"
+    stopped, number = script(*settings, STOP_WITH=name), getattr(signal, name)
+    assert stopped.returncode == (-number if name == "SIGKILL" else 128 + number)
+    assert "Traceback" not in stopped.stderr
+    assert not (version(0).folder / "result.json").exists()
+    resumed = train("", f"ckpt_path={version(0).checkpoint}")
+    assert torch.equal(resumed.weights, train(*settings).weights)
+
+
+def test_a_failed_save_keeps_the_last_good_checkpoint(train, monkeypatch):
+    run = train("model=schnet trainer.max_epochs=1")
+    before = run.weights
+
+    def save_half(content, file):
+        file.write(b"PK")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(torch, "save", save_half)
+    with pytest.raises(AssertionError, match="Resume with ckpt_path="):
+        train("trainer.max_epochs=3", f"ckpt_path={run.checkpoint}")
+    assert torch.equal(run.weights, before)
+
+
+def test_a_finished_run_is_scored_again(train):
+    run = train("model=egnn trainer.max_epochs=3")
+    assert train("", f"ckpt_path={run.checkpoint}").printed == run.printed
+
+
+def test_what_conflicts_with_a_checkpoint_is_refused(train, gwl, tmp_path):
+    for path, name in zip(BUTENES, ("a.xyz", "b.xyz"), strict=True):
+        shutil.copy(path, tmp_path / name)
+    run = train("model=schnet data=file data.paths=[a.xyz,b.xyz] trainer.max_epochs=2")
+
+    def refusal(*overrides):
+        return gwl("train", f"ckpt_path={run.checkpoint}", *overrides).refusal()
+
+    for override in ("model=mace", "model.num_layers=4", "seed=1", "trainer.max_epochs=1"):
+        assert f"{override} conflicts with the checkpoint" in refusal(override)
+    (tmp_path / "b.xyz").write_text(BUTENES[1].read_text().replace("0.67000", "0.68000"))
+    assert "structures have changed" in refusal()
+    content = run.checkpoint.read_bytes()
+    run.checkpoint.write_bytes(content[:50_000] + bytes(1000) + content[51_000:])
+    assert "damaged" in refusal()
+
+
+def test_a_checkpoint_of_format_version_1_resumes(train, tmp_path):
+    shutil.copy(ROOT / "tests" / "training" / "format_1.ckpt", tmp_path / "old.ckpt")
+    resumed = train("ckpt_path=old.ckpt trainer.max_epochs=4")
+    whole = train("model=mace model.width=2 model.num_layers=2 data.k=2 trainer.max_epochs=4")
+    assert resumed.result["steps"] == 4
+    assert torch.allclose(resumed.weights, whole.weights, atol=5e-3)

@@ -1,0 +1,113 @@
+import pytest
+import torch
+from omegaconf import OmegaConf
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from tests.places import BUTENES, MODELS, PERIODIC_PAIR, PLANTED
+
+AT, IMPOSSIBLE = "at the bound", "impossible, as expected"
+ROTSYM = "model=tfn data=rotsym data.fold=3 model.num_layers=1"
+
+
+@pytest.mark.parametrize(
+    ("overrides", "outcome"),
+    [
+        ("model=mace data=kchains", AT),
+        ("model=mace data=kchains model.num_layers=2", IMPOSSIBLE),
+        ("model=schnet data=kchains", IMPOSSIBLE),
+        ("model=dimenet data=kchains", IMPOSSIBLE),
+        (f"{ROTSYM} model.max_ell=3", AT),
+        (f"{ROTSYM} model.max_ell=2", IMPOSSIBLE),
+    ],
+)
+def test_default_settings_reach_the_bound_and_no_further(train, overrides, outcome):
+    run = train(overrides)
+    assert f"Result:   {outcome}." in run.printed
+    assert run.result["solved"] == run.result["oracle"]["distinguishable"] == (outcome == AT)
+    assert run.result["accuracy"] == (1 if outcome == AT else pytest.approx(0.5, abs=0.15))
+
+
+@pytest.mark.parametrize(
+    ("model", "paths", "cutoff", "solved"),
+    [
+        ("gvp", BUTENES, 1.7, True),
+        ("schnet", BUTENES, 1.7, False),
+        ("tfn", [PERIODIC_PAIR], 3, True),
+        ("schnet", [PERIODIC_PAIR], 3, False),
+    ],
+)
+def test_the_user_s_files(train, model, paths, cutoff, solved):
+    files = f"data.paths={list(map(str, paths))}"
+    run = train(f"model={model} data=file data.cutoff={cutoff} trainer.max_epochs=20", files)
+    assert run.result["solved"] == run.result["oracle"]["distinguishable"] == solved
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
+def test_every_model_trains_in_other_precisions_without_passing_on_noise(train, model, precision):
+    settings = f"model={model} model.num_layers=1 data.k=8 trainer.precision={precision}"
+    run = train(settings, "trainer.max_epochs=3", "trainer.logger=false")
+    assert run.result["outcome"] == IMPOSSIBLE
+    assert run.weights.dtype == (torch.float64 if precision == "64-true" else torch.float32)
+
+
+def test_the_folder_holds_the_config_and_the_oracle_beside_the_accuracy(train):
+    run = train("model=gvp model.num_layers=2 trainer.max_epochs=20 trainer.gradient_clip_val=1")
+    board, oracle = (EventAccumulator(str(run.folder / part)).Reload() for part in ("", "oracle"))
+    assert OmegaConf.load(run.folder / "config.yaml").trainer.gradient_clip_val == 1
+    assert [event.step for event in board.Scalars("accuracy")] == [9, 19]
+    assert [(e.step, e.value) for e in oracle.Scalars("accuracy")] == [(s, 0.5) for s in (0, 9, 19)]
+    [text] = board.Tensors("oracle/text_summary")
+    assert b"GWL at iteration 3; IGWL never" in text.tensor_proto.string_val[0]
+    assert board.Tags()["images"] == ["pair"]
+    assert board.PluginTagToContent("hparams")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "diagnosis"),
+    [
+        ("model=egnn trainer.max_epochs=0", "can represent but did not learn"),
+        ("model=tfn model.max_ell=0 trainer.max_epochs=3", "cannot represent"),
+    ],
+)
+def test_a_run_below_its_bound_says_why(train, overrides, diagnosis):
+    assert f"below the bound. The model {diagnosis}" in train(overrides).printed
+
+
+def test_a_beaten_bound_exits_1(train):
+    model = f"model.target={PLANTED}:UnderstatedBound"
+    run = train("model=custom data.k=2 trainer.max_epochs=10", model, code=1)
+    assert run.result["outcome"] == "beats the bound"
+
+
+def test_a_nan_loss_is_an_error(gwl, version):
+    outcome = gwl("train", "model=custom", f"model.target={PLANTED}:NaNInTraining")
+    assert outcome.code == 2
+    assert "The loss is NaN" in outcome.err
+    assert not (version(0).folder / "result.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("model=nequip", "Choose from: custom, dimenet, egnn"),
+        ("model.layers=2", "model.num_layers"),
+        ("epochs=2", "Choose from: model, data"),
+        ("trainer.max_epoch=2", "trainer.max_epochs"),
+        ("mace", "key=value"),
+        ("data.k=1", "data.k must be a whole number from 2"),
+        ("model.max_ell=13", "from 0 to 12"),
+        ("model=custom", "model.target needs a value"),
+        ("data=file data.paths=[a.xyz,b.xyz]", "a.xyz: No such file"),
+        ("trainer.precision=bf16-true", "bf16-mixed"),
+        ("trainer.accelerator=tpu", "trainer settings"),
+        ("trainer.devices=0", "trainer settings"),
+        ("trainer.default_root_dir=taken", "Cannot write to the folder"),
+        ("ckpt_path=last.ckpt", "no checkpoint file"),
+        ("ckpt_path=taken", "damaged"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing_behind(gwl, write, overrides, message):
+    taken = write("taken", "a file")
+    assert message in gwl("train", *overrides.split()).refusal()
+    assert list(taken.parent.iterdir()) == [taken]
