@@ -63,9 +63,8 @@ def _chains(axes: Axes, card: Card) -> None:
         color="0.5",
         label="floor(k/2) + 1",
     )
-    axes.plot(
-        ks, layers, "o", label="this model" + (" (none found)" if np.isnan(layers).all() else "")
-    )
+    missing = "none found" if all(row["reliable"] for row in chains.values()) else "unreliable"
+    axes.plot(ks, layers, "o", label="this model" + f" ({missing})" * bool(np.isnan(layers).all()))
     axes.set(ylim=(0.4, 8.6), xticks=ks, xlabel="k")
     axes.set_title("Fewest layers that separate k-chains", loc="left", fontsize=10)
     axes.legend(frameon=False, fontsize=8, loc="upper left", ncols=2)

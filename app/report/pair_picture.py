@@ -41,6 +41,8 @@ def pair_picture(pair: Pair, colours: Array, depth: int) -> Figure:
         axes.set(xlim=(-width, width), ylim=(-height, height), aspect="equal")
     figure.set_figheight(1.0 + 4.2 * height / width)
     note = "ringed nodes have a colour that is commoner in their own graph"
+    if sum(map(len, ringed)) == len(colours):
+        note = "the two graphs share no colour"
     figure.suptitle(f"{plain(pair.name)}: GWL colours at iteration {depth}")
     figure.supxlabel(note if any(ringed) else "both graphs have the same colours", fontsize=9)
     return figure

@@ -62,6 +62,8 @@ def difference_figure(table: Mapping[str, Any]) -> Figure:
         axes.plot(
             places, [cell["difference"] for cell in own], marker=marker, label=f" {plain(row)}"
         )
+    if numeric:
+        axes.set_xticks(sorted({int(cell["column"]) for cell in cells}))
     axes.axhline(FLOAT32_ROUNDING, color="0.4", linestyle=":", label=" float32 rounding")
     axes.set(yscale="log", xlabel=plain(table["column_title"]), ylabel="relative output difference")
     axes.set_title("The two graphs' outputs, untrained, in float64", fontsize=11)

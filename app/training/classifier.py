@@ -18,6 +18,7 @@ from app.models.stacking import ensemble
 from app.storage import FORMAT_VERSION
 from app.training.data import PairDataModule, Share
 from app.training.head import Head
+from app.training.quiet import silence_libraries
 
 
 class PairClassifier(LightningModule):
@@ -36,6 +37,10 @@ class PairClassifier(LightningModule):
         self.networks = ensemble([network.train() for network in networks])
         self.head = Head(len(seeds), width, config["recipe"]["standardise"]).to(data.dtype)
         self.accuracies = nn.ModuleList(BinaryAccuracy(validate_args=False) for _ in seeds)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        silence_libraries()  # ddp_spawn has sent the module to a fresh process
+        super().__setstate__(state)
 
     def forward(self, graphs: Batch) -> Tensor:
         return self.head(self._embed(graphs))
@@ -77,14 +82,14 @@ class PairClassifier(LightningModule):
             accuracy.update(predictions.long(), share.labels[share.rows])  # type: ignore[operator]
 
     def on_validation_epoch_end(self) -> None:
-        self.log("accuracy", torch.stack(self._collect()).mean(), prog_bar=True)
+        self.log("accuracy", torch.stack(self._collect()).mean(), prog_bar=True, sync_dist=True)
 
     on_test_epoch_start = on_validation_epoch_start
     test_step = validation_step
 
     def on_test_epoch_end(self) -> None:
         for seed, accuracy in enumerate(self._collect()):
-            self.log(f"test_accuracy_{seed}", accuracy, logger=False)
+            self.log(f"test_accuracy_{seed}", accuracy, logger=False, sync_dist=True)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["format_version"] = FORMAT_VERSION
@@ -114,7 +119,8 @@ class PairClassifier(LightningModule):
         return values
 
     def _require_finite(self, values: Tensor, name: str) -> None:
-        if not values.isfinite().all():
+        # Decided together, so that no process waits for one that has stopped.
+        if not self.trainer.strategy.reduce_boolean_decision(bool(values.isfinite().all())):
             raise Diverged(
                 f"The {name} is NaN or infinite in epoch {self.current_epoch}. Lower recipe.lr, or "
                 "run `gwl audit` on the model to find the graphs that it fails on."

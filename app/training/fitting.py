@@ -1,10 +1,8 @@
 """Building the three Lightning objects from a config, and the honest score."""
 
-import logging
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 import torch
 from lightning import Trainer
@@ -16,18 +14,14 @@ from app.geometry.graph import Pair
 from app.models.loading import make_pair
 from app.training.classifier import PairClassifier
 from app.training.data import PairDataModule
+from app.training.quiet import silence_libraries
 
 PRECISIONS = {
     **dict.fromkeys(["32-true", "32", "bf16-mixed", "bf16", "16-mixed", "16"], torch.float32),
     **dict.fromkeys(["64-true", "64"], torch.float64),
 }
+NUMERIC = (int, float, bool, type(None))
 OURS = ("callbacks", "plugins")
-
-
-def silence_libraries() -> None:
-    for name in ("lightning", "lightning.pytorch", "lightning.fabric", "torch"):
-        logging.getLogger(name).setLevel(logging.ERROR)
-    warnings.filterwarnings("ignore", module="(lightning|torch|e3nn).*")
 
 
 def make_classifier(
@@ -50,6 +44,10 @@ def make_classifier(
 def make_trainer(config: Config, **fixed: Any) -> Trainer:
     for key in config["trainer"].keys() & OURS:
         raise InputError(f"trainer.{key} takes Python objects, which a config cannot hold.")
+    for key, value in config["trainer"].items():  # the Trainer would fail on these only later
+        hint = get_type_hints(Trainer.__init__).get(key)
+        if set(get_args(hint) or [hint]) <= set(NUMERIC) and not isinstance(value, NUMERIC):
+            raise InputError(f"trainer.{key} takes a number, true or false, not {value!r}.")
     try:
         trainer = Trainer(**config["trainer"] | fixed, use_distributed_sampler=False)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError, ImportError) as error:

@@ -12,7 +12,7 @@ from lightning.pytorch.utilities import rank_zero_only
 from omegaconf import OmegaConf
 
 from app.config import Config, build_config, flattened, model_name, parse_overrides
-from app.errors import InputError, Interrupted
+from app.errors import Diverged, InputError, Interrupted
 from app.models.separation import awake_networks, separation
 from app.oracle.bound import BELOW, outcome
 from app.storage import new_version_folder, writable_folder, write_json
@@ -20,7 +20,8 @@ from app.training import checkpoints
 from app.training.callbacks import EpochBar, OracleCallback
 from app.training.classifier import PairClassifier
 from app.training.data import TEST_GRAPHS
-from app.training.fitting import fit_and_score, make_classifier, make_trainer, silence_libraries
+from app.training.fitting import fit_and_score, make_classifier, make_trainer
+from app.training.quiet import silence_libraries
 
 
 def run(overrides: Sequence[str]) -> dict[str, Any] | None:
@@ -48,6 +49,9 @@ def run(overrides: Sequence[str]) -> dict[str, Any] | None:
         [accuracy] = fit_and_score(trainer, classifier, path)
     except SystemExit as stop:  # how Lightning ends on Ctrl-C and SIGTERM
         raise _interrupted(trainer, folder) from stop
+    except Diverged:
+        if trainer.is_global_zero:  # one message is enough
+            raise
     if not trainer.is_global_zero:
         return None
     if trainer.logger is not None:

@@ -156,6 +156,8 @@ DAMAGED = [
     ("a.sdf", f"{MOL}$$$$\n{MOL[:150]}", "frame 1: .*truncated"),
     ("a.mol", MOL.replace("Cl", "Xx"), "unknown element"),
     ("a.pdb", PDB[:110], "truncated"),
+    ("a.pdb", PDB.replace("\n", "\0\n", 1), "NUL"),
+    ("a.pdb", PDB.replace("HETATM", "\ufeffHETATM"), "shifted columns"),
     ("a.pdb", PDB.replace("  1.750", "    nan"), "NaN"),
     ("a.pdb", PDB.replace("  0.00\n", "  0.00    -0.084 A\n"), "PDBQT"),
     ("a.cif", CIF[:-6], "truncated"),

@@ -101,6 +101,7 @@ def test_a_nan_loss_is_an_error(gwl, version):
         ("data=file data.paths=[a.xyz,b.xyz]", "a.xyz: No such file"),
         ("trainer.precision=bf16-true", "bf16-mixed"),
         ("trainer.accelerator=tpu", "trainer settings"),
+        ("trainer.log_every_n_steps=often", "takes a number"),
         ("trainer.devices=0", "trainer settings"),
         ("trainer.default_root_dir=taken", "Cannot write to the folder"),
         ("ckpt_path=last.ckpt", "no checkpoint file"),

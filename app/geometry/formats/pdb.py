@@ -11,6 +11,7 @@ from app.geometry.frame import Frame, tolerance_for
 from app.geometry.graph import Graph
 
 END = re.compile(r"^END[ \t]*$", re.MULTILINE | re.IGNORECASE)
+ATOM = re.compile(r"\W*(ATOM|HETATM)", re.IGNORECASE)
 COORDINATE = re.compile(r" *[+-]?\d*\.\d+ *")
 
 
@@ -56,11 +57,13 @@ def _atoms(model: gemmi.Model) -> list[gemmi.Atom]:
 
 def _checked(line: str) -> str:
     """Refuse the atom lines that gemmi would skip or misread."""
-    if not line.lstrip().upper().startswith(("ATOM", "HETATM")):
+    if "\0" in line:
+        raise InputError("the file has NUL bytes; save it as UTF-8 text")
+    if not ATOM.match(line):
         return line
     atom = " ".join(line.split()[:3])
     fields = [line[start : start + 8] for start in (30, 38, 46)]
-    if line[0].isspace() or "\t" in line.rstrip() or not all(map(COORDINATE.fullmatch, fields)):
+    if not line[0].isalpha() or "\t" in line.rstrip() or not all(map(COORDINATE.fullmatch, fields)):
         raise InputError(
             f"{atom!r} needs three numbers in columns 31 to 54; the line is truncated, "
             "or has NaN, tabs or shifted columns"
