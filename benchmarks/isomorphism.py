@@ -9,16 +9,23 @@ from multiprocessing.queues import SimpleQueue
 import ase.io
 import numpy as np
 import rmsd
-from ase.build import molecule as known_molecule
+from ase import Atoms
+from ase.build import nanotube
+from ase.cluster import Icosahedron
 from spyrmsd import graph
 from spyrmsd.rmsd import symmrmsd
 
 from app import compare
 from benchmarks.compare import written
-from benchmarks.inputs import blob, molecule
+from benchmarks.inputs import molecule
 
 PATIENCE = 60  # seconds
 SAME = 1e-3  # Å of RMSD
+
+
+def bonded(size: int, rng: np.random.Generator) -> Atoms:
+    """Without hydrogens, as spyrmsd would find no bond to one that is 1.4 Å away."""
+    return Atoms(rng.choice([6, 7, 8], size), molecule(rng, size).positions)
 
 
 def ours(a: str, b: str) -> bool:
@@ -42,7 +49,7 @@ def timed(tool: Callable[[str, str], bool], paths: list[str], answers: SimpleQue
         started = time.perf_counter()
         right = tool(*paths)
         times.append(time.perf_counter() - started)
-    answers.put(f"{1000 * min(times):,.0f} ms, {'right' if right else 'WRONG'}")
+    answers.put(f"{1000 * min(times):,.1f} ms, {'right' if right else 'WRONG'}")
 
 
 def attempt(tool: Callable[[str, str], bool], paths: list[str]) -> str:
@@ -57,8 +64,10 @@ def attempt(tool: Callable[[str, str], bool], paths: list[str]) -> str:
 
 def main() -> None:
     rng = np.random.default_rng(0)
-    inputs = {f"molecule, {size} atoms": molecule(rng, size) for size in (100, 300)}
-    inputs |= {"lump, 1,000 atoms": blob(1000, rng), "C60": known_molecule("C60")}
+    inputs = {f"molecule, {size:,} atoms": bonded(size, rng) for size in (100, 300, 1000)}
+    # Equal moments of inertia leave the principal axes open.
+    inputs["icosahedron, 147 atoms"] = Icosahedron("Cu", 4)
+    inputs["nanotube, 200 atoms"] = Atoms("C200", nanotube(5, 5, length=10).positions)
     for title, atoms in inputs.items():
         with tempfile.TemporaryDirectory() as folder:
             paths = written(folder, atoms, atoms)

@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial import cKDTree
 
 from app.geometry.graph import Array, lengths
+from app.oracle.closeness import sort_within
 from app.oracle.cloud import Cloud, search_points
 
 ANCHOR_SLACK = 4  # tolerances by which an anchor's coordinates can be off
@@ -80,12 +81,12 @@ def _likely_mappings(a: Cloud, b: Cloud, tolerance: float) -> Iterator[Array]:
     if (a.labels == b.labels).all() and np.abs(a.radii - b.radii).max() <= tolerance:
         yield np.arange(len(a))
     mapping = np.empty(len(a), int)
-    mapping[np.lexsort((a.radii[:, 0], a.labels))] = np.lexsort((b.radii[:, 0], b.labels))
+    mapping[sort_within(a.labels, a.radii[:, 0])] = sort_within(b.labels, b.radii[:, 0])
     yield mapping
 
 
 def _fit(a: Cloud, b: Cloud, mapping: Array, determinant: int) -> Alignment:
-    source, target = a.arms.reshape(-1, 3), b.arms[mapping].reshape(-1, 3)
+    source, target = a.arms.reshape(-1, 3), b.arms.take(mapping, axis=0).reshape(-1, 3)
     rotation = best_rotation(source, target, determinant)
     error = float(lengths(source @ rotation.T - target).max())
     return Alignment(rotation, b.centroid - rotation @ a.centroid, mapping, error)

@@ -18,7 +18,7 @@ class Cloud:
         self.labels = 2 * z
         if root is not None:
             self.labels[root] += 1
-        self.centroid = pos.sum(axis=0) / len(pos)
+        self.centroid = np.ones(len(pos)) @ pos / len(pos)  # several times faster than mean
         centred = pos - self.centroid
         # [points, 1 or 2, 3]: a node vector turns with the position, but is not translated.
         self.arms = centred[:, None] if vectors is None else np.stack([centred, vectors], axis=1)
