@@ -55,7 +55,7 @@ def write(tmp_path):
 
 @pytest.fixture
 def structures():
-    """Other people's structure files, which their licences keep out of this repository."""
+    """Other people's structure files, which are read where they lie and never copied here."""
     folder = ROOT / os.environ.get("GWL_STRUCTURES", "../shared/structures")
     if not folder.is_dir():
         pytest.skip("set GWL_STRUCTURES to a folder with the third-party structure files")

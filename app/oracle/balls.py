@@ -56,7 +56,9 @@ class Balls:
             _, first, point_of = np.unique(self.sites[nodes], True, True)
             points = nodes[first]
         vectors = None if graph.vectors is None else graph.vectors[points]
-        cloud = Cloud(graph.z[points], graph.pos.take(points, axis=0), vectors, point_of[place[root]])
+        cloud = Cloud(
+            graph.z[points], graph.pos.take(points, axis=0), vectors, point_of[place[root]]
+        )
         whole = hops[nodes].max() < depth
         return Ball(nodes - self.first_root, place[root], edges, cloud, point_of, depth, whole)
 

@@ -14,6 +14,7 @@ from app.config import Config
 from app.errors import Diverged
 from app.models.blame import blaming
 from app.models.building import build_network, declared_bound, embed
+from app.models.loading import load_target
 from app.models.stacking import ensemble
 from app.storage import FORMAT_VERSION
 from app.training.data import PairDataModule, Share
@@ -38,9 +39,8 @@ class PairClassifier(LightningModule):
         self.head = Head(len(seeds), width, config["recipe"]["standardise"]).to(data.dtype)
         self.accuracies = nn.ModuleList(BinaryAccuracy(validate_args=False) for _ in seeds)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        silence_libraries()  # ddp_spawn has sent the module to a fresh process
-        super().__setstate__(state)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _in_a_fresh_process, (self.config["model"]["target"],), self.__getstate__()
 
     def forward(self, graphs: Batch) -> Tensor:
         return self.head(self._embed(graphs))
@@ -91,6 +91,10 @@ class PairClassifier(LightningModule):
         for seed, accuracy in enumerate(self._collect()):
             self.log(f"test_accuracy_{seed}", accuracy, logger=False, sync_dist=True)
 
+    def on_fit_end(self) -> None:
+        # As a metric, since ddp_spawn brings back those and not the Trainer's own count.
+        self.trainer.callback_metrics["steps"] = torch.tensor(self.global_step)
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["format_version"] = FORMAT_VERSION
         checkpoint["pair"] = self.data.pair.fingerprint()
@@ -125,3 +129,10 @@ class PairClassifier(LightningModule):
                 f"The {name} is NaN or infinite in epoch {self.current_epoch}. Lower recipe.lr, or "
                 "run `gwl audit` on the model to find the graphs that it fails on."
             )
+
+
+def _in_a_fresh_process(target: Any) -> PairClassifier:
+    """ddp_spawn pickles the module, and the user's file must be loaded before its classes are."""
+    silence_libraries()
+    load_target(target)
+    return PairClassifier.__new__(PairClassifier)

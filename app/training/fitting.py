@@ -63,20 +63,23 @@ def make_trainer(config: Config, **fixed: Any) -> Trainer:
 
 def fit_and_score(
     trainer: Trainer, classifier: PairClassifier, checkpoint: Path | None = None
-) -> list[float]:
-    """Each seed's accuracy: that of its final weights, on copies that it has never seen."""
+) -> tuple[list[float], int]:
+    """The accuracy of each seed's final weights on copies never seen, and the steps trained."""
     try:
         trainer.fit(classifier, datamodule=classifier.data, ckpt_path=checkpoint, weights_only=True)
     except MisconfigurationException as error:
         raise InputError(f"The trainer settings do not work: {error}") from error
+    steps = int(trainer.callback_metrics["steps"])
     trainer.limit_test_batches = 1.0  # fewer copies could pass by luck
     trainer.test(classifier, datamodule=classifier.data, verbose=False)
-    metrics = trainer.callback_metrics
-    return [float(metrics[f"test_accuracy_{i}"]) for i in range(len(classifier.accuracies))]
+    metrics, seeds = trainer.callback_metrics, range(len(classifier.accuracies))
+    return [float(metrics[f"test_accuracy_{seed}"]) for seed in seeds], steps
 
 
 def train_quietly(classifier: PairClassifier) -> list[float]:
     """Train without logs, checkpoints or validation, where only the score is read."""
     silence_libraries()
     off = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar"], False)
-    return fit_and_score(make_trainer(classifier.config, **off, limit_val_batches=0), classifier)
+    trainer = make_trainer(classifier.config, **off, limit_val_batches=0)
+    accuracies, _ = fit_and_score(trainer, classifier)
+    return accuracies

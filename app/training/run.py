@@ -9,6 +9,7 @@ from typing import Any
 from lightning import Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_only
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 from omegaconf import OmegaConf
 
 from app.config import Config, build_config, flattened, model_name, parse_overrides
@@ -22,6 +23,7 @@ from app.training.classifier import PairClassifier
 from app.training.data import TEST_GRAPHS
 from app.training.fitting import fit_and_score, make_classifier, make_trainer
 from app.training.quiet import silence_libraries
+from app.training.stopping import StopTogether
 
 
 def run(overrides: Sequence[str]) -> dict[str, Any] | None:
@@ -46,9 +48,9 @@ def run(overrides: Sequence[str]) -> dict[str, Any] | None:
     folder = _folder(config, path)
     trainer = _trainer(config, folder, oracle, None if saved is None else saved["global_step"])
     try:
-        [accuracy] = fit_and_score(trainer, classifier, path)
+        [accuracy], steps = fit_and_score(trainer, classifier, path)
     except SystemExit as stop:  # how Lightning ends on Ctrl-C and SIGTERM
-        raise _interrupted(trainer, folder) from stop
+        raise _interrupted(trainer, folder, stop) from stop
     except Diverged:
         if trainer.is_global_zero:  # one message is enough
             raise
@@ -56,11 +58,9 @@ def run(overrides: Sequence[str]) -> dict[str, Any] | None:
         return None
     if trainer.logger is not None:
         hyperparameters = {key: value for key, value in flattened(config) if key != "ckpt_path"}
-        trainer.logger.log_hyperparams(
-            hyperparameters, {"test_accuracy": accuracy}, trainer.global_step
-        )
+        trainer.logger.log_hyperparams(hyperparameters, {"test_accuracy": accuracy}, steps)
         trainer.logger.finalize("success")
-    result = _result(classifier, accuracy, oracle.ruling, trainer.global_step)
+    result = _result(classifier, accuracy, oracle.ruling, steps)
     write_json(folder / "result.json", result)
     return result | {"folder": str(folder)}
 
@@ -90,6 +90,7 @@ def _trainer(config: Config, folder: Path, oracle: OracleCallback, step: int | N
         plugins=[checkpoints.AtomicCheckpointIO()],
         callbacks=[
             oracle,
+            StopTogether(),
             *([EpochBar()] if wants("enable_progress_bar", True) else []),
             *(
                 [checkpoints.save_every_epoch(folder)]
@@ -120,8 +121,8 @@ def _result(
     }
 
 
-def _interrupted(trainer: Trainer, folder: Path) -> Interrupted:
+def _interrupted(trainer: Trainer, folder: Path, stop: SystemExit) -> Interrupted:
     last = folder / "checkpoints" / "last.ckpt"
     advice = f"Resume with ckpt_path={last}" if last.exists() else "No epoch had finished."
-    cause = signal.SIGTERM if trainer.received_sigterm else signal.SIGINT
+    cause = signal.SIGTERM if isinstance(stop, SIGTERMException) else signal.SIGINT
     return Interrupted(advice if trainer.is_global_zero else "", cause)

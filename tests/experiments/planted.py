@@ -145,6 +145,7 @@ class SignalledInTraining(Sound):
 
     def finish(self, s, batch):
         self.steps += self.training
-        if self.steps == 6 and self.training and (name := os.environ.get("STOP_WITH")):
+        is_chosen = os.environ.get("LOCAL_RANK", "0") == os.environ.get("STOP_RANK", "0")
+        if self.steps == 6 and self.training and is_chosen and (name := os.getenv("STOP_WITH")):
             os.kill(os.getpid(), getattr(signal, name))
         return s

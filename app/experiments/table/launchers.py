@@ -16,6 +16,7 @@ from app.experiments.table.cells import run_cells
 from app.experiments.table.grid import Cell
 
 SLURM_JOBS = 16
+IDLE_SECONDS = 10  # after which the workers of a killed table end by themselves
 
 Work = list[tuple[Cell, Path]]
 Failures = dict[Path, str]
@@ -59,7 +60,12 @@ class Launcher:
         ]
         # With one worker, joblib would run the cells in this process, and die with them.
         parallel = partial(
-            Parallel, max(2, jobs), pre_dispatch=jobs, batch_size=1, return_as="generator_unordered"
+            Parallel,
+            max(2, jobs),
+            pre_dispatch=jobs,
+            batch_size=1,
+            return_as="generator_unordered",
+            idle_worker_timeout=IDLE_SECONDS,
         )
         for group in [[task] for task in tasks] if alone else [tasks]:
             try:
