@@ -115,3 +115,8 @@ def test_narrowing():
 )
 def test_bad_input(gwl, arguments, message):
     assert message in gwl("table", *arguments.split()).refusal()
+
+
+def test_a_named_recipe_replaces_the_table_s_own():
+    recipe = load_grid("depth", {"recipe": "published"}).cells[0].config["recipe"]
+    assert (recipe["lr"], recipe["batch_size"]) == (1e-4, 1)

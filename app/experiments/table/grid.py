@@ -44,6 +44,8 @@ def load_grid(name: str, overrides: Settings) -> Grid:
         spec = _read(path)
         shared = _settings(spec.get("shared"))
         rows, extras, columns = (_axis(spec, key) for key in ("rows", "extra_rows", "columns"))
+    if "recipe" in overrides:  # it replaces the table's recipe whole
+        shared = {key: value for key, value in shared.items() if not key.startswith("recipe.")}
     overrides = dict(overrides)
     seeds = overrides.pop("seeds", spec.get("seeds", 10))
     require_integer("seeds", seeds, 1, MAX_SEEDS)
