@@ -12,7 +12,7 @@ def read(text: Iterable[str]) -> Iterator[Frame]:
     try:
         from rdkit import Chem, rdBase
     except ImportError as error:
-        raise InputError("reading MOL and SDF files needs RDKit: pip install rdkit") from error
+        raise InputError("reading MOL and SDF files needs RDKit (pip install rdkit)") from error
 
     for record in _records(text):
         supplier = Chem.SDMolSupplier()
