@@ -15,7 +15,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from app.errors import InputError, require_choice
+from app.errors import InputError, one_line, require_choice
 
 Config = dict[str, Any]
 
@@ -121,7 +121,7 @@ def _composed(choices: tuple[tuple[str, str], ...], workplace: Path) -> Any:
         with initialize_config_dir(str(BUILT_IN), version_base="1.3"):
             config = compose("train", [f"{group}={name}" for group, name in choices] + search)
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
-        raise InputError(f"Cannot read the config: {' '.join(str(error).split())}") from error
+        raise InputError(f"Cannot read the config: {one_line(error)}") from error
     return OmegaConf.to_container(config)
 
 

@@ -37,3 +37,8 @@ def require_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
     known = list(choices)
     if value not in known:
         raise InputError(f"Unknown {name} {value!r}. Choose from: {', '.join(map(str, known))}.")
+
+
+def one_line(error: BaseException) -> str:
+    """A library's message, fit to stand inside one of ours."""
+    return " ".join(str(error).split())

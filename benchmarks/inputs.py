@@ -2,7 +2,8 @@
 
 import numpy as np
 from ase import Atoms
-from scipy.spatial.transform import Rotation
+
+from app.geometry.motion import random_rotation
 
 DENSITY = 0.1  # atoms in 1 Å³, as in a protein
 
@@ -28,7 +29,7 @@ def molecule(rng: np.random.Generator, size: int = 27) -> Atoms:
 
 
 def shuffled_and_moved(atoms: Atoms, rng: np.random.Generator) -> Atoms:
-    copy, turn = atoms[rng.permutation(len(atoms))], Rotation.random(rng=rng).as_matrix()
+    copy, turn = atoms[rng.permutation(len(atoms))], random_rotation(rng)
     copy.positions = copy.positions @ turn.T + rng.normal(size=3)
     copy.cell = copy.cell.array @ turn.T
     return copy

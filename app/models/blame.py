@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from app.errors import InputError
+from app.errors import InputError, one_line
 
 INTERFACE = (
     "A model is an nn.Module that takes num_layers, and maps a PyG batch with z, pos, "
@@ -37,7 +37,7 @@ def blaming(culprit: Any, failure: str) -> Iterator[None]:
         place = "" if named else place_of(getattr(culprit, "__init__", culprit))
         if own and not isinstance(error, SyntaxError):
             place = f" ({own[-1].filename}, line {own[-1].lineno}: {own[-1].line})"
-        reason = " ".join(str(error).split())[:400].rstrip(".")
+        reason = one_line(error)[:400].rstrip(".")
         name = culprit if named else culprit.__name__
         raise ModelError(
             f"{name} {failure}{place}: {type(error).__name__}: {reason}. {INTERFACE}"

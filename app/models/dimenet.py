@@ -36,7 +36,6 @@ class DimeNet(nn.Module):
     def __init__(self, num_layers: int, width: int = 16, max_radius: float = 10.0) -> None:
         super().__init__()
         self.bound = Bound("directional", hops=num_layers + 1)
-        self.max_radius = max_radius
         self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)
         self.embedding = EmbeddingBlock(width)
         self.interactions = nn.ModuleList(InteractionBlock(width) for _ in range(num_layers))
@@ -46,7 +45,7 @@ class DimeNet(nn.Module):
         length, direction = length_and_direction(edge_vectors(batch))
         kj, ji, _ = triplets(batch)
         cosine = -(direction[kj] * direction[ji]).sum(dim=1)  # of the angle at j
-        rbf = bessel(length, RADIAL_SIZE, self.max_radius)
+        rbf = bessel(length, RADIAL_SIZE, self.spherical_bessel.max_radius)
         sbf = (self.spherical_bessel(length)[kj] * legendre(cosine, ORDERS)[:, :, None]).flatten(1)
 
         _, m = self.embedding(batch, rbf)

@@ -86,11 +86,8 @@ class GVPGNN(nn.Module):
         readout: str = "invariant",
     ) -> None:
         super().__init__()
-        self.equivariant, self.vectors, self.max_radius = (
-            readout == "equivariant",
-            vectors,
-            max_radius,
-        )
+        self.equivariant = readout == "equivariant"
+        self.vectors, self.max_radius = vectors, max_radius
         # One layer sees the dot products of summed edge vectors, which are three-body terms.
         test = "igwl_3" if num_layers == 1 and not self.equivariant else "gwl"
         self.bound = Bound(test, hops=num_layers, order=int(self.equivariant))

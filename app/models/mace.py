@@ -76,8 +76,7 @@ class MACE(nn.Module):
         self.readouts.append(mlp(width, width, width))
 
     def forward(self, batch: Batch) -> Tensor:
-        with full_precision(batch.pos):
-            edges = Edges(batch, self.max_ell, self.max_radius, self.group)
+        edges = Edges(batch, self.max_ell, self.max_radius, self.group)
         h, species, outputs = [self.embedding(batch.z)[:, None]], self.species(batch.z), []
         for layer, readout in zip(self.layers, self.readouts, strict=True):
             h = layer(h, species, edges)

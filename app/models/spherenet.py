@@ -72,7 +72,6 @@ class SphereNet(nn.Module):
         super().__init__()
         # The torsion has a sense of rotation, so mirror images can differ.
         self.bound = Bound("gwl", hops=num_layers + 1, group="SO3")
-        self.max_radius = max_radius
         self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)
         self.embedding = EmbeddingBlock(width)
         self.interactions = nn.ModuleList(InteractionBlock(width) for _ in range(num_layers))
@@ -81,10 +80,8 @@ class SphereNet(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         length, direction = length_and_direction(edge_vectors(batch))
         kj, ji, _ = triplets(batch)
-        rbf, radial = (
-            bessel(length, RADIAL_SIZE, self.max_radius),
-            self.spherical_bessel(length)[kj],
-        )
+        rbf = bessel(length, RADIAL_SIZE, self.spherical_bessel.max_radius)
+        radial = self.spherical_bessel(length)[kj]
         axis, arm = direction[ji], -direction[kj]
         cosine, sine = (axis * arm).sum(dim=1), safe_norm(torch.linalg.cross(axis, arm))
         phi = torsions(axis, arm, ji, len(length))

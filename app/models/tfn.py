@@ -57,8 +57,7 @@ class TFN(nn.Module):
         )
 
     def forward(self, batch: Batch) -> Tensor:
-        with full_precision(batch.pos):
-            edges = Edges(batch, self.max_ell, self.max_radius, self.group)
+        edges = Edges(batch, self.max_ell, self.max_radius, self.group)
         features = [self.embedding(batch.z)[:, None]]
         for layer in self.layers:
             features = layer(features, edges)

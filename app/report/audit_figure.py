@@ -73,21 +73,19 @@ def _chains(axes: Axes, card: Card) -> None:
 
 def _pairs(axes: Axes, card: Card) -> None:
     trained = any("trained" in pair for pair in card["pairs"].values())
-    rows = [
-        (["pair", "bound allows", "separated", "trained"][: 3 + trained], ["white"] * (3 + trained))
-    ]
+    rows = [(["pair", "bound allows", "separated", "trained"], ["white"] * 4)]
     for name, pair in card["pairs"].items():
         allowed, separated = pair["oracle"]["distinguishable"], pair["separated"]
-        fill = (
-            (GOOD if allowed else BAD)
-            if separated
-            else WEAK
-            if allowed or separated is None
-            else NEUTRAL
-        )
         texts = [plain(name[-26:]), ANSWERS[allowed], ANSWERS[separated], pair.get("trained", "")]
-        rows.append((texts[: 3 + trained], ["white", "white", fill, "white"][: 3 + trained]))
-    _grid(axes, rows, [0.27, 0.18, 0.15, 0.4] if trained else [0.4, 0.3, 0.3])
+        rows.append((texts, ["white", "white", _fill(allowed, separated), "white"]))
+    widths = [0.27, 0.18, 0.15, 0.4] if trained else [0.4, 0.3, 0.3]
+    _grid(axes, [(texts[: len(widths)], fills[: len(widths)]) for texts, fills in rows], widths)
+
+
+def _fill(allowed: bool, separated: bool | None) -> str:
+    if separated:
+        return GOOD if allowed else BAD
+    return WEAK if allowed or separated is None else NEUTRAL
 
 
 def _grid(axes: Axes, rows: list[tuple[list[str], list[str]]], widths: list[float]) -> None:

@@ -49,8 +49,10 @@ def lay_out(table: Mapping[str, Any]) -> Layout:
 
 
 def _entry(cell: Cell | None) -> Entry:
-    if cell is None or cell["error"]:
-        return Entry("", EMPTY) if cell is None else Entry("failed", FAILED)
+    if cell is None:
+        return Entry("", EMPTY)
+    if cell["error"]:
+        return Entry("failed", FAILED)
     accuracy = f"{100 * cell['accuracy']:.0f} ± {100 * cell['accuracy_std']:.0f}"
     return Entry(
         accuracy, cell["outcome"], f"({cell['solved']}/{cell['seeds']}){MARKS[cell['outcome']]}"

@@ -9,7 +9,7 @@ from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 
 from app.config import Config
-from app.errors import InputError, require_choice, require_integer, require_positive
+from app.errors import InputError, one_line, require_choice, require_integer, require_positive
 from app.geometry.graph import Pair
 from app.models.loading import make_pair
 from app.training.classifier import PairClassifier
@@ -44,16 +44,15 @@ def make_classifier(
 def make_trainer(config: Config, **fixed: Any) -> Trainer:
     for key in config["trainer"].keys() & OURS:
         raise InputError(f"trainer.{key} takes Python objects, which a config cannot hold.")
+    hints = get_type_hints(Trainer.__init__)
     for key, value in config["trainer"].items():  # the Trainer would fail on these only later
-        hint = get_type_hints(Trainer.__init__).get(key)
+        hint = hints.get(key)
         if set(get_args(hint) or [hint]) <= set(NUMERIC) and not isinstance(value, NUMERIC):
             raise InputError(f"trainer.{key} takes a number, true or false, not {value!r}.")
     try:
         trainer = Trainer(**config["trainer"] | fixed, use_distributed_sampler=False)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError, ImportError) as error:
-        raise InputError(
-            f"The trainer settings do not work: {' '.join(str(error).split())}"
-        ) from error
+        raise InputError(f"The trainer settings do not work: {one_line(error)}") from error
     if trainer.world_size > config["recipe"]["batch_size"]:
         raise InputError(
             f"{trainer.world_size} devices need a recipe.batch_size of at least as many."

@@ -4,21 +4,17 @@ import torch
 from ase import Atoms
 from ase.build import bulk, molecule
 from ase.io import read
-from scipy.spatial.transform import Rotation
 from torch_geometric.data import Data
 
 from app import compare
+from benchmarks.inputs import shuffled_and_moved
 from tests.places import BUTENES, PAIRS, PERIODIC_PAIR
 
 CHIRAL = Atoms("CHFClBr", [(0, 0, 0), (1, 0, 0), (0, 1.3, 0), (0, 0, 1.7), (-1, -1, -1.2)])
 
 
 def moved(atoms, seed=0):
-    rng = np.random.default_rng(seed)
-    copy, turn = atoms[rng.permutation(len(atoms))], Rotation.random(rng=rng).as_matrix()
-    copy.positions = copy.positions @ turn.T + rng.normal(size=3)
-    copy.cell = copy.cell.array @ turn.T
-    return copy
+    return shuffled_and_moved(atoms, np.random.default_rng(seed))
 
 
 @pytest.mark.parametrize("name", ["C60", "C6H6", "CO2", "CH3CH2OH"])

@@ -59,6 +59,8 @@ def report_card(
     train: bool,
     announce: Callable[[str], None] = lambda stage: None,
 ) -> dict[str, Any]:
+    if train and config["trainer"]["devices"] != 1:
+        raise InputError("The audit trains on one device. Drop trainer.devices.")
     model, pairs = config["model"], {**built_in_pairs(), **more_pairs}
     networks = awake_networks(model)
     _require_signal(networks, model_name(model))
@@ -102,8 +104,6 @@ def _require_signal(networks: Sequence[Any], name: str) -> None:
 def _trained(config: Config, pair: Pair, separated: bool | None) -> dict[str, Any]:
     from app.training.fitting import make_classifier, train_quietly
 
-    if config["trainer"]["devices"] != 1:
-        raise InputError("The audit trains on one device. Drop trainer.devices.")
     try:
         [accuracy] = train_quietly(make_classifier(config, [config["seed"]], pair))
     except Diverged:

@@ -1,5 +1,7 @@
 """The graphs that the audit tries a model on."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.families.counterexamples import COUNTEREXAMPLES, counterexample
@@ -59,9 +61,7 @@ def marked_helices(distance: int, far: int) -> Pair:
         marked = np.isin(steps, marks)
         pos = circle(70.0 * steps) * np.where(marked, 1.3, 0.8)[:, None]
         pos[:, 2] = 0.6 * steps
-        return Graph.from_arrays(
-            np.where(marked, 8, 6), pos, np.column_stack([steps[:-1], steps[1:]])
-        )
+        return replace(chain(pos), z=np.where(marked, 8, 6))
 
     return Pair((helix([far, far + distance]), helix([far, 2 * far])))
 
@@ -76,5 +76,4 @@ def moved_components() -> Pair:
 def rewired() -> Pair:
     """The same points with other edges."""
     graph = generic_graphs()[0]
-    path = [(i, i + 1) for i in range(len(graph) - 1)]
-    return Pair((graph, Graph.from_arrays(graph.z, graph.pos, path)))
+    return Pair((graph, replace(chain(graph.pos), z=graph.z)))

@@ -11,7 +11,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from app.config import GROUPS, Config, build_config, catalogue, flattened, listed, parse_overrides
-from app.errors import InputError, require_choice, require_integer
+from app.errors import InputError, one_line, require_choice, require_integer
 from app.geometry.frame import located
 
 KEYS = ("title", "seeds", "shared", "rows", "extra_rows", "columns", "column_title", "plot")
@@ -81,7 +81,7 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         spec: Any = OmegaConf.to_container(OmegaConf.create(path.read_text(encoding="utf-8-sig")))
     except (OSError, ValueError, YAMLError, OmegaConfBaseException) as error:
-        raise InputError(f"cannot read the table ({' '.join(str(error).split())})") from error
+        raise InputError(f"cannot read the table ({one_line(error)})") from error
     if not isinstance(spec, dict) or not spec.get("rows"):
         raise InputError("a table needs `rows`, with lines such as `MACE: model=mace`")
     for key in spec:

@@ -11,7 +11,7 @@ from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
 
-from app.errors import InputError, require_choice, require_integer
+from app.errors import InputError, one_line, require_choice, require_integer
 from app.experiments.table.cells import run_cells
 from app.experiments.table.grid import Cell
 
@@ -93,7 +93,7 @@ class Launcher:
                     yield {}
                 yield from (job.result() for job in jobs if job.exception() is None)
         except (RuntimeError, NameError, ValueError, AssertionError) as error:
-            raise InputError(f"submitit cannot launch: {' '.join(str(error).split())}") from error
+            raise InputError(f"submitit cannot launch: {one_line(error)}") from error
 
 
 def _run_on_one_thread(work: Work) -> Failures:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import gemmi
 import numpy as np
 
-from app.errors import InputError
+from app.errors import InputError, one_line
 from app.geometry.frame import Frame, tolerance_for
 from app.geometry.graph import Graph
 
@@ -21,7 +21,7 @@ def read(text: Iterable[str]) -> Iterator[Frame]:
         try:
             structure = gemmi.read_pdb_string(part)
         except (RuntimeError, ValueError) as error:
-            raise InputError(" ".join(str(error).split())) from error
+            raise InputError(one_line(error)) from error
         yield from frames_of(structure)
 
 

@@ -26,9 +26,10 @@ class Edges:
     def __init__(self, batch: Batch, max_ell: int, max_radius: float, group: str) -> None:
         self.sender, self.receiver = batch.edge_index
         self.max_ell, self.group = max_ell, group
-        length, direction = length_and_direction(edge_vectors(batch))
-        self.radial = bessel(length, RADIAL_SIZE, max_radius)
-        self.harmonics = harmonics(direction, max_ell)
+        with full_precision(batch.pos):
+            length, direction = length_and_direction(edge_vectors(batch))
+            self.radial = bessel(length, RADIAL_SIZE, max_radius)
+            self.harmonics = harmonics(direction, max_ell)
         self._filters: dict[int, Tensor] = {}
 
     def filters(self, l_in: int) -> Tensor:
