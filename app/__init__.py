@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from app.errors import InputError
     from app.experiments.audit.card import assert_sound, audit
-    from app.oracle.comparison import compare
-    from app.oracle.scanning import scan
+    from app.oracle.compare.comparison import compare
+    from app.oracle.scan.scanning import scan
 
 __all__ = ["InputError", "assert_sound", "audit", "compare", "scan"]
 
@@ -19,8 +19,8 @@ _HOMES = {
     "InputError": "app.errors",
     "assert_sound": "app.experiments.audit.card",
     "audit": "app.experiments.audit.card",
-    "compare": "app.oracle.comparison",
-    "scan": "app.oracle.scanning",
+    "compare": "app.oracle.compare.comparison",
+    "scan": "app.oracle.scan.scanning",
 }
 
 

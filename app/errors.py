@@ -1,6 +1,7 @@
 """The error that reaches users as one plain message."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -18,6 +19,15 @@ class Interrupted(BaseException):
     def __init__(self, advice: str, signal: int) -> None:
         super().__init__(advice)
         self.advice, self.signal = advice, signal
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Say where an input error arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {str(error).rstrip('.')}.") from error
 
 
 def require_integer(name: str, value: Any, least: int, most: int | None = None) -> None:

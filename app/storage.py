@@ -25,11 +25,20 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def to_json(content: dict[str, Any]) -> str:
-    return json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2, allow_nan=False)
+def plain_data(result: Any) -> dict[str, Any]:
+    """A result as dicts and lists. This is the one place where dataclasses become JSON."""
+    return json.loads(json.dumps(result, default=_fields, allow_nan=False))
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
+def _fields(result: Any) -> dict[str, Any]:
+    return result.as_dict() if hasattr(result, "as_dict") else vars(result)
+
+
+def to_json(result: Any) -> str:
+    return json.dumps({"format_version": FORMAT_VERSION, **plain_data(result)}, indent=2)
+
+
+def write_json(path: Path, content: Any) -> None:
     with replacing(path) as draft:
         draft.write_text(to_json(content) + "\n", encoding="utf-8")
 

@@ -11,9 +11,9 @@ from ase.build import bulk, molecule
 
 from app import compare
 from app.families.kchains import kchains
+from app.files.reading import read_frames
 from app.geometry.motion import random_copy
 from app.geometry.neighbours import connect
-from app.geometry.reading import read_frames
 from benchmarks.inputs import blob, shuffled_and_moved
 from benchmarks.timing import run_command, seconds
 

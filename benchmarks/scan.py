@@ -10,7 +10,7 @@ import ase.io
 import numpy as np
 from ase import Atoms
 
-from app.geometry.reading import read_frames
+from app.files.reading import read_frames
 from benchmarks.inputs import molecule
 from benchmarks.timing import run_command, seconds
 

@@ -4,7 +4,6 @@ gwl compare data/cis_butene.xyz data/trans_butene.xyz --cutoff 1.7
 """
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
 from pathlib import Path
 
 from app.cli.arguments import add_oracle_flags
@@ -29,9 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from app.geometry.pairing import read_pair
-    from app.oracle.comparison import summarise
-    from app.oracle.gwl import PERIODIC_DEPTH
+    from app.files.pairing import read_pair
+    from app.oracle.colours.joint import PERIODIC_DEPTH
+    from app.oracle.compare.comparison import summarise
     from app.oracle.verdicts import judge
     from app.report.comparison import comparison_lines
     from app.storage import to_json
@@ -41,10 +40,10 @@ def main(arguments: Namespace) -> int:
     verdicts = judge(pair, arguments.group, layers)
     result = summarise(verdicts)
     if arguments.plot:
-        from app.oracle.colouring import colouring
+        from app.oracle.compare.colouring import colouring
         from app.report.figures import save
         from app.report.pair_picture import pair_picture
 
         save(pair_picture(pair, *colouring(verdicts, layers)), arguments.plot)
-    print(to_json(asdict(result)) if arguments.json else "\n".join(comparison_lines(pair, result)))
+    print(to_json(result) if arguments.json else "\n".join(comparison_lines(pair, result)))
     return 0

@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from app.oracle.scanning import scan
+    from app.oracle.scan.scanning import scan
     from app.report.progress import progress_bar
     from app.report.scan import scan_lines
     from app.storage import to_json
@@ -39,5 +39,5 @@ def main(arguments: Namespace) -> int:
     names = ("cutoff", "layers", "label", "against", "group", "tolerance")
     with progress_bar() as bar:
         result = scan(arguments.files, progress=bar, **{n: getattr(arguments, n) for n in names})
-    print(to_json(vars(result)) if arguments.json else "\n".join(scan_lines(result)))
+    print(to_json(result) if arguments.json else "\n".join(scan_lines(result)))
     return 0

@@ -1,1 +1,1 @@
-"""Graphs, pairs, rigid motions, neighbour lists and file reading. NumPy only."""
+"""Graphs, pairs, rigid motions, lattices and neighbour lists. NumPy only."""

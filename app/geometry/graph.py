@@ -77,6 +77,9 @@ class Graph:
     def edge_lengths(self) -> Array:
         return lengths(self.edge_vectors())
 
+    def vectors_or_zeros(self) -> Array:
+        return np.zeros_like(self.pos) if self.vectors is None else self.vectors
+
 
 @dataclass(frozen=True, eq=False)
 class Pair:
@@ -89,13 +92,18 @@ class Pair:
     rounded: bool = False  # the coordinates are only known to within the tolerance
     oriented: bool = False  # one structure in two orientations, and orientation is the label
 
+    def arrays(self) -> list[Array]:
+        """All that a network sees of the two graphs. Node vectors come last."""
+        shapes = [(graph.z, graph.pos, graph.edge_index, graph.lattice) for graph in self.graphs]
+        return [*shapes[0], *shapes[1], *(graph.vectors_or_zeros() for graph in self.graphs)]
+
     def fingerprint(self) -> list[float]:
-        """A few numbers that change with the graphs, but not with the machine's rounding."""
-        return [
-            float(np.sqrt(np.arange(1, array.size + 1)) @ np.abs(array.ravel() + 0.5))
-            for graph in self.graphs
-            for array in (graph.z, graph.pos, graph.edge_index, graph.lattice)
-        ]
+        """One number an array, which changes with the graphs but not with a machine's rounding."""
+        sums = []
+        for values in map(np.ravel, self.arrays()):
+            weights = np.sqrt(np.arange(1, values.size + 1))
+            sums.append(float(weights @ np.abs(values + 0.5)))
+        return sums
 
 
 def lengths(vectors: Array) -> Array:

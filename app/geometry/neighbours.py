@@ -1,7 +1,7 @@
 """Edges from a cutoff, with no cap on the number of neighbours."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -27,29 +27,53 @@ def connect(graph: Graph, cutoff: float) -> Graph:
     return replace(graph, edge_index=edge_index, shift=np.zeros((len(keys), 3)), cutoff=cutoff)
 
 
-def connect_alike(graphs: Sequence[Graph], cutoff: float, tolerance: float) -> list[Graph]:
-    """Connect graphs so that rounding cannot put one distance on both sides of the cutoff.
+@dataclass(frozen=True)
+class Cutoff:
+    """The one rule for neighbours, where rounding may put a distance on either side of `radius`.
 
-    The cutoff moves up to the first gap among all the graphs' distances that rounding cannot
-    bridge. Large structures have no such gap and keep `cutoff + tolerance`.
+    Edges reach one tolerance past the radius, and on to the first gap among the distances that
+    rounding cannot bridge. Large structures have no such gap, and keep the least reach.
+
+    >>> rule = Cutoff(1.5, tolerance=1e-4)
+    >>> rule.reach([np.array([1.50009]), np.array([1.50011, 1.5015])])
+    1.50011
     """
-    reach, limit = cutoff + tolerance, cutoff + MAX_STRETCH * tolerance
-    wide = [connect(graph, limit) for graph in graphs]
-    distances = [graph.edge_lengths() for graph in wide]
-    near = np.sort(np.concatenate([d[d > reach - 2 * tolerance] for d in distances]))
-    bounds = np.concatenate([[-np.inf], near, [limit]])
-    gaps = np.flatnonzero((np.diff(bounds) > 2 * tolerance) & (bounds[1:] > reach))
-    if len(gaps):
-        reach = max(reach, bounds[gaps[0]])
-    return [
-        replace(
-            graph,
-            edge_index=graph.edge_index.compress(d <= reach, axis=1),
-            shift=graph.shift.compress(d <= reach, axis=0),
-            cutoff=cutoff,
-        )
-        for graph, d in zip(wide, distances, strict=True)
-    ]
+
+    radius: float
+    tolerance: float
+
+    @property
+    def least_reach(self) -> float:
+        return self.radius + self.tolerance
+
+    @property
+    def most_reach(self) -> float:
+        return self.radius + MAX_STRETCH * self.tolerance
+
+    def connect_alike(self, graphs: Sequence[Graph]) -> list[Graph]:
+        candidates = [self.candidates(graph) for graph in graphs]
+        reach = self.reach([distances for _, distances in candidates]) or self.least_reach
+        return [self.trimmed(graph, distances, reach) for graph, distances in candidates]
+
+    def candidates(self, graph: Graph) -> tuple[Graph, Array]:
+        """The graph with every edge that it may get, and their lengths."""
+        wide = connect(graph, self.most_reach)
+        return wide, wide.edge_lengths()
+
+    def borderline(self, distances: Array) -> Array:
+        return distances[distances > self.radius - self.tolerance]
+
+    def reach(self, distances: Sequence[Array]) -> float | None:
+        """Where the first gap in all the graphs' distances begins, or None if there is none."""
+        near = np.sort(self.borderline(np.concatenate(distances)))
+        bounds = np.concatenate([[-np.inf], near, [self.most_reach]])
+        is_gap = (np.diff(bounds) > 2 * self.tolerance) & (bounds[1:] > self.least_reach)
+        return max(self.least_reach, float(bounds[is_gap.argmax()])) if is_gap.any() else None
+
+    def trimmed(self, graph: Graph, distances: Array, reach: float) -> Graph:
+        kept = distances <= reach
+        edge_index, shift = graph.edge_index.compress(kept, 1), graph.shift.compress(kept, 0)
+        return replace(graph, edge_index=edge_index, shift=shift, cutoff=self.radius)
 
 
 def _connect_periodic(graph: Graph, cutoff: float) -> Graph:

@@ -6,7 +6,6 @@ import torch
 from torch_geometric.data import Batch, Data
 
 from app.geometry.graph import Graph
-from app.oracle.joint import vectors_or_zeros
 
 
 def to_batch(graphs: Sequence[Graph], dtype: torch.dtype) -> Batch:
@@ -22,5 +21,5 @@ def to_batch(graphs: Sequence[Graph], dtype: torch.dtype) -> Batch:
     ]
     if any(graph.vectors is not None for graph in graphs):
         for item, graph in zip(items, graphs, strict=True):
-            item.vectors = torch.tensor(vectors_or_zeros(graph), dtype=dtype)
+            item.vectors = torch.tensor(graph.vectors_or_zeros(), dtype=dtype)
     return Batch.from_data_list(items)

@@ -1,13 +1,13 @@
 """What a model declares about itself, and what the oracle then allows it on a pair."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from app.errors import InputError, require_choice, require_integer
 from app.geometry.graph import Pair
 from app.geometry.motion import GROUPS
+from app.oracle.hierarchy import TESTS
 from app.oracle.orientation import lowest_order
-from app.oracle.verdicts import TESTS, judge
+from app.oracle.verdicts import Verdicts, judge
 
 AT, BELOW = "at the bound", "below the bound"
 IMPOSSIBLE, BEATS = "impossible, as expected", "beats the bound"
@@ -33,9 +33,31 @@ class Bound:
             require_integer("bound.order", self.order, 0)
 
 
-def ruling(pair: Pair, bound: Bound) -> dict[str, Any]:
-    """The oracle's part of a result: whether a model under `bound` can separate the pair."""
-    verdicts = judge(pair, bound.group, max(bound.hops, 1))
+@dataclass(frozen=True, kw_only=True)
+class Ruling(Bound):
+    """A bound, applied to one pair."""
+
+    iteration: int | None  # at which the bound's test separates the pair
+    lowest_order: int | None  # of the tensors that can tell two orientations apart
+    distinguishable: bool
+    verdicts: dict[str, bool | int | None]
+
+
+def ruling(pair: Pair, bound: Bound) -> Ruling:
+    """Whether a model under `bound` can separate the pair.
+
+    >>> from app.families.kchains import kchains
+    >>> [ruling(kchains(4), Bound("gwl", hops)).distinguishable for hops in (2, 3)]
+    [False, True]
+    """
+    return ruling_from(verdicts_for(pair, bound), pair, bound)
+
+
+def verdicts_for(pair: Pair, bound: Bound) -> Verdicts:
+    return judge(pair, bound.group, periodic_depth=max(bound.hops, 1))
+
+
+def ruling_from(verdicts: Verdicts, pair: Pair, bound: Bound) -> Ruling:
     if bound.test not in verdicts.iterations:
         raise InputError(f"The {bound.test} test, this model's bound, is undefined with vectors.")
     iteration = verdicts.iterations[bound.test]
@@ -44,13 +66,13 @@ def ruling(pair: Pair, bound: Bound) -> dict[str, Any]:
         possible = needed_order is not None and (bound.order is None or bound.order >= needed_order)
     else:
         possible = iteration is not None and iteration <= bound.hops
-    return {
+    return Ruling(
         **asdict(bound),
-        "iteration": iteration,
-        "lowest_order": needed_order,
-        "distinguishable": possible,
-        "verdicts": verdicts.as_dict(),
-    }
+        iteration=iteration,
+        lowest_order=needed_order,
+        distinguishable=possible,
+        verdicts=verdicts.as_dict(),
+    )
 
 
 def outcome(solved: bool, distinguishable: bool) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from app.files.pairing import read_pair
 from app.geometry.graph import Pair
 from app.geometry.motion import rotated
-from app.geometry.pairing import read_pair
-from app.oracle.isomorphism import isomorphism
+from app.oracle.matching.isomorphism import isomorphism
 
 
 def file_pair(

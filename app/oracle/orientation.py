@@ -13,14 +13,18 @@ import numpy as np
 from app.errors import InputError
 from app.geometry.graph import Array, Pair, lengths
 from app.geometry.motion import rotation_about
-from app.oracle.isomorphism import isomorphism, isomorphisms
-from app.oracle.joint import vectors_or_zeros
+from app.oracle.matching.isomorphism import isomorphism, isomorphisms
 
 MAX_ORDER = 64
 
 
 def lowest_order(pair: Pair, group: str = "O3") -> int | None:
-    """None if the two graphs have the same orientation."""
+    """None if the two graphs have the same orientation.
+
+    >>> from app.families.orientations import polyhedra
+    >>> lowest_order(polyhedra("cube"))
+    4
+    """
     turn = isomorphism(*pair.graphs, group, pair.tolerance)
     if turn is None:
         raise InputError(f"{pair.name} is not one structure in two orientations.")
@@ -36,8 +40,9 @@ def _point_group(pair: Pair, group: str) -> Array:
     """`[symmetries, 3, 3]`. Many-fold turns stand in for the endless ones of a line or a point."""
     graph = pair.graphs[0]
     fits = isomorphisms(graph, graph, group, pair.tolerance)
-    found = np.array(list({(tuple(f.mapping), f.mirrored): f.rotation for f in fits}.values()))
-    arms = np.vstack([graph.pos - graph.pos.mean(axis=0), vectors_or_zeros(graph)])
+    distinct = {(tuple(fit.mapping), fit.mirrored): fit.rotation for fit in fits}
+    found = np.array(list(distinct.values()))
+    arms = np.vstack([graph.pos - graph.pos.mean(axis=0), graph.vectors_or_zeros()])
     axis = arms[lengths(arms).argmax()]
     if lengths(axis) <= pair.tolerance:
         raise InputError(f"{pair.name} is a single point, which has no orientation.")

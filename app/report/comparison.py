@@ -7,18 +7,10 @@ from ase.data import chemical_symbols
 from ase.formula import Formula
 
 from app.geometry.graph import Graph, Pair
-from app.oracle.comparison import Comparison
+from app.oracle.compare.comparison import Comparison
+from app.oracle.hierarchy import TESTS
 from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, spans, when
 
-SEES = {
-    "wl": "types and edges",
-    "igwl_2": "distances",
-    "igwl_3": "angles",
-    "igwl_4": "triples of neighbours",
-    "directional": "angles along walks",
-    "igwl": "whole neighbourhoods",
-    "gwl": "orientations across neighbourhoods",
-}
 MAP_SHOWN = 24
 
 
@@ -34,7 +26,7 @@ def comparison_lines(pair: Pair, result: Comparison) -> list[str]:
         verdict = when(result.verdicts[test]) if test in result.verdicts else "undefined"
         if test == "gwl" and _only_up_to_depth(result):
             verdict = f"not by iteration {result.periodic_depth}"
-        lines.append(f"{name:<13}{verdict:<20}sees {SEES[test]}")
+        lines.append(f"{name:<13}{verdict:<20}sees {TESTS[test].sees}")
     return [*lines, "", *_meaning(result), *_evidence(result), *_hints(result)]
 
 

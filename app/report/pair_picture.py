@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from app.geometry.graph import Array, Graph, Pair
 from app.geometry.motion import rotation_about
-from app.oracle.comparison import surplus_nodes
-from app.oracle.hashing import numbered
+from app.oracle.colours.hashing import numbered
+from app.oracle.compare.comparison import surplus_nodes
 from app.report.figures import plain
 
 MAX_EDGES_DRAWN = 6_000

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from app.oracle.scanning import Scan
+from app.oracle.scan.scanning import Scan
 from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, spans
 
 SHOWN = 5

@@ -4,16 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from app.oracle.bound import BEATS, BELOW
+from app.oracle.hierarchy import TESTS
 
-TEST_NAMES = {
-    "wl": "WL",
-    "igwl_2": "IGWL(2)",
-    "igwl_3": "IGWL(3)",
-    "igwl_4": "IGWL(4)",
-    "directional": "directional",
-    "igwl": "IGWL",
-    "gwl": "GWL",
-}
+TEST_NAMES = {key: test.name for key, test in TESTS.items()}
 GROUP_NAMES = {"O3": "O(3)", "SO3": "SO(3)"}
 
 

@@ -10,11 +10,12 @@ from torch.utils.tensorboard import SummaryWriter
 
 from app.geometry.graph import Pair
 from app.oracle.bound import Bound, ruling
-from app.oracle.colouring import colouring
+from app.oracle.compare.colouring import colouring
 from app.oracle.verdicts import judge
 from app.report.pair_picture import pair_picture, pixels
 from app.report.progress import progress_bar
 from app.report.wording import ruling_lines
+from app.storage import plain_data
 
 
 class OracleCallback(Callback):
@@ -22,7 +23,7 @@ class OracleCallback(Callback):
 
     def __init__(self, pair: Pair, bound: Bound) -> None:
         self.pair, self.bound = pair, bound
-        self.ruling = ruling(pair, bound)
+        self.ruling = plain_data(ruling(pair, bound))
         self.writer: SummaryWriter | None = None
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:

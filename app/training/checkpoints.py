@@ -75,7 +75,7 @@ def resumed_config(checkpoint: dict[str, Any], settings: Mapping[str, Any]) -> C
 def require_match(checkpoint: dict[str, Any], classifier: PairClassifier) -> None:
     """The user's files may have changed since the checkpoint was written."""
     now, saved = classifier.data.pair.fingerprint(), checkpoint["pair"]
-    if not np.allclose(now, saved, rtol=1e-9):
+    if not np.allclose(now[: len(saved)], saved, rtol=1e-9):
         raise InputError("The structures have changed since the checkpoint was written.")
     try:
         classifier.load_state_dict(checkpoint["state_dict"])

@@ -94,7 +94,7 @@ def test_no_pair_beats_the_declared_bound(model, layers):
     pairs = [pair for pair in built_in_pairs().values() if not pair.oriented]
     pairs += [pair for pair in map(lattice_pair, range(30)) if pair.graphs[0].vectors is None]
     bound = declared_bound(network, model)
-    impossible = [pair for pair in pairs if not ruling(pair, bound)["distinguishable"]]
+    impossible = [pair for pair in pairs if not ruling(pair, bound).distinguishable]
     assert len(impossible) >= 5
     assert not any(separation([network], pair).separated for pair in impossible)
 

@@ -63,7 +63,7 @@ def test_the_oracle_agrees_with_brute_force_after_any_motion(seed, group):
 @given(seeds, groups)
 def test_noise_well_under_the_tolerance_changes_no_verdict(seed, group):
     pair = replace(lattice_pair(seed), tolerance=1e-3)
-    assert judge(disturbed(pair, seed, 1e-4), group).as_dict() == judge(pair, group).as_dict()
+    assert judge(disturbed(pair, seed, 1e-4), group).as_dict() == brute_force.verdicts(pair, group)
 
 
 @given(seeds, groups, st.sampled_from([1e-6, 0.005, 0.01, 0.02, 0.3]))
@@ -72,6 +72,11 @@ def test_a_stronger_test_never_separates_later_at_any_tolerance(seed, group, tol
     found = {k: np.inf if v is None else v for k, v in judge(pair, group).iterations.items()}
     assert all(found[strong] <= found[weak] for weak, strong in pairwise(STRENGTH))
     assert found["gwl"] <= found.get("directional", np.inf)
+    # The order alone would also hold if no test ever separated anything.
+    plain = brute_force.verdicts(lattice_pair(seed), group)["wl"]
+    assert found["wl"] == (np.inf if plain is None else plain)
+    if tolerance == 1e-6 and pair.graphs[0].edge_index.size:
+        assert found["igwl_2"] <= 1  # the noise has changed the lengths
 
 
 def test_the_random_pairs_reach_the_hard_cases():

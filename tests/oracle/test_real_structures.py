@@ -3,7 +3,7 @@
 import pytest
 
 from app import InputError, compare, scan
-from app.geometry.reading import read_frames
+from app.files.reading import read_frames
 
 
 @pytest.mark.parametrize(

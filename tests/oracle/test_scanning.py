@@ -67,3 +67,14 @@ def test_a_missing_label_names_the_file_the_frame_and_the_labels_there(write):
     with pytest.raises(InputError, match=r"set\.xyz, frame 1.*'energy'.*gap"):
         scan(path, cutoff=2, label="energy")
     assert scan(path, cutoff=2, label="GAP").duplicates_rmse_floor == 0.5
+
+
+def test_a_bond_at_the_cutoff_is_the_same_edge_in_scan_and_compare(write):
+    """Two bonds of 1.50009 and 1.50011 Å are equal within the tolerance of 1e-4 Å."""
+    frame = "3\n\nS 0 0 0\nO {0:.8f} 0 0\nO {1:.8f} {2:.8f} 0\n".format
+    shapes = (1.50009, np.radians(119)), (1.50011, np.radians(100))
+    path = write("so2.xyz", "".join(frame(r, r * np.cos(a), r * np.sin(a)) for r, a in shapes))
+    verdicts, tests = compare(path, cutoff=1.5).verdicts, scan(path, cutoff=1.5).tests
+    assert (verdicts["igwl_2"], verdicts["igwl_3"]) == (None, 1)
+    for test, found in tests.items():
+        assert found["classes"] == ([[0, 1]] if verdicts[test] is None else [])

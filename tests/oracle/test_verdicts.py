@@ -7,11 +7,11 @@ import pytest
 from app import InputError, compare
 from app.families.kchains import kchains
 from app.families.shapes import circle, star
+from app.files.pairing import read_pair
 from app.geometry.graph import Pair
 from app.geometry.motion import GROUPS, random_copy
-from app.geometry.pairing import read_pair
-from app.oracle import joint
 from app.oracle.bound import Bound, ruling
+from app.oracle.colours import joint
 from app.oracle.verdicts import judge
 from tests.places import BUTENES, PAIRS
 
@@ -36,7 +36,7 @@ def test_the_butenes_differ_in_their_torsion_alone():
     [(Bound("gwl", 3), True), (Bound("gwl", 2), False), (Bound("igwl_2", 60), False)],
 )
 def test_a_ruling_follows_the_test_and_the_hops_of_the_bound(bound, possible):
-    assert ruling(kchains(4), bound)["distinguishable"] is possible
+    assert ruling(kchains(4), bound).distinguishable is possible
 
 
 def test_too_many_tuples_are_refused_with_the_option_that_helps(monkeypatch):

@@ -27,7 +27,7 @@ def cell(row, outcome, bound):
             "can_represent": True,
             "error": None,
         },
-        "oracle": ruling(counterexample("two_body"), bound),
+        "oracle": vars(ruling(counterexample("two_body"), bound)),
     }
 
 

@@ -28,7 +28,7 @@ def check_pairs(
     for name, pair in pairs.items():
         chosen = readouts[pair.oriented]
         oracle = ruling(pair, declared_bound(chosen[0], model, pair.oriented))
-        report[name] = {**asdict(separation(chosen, pair)), "oracle": oracle}
+        report[name] = {**asdict(separation(chosen, pair)), "oracle": asdict(oracle)}
     return report
 
 

@@ -14,10 +14,18 @@ from typing import Any
 from app.config import Config, model_name
 from app.errors import InputError
 from app.experiments.table.grid import Cell
-from app.storage import write_json
+from app.storage import plain_data, write_json
 
 PACKAGE = Path(__file__).resolve().parents[2]
-BEHIND_A_RESULT = ("geometry", "families", "oracle", "models", "training", "experiments/table")
+BEHIND_A_RESULT = (
+    "geometry",
+    "families",
+    "files",
+    "oracle",
+    "models",
+    "training",
+    "experiments/table",
+)
 
 Result = dict[str, Any]
 
@@ -66,7 +74,7 @@ def _train(cell: Cell, gpu: int | None) -> Result:
     }
     classifier = make_classifier(config, range(config["seed"], config["seed"] + cell.seeds))
     pair = classifier.data.pair
-    oracle = ruling(pair, classifier.bound)
+    oracle = plain_data(ruling(pair, classifier.bound))
     accuracies = train_quietly(classifier)
     solved, possible = accuracies.count(1), oracle["distinguishable"]
     untrained = separation(awake_networks(config["model"], pair.oriented), pair)

@@ -11,8 +11,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from app.config import GROUPS, Config, build_config, catalogue, flattened, listed, parse_overrides
-from app.errors import InputError, one_line, require_choice, require_integer
-from app.geometry.frame import located
+from app.errors import InputError, located, one_line, require_choice, require_integer
 
 KEYS = ("title", "seeds", "shared", "rows", "extra_rows", "columns", "column_title", "plot")
 MAX_SEEDS = 1000

@@ -1,0 +1,1 @@
+"""Structures from files and from the user's program."""

@@ -1,0 +1,26 @@
+"""A pair file: JSON with two `graphs`, each of `z`, `pos`, `edges` and optionally `vectors`."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from app.errors import InputError, require_choice
+from app.files.frame import Frame
+from app.geometry.graph import EXACT, Graph
+from app.storage import require_known_format
+
+
+def read(text: Iterable[str]) -> Iterator[Frame]:
+    try:
+        content = json.loads("".join(text))
+    except json.JSONDecodeError as error:
+        raise InputError(f"the JSON is empty, broken or truncated ({error})") from error
+    if not isinstance(content, dict) or not isinstance(content.get("graphs"), list):
+        raise InputError('a pair file needs a list "graphs"')
+    require_known_format(content, "the file")
+    for entry in content["graphs"]:
+        if not isinstance(entry, dict) or not {"z", "pos"} <= entry.keys():
+            raise InputError('each graph needs "z" and "pos"')
+        for key in entry:
+            require_choice("key", key, ["z", "pos", "edges", "vectors", "name"])
+        arrays = entry["z"], entry["pos"], entry.get("edges", ()), entry.get("vectors")
+        yield Frame(Graph.from_arrays(*arrays), EXACT, has_edges="edges" in entry)

@@ -1,0 +1,41 @@
+"""A test's whole course on some graphs: each graph's colour at each iteration.
+
+`Steps` is an array `[iterations, graphs]`, whose last row holds from then on.
+"""
+
+import numpy as np
+
+from app.geometry.graph import Array
+from app.oracle.colours.hashing import combine
+
+Steps = Array
+
+
+def at(steps: Steps, iteration: int | None) -> Array:
+    """The graphs' colours at an iteration, or at the end for None."""
+    return steps[-1 if iteration is None else min(iteration, len(steps) - 1)]
+
+
+def extended(steps: Steps, iterations: int) -> Steps:
+    return steps.take(np.arange(iterations), axis=0, mode="clip")
+
+
+def meet(*courses: Steps) -> Steps:
+    """Keep apart, at each iteration, what any of the courses keeps apart."""
+    iterations = max(map(len, courses))
+    return combine(*(extended(steps, iterations) for steps in courses))
+
+
+def class_counts(steps: Steps) -> Array:
+    """The number of colours at each iteration.
+
+    >>> class_counts(np.array([[7, 7, 7], [1, 2, 1]])).tolist()
+    [1, 2]
+    """
+    return 1 + np.count_nonzero(np.diff(np.sort(steps, axis=1), axis=1), axis=1)
+
+
+def first_all_apart(steps: Steps) -> int | None:
+    """The first iteration at which no two graphs share a colour. For a pair, its verdict."""
+    apart = np.flatnonzero(class_counts(steps) == steps.shape[1])
+    return int(apart[0]) if len(apart) else None

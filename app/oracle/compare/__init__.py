@@ -1,0 +1,1 @@
+"""Every verdict on two structures, with the evidence."""

@@ -1,0 +1,130 @@
+"""Verdicts on the user's two structures, with the evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import numpy as np
+
+from app.files.pairing import read_pair
+from app.geometry.graph import Array
+from app.oracle.colours.hashing import numbered
+from app.oracle.colours.joint import PERIODIC_DEPTH
+from app.oracle.compare.colouring import colours_at
+from app.oracle.matching.alignment import Alignment
+from app.oracle.matching.isomorphism import isomorphism
+from app.oracle.verdicts import Verdicts, judge
+
+LOOSEST_HINT = 0.3  # Å; about as far as one conformation stretches
+HINT_EFFORT = 20_000  # atoms times attempts
+
+
+class Fit(TypedDict):
+    """`rotation @ a[i] + translation` lies within `error` of `b[atom_map[i]]`."""
+
+    rotation: list[list[float]]
+    translation: list[float]
+    atom_map: list[int]
+    error: float
+
+
+class NearMatch(TypedDict):
+    error: float
+    mirrored: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The result of `compare`. Atoms are counted from 0."""
+
+    verdicts: dict[str, bool | int | None]
+    group: str
+    cutoff: float | None
+    tolerance: float
+    periodic_depth: int | None
+    alignment: Fit | None
+    mirror_images: bool
+    near_match: NearMatch | None
+    differing_atoms: list[list[int]] | None
+
+
+def compare(
+    a: Any,
+    b: Any = None,
+    *,
+    cutoff: float | None = None,
+    group: str = "O3",
+    tolerance: float | None = None,
+    frames: Sequence[int] | None = None,
+    layers: int = PERIODIC_DEPTH,
+) -> Comparison:
+    """Run every test on two structures: paths, ASE `Atoms`, PyG `Data` or `(z, pos[, edges])`.
+
+    `a` alone is a file with two frames. `layers` is how deep GWL follows a periodic structure.
+
+    >>> bent = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [0, 1, 0]])
+    >>> straight = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [-1, 0, 0]])
+    >>> verdicts = compare(bent, straight, cutoff=1.2).verdicts
+    >>> verdicts["igwl_2"], verdicts["igwl_3"]
+    (None, 1)
+    """
+    pair = read_pair([a] if b is None else [a, b], cutoff, tolerance, frames)
+    return summarise(judge(pair, group, layers))
+
+
+def summarise(verdicts: Verdicts) -> Comparison:
+    joint = verdicts.joint
+    a, b = joint.graphs
+    exact = verdicts.alignment
+    if exact is None and joint.group == "SO3":
+        exact = isomorphism(a, b, "O3", joint.tolerance)
+    near = None
+    if exact is None and joint.tolerance < LOOSEST_HINT:
+        near = isomorphism(a, b, "O3", LOOSEST_HINT, attempts=max(2, HINT_EFFORT // len(a)))
+    return Comparison(
+        verdicts=verdicts.as_dict(),
+        group=joint.group,
+        cutoff=a.cutoff,
+        tolerance=joint.tolerance,
+        periodic_depth=joint.periodic_depth if joint.periodic else None,
+        alignment=None if verdicts.alignment is None else _fit(verdicts.alignment),
+        mirror_images=exact is not None and exact.mirrored,
+        near_match=None if near is None else {"error": near.error, "mirrored": near.mirrored},
+        differing_atoms=_differing_atoms(verdicts),
+    )
+
+
+def _fit(alignment: Alignment) -> Fit:
+    return {
+        "rotation": alignment.rotation.tolist(),
+        "translation": alignment.translation.tolist(),
+        "atom_map": alignment.mapping.tolist(),
+        "error": alignment.error,
+    }
+
+
+def _differing_atoms(verdicts: Verdicts) -> list[list[int]] | None:
+    """The atoms whose colour is commoner in their own graph, when the graphs first differ."""
+    iteration, joint = verdicts.iterations["gwl"], verdicts.joint
+    if iteration is None:
+        return None
+    kept = (run[iteration] for run in joint.history.values() if len(run) > iteration)
+    separating = (colours for colours in kept if np.not_equal(*joint.graph_colours(colours)))
+    colours = next(separating, None)
+    if colours is None:
+        colours = colours_at(joint, iteration)
+    return surplus_nodes(colours, int(joint.offsets[1]))
+
+
+def surplus_nodes(colours: Array, first_size: int) -> list[list[int]]:
+    """For each of two graphs, the nodes whose colour it has more often than the other.
+
+    >>> surplus_nodes(np.array([5, 5, 7, 5, 7, 7]), first_size=3)
+    [[0, 1], [1, 2]]
+    """
+    first, second = np.split(numbered(colours), [first_size])
+    surplus = np.bincount(first, minlength=len(colours)) - np.bincount(second, None, len(colours))
+    return [
+        np.flatnonzero(surplus[first] > 0).tolist(),
+        np.flatnonzero(surplus[second] < 0).tolist(),
+    ]

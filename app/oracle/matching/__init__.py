@@ -1,0 +1,1 @@
+"""Is this the same structure? Explicit alignments of molecules and crystals."""

@@ -1,0 +1,1 @@
+"""One test a file. `hierarchy.py` lists them."""

@@ -1,0 +1,42 @@
+"""Directional message passing, which keeps its colours on edges as DimeNet does."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from app.geometry.graph import Array
+from app.oracle.colours.hashing import combine, multisets, until_stable
+from app.oracle.colours.joint import JointGraph
+from app.oracle.refinements.igwl_k import tuple_orbits
+
+
+def directional(joint: JointGraph) -> Iterator[Array]:
+    """Node colours until the edge colours are stable: a node's type and its incoming edges."""
+    yield combine(joint.z)
+    for edge_colours in _edge_colours(joint):
+        yield combine(joint.z, joint.gather(edge_colours))
+
+
+@until_stable
+def _edge_colours(joint: JointGraph) -> Iterator[Array]:
+    """c(j→i) ← (c(j→i), {{(c(k→j), angle kji) : k ≠ i}}), stored with the edge that leaves i."""
+    distances = tuple_orbits(joint, joint.edge_tuples(1))
+    colours = combine(joint.z[joint.centre], joint.z[joint.neighbour], distances)
+    yield colours
+    to_i, to_k = joint.edge_tuples(2)
+    to_i, to_k = to_i[to_i != to_k], to_k[to_i != to_k]
+    angles, receiver = tuple_orbits(joint, [to_i, to_k]), _reverse_edges(joint)[to_i]
+    while True:
+        colours = combine(
+            colours, multisets(combine(colours[to_k], angles), receiver, len(colours))
+        )
+        yield colours
+
+
+def _reverse_edges(joint: JointGraph) -> Array:
+    # Parallel periodic edges differ by a lattice vector, so a generic direction orders them.
+    along = joint.edge_vectors @ np.sqrt([2.0, 3.0, 5.0])
+    reverse = np.empty(len(along), int)
+    forwards = np.lexsort((along, joint.neighbour, joint.centre))
+    reverse[forwards] = np.lexsort((-along, joint.centre, joint.neighbour))
+    return reverse
