@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from app.errors import InputError
-    from app.experiments.audit.card import assert_sound, audit
+    from app.experiments.audit.api import assert_sound, audit
     from app.oracle.compare.comparison import compare
     from app.oracle.scan.scanning import scan
+    from app.training.classifier import PairClassifier
 
-__all__ = ["InputError", "assert_sound", "audit", "compare", "scan"]
+__all__ = ["InputError", "PairClassifier", "assert_sound", "audit", "compare", "scan"]
 
 _HOMES = {
     "InputError": "app.errors",
-    "assert_sound": "app.experiments.audit.card",
-    "audit": "app.experiments.audit.card",
+    "PairClassifier": "app.training.classifier",
+    "assert_sound": "app.experiments.audit.api",
+    "audit": "app.experiments.audit.api",
     "compare": "app.oracle.compare.comparison",
     "scan": "app.oracle.scan.scanning",
 }

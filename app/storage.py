@@ -1,36 +1,41 @@
-"""Writing results so that a kill never leaves half a file."""
+"""Writing results so that a kill or a full disk never leaves half a file."""
 
 import json
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from app.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # of the JSON files
+
+Json = dict[str, Any]
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft beside `path` that takes its place once the block has succeeded."""
+def write_bytes(path: Path, content: bytes) -> None:
+    """Through a draft beside `path`, which takes its place only once it is whole."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
-        yield draft
+        draft.write_bytes(content)
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
 
 
-def plain_data(result: Any) -> dict[str, Any]:
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def plain_data(result: Any) -> Json:
     """A result as dicts and lists. This is the one place where dataclasses become JSON."""
     return json.loads(json.dumps(result, default=_fields, allow_nan=False))
 
 
-def _fields(result: Any) -> dict[str, Any]:
+def _fields(result: Any) -> Json:
     return result.as_dict() if hasattr(result, "as_dict") else vars(result)
 
 
@@ -39,16 +44,15 @@ def to_json(result: Any) -> str:
 
 
 def write_json(path: Path, content: Any) -> None:
-    with replacing(path) as draft:
-        draft.write_text(to_json(content) + "\n", encoding="utf-8")
+    write_text(path, to_json(content) + "\n")
 
 
-def require_known_format(content: dict[str, Any], source: str) -> None:
-    version = content.get("format_version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+def require_known_format(content: Json, source: str, newest: int = FORMAT_VERSION) -> None:
+    version = content.get("format_version", 1)
+    if version not in range(1, newest + 1):
         raise InputError(
-            f"{source} has format version {version!r}, and this gwl-lab reads version "
-            f"{FORMAT_VERSION}. Upgrade gwl-lab to open it."
+            f"{source} has format version {version!r}, and this gwl-lab reads up to version "
+            f"{newest}. Upgrade gwl-lab to open it."
         )
 
 

@@ -6,18 +6,19 @@ import numpy as np
 import torch
 from torch_geometric.data import Batch
 
-from app.config import build_config
+from app.config.composer import run_config
+from app.config.schema import ModelConfig
 from app.families.kchains import kchains
 from app.geometry.graph import Graph
 from app.geometry.neighbours import connect
-from app.models.batching import to_batch
-from app.models.building import build_network
+from app.subjects.batching import to_batch
+from app.subjects.building import build_network
 from benchmarks.inputs import molecule
 from benchmarks.timing import seconds
 
 WIDTH, LAYERS, ORDER = 16, 3, 2
 ROUNDS = 30
-NEQUIP = {"target": "examples/nequip_adapter.py:NequIP", "l_max": ORDER}
+NEQUIP = {"target": "examples/nequip_adapter.py:NequIP", "num_layers": LAYERS, "l_max": ORDER}
 
 
 def step(network: torch.nn.Module, optimiser: torch.optim.Optimizer, batch: Batch) -> None:
@@ -37,15 +38,13 @@ def main() -> None:
         ],
     }
     # Without `parity`, NequIP has our irreps. Its default has twice as many, and is slower.
-    models = {"NequIP": NEQUIP | {"parity": False}}
+    models = {"NequIP": ModelConfig.read(NEQUIP | {"parity": False})}
     for name in ("tfn", "mace"):
-        models[name] = build_config({"model": name, "model.max_ell": ORDER})["model"]
+        models[name] = run_config(f"model={name}", f"model.max_ell={ORDER}").model
     for title, graphs in batches.items():
         batch, steps = to_batch(graphs, torch.float32), {}
         for name, model in models.items():
-            network = build_network(
-                model | {"width": WIDTH, "num_layers": LAYERS}, 0, torch.float32
-            )
+            network = build_network(model.changed(width=WIDTH, num_layers=LAYERS), 0, torch.float32)
             steps[name] = partial(
                 step, network, torch.optim.Adam(network.parameters(), 1e-5), batch
             )

@@ -8,4 +8,4 @@ BUTENES = [ROOT / "data" / f"{isomer}_butene.xyz" for isomer in ("cis", "trans")
 PERIODIC_PAIR = ROOT / "data" / "periodic_chain_pair.xyz"
 MY_NET = f"{ROOT / 'examples' / 'my_net.py'}:MyNet"
 PLANTED = ROOT / "tests" / "experiments" / "planted.py"
-MODELS = ["schnet", "dimenet", "spherenet", "gemnet", "egnn", "gvp", "tfn", "mace"]
+MODELS = sorted({file.stem for file in (ROOT / "conf" / "model").glob("*.yaml")} - {"custom"})

@@ -12,7 +12,7 @@ def add_oracle_flags(parser: ArgumentParser) -> None:
 
 
 def add_overrides(parser: ArgumentParser, *groups: str) -> None:
-    from app.config import catalogue
+    from app.config.catalogue import catalogue
 
     parser.add_argument("overrides", nargs="*", metavar="key=value", help="Hydra overrides")
     parser.epilog = "\n".join(f"{group}: {', '.join(catalogue(group))}" for group in groups)

@@ -7,10 +7,22 @@ Further keys: pairs=[FILE,…] or data=… to add your own pairs, and output=FOL
 """
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from app.cli.arguments import add_overrides
-from app.errors import InputError, require_choice
+from app.config.catalogue import catalogue
+from app.config.composer import Composer
+from app.config.options import option_keys, refuse_unused, refuse_what_a_score_ignores, take_options
+from app.config.overrides import parse_overrides
+from app.errors import InputError
+
+
+@dataclass
+class Options:
+    pairs: list[str] = field(default_factory=list)
+    train: bool = False
+    output: str | None = None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,41 +31,44 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from app.config import build_config, catalogue, listed, parse_overrides
-
-    settings = parse_overrides(arguments.overrides)
-    if "model" not in settings:
+    options, settings = take_options(Options, parse_overrides(arguments.overrides))
+    composer = Composer(other_keys=option_keys(Options))
+    config = composer.run_config(settings)
+    if not composer.choices_among(settings).keys() - {"data", "recipe", "trainer", "logger"}:
         raise InputError(
             f"Name a model, as in model=tfn. Choose from: {', '.join(catalogue('model'))}."
         )
-    paths, output = settings.pop("pairs", []), settings.pop("output", None)
-    train = settings.pop("train", False)
-    require_choice("value of train:", train, (True, False))
-    config = build_config(settings, other_keys=("pairs", "train", "output"))
+    refuse_what_a_score_ignores(config, settings, "The audit")
+    if not options.train:
+        of_training = [key for key in settings if key.startswith(("recipe", "trainer"))]
+        unused = [key for key in of_training if key != "trainer.default_root_dir"]
+        refuse_unused(unused, "the audit trains only with train=true")
 
     import torch
 
-    from app.experiments.audit.card import report_card, user_pairs
-    from app.models.loading import make_pair
+    from app.experiments.audit.api import user_pairs
+    from app.experiments.audit.card import report_card
+    from app.families.building import make_pair
     from app.report.audit_figure import card_figure
     from app.report.audit_text import card_lines
     from app.report.figures import save
     from app.report.progress import status_line
     from app.storage import new_version_folder, to_json, writable_folder, write_json
+    from app.subjects.network import NetworkSubject
 
     torch.set_num_threads(1)  # the graphs are too small to share out
-    pairs = user_pairs(listed(paths))
+    pairs = user_pairs(options.pairs)
     if any(key.partition(".")[0] == "data" for key in settings):
-        pair = make_pair(config["data"])
+        pair = make_pair(config.data)
         pairs[pair.name] = pair
-    parent = writable_folder(Path(str(output or "lightning_logs/audits")).expanduser())
+    parent = writable_folder(Path(options.output or config.training.logs / "audits").expanduser())
+    subject = NetworkSubject(config.model, seed=config.training.seed)
     with status_line() as announce:
-        card = report_card(config, pairs, train, announce)
-    folder = parent if output else new_version_folder(parent)
+        card = report_card(subject, pairs, config.training if options.train else None, announce)
+    folder = parent if options.output else new_version_folder(parent)
     write_json(folder / "audit.json", card)
     save(card_figure(card), folder / "audit.png")
     *body, summary = card_lines(card)
-    print(
-        to_json(card) if arguments.json else "\n".join([*body, f"Saved in {folder}", "", summary])
-    )
-    return int(bool(card["violations"]))
+    lines = [*body, f"Saved in {folder}", "", summary]
+    print(to_json(card) if arguments.json else "\n".join(lines))
+    return int(bool(card.violations))

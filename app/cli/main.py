@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from app.cli.console import give_up_on_stdout, prepare_console
 from app.errors import InputError, Interrupted
 
 COMMANDS = {
@@ -17,7 +18,8 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit 0 when the job ran, 1 for a beaten bound or a broken symmetry, 2 for bad input."""
+    """Exit 0 when the job ran, 1 for a beaten bound or a broken symmetry, 2 for a failure."""
+    prepare_console()
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="gwl",
@@ -35,7 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     command.add_arguments(parser)
     try:
-        return command.main(parser.parse_intermixed_args(arguments[1:]))
+        code = command.main(parser.parse_intermixed_args(arguments[1:]))
+        sys.stdout.flush()
+        return code
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
@@ -47,4 +51,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("Stopped.", file=sys.stderr)
         return 130
     except BrokenPipeError:  # as under `| head`
+        give_up_on_stdout()
         return 141
+    except OSError as error:
+        give_up_on_stdout()
+        place = f": {error.filename}" if error.filename else ""
+        print(f"Error: {error.strerror or error}{place}.", file=sys.stderr)
+        return 2

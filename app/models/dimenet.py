@@ -14,6 +14,7 @@ from app.models.layers.directional import (
     OutputBlock,
 )
 from app.models.layers.graph import edge_vectors, gather, length_and_direction, pool, triplets
+from app.models.network import Network
 from app.oracle.bound import Bound
 
 
@@ -32,9 +33,13 @@ class InteractionBlock(nn.Module):
         return self.update(m, self.bilinear(incoming, sbf, ji, len(m)))
 
 
-class DimeNet(nn.Module):
+class DimeNet(Network):
+    """An embedding block, then interaction blocks, with an output block after each."""
+
+    stackable = True
+
     def __init__(self, num_layers: int, width: int = 16, max_radius: float = 10.0) -> None:
-        super().__init__()
+        super().__init__(width, max_radius)
         self.bound = Bound("directional", hops=num_layers + 1)
         self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)
         self.embedding = EmbeddingBlock(width)

@@ -6,6 +6,7 @@ from torch_geometric.data import Batch
 
 from app.models.layers.bases import mlp
 from app.models.layers.graph import TypeEmbedding, edge_vectors, gather, pool, safe_norm, sum_into
+from app.models.network import Network
 from app.oracle.bound import Bound
 
 
@@ -29,10 +30,13 @@ class EGCL(nn.Module):
         return h + self.phi_h(torch.cat([h, sum_into(m, receiver, len(h))], dim=1)), x
 
 
-class EGNN(nn.Module):
+class EGNN(Network):
+    """The equivariant readout adds how far the coordinates have moved, a vector."""
+
+    stackable = True
+
     def __init__(self, num_layers: int, width: int = 32, readout: str = "invariant") -> None:
-        super().__init__()
-        self.equivariant = readout == "equivariant"
+        super().__init__(width, readout=readout)
         # One layer leaves only distances in h.
         test = "igwl_2" if num_layers == 1 and not self.equivariant else "gwl"
         self.bound = Bound(test, hops=num_layers, order=int(self.equivariant))

@@ -28,6 +28,7 @@ from app.models.layers.graph import (
     pool,
     triplets,
 )
+from app.models.network import Network
 from app.oracle.bound import Bound
 
 CIRCULAR_SIZE = ORDERS * RADIAL_SIZE
@@ -47,6 +48,10 @@ def dihedral_harmonics(ca: Tensor, ba: Tensor, db: Tensor) -> list[Tensor]:
     """sin^m φ_cab · sin^m φ_abd · cos(m θ_cabd) for m < ORDERS, from three unit vectors.
 
     The sines make it a polynomial in the vectors, so it is smooth where the dihedral is undefined.
+
+    >>> x, y, z = torch.eye(3)[:, None]
+    >>> torch.cat(dihedral_harmonics(x, z, y))  # three right angles
+    tensor([ 1.,  0., -1., -0.])
     """
     first, second = torch.linalg.cross(ba, ca), torch.linalg.cross(ba, db)
     cosine, size = (first * second).sum(dim=1), first.square().sum(1) * second.square().sum(1)
@@ -125,9 +130,13 @@ class Geometry:
         self.quadruplets = Walks(db, ca, torch.cat(sbf, dim=1))
 
 
-class GemNet(nn.Module):
+class GemNet(Network):
+    """As DimeNet, but each block also passes messages along walks of three edges."""
+
+    stackable = True
+
     def __init__(self, num_layers: int, width: int = 16, max_radius: float = 10.0) -> None:
-        super().__init__()
+        super().__init__(width, max_radius)
         # A block reaches two hops through its quadruplets and one more through the atoms.
         self.bound = Bound("gwl", hops=3 * num_layers + 1)
         self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)

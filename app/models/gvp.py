@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import silu
 from torch_geometric.data import Batch
 
+from app.errors import require_integer
 from app.models.layers.bases import dense, gaussians
 from app.models.layers.graph import (
     TypeEmbedding,
@@ -16,6 +17,7 @@ from app.models.layers.graph import (
     safe_norm,
     sum_into,
 )
+from app.models.network import MAX_WIDTH, Network
 from app.oracle.bound import Bound
 
 GAUSSIANS = 16
@@ -76,7 +78,11 @@ class Layer(nn.Module):
         return self.after_feed_forward.step(h, self.feed_forward(h))
 
 
-class GVPGNN(nn.Module):
+class GVPGNN(Network):
+    """Nodes hold `width` scalars and `vectors` vectors, and edges a length and a direction."""
+
+    stackable = True
+
     def __init__(
         self,
         num_layers: int,
@@ -85,8 +91,8 @@ class GVPGNN(nn.Module):
         max_radius: float = 10.0,
         readout: str = "invariant",
     ) -> None:
-        super().__init__()
-        self.equivariant = readout == "equivariant"
+        super().__init__(width, max_radius, readout)
+        require_integer("model.vectors", vectors, 2, MAX_WIDTH)
         self.vectors, self.max_radius = vectors, max_radius
         # One layer sees the dot products of summed edge vectors, which are three-body terms.
         test = "igwl_3" if num_layers == 1 and not self.equivariant else "gwl"

@@ -1,19 +1,21 @@
 """MACE (Batatia et al. 2022): messages of higher body order, from products of an atomic basis."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch
 
-from app.errors import require_integer
+from app.errors import require_integer, require_positive
 from app.models.layers.bases import dense, mlp
 from app.models.layers.contraction import SymmetricContraction
 from app.models.layers.convolution import Convolution, Edges
 from app.models.layers.graph import TypeEmbedding, full_precision, pool
-from app.models.layers.irreps import Features, Mix, added, check_orders, flattened
+from app.models.layers.irreps import MAX_ELL, Features, Mix, added, check_orders, flattened
+from app.models.network import Network
 from app.oracle.bound import Bound
 
 SPECIES = 8  # the rank of the weights' dependence on the element
-AVERAGE_NEIGHBOURS = 2.0
 
 
 def normalised(features: Features) -> Features:
@@ -26,13 +28,22 @@ class Layer(nn.Module):
     """A = convolution(W h),  m = contraction(A ⊗ … ⊗ A),  h ← W m + W h"""
 
     def __init__(
-        self, ell_in: int, max_ell: int, ell_out: int, correlation: int, width: int, group: str
+        self,
+        ell_in: int,
+        max_ell: int,
+        ell_out: int,
+        correlation: int,
+        width: int,
+        group: str,
+        average_neighbours: float,
+        max_product_ell: int,
     ) -> None:
         super().__init__()
+        self.average_neighbours = average_neighbours
         self.before = Mix([width] * (ell_in + 1), width)
         self.atomic_basis = Convolution(ell_in, max_ell, width, group)
         self.contraction = SymmetricContraction(
-            max_ell, ell_out, correlation, width, SPECIES, group
+            max_ell, ell_out, correlation, width, SPECIES, group, max_product_ell
         )
         self.update = Mix([width] * (ell_out + 1), width)
         self.residual = Mix([width] * (min(ell_in, ell_out) + 1), width)
@@ -40,13 +51,17 @@ class Layer(nn.Module):
     def forward(self, h: Features, species: Tensor, edges: Edges) -> Features:
         with full_precision(species):
             h = normalised(h)
-            sent = [x / AVERAGE_NEIGHBOURS for x in self.before(h)]
+            sent = [x / self.average_neighbours for x in self.before(h)]
         a = self.atomic_basis(sent, edges)
         with full_precision(species):
             return added(self.update(self.contraction(a, species)), self.residual(h))
 
 
-class MACE(nn.Module):
+class MACE(Network):
+    """A layer has body order `correlation` + 1. Every layer's scalars are read out."""
+
+    stackable = True
+
     def __init__(
         self,
         num_layers: int,
@@ -56,21 +71,25 @@ class MACE(nn.Module):
         group: str = "O3",
         max_radius: float = 10.0,
         readout: str = "invariant",
+        average_neighbours: float = 2.0,
+        max_product_ell: int = 3,
     ) -> None:
-        super().__init__()
+        super().__init__(width, max_radius, readout)
         check_orders(max_ell, group)
         require_integer("model.correlation", correlation, 1, 4)
+        require_positive("model.average_neighbours", average_neighbours)
+        require_integer("model.max_product_ell", max_product_ell, 0, MAX_ELL)
         self.max_ell, self.max_radius, self.group = max_ell, max_radius, group
-        order = max_ell if readout == "equivariant" else 0
+        order = max_ell if self.equivariant else 0
         test = "gwl"
         if num_layers == 1 and order == 0:
             test = f"igwl_{correlation + 1}" if correlation < 4 else "igwl"
         self.bound = Bound(test, num_layers, group, order)
         self.embedding, self.species = TypeEmbedding(width), TypeEmbedding(SPECIES)
         orders = [0] + [max_ell] * (num_layers - 1) + [order]
+        sizes = correlation, width, group, average_neighbours, max_product_ell
         self.layers = nn.ModuleList(
-            Layer(orders[t], max_ell, orders[t + 1], correlation, width, group)
-            for t in range(num_layers)
+            Layer(ell_in, max_ell, ell_out, *sizes) for ell_in, ell_out in pairwise(orders)
         )
         self.readouts = nn.ModuleList(dense(width, width) for _ in range(num_layers - 1))
         self.readouts.append(mlp(width, width, width))

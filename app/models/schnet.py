@@ -6,6 +6,7 @@ from torch_geometric.nn.models.schnet import ShiftedSoftplus
 
 from app.models.layers.bases import dense, gaussians, mlp
 from app.models.layers.graph import TypeEmbedding, edge_vectors, gather, pool, safe_norm, sum_into
+from app.models.network import Network
 from app.oracle.bound import Bound
 
 GAUSSIANS = 32
@@ -28,9 +29,13 @@ class Interaction(nn.Module):
         return x + self.after(sum_into(messages, receiver, len(x)))
 
 
-class SchNet(nn.Module):
+class SchNet(Network):
+    """Nodes hold scalars only, so all that it can learn of geometry is the edges' lengths."""
+
+    stackable = True
+
     def __init__(self, num_layers: int, width: int = 32, max_radius: float = 10.0) -> None:
-        super().__init__()
+        super().__init__(width, max_radius)
         self.bound = Bound("igwl_2", hops=num_layers)
         self.max_radius = max_radius
         self.embedding = TypeEmbedding(width)

@@ -25,6 +25,7 @@ from app.models.layers.graph import (
     triplets,
 )
 from app.models.layers.irreps import harmonics
+from app.models.network import Network
 from app.oracle.bound import Bound
 
 COINCIDENT = 1e-3  # radians; below it, rounding would decide which neighbour comes next
@@ -67,9 +68,13 @@ class InteractionBlock(nn.Module):
         return self.update(e, silu(self.up(sum_into(gated, ji, len(e)))))
 
 
-class SphereNet(nn.Module):
+class SphereNet(Network):
+    """As DimeNet, but a message also sees its torsion about the edge."""
+
+    stackable = True
+
     def __init__(self, num_layers: int, width: int = 16, max_radius: float = 10.0) -> None:
-        super().__init__()
+        super().__init__(width, max_radius)
         # The torsion has a sense of rotation, so mirror images can differ.
         self.bound = Bound("gwl", hops=num_layers + 1, group="SO3")
         self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)

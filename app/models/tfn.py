@@ -8,6 +8,7 @@ from torch_geometric.data import Batch
 from app.models.layers.convolution import Convolution, Edges
 from app.models.layers.graph import TypeEmbedding, full_precision, pool, safe_norm
 from app.models.layers.irreps import Features, Mix, added, check_orders, flattened
+from app.models.network import Network
 from app.oracle.bound import Bound
 
 
@@ -34,7 +35,11 @@ class Layer(nn.Module):
         return [silu(scalars + first), *gated]
 
 
-class TFN(nn.Module):
+class TFN(Network):
+    """Nodes hold `width` channels of each order up to `max_ell`."""
+
+    stackable = True
+
     def __init__(
         self,
         num_layers: int,
@@ -44,9 +49,8 @@ class TFN(nn.Module):
         max_radius: float = 10.0,
         readout: str = "invariant",
     ) -> None:
-        super().__init__()
+        super().__init__(width, max_radius, readout)
         check_orders(max_ell, group)
-        self.equivariant = readout == "equivariant"
         self.max_ell, self.max_radius, self.group = max_ell, max_radius, group
         # After one layer the norms are three-body terms.
         test = "igwl_3" if num_layers == 1 and not self.equivariant else "gwl"

@@ -1,17 +1,20 @@
 """A report card in words."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 from app.report.wording import bound_phrase, counted
 
-Card = Mapping[str, Any]
+if TYPE_CHECKING:
+    from app.experiments.audit.card import Card
+    from app.experiments.audit.pairs import PairCheck
+
 ANSWERS = {True: "yes", False: "no", None: "unreliable"}
 
 
-def card_lines(card: Card) -> list[str]:
-    faults = [f"FAULT    {text}" for text in card["violations"]]
-    faults += [f"WARNING  {text}" for text in card["warnings"]]
+def card_lines(card: "Card") -> list[str]:
+    faults = [f"FAULT    {text}" for text in card.violations]
+    faults += [f"WARNING  {text}" for text in card.warnings]
+    faults += [f"Note: {text}" for text in card.notes]
     sections = [
         [heading(card)],
         _symmetry(card),
@@ -19,72 +22,74 @@ def card_lines(card: Card) -> list[str]:
         _pairs(card),
         _chains(card),
         faults,
-        [card["summary"]],
+        [card.summary],
     ]
     return [line for section in sections if section for line in ("", *section)][1:]
 
 
-def heading(card: Card) -> str:
-    layers = counted(card["num_layers"], "layer")
-    return f"{card['model']}, {layers}. Bound: {bound_phrase(card['bound'])}"
+def heading(card: "Card") -> str:
+    layers = counted(card.num_layers, "layer")
+    return f"{card.model}, {layers}. Bound: {bound_phrase(card.bound)}"
 
 
-def facts(card: Card) -> list[tuple[str, str, bool | None]]:
+def facts(card: "Card") -> list[tuple[str, str, bool | None]]:
     """(name, value, whether it is in order), with None for what is neither good nor bad."""
-    field, order, fold = card["receptive_field"], card["body_order"], card["highest_fold"]
-    reach = "unreliable" if field["measured"] is None else counted(field["measured"], "hop")
-    reach += " or more" if (field["measured"] or 0) > field["declared"] else ""
+    field, order, fold = card.receptive_field, card.body_order, card.highest_fold
+    reach = "unreliable" if field.measured is None else counted(field.measured, "hop")
+    reach += " or more" if (field.measured or 0) > field.declared else ""
     return [
         *(
-            (name.replace("_", " ").capitalize(), "finite" if check["ok"] else "FAILS", check["ok"])
-            for name, check in card["robustness"].items()
+            (name.replace("_", " ").capitalize(), "finite" if check.ok else "FAILS", check.ok)
+            for name, check in card.robustness.items()
         ),
-        ("Receptive field", f"{reach}, {field['declared']} declared", field["ok"]),
-        ("Uses the given edges", ANSWERS[field["uses_given_edges"]], field["uses_given_edges"]),
+        ("Receptive field", f"{reach}, {field.declared} declared", field.ok),
+        ("Uses the given edges", ANSWERS[field.uses_given_edges], field.uses_given_edges),
         ("Body order, 1 layer", {None: "unreliable", 5: "5 or more"}.get(order, str(order)), None),
-        ("Sees chirality", ANSWERS[card["chirality"]], None),
+        ("Sees chirality", ANSWERS[card.chirality], None),
         ("Highest fold", {None: "no equivariant readout", 0: "none"}.get(fold, str(fold)), None),
     ]
+
+
+def training_outcome(pair: "PairCheck") -> str:
+    return getattr(pair, "trained", "")
 
 
 def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:.0e}"
 
 
-def _symmetry(card: Card) -> list[str]:
+def _symmetry(card: "Card") -> list[str]:
     row = "{:<14}{:>8}{:>9}{:>8}   {}".format
     lines = [row("Relative error", "float64", "float32", "bf16", "")]
-    for name, check in card["symmetry"].items():
-        errors = (_number(check[key]) for key in ("error", "error_float32", "error_bf16"))
-        state = "ok" if check["ok"] else "BROKEN" if check["declared"] else "not declared"
+    for name, check in card.symmetry.items():
+        errors = (_number(getattr(check, key)) for key in ("error", "error_float32", "error_bf16"))
+        state = "ok" if check.ok else "BROKEN" if check.declared else "not declared"
         lines.append(row(name, *errors, state))
     return [line.rstrip() for line in lines]
 
 
-def _pairs(card: Card) -> list[str]:
-    widths = max(map(len, card["pairs"])) + 2, 7, 7, 9, 12, 10, 8, 1
+def _pairs(card: "Card") -> list[str]:
+    widths = max(map(len, card.pairs)) + 2, 7, 7, 9, 12, 10, 8, 1
     row = "".join(f"{{:<{width}}}" for width in widths).format
-    trained = "trained" if any("trained" in pair for pair in card["pairs"].values()) else ""
+    trained = "trained" if any(training_outcome(pair) for pair in card.pairs.values()) else ""
     lines = [row("Pair", "IGWL", "GWL", "allowed", "separated", "distance", "spread", trained)]
-    for name, pair in card["pairs"].items():
-        oracle = pair["oracle"]
-        verdicts = ["never" if (v := oracle["verdicts"][t]) is None else v for t in ("igwl", "gwl")]
-        if oracle["lowest_order"]:
-            verdicts = ["order", f"≥ {oracle['lowest_order']}"]
-        answers = ANSWERS[oracle["distinguishable"]], ANSWERS[pair["separated"]]
-        numbers = _number(pair["distance"]), _number(pair["spread"])
-        lines.append(row(name, *verdicts, *answers, *numbers, pair.get("trained", "")))
+    for name, pair in card.pairs.items():
+        oracle = pair.oracle
+        verdicts = ["never" if (v := oracle.verdicts[t]) is None else v for t in ("igwl", "gwl")]
+        if oracle.lowest_order:
+            verdicts = ["order", f"≥ {oracle.lowest_order}"]
+        answers = ANSWERS[oracle.distinguishable], ANSWERS[pair.separated]
+        numbers = _number(pair.distance), _number(pair.spread)
+        lines.append(row(name, *verdicts, *answers, *numbers, training_outcome(pair)))
     return [line.rstrip() for line in lines]
 
 
-def _chains(card: Card) -> list[str]:
-    chains = card["min_layers"]
-    rows = {
+def _chains(card: "Card") -> list[str]:
+    chains = card.min_layers
+    rows: dict[str, list] = {
         "k-chains, k": list(chains),
-        "floor(k/2) + 1": [row["gwl"] for row in chains.values()],
-        "fewest layers": [
-            row["layers"] or ("-" if row["reliable"] else "?") for row in chains.values()
-        ],
+        "floor(k/2) + 1": [row.gwl for row in chains.values()],
+        "fewest layers": [row.layers or ("-" if row.reliable else "?") for row in chains.values()],
     }
     lines = [f"{name:<16}" + "".join(f"{value:>4}" for value in row) for name, row in rows.items()]
     keys = {"-": "not within 8 layers", "?": "unreliable"}

@@ -1,10 +1,13 @@
 """What all figures share."""
 
+import io
+import warnings
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from app.errors import InputError
+from app.storage import write_bytes
 
 GOOD, WEAK, BAD, NEUTRAL = "#b8e0c2", "#fbd49a", "#f2a3a3", "#ececec"
 
@@ -15,7 +18,12 @@ def plain(text: str) -> str:
 
 
 def save(figure: Figure, path: Path) -> None:
+    content = io.BytesIO()
     try:
-        figure.savefig(path, dpi=170, bbox_inches="tight", format=path.suffix[1:] or "png")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # the figure shows that itself
+            figure.savefig(content, dpi=170, bbox_inches="tight", format=path.suffix[1:] or "png")
+        write_bytes(path, content.getvalue())
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot write the figure {path}: {error}.") from error
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"Cannot write the figure {path}: {reason}.") from error

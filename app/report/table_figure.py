@@ -1,8 +1,7 @@
 """A table as a figure, and the plot of output differences that shows oversquashing."""
 
-from collections.abc import Mapping
 from itertools import cycle
-from typing import Any
+from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
@@ -10,6 +9,9 @@ from matplotlib.patches import Patch, Rectangle
 from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE
 from app.report.figures import BAD, GOOD, NEUTRAL, WEAK, plain
 from app.report.table_layout import FAILED, Layout
+
+if TYPE_CHECKING:
+    from app.experiments.table.results import Table
 
 FILLS = {AT: GOOD, IMPOSSIBLE: NEUTRAL, BELOW: WEAK, BEATS: BAD, FAILED: "#c9b6e4"}
 FLOAT32_ROUNDING = 1.2e-7
@@ -51,21 +53,19 @@ def table_figure(layout: Layout) -> Figure:
     return figure
 
 
-def difference_figure(table: Mapping[str, Any]) -> Figure:
+def difference_figure(table: "Table") -> Figure:
     figure = Figure(figsize=(5.6, 3.8), layout="constrained")
     axes = figure.subplots()
-    cells = [cell for cell in table["cells"] if cell.get("difference")]
-    numeric = all(cell["column"].isdecimal() for cell in cells)
-    for row, marker in zip(dict.fromkeys(cell["row"] for cell in cells), cycle("osD^v<>")):
-        own = [cell for cell in cells if cell["row"] == row]
-        places = [int(cell["column"]) if numeric else plain(cell["column"]) for cell in own]
-        axes.plot(
-            places, [cell["difference"] for cell in own], marker=marker, label=f" {plain(row)}"
-        )
+    found = [(cell, score.difference) for cell, score in table.scored() if score.difference]
+    numeric = all(cell.column.isdecimal() for cell, _ in found)
+    for row, marker in zip(dict.fromkeys(cell.row for cell, _ in found), cycle("osD^v<>")):
+        own = {cell.column: difference for cell, difference in found if cell.row == row}
+        places = [int(column) if numeric else plain(column) for column in own]
+        axes.plot(places, list(own.values()), marker=marker, label=f" {plain(row)}")
     if numeric:
-        axes.set_xticks(sorted({int(cell["column"]) for cell in cells}))
+        axes.set_xticks(sorted({int(cell.column) for cell, _ in found}))
     axes.axhline(FLOAT32_ROUNDING, color="0.4", linestyle=":", label=" float32 rounding")
-    axes.set(yscale="log", xlabel=plain(table["column_title"]), ylabel="relative output difference")
+    axes.set(yscale="log", xlabel=plain(table.column_title), ylabel="relative output difference")
     axes.set_title("The two graphs' outputs, untrained, in float64", fontsize=11)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)

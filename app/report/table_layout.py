@@ -1,16 +1,20 @@
 """A table's results as rows of text, which the terminal, the exports and the figure all show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import product
+from typing import TYPE_CHECKING
 
 from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE
 from app.report.wording import GROUP_NAMES, TEST_NAMES, diagnosis
 
+if TYPE_CHECKING:
+    from app.experiments.table.results import Record, Score, Table
+
 ORACLE, FAILED, EMPTY = "oracle", "failed", "empty"
 MARKS = {AT: "", IMPOSSIBLE: "", BELOW: " *", BEATS: " !"}
 
-Cell = Mapping[str, Any]
+Scored = tuple["Record", "Score"]
 
 
 @dataclass(frozen=True)
@@ -32,79 +36,80 @@ class Layout:
     notes: list[str]
 
 
-def lay_out(table: Mapping[str, Any]) -> Layout:
-    cells = table["cells"]
-    rows, columns = (list(dict.fromkeys(cell[key] for cell in cells)) for key in ("row", "column"))
-    at = {(cell["row"], cell["column"]): cell for cell in cells}
-    by_column = [
-        [c for c in cells if c["column"] == column and not c["error"]] for column in columns
-    ]
+def lay_out(table: "Table") -> Layout:
+    rows = dict.fromkeys(cell.row for cell in table.cells)
+    columns = dict.fromkeys(cell.column for cell in table.cells)
+    at = {(cell.row, cell.column): cell for cell in table.cells}
+    by_column = [[one for one in table.scored() if one[0].column == name] for name in columns]
     return Layout(
-        table["title"],
-        [table["column_title"], *columns],
+        table.title,
+        [table.column_title, *columns],
         _oracle_rows(by_column),
         [(row, [_entry(at.get((row, column))) for column in columns]) for row in rows],
         _notes(table),
     )
 
 
-def _entry(cell: Cell | None) -> Entry:
+def _entry(cell: "Record | None") -> Entry:
     if cell is None:
         return Entry("", EMPTY)
-    if cell["error"]:
+    if (score := cell.score) is None:
         return Entry("failed", FAILED)
-    accuracy = f"{100 * cell['accuracy']:.0f} ± {100 * cell['accuracy_std']:.0f}"
-    return Entry(
-        accuracy, cell["outcome"], f"({cell['solved']}/{cell['seeds']}){MARKS[cell['outcome']]}"
-    )
+    accuracy = f"{100 * score.accuracy:.0f} ± {100 * score.accuracy_std:.0f}"
+    return Entry(accuracy, score.outcome, f"({score.solved}/{cell.seeds}){MARKS[score.outcome]}")
 
 
-def _oracle_rows(by_column: Sequence[Sequence[Cell]]) -> list[tuple[str, list[Entry]]]:
-    rulings = [cell["oracle"] for cells in by_column for cell in cells]
-    if rulings and all(ruling["lowest_order"] for ruling in rulings):
-        orders = [
-            {f"L ≥ {cell['oracle']['lowest_order']}" for cell in cells} for cells in by_column
-        ]
+def _oracle_rows(by_column: Sequence[Sequence[Scored]]) -> list[tuple[str, list[Entry]]]:
+    rulings = [score.oracle for cells in by_column for _, score in cells]
+    if rulings and all(ruling.lowest_order for ruling in rulings):
+        orders = [{f"L ≥ {score.oracle.lowest_order}" for _, score in cells} for cells in by_column]
         return [("Oracle: tensor order", [_agreed(texts) for texts in orders])]
-    used = {(r["group"], test) for r in rulings for test in (r["test"], "igwl", "gwl")}
+    used = {(ruling.group, test) for ruling in rulings for test in (ruling.test, "igwl", "gwl")}
     rows = []
-    for group, test in [(g, t) for g in GROUP_NAMES for t in TEST_NAMES if (g, t) in used]:
+    for group, test in product(GROUP_NAMES, TEST_NAMES):
+        if (group, test) not in used:
+            continue
         label = f"Oracle: {TEST_NAMES[test]}" + (f", {GROUP_NAMES[group]}" if group != "O3" else "")
         answers = [
-            {_allowed(c, test) for c in cells if c["oracle"]["group"] == group}
+            {_allowed(cell, score, test) for cell, score in cells if score.oracle.group == group}
             for cells in by_column
         ]
         rows.append((label, [_agreed(texts) for texts in answers]))
     return rows
 
 
-def _allowed(cell: Cell, test: str) -> str:
+def _allowed(cell: "Record", score: "Score", test: str) -> str:
     # The directional test's first iteration is the edges' embedding, which is no layer.
-    iteration, depth = cell["oracle"]["verdicts"].get(test), cell["num_layers"]
-    return "100" if iteration is not None and iteration <= depth + (test == "directional") else "50"
+    hops = cell.num_layers + 1 if test == "directional" else cell.num_layers
+    iteration = score.oracle.verdicts.get(test)
+    return "100" if iteration is not None and iteration <= hops else "50"
 
 
 def _agreed(texts: set[str]) -> Entry:
     return Entry(" or ".join(sorted(texts)), ORACLE)
 
 
-def _notes(table: Mapping[str, Any]) -> list[str]:
-    shared = " ".join(f"{key}={value}" for key, value in table["shared"].items())
+def _notes(table: "Table") -> list[str]:
     notes = ["Accuracy in %, mean ± std (seeds solved). Oracle rows go one hop a layer."]
-    done = [cell for cell in table["cells"] if not cell["error"]]
-    if further := {c["row"]: None for c in done if c["oracle"]["hops"] > c["num_layers"]}:
-        notes.append(f"{', '.join(further)}: more hops than layers, and judged at those hops.")
-    notes += [f"Settings: {shared}"] if shared else []
-    short: dict[str, dict[str, list[str]]] = {}
-    for cell in table["cells"]:
-        if cell["error"]:
-            notes.append(f"{cell['row']} at {cell['column']} failed: {cell['error']}")
-        elif cell["outcome"] in (BELOW, BEATS):
-            below = f"* Below its bound, {diagnosis(cell['can_represent'])}"
-            reason = below if cell["outcome"] == BELOW else "! Beats its bound, which is a bug"
-            short.setdefault(reason, {}).setdefault(cell["row"], []).append(cell["column"])
-    for reason, rows in short.items():
-        notes.append(
-            f"{reason}: {'; '.join(f'{row} at ' + ', '.join(at) for row, at in rows.items())}."
-        )
-    return notes
+    further = [cell.row for cell, score in table.scored() if score.oracle.hops > cell.num_layers]
+    if rows := ", ".join(dict.fromkeys(further)):
+        notes.append(f"{rows}: more hops than layers, and judged at those hops.")
+    if shared := " ".join(f"{key}={value}" for key, value in table.shared.items()):
+        notes.append(f"Settings: {shared}")
+    notes += dict.fromkeys(note for _, score in table.scored() for note in score.notes)
+    notes += [f"{c.row} at {c.column} failed: {c.error}" for c in table.cells if c.error]
+    return notes + _off_the_bound(table)
+
+
+def _off_the_bound(table: "Table") -> list[str]:
+    columns: dict[str, dict[str, list[str]]] = {}  # by reason, then by row
+    for cell, score in table.scored():
+        if score.outcome in (BELOW, BEATS):
+            below = f"* Below its bound, {diagnosis(score.can_represent)}"
+            reason = below if score.outcome == BELOW else "! Beats its bound, which is a bug"
+            columns.setdefault(reason, {}).setdefault(cell.row, []).append(cell.column)
+    lines = []
+    for reason, rows in columns.items():
+        places = "; ".join(f"{row} at {', '.join(labels)}" for row, labels in rows.items())
+        lines.append(f"{reason}: {places}.")
+    return lines

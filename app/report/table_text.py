@@ -3,10 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from app.report.table_layout import Layout
+from app.report.wording import aligned
+
+if TYPE_CHECKING:
+    from app.experiments.table.results import Table
 
 CSV_FIELDS = [
     "row",
@@ -45,9 +48,7 @@ def _rows(layout: Layout) -> list[list[str]]:
 
 
 def terminal(layout: Layout) -> str:
-    rows = _rows(layout)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = aligned(_rows(layout))
     rule, split = "─" * max(map(len, lines)), 1 + len(layout.oracle_rows)
     return "\n".join(
         [layout.title, "", lines[0], rule, *lines[1:split], rule, *lines[split:], "", *layout.notes]
@@ -84,7 +85,7 @@ def latex(layout: Layout) -> str:
     return "\n".join(lines) + "\n"
 
 
-def comma_separated(table: Mapping[str, Any]) -> str:
+def comma_separated(table: "Table") -> str:
     """One line a cell. An apostrophe keeps a spreadsheet from running a label as a formula."""
 
     def inert(value: Any) -> Any:
@@ -93,6 +94,7 @@ def comma_separated(table: Mapping[str, Any]) -> str:
         )
 
     text = io.StringIO()
-    rows = ([inert(cell.get(field)) for field in CSV_FIELDS] for cell in table["cells"])
+    cells = [cell.as_dict() for cell in table.cells]
+    rows = ([inert(cell.get(field)) for field in CSV_FIELDS] for cell in cells)
     csv.writer(text, lineterminator="\n").writerows([CSV_FIELDS, *rows])
     return text.getvalue()

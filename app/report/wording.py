@@ -1,9 +1,8 @@
-"""Phrases that several reports share, and the closing lines of a run."""
+"""Phrases that several reports share."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from app.oracle.bound import BEATS, BELOW
+from app.oracle.bound import Bound
 from app.oracle.hierarchy import TESTS
 
 TEST_NAMES = {key: test.name for key, test in TESTS.items()}
@@ -30,27 +29,9 @@ def spans(numbers: Sequence[int], most: int = 12) -> str:
     return ", ".join(items[:most]) + (f", … ({len(numbers):,} in all)" if len(items) > most else "")
 
 
-def bound_phrase(bound: Mapping[str, Any]) -> str:
-    test, group = TEST_NAMES[bound["test"]], GROUP_NAMES[bound["group"]]
-    return f"{test} under {group} at {counted(bound['hops'], 'hop')}"
-
-
-def ruling_lines(ruling: Mapping[str, Any]) -> list[str]:
-    verdicts, allowed = ruling["verdicts"], "100%" if ruling["distinguishable"] else "50%"
-    tests = dict.fromkeys(["gwl", "igwl", ruling["test"]])
-    verdict = "; ".join(f"{TEST_NAMES[test]} {when(verdicts[test])}" for test in tests)
-    bound = bound_phrase(ruling)
-    if ruling["lowest_order"] is not None:
-        verdict += f"; the orientations differ from tensor order {ruling['lowest_order']} on"
-        order = ruling["order"]
-        bound = (
-            "outputs of any tensor order"
-            if order is None
-            else f"outputs up to tensor order {order}"
-        )
-    elif verdicts["isomorphic"]:
-        verdict += "; the graphs are isomorphic"
-    return [f"Verdict:  {verdict}.", f"Bound:    {bound}, which allows {allowed}."]
+def bound_phrase(bound: Bound) -> str:
+    test, group = TEST_NAMES[bound.test], GROUP_NAMES[bound.group]
+    return f"{test} under {group} at {counted(bound.hops, 'hop')}"
 
 
 def diagnosis(can_represent: bool | None) -> str:
@@ -59,18 +40,6 @@ def diagnosis(can_represent: bool | None) -> str:
     return "can represent but did not learn" if can_represent else "cannot represent"
 
 
-def closing_lines(result: Mapping[str, Any]) -> list[str]:
-    standing, solved = result["outcome"], "solved" if result["solved"] else "not solved"
-    if standing == BELOW and result["can_represent"] is None:
-        standing += ". Its outputs are zero or change between copies of one graph; run gwl audit"
-    elif standing == BELOW:
-        standing += f". The model {diagnosis(result['can_represent'])} the difference"
-    elif standing == BEATS:
-        standing += ". The model or its declared bound has a bug; run gwl audit"
-    return [
-        f"{result['model']} on {result['pair']}",
-        *ruling_lines(result["oracle"]),
-        f"Accuracy: {result['accuracy']:.1%} on {result['test_graphs']} held-out copies, {solved}.",
-        f"Result:   {standing}.",
-        f"Saved in  {result['folder']}",
-    ]
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

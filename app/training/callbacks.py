@@ -9,51 +9,66 @@ from rich.progress import Progress, TaskID
 from torch.utils.tensorboard import SummaryWriter
 
 from app.geometry.graph import Pair
-from app.oracle.bound import Bound, ruling
+from app.oracle.bound import Bound, ruling_from, verdicts_for
 from app.oracle.compare.colouring import colouring
-from app.oracle.verdicts import judge
 from app.report.pair_picture import pair_picture, pixels
 from app.report.progress import progress_bar
-from app.report.wording import ruling_lines
-from app.storage import plain_data
+from app.report.run import ruling_lines
+from app.training.quiet import silence_libraries
 
 
 class OracleCallback(Callback):
     """Asks the oracle about the model's declared bound, and logs the answer beside accuracy."""
 
     def __init__(self, pair: Pair, bound: Bound) -> None:
-        self.pair, self.bound = pair, bound
-        self.ruling = plain_data(ruling(pair, bound))
-        self.writer: SummaryWriter | None = None
+        self.pair, self.verdicts = pair, verdicts_for(pair, bound)
+        self.ruling = ruling_from(self.verdicts, pair, bound)
+        self.allowed = 1.0 if self.ruling.distinguishable else 0.5
+        self.writers: list[SummaryWriter] = []
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if not (trainer.is_global_zero and isinstance(trainer.logger, TensorBoardLogger)):
+        if not trainer.is_global_zero:
             return
-        # One chart shows one tag from several runs, so the bound is a run of its own.
-        self.writer = SummaryWriter(
-            f"{trainer.logger.log_dir}/oracle", purge_step=trainer.global_step
-        )
-        self._log_bound(trainer.global_step)
-        if trainer.global_step == 0:
-            board = trainer.logger.experiment
-            board.add_text("oracle", "\n\n".join(ruling_lines(self.ruling)), 0)
-            colours, depth = colouring(judge(self.pair, self.bound.group), self.bound.hops)
-            board.add_image(
-                "pair", pixels(pair_picture(self.pair, colours, depth)), 0, dataformats="HWC"
-            )
+        step = trainer.global_step
+        for board in (one for one in trainer.loggers if isinstance(one, TensorBoardLogger)):
+            # One chart shows one tag from several runs, so the bound is a run of its own.
+            self.writers.append(SummaryWriter(f"{board.log_dir}/oracle", purge_step=step))
+            if step == 0:
+                board.experiment.add_text("oracle", "\n\n".join(ruling_lines(self.ruling)), 0)
+                colours, depth = colouring(self.verdicts, self.ruling.hops)
+                picture = pixels(pair_picture(self.pair, colours, depth))
+                board.experiment.add_image("pair", picture, 0, dataformats="HWC")
+        self._draw_bound(step)
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        pl_module.log("allowed_accuracy", self.allowed)
+        self._draw_bound(trainer.global_step - 1)
+
+    def on_train_end(self, *_: Any) -> None:
+        while self.writers:
+            self.writers.pop().close()
+
+    def _draw_bound(self, step: int) -> None:
+        for writer in self.writers:
+            writer.add_scalar("accuracy", self.allowed, step)
+            writer.flush()
+
+
+class FirstPoint(Callback):
+    """Logs the validation before the first step, which Lightning runs and then throws away."""
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._log_bound(trainer.global_step - 1)
+        if trainer.sanity_checking:
+            metrics = {name: float(value) for name, value in trainer.callback_metrics.items()}
+            for logger in trainer.loggers:
+                logger.log_metrics(metrics, step=0)
 
-    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self.writer is not None:
-            self.writer.close()
-            self.writer = None
 
-    def _log_bound(self, step: int) -> None:
-        if self.writer is not None:
-            self.writer.add_scalar("accuracy", 1.0 if self.ruling["distinguishable"] else 0.5, step)
-            self.writer.flush()
+class Quiet(Callback):
+    """The processes of ddp_spawn start with the libraries' own logging."""
+
+    def setup(self, *_: Any, **__: Any) -> None:
+        silence_libraries()
 
 
 class EpochBar(ProgressBar):

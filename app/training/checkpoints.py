@@ -1,39 +1,71 @@
-"""Saving a checkpoint that survives a kill, and resuming from it."""
+"""Checkpoints that survive a kill, and that open whichever release wrote them."""
 
+import io
 import zipfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
-from app.config import Config, build_config, flattened, updated
+from app.config.schema import Arguments, RunConfig
 from app.errors import InputError
-from app.storage import replacing, require_known_format
-from app.training.classifier import PairClassifier
+from app.geometry.graph import Pair
+from app.storage import require_known_format, write_bytes
+from app.training.migration import from_format_1
 
-NAME_KEYS = {"model": "name", "data": "family", "recipe": "name"}
+FORMAT_VERSION = 2
+
+Checkpoint = dict[str, Any]  # as Lightning lays it out
 
 
-class AtomicCheckpointIO(TorchCheckpointIO):
+class CheckpointIO(TorchCheckpointIO):
     def save_checkpoint(
-        self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
+        self, checkpoint: Checkpoint, path: Any, storage_options: Any = None
     ) -> None:
+        content = io.BytesIO()  # torch would report a full disk as a fault of its own
+        torch.save(checkpoint, content)
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with replacing(Path(path)) as draft, draft.open("wb") as file:
-            torch.save(checkpoint, file)
+        write_bytes(Path(path), content.getvalue())
+
+    def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> Checkpoint:
+        return _upgraded(torch.load(path, map_location="cpu", weights_only=True))
 
 
-def save_every_epoch(folder: Path) -> ModelCheckpoint:
-    return ModelCheckpoint(
-        folder / "checkpoints", "last", enable_version_counter=False, save_on_train_epoch_end=True
-    )
+class RunRecord(Callback):
+    """Adds to each checkpoint what resuming needs besides Lightning's own state."""
+
+    def __init__(self, config: RunConfig, pair: Pair) -> None:
+        self.config: Arguments = config.composed
+        self.fingerprint = pair.fingerprint()
+
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: Checkpoint) -> None:
+        checkpoint |= {"config": self.config, "pair": self.fingerprint}
+
+    def on_fit_end(self, trainer: Trainer, pl_module: Any) -> None:
+        # As a metric, since ddp_spawn brings back those and not the Trainer's own count.
+        trainer.callback_metrics["steps"] = torch.tensor(trainer.global_step)
 
 
-def read_checkpoint(path: Path) -> dict[str, Any]:
+class LastCheckpoint(ModelCheckpoint):
+    """Replaces one file after every epoch, beside any ModelCheckpoint of the user's."""
+
+    def __init__(self, folder: Path) -> None:
+        path = last_checkpoint(folder)
+        super().__init__(
+            path.parent, path.stem, enable_version_counter=False, save_on_train_epoch_end=True
+        )
+
+
+def last_checkpoint(folder: Path) -> Path:
+    return folder / "checkpoints" / "last.ckpt"
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    """In the current format. No code in the file is run."""
     if not path.is_file():
         raise InputError(f"There is no checkpoint file at {path}.")
     try:
@@ -41,50 +73,20 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
             if archive.testzip():  # torch.load reads flipped bytes without a word
                 raise zipfile.BadZipFile
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        is_ours = "format_version" in checkpoint and "optimizer_states" in checkpoint
+        is_ours = "format_version" in checkpoint and "state_dict" in checkpoint
     except Exception as error:
         raise InputError(f"{path} is damaged, or is not a checkpoint.") from error
     if not is_ours:
         raise InputError(f"{path} was not written by gwl-lab.")
-    require_known_format(checkpoint, str(path))
-    return checkpoint
+    require_known_format(checkpoint, str(path), FORMAT_VERSION)
+    return _upgraded(checkpoint)
 
 
-def resumed_config(checkpoint: dict[str, Any], settings: Mapping[str, Any]) -> Config:
-    """The saved config. Only the Trainer's settings may change, and not its precision."""
-    saved = checkpoint["hyper_parameters"]["config"]
-    for group in settings.keys() & NAME_KEYS:
-        if settings[group] != (name := saved[group].get(NAME_KEYS[group])):
-            raise _conflict(group, settings[group], name)
-    config = saved
-    if "trainer" in settings:
-        config = saved | {"trainer": build_config({"trainer": settings["trainer"]})["trainer"]}
-    config, before = updated(config, settings), dict(flattened(saved))
-    for key, value in flattened(config):
-        is_free = key == "ckpt_path" or (key.startswith("trainer.") and key != "trainer.precision")
-        if not is_free and value != before.get(key):
-            raise _conflict(key, value, before.get(key))
-    epochs, wanted = checkpoint["epoch"] + 1, config["trainer"]["max_epochs"]
-    if isinstance(wanted, int) and 0 <= wanted < epochs:
-        raise InputError(
-            f"trainer.max_epochs={wanted} conflicts with the checkpoint, which has {epochs}."
-        )
-    return config
+def _upgraded(checkpoint: Checkpoint) -> Checkpoint:
+    return from_format_1(checkpoint) if checkpoint.get("format_version") == 1 else checkpoint
 
 
-def require_match(checkpoint: dict[str, Any], classifier: PairClassifier) -> None:
-    """The user's files may have changed since the checkpoint was written."""
-    now, saved = classifier.data.pair.fingerprint(), checkpoint["pair"]
-    if not np.allclose(now[: len(saved)], saved, rtol=1e-9):
+def require_same_pair(checkpoint: Checkpoint, pair: Pair) -> None:
+    saved = checkpoint["pair"]  # in format 1, without the last numbers
+    if not np.allclose(pair.fingerprint()[: len(saved)], saved, rtol=1e-9):
         raise InputError("The structures have changed since the checkpoint was written.")
-    try:
-        classifier.load_state_dict(checkpoint["state_dict"])
-    except RuntimeError as error:
-        raise InputError("The model has changed since the checkpoint was written.") from error
-
-
-def _conflict(key: str, value: Any, saved: Any) -> InputError:
-    return InputError(
-        f"{key}={value} conflicts with the checkpoint, which has {saved}. "
-        "Drop the override, or drop ckpt_path to start a new run."
-    )

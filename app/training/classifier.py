@@ -1,128 +1,167 @@
 """The LightningModule: a network and a linear head that learn which graph is which."""
 
-from collections.abc import Sequence
-from typing import Any
+import io
+from pathlib import Path
+from typing import Any, Self
 
 import torch
-from lightning import LightningModule
+from lightning import Callback, LightningModule
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, pad
 from torch_geometric.data import Batch
+from torchmetrics import Metric
 from torchmetrics.classification import BinaryAccuracy
 
-from app.config import Config
-from app.errors import Diverged
-from app.models.blame import blaming
-from app.models.building import build_network, declared_bound, embed
-from app.models.loading import load_target
-from app.models.stacking import ensemble
-from app.storage import FORMAT_VERSION
-from app.training.data import PairDataModule, Share
+from app.config.blame import blaming
+from app.config.schema import PRECISIONS, Arguments, ModelConfig
+from app.errors import Diverged, InputError, require_choice
+from app.oracle.bound import Bound
+from app.subjects.batching import completed
+from app.subjects.building import INTERFACE, build_network, declared_bound, embed
+from app.training import checkpoints
+from app.training.calibration import Calibrate, saved_calibration_batch
+from app.training.data import Labelled
 from app.training.head import Head
-from app.training.quiet import silence_libraries
+from app.training.margin import Margin
+from app.training.precision import autocast, weights_dtype
 
 
 class PairClassifier(LightningModule):
-    """Trains one fresh network a seed. They share the batches and nothing else."""
+    """Maps a PyG batch to one logit a graph: negative for a pair's first graph, else positive.
 
-    def __init__(self, config: Config, data: PairDataModule, seeds: Sequence[int]) -> None:
+    `model` is a config's `model` section, and `seed` sets the weights. `equivariant` asks for the
+    network's tensor features, for pairs whose label is orientation.
+
+    >>> from app.families.kchains import kchains
+    >>> from app.training.data import PairDataModule
+    >>> classifier = PairClassifier({"target": "app.models.tfn:TFN", "num_layers": 3})
+    >>> classifier(PairDataModule(kchains(4)).calibration_batch()).shape
+    torch.Size([8])
+    """
+
+    def __init__(
+        self,
+        model: Arguments,
+        lr: float = 1e-3,
+        standardise: bool = True,
+        seed: int = 0,
+        equivariant: bool = False,
+        precision: str = "32-true",
+    ) -> None:
         super().__init__()
-        self.save_hyperparameters({"config": config}, logger=False)
-        self.config, self.data = config, data
-        model, oriented = config["model"], data.pair.oriented
-        networks = [build_network(model, seed, data.dtype, oriented) for seed in seeds]
-        self.bound = declared_bound(networks[0], model, oriented)
-        self.network_class = type(networks[0])
-        with torch.no_grad():  # finds the width, and a broken model before training starts
-            width = embed(networks[0].eval(), data.calibration_batch()).shape[1]
-        self.networks = ensemble([network.train() for network in networks])
-        self.head = Head(len(seeds), width, config["recipe"]["standardise"]).to(data.dtype)
-        self.accuracies = nn.ModuleList(BinaryAccuracy(validate_args=False) for _ in seeds)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _in_a_fresh_process, (self.config["model"]["target"],), self.__getstate__()
+        self.save_hyperparameters(logger=False)
+        require_choice("precision", precision, dict.fromkeys(PRECISIONS.values()))
+        self.lr, self.seed, self.precision = lr, seed, precision
+        config, dtype = ModelConfig.read(model), weights_dtype(precision)
+        self.network: nn.Module = build_network(config, seed, dtype, equivariant)
+        self.bound: Bound = declared_bound(self.network, config, equivariant)
+        self.network_class = type(self.network)
+        self.head = Head(standardise).to(dtype)
+        self.accuracy: Metric = BinaryAccuracy(validate_args=False)
+        self.margin = Margin()
 
     def forward(self, graphs: Batch) -> Tensor:
-        return self.head(self._embed(graphs))
+        embedding = self.embed(completed(graphs, self.head.weight.dtype))
+        logits = self.head(embedding)
+        if not self.head.is_calibrated:
+            raise InputError(
+                "The classifier has no evaluation statistics. Train it, or call "
+                "classifier.calibrate(graphs) with copies of both graphs."
+            )
+        return logits
+
+    def embed(self, graphs: Batch) -> Tensor:
+        """`[graphs, width]`, in the run's precision also outside a Trainer."""
+        with autocast(self.precision, self.device):
+            return embed(self.network, graphs).to(self.head.weight.dtype)
+
+    @torch.no_grad()
+    def calibrate(self, graphs: Batch) -> None:
+        """Take the evaluation statistics from these graphs."""
+        modes = {module: module.training for module in self.network.modules()}
+        self.network.eval()
+        self.head.calibrate(self.embed(completed(graphs, self.head.weight.dtype).to(self.device)))
+        for module, mode in modes.items():
+            module.training = mode
+
+    def training_step(self, batch: Labelled) -> Tensor:
+        graphs, labels = batch
+        embedding, labels = self._whole_batch(self.embed(graphs), labels)
+        loss = _cross_entropy(self.head(embedding), labels)
+        self.require_finite(loss, "loss")
+        self.log("loss", loss, prog_bar=True, batch_size=len(labels))
+        return loss
+
+    def validation_step(self, batch: Labelled) -> None:
+        graphs, labels = batch
+        embedding = self.embed(graphs)
+        logits = self._scored(embedding, labels)
+        self.margin.update(embedding, labels)
+        self.log("accuracy", self.accuracy, prog_bar=True)
+        self.log("margin", self.margin)
+        self.log("val_loss", _cross_entropy(logits, labels), batch_size=len(labels), sync_dist=True)
+
+    def test_step(self, batch: Labelled) -> None:
+        graphs, labels = batch
+        self._scored(self.embed(graphs), labels)
+        self.log("test_accuracy", self.accuracy)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         # A constant rate, so that a resumed run with more epochs is the same as an unbroken one.
         weights = [weight for weight in self.parameters() if weight.requires_grad]
         fused = not self.trainer.gradient_clip_val and self.device.type == "cpu"
-        return torch.optim.Adam(weights, lr=self.config["recipe"]["lr"], fused=fused or None)
+        return torch.optim.Adam(weights, lr=self.lr, fused=fused or None)
 
-    def on_train_batch_start(self, batch: Share, batch_idx: int) -> None:
+    def configure_callbacks(self) -> Callback:
+        return Calibrate()
+
+    def on_train_batch_start(self, batch: Labelled, batch_idx: int) -> None:
         # For a user's dropout: its random numbers then need no place in the checkpoint.
-        torch.manual_seed(hash((self.data.seed, self.current_epoch, batch_idx, self.global_rank)))
-
-    def training_step(self, share: Share) -> Tensor:
-        logits = self.head(self._whole_batch(self._embed(share.graphs), share))
-        targets = share.labels.to(logits).expand_as(logits)
-        losses = binary_cross_entropy_with_logits(logits, targets, reduction="none").mean(dim=1)
-        self._require_finite(losses, "loss")
-        if self.logger is not None:
-            self.log("loss", losses.mean(), prog_bar=True, batch_size=len(share.labels))
-        if self.trainer.world_size == 1:
-            return losses.sum()
-        # DDP waits for a gradient on every weight, also one that the output does not use.
-        return losses.sum() + 0 * sum(weight.sum() for weight in self.parameters())
+        torch.manual_seed(hash((self.seed, self.current_epoch, batch_idx, self.global_rank)))
 
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
-        with blaming(self.network_class, "failed in the backward pass"):
+        if self.trainer.world_size > 1:  # DDP waits for a gradient on unused weights too
+            loss = loss + 0 * sum(weight.sum() for weight in self.parameters())
+        with blaming(self.network_class, "failed in the backward pass", INTERFACE):
             super().backward(loss, *args, **kwargs)
 
-    def on_validation_epoch_start(self) -> None:
-        with self.trainer.precision_plugin.forward_context():
-            self.head.calibrate(self._embed(self.data.calibration_batch().to(self.device)))
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if self.loggers:
+            gradients = [weight.grad for weight in self.parameters() if weight.grad is not None]
+            self.log("grad_norm", nn.utils.get_total_norm(gradients))
 
-    def validation_step(self, share: Share) -> None:
-        logits = self(share.graphs)
-        self._require_finite(logits, "output")
-        for accuracy, predictions in zip(self.accuracies, logits > 0, strict=True):
-            accuracy.update(predictions.long(), share.labels[share.rows])  # type: ignore[operator]
+    def on_save_checkpoint(self, checkpoint: checkpoints.Checkpoint) -> None:
+        checkpoint["format_version"] = checkpoints.FORMAT_VERSION
 
-    def on_validation_epoch_end(self) -> None:
-        self.log("accuracy", torch.stack(self._collect()).mean(), prog_bar=True, sync_dist=True)
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: str | Path, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+        """As in Lightning, for every format version. Call `.eval()` on the result to predict."""
+        checkpoint, upgraded = checkpoints.read_checkpoint(Path(checkpoint_path)), io.BytesIO()
+        torch.save(checkpoint, upgraded)
+        upgraded.seek(0)
+        classifier = super().load_from_checkpoint(upgraded, *args, **kwargs)
+        if not classifier.head.is_calibrated and (graphs := saved_calibration_batch(checkpoint)):
+            classifier.calibrate(graphs)
+        return classifier
 
-    on_test_epoch_start = on_validation_epoch_start
-    test_step = validation_step
+    def _scored(self, embedding: Tensor, labels: Tensor) -> Tensor:
+        logits = self.head(embedding)
+        self.require_finite(logits, "output")
+        self.accuracy.update((logits > 0).long(), labels)
+        return logits
 
-    def on_test_epoch_end(self) -> None:
-        for seed, accuracy in enumerate(self._collect()):
-            self.log(f"test_accuracy_{seed}", accuracy, logger=False, sync_dist=True)
+    def _whole_batch(self, embedding: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """The graphs of all processes in their order, so that several give the result of one."""
+        if self.trainer.world_size == 1:
+            return embedding, labels
+        sizes: Any = self.all_gather(torch.tensor(len(labels)))
+        missing = int(sizes.max()) - len(labels)  # all_gather wants equal shapes
+        padded = pad(embedding, (0, 0, 0, missing)), pad(labels, (0, missing), value=-1)
+        shares: Any = self.all_gather(padded, sync_grads=True)  # each [processes, share, …]
+        embedding, labels = (share.transpose(0, 1).flatten(0, 1) for share in shares)
+        return embedding[labels >= 0], labels[labels >= 0]
 
-    def on_fit_end(self) -> None:
-        # As a metric, since ddp_spawn brings back those and not the Trainer's own count.
-        self.trainer.callback_metrics["steps"] = torch.tensor(self.global_step)
-
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["format_version"] = FORMAT_VERSION
-        checkpoint["pair"] = self.data.pair.fingerprint()
-
-    def _embed(self, graphs: Batch) -> Tensor:
-        return self.networks(graphs).to(self.head.weight.dtype)
-
-    def _whole_batch(self, embedding: Tensor, share: Share) -> Tensor:
-        """All devices' embeddings, so that the statistics and the loss are those of one device."""
-        devices = self.trainer.world_size
-        if devices == 1:
-            return embedding
-        whole = embedding.new_zeros(len(embedding), len(share.labels), embedding.shape[2])
-        fixed = embedding.detach()
-        whole = self.trainer.strategy.reduce(
-            whole.index_copy(1, share.rows, fixed), reduce_op="sum"
-        )
-        # DDP averages the devices' gradients, and each holds only its own rows' part.
-        return whole.index_copy(1, share.rows, fixed + devices * (embedding - fixed))
-
-    def _collect(self) -> list[Tensor]:
-        metrics: list[Any] = list(self.accuracies)
-        values = [metric.compute() for metric in metrics]
-        for metric in metrics:
-            metric.reset()
-        return values
-
-    def _require_finite(self, values: Tensor, name: str) -> None:
+    def require_finite(self, values: Tensor, name: str) -> None:
         # Decided together, so that no process waits for one that has stopped.
         if not self.trainer.strategy.reduce_boolean_decision(bool(values.isfinite().all())):
             raise Diverged(
@@ -131,8 +170,7 @@ class PairClassifier(LightningModule):
             )
 
 
-def _in_a_fresh_process(target: Any) -> PairClassifier:
-    """ddp_spawn pickles the module, and the user's file must be loaded before its classes are."""
-    silence_libraries()
-    load_target(target)
-    return PairClassifier.__new__(PairClassifier)
+def _cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    """The mean over the graphs, which is the last dimension, summed over any others."""
+    targets = labels.to(logits).expand_as(logits)
+    return binary_cross_entropy_with_logits(logits, targets, reduction="none").mean(dim=-1).sum()

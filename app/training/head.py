@@ -1,39 +1,63 @@
-"""The linear head, one for each seed."""
+"""The linear head, on a standardised embedding."""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.lazy import LazyModuleMixin
 
 # Of the embedding's size: about √ε. Smaller differences may be rounding, and are scaled up no more.
 NOISE_FLOOR = {torch.float32: 1e-3, torch.float64: 5e-8}
 
 
-class Head(nn.Module):
-    """Maps embeddings `[seeds, graphs, width]` to logits `[seeds, graphs]`.
+class Head(LazyModuleMixin, nn.Module):
+    """logit = w · (e − μ) / √(σ² + floor² ⟨e²⟩) + b, from `[…, graphs, width]` to `[…, graphs]`.
 
-    Two hard graphs differ by far less than they share, so the embedding is standardised first:
-    in training over the batch, and in evaluation by fixed statistics from `calibrate`.
+    Two hard graphs differ by far less than they share, hence the standardising. As in batch
+    norm, μ and σ are the batch's in training and stored ones in evaluation. The first input sets
+    the width.
+
+    >>> head = Head(standardise=True)
+    >>> head(torch.tensor([[1.0], [3.0]])).tolist(), head.centre.item(), round(head.scale.item(), 3)
+    ([0.0, 0.0], 2.0, 1.0)
     """
 
-    def __init__(self, seeds: int, width: int, standardise: bool) -> None:
+    def __init__(self, standardise: bool) -> None:
         super().__init__()
         self.standardise = standardise
-        self.weight = nn.Parameter(torch.zeros(seeds, 1, width))
-        self.bias = nn.Parameter(torch.zeros(seeds, 1))
-        self.calibration: tuple[Tensor, Tensor] | None = None
+        self.weight: Any = nn.UninitializedParameter()
+        self.bias: Any = nn.UninitializedParameter()
+        self.centre: Any = nn.UninitializedBuffer()
+        self.scale: Any = nn.UninitializedBuffer()
 
-    def calibrate(self, embedding: Tensor) -> None:
-        self.calibration = _centre_and_scale(embedding.to(self.weight))
+    @torch.no_grad()
+    def initialize_parameters(self, embedding: Tensor) -> None:
+        if self.has_uninitialized_params():
+            seeds, width = embedding.shape[:-2], embedding.shape[-1]
+            for tensor in (self.weight, self.centre, self.scale):
+                tensor.materialize((*seeds, 1, width))
+            self.bias.materialize((*seeds, 1))
+            for tensor in (self.weight, self.bias, self.centre, self.scale):
+                tensor.zero_()
+
+    @property
+    def is_calibrated(self) -> bool:
+        return not self.standardise or bool(self.scale.all())
+
+    def calibrate(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        """Store the statistics of these graphs, and return them with their gradients."""
+        self.initialize_parameters(embedding)
+        centre = embedding.mean(dim=-2, keepdim=True)
+        variance = (embedding - centre).square().mean(dim=-2, keepdim=True)
+        size = embedding.detach().square().mean(dim=(-2, -1), keepdim=True)
+        scale = (variance + NOISE_FLOOR[embedding.dtype] ** 2 * size + 1e-20).sqrt()
+        self.centre.copy_(centre.detach())
+        self.scale.copy_(scale.detach())
+        return centre, scale
 
     def forward(self, embedding: Tensor) -> Tensor:
         if self.standardise:
-            statistics = _centre_and_scale(embedding) if self.training else self.calibration
-            assert statistics is not None, "calibrate before evaluating"
-            embedding = (embedding - statistics[0]) / statistics[1]
-        return (embedding * self.weight).sum(dim=2) + self.bias
-
-
-def _centre_and_scale(embedding: Tensor) -> tuple[Tensor, Tensor]:
-    centre = embedding.mean(dim=1, keepdim=True)
-    variance = (embedding - centre).square().mean(dim=1, keepdim=True)
-    size = embedding.detach().square().mean(dim=(1, 2), keepdim=True)
-    return centre, (variance + NOISE_FLOOR[embedding.dtype] ** 2 * size + 1e-20).sqrt()
+            stored = self.centre, self.scale
+            centre, scale = self.calibrate(embedding) if self.training else stored
+            embedding = (embedding - centre) / scale
+        return (embedding * self.weight).sum(dim=-1) + self.bias

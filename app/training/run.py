@@ -1,54 +1,76 @@
-"""One training run, from the overrides to its folder under lightning_logs/."""
+"""One training run, from its config to its folder under lightning_logs/."""
 
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from lightning import Trainer
-from lightning.pytorch.loggers import TensorBoardLogger
-from lightning.pytorch.utilities import rank_zero_only
+from lightning import Callback, Trainer
+from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 from omegaconf import OmegaConf
 
-from app.config import Config, build_config, flattened, model_name, parse_overrides
+from app.config.schema import RunConfig
 from app.errors import Diverged, InputError, Interrupted
-from app.models.separation import awake_networks, separation
-from app.oracle.bound import BELOW, outcome
-from app.storage import new_version_folder, writable_folder, write_json
-from app.training import checkpoints
-from app.training.callbacks import EpochBar, OracleCallback
+from app.families.building import make_pair
+from app.oracle.bound import BELOW, Ruling, outcome
+from app.storage import new_version_folder, writable_folder, write_json, write_text
+from app.subjects.network import NetworkSubject
+from app.subjects.separation import separation
+from app.training import loggers, resuming, slurm
+from app.training.callbacks import EpochBar, FirstPoint, OracleCallback, Quiet
+from app.training.checkpoints import LastCheckpoint, RunRecord, last_checkpoint
 from app.training.classifier import PairClassifier
-from app.training.data import TEST_GRAPHS
-from app.training.fitting import fit_and_score, make_classifier, make_trainer
+from app.training.data import TEST_GRAPHS, PairDataModule
+from app.training.fitting import explained, make_modules
 from app.training.quiet import silence_libraries
-from app.training.stopping import StopTogether
+from app.training.signals import Signalled, StopTogether
+from app.training.trainer import hardware_notes, make_trainer, objects, switch
 
 
-def run(overrides: Sequence[str]) -> dict[str, Any] | None:
+@dataclass(frozen=True)
+class Result:
+    """The content of `result.json`."""
+
+    model: str
+    pair: str
+    steps: int
+    test_graphs: int
+    accuracy: float
+    solved: bool
+    outcome: str
+    can_represent: bool | None  # measured only below the bound
+    oracle: Ruling
+    notes: list[str]
+
+
+def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Path] | None:
     """Train, score and write `result.json`. Of several processes, only the first has a result."""
     silence_libraries()
-    settings = parse_overrides(overrides)
-    if sweeps := [key for key in ("model", "data", "seed") if isinstance(settings.get(key), list)]:
-        raise InputError(f"One run takes one {sweeps[0]}. For several, use `gwl table`.")
-    path = (
-        None if settings.get("ckpt_path") is None else Path(str(settings["ckpt_path"])).expanduser()
-    )
-    saved = None if path is None else checkpoints.read_checkpoint(path)
-    config = (
-        build_config(settings) if saved is None else checkpoints.resumed_config(saved, settings)
-    )
-    classifier = make_classifier(config, [config["seed"]])
+    path = slurm.own_checkpoint(config) or config.ckpt_path
+    saved = None if path is None else resuming.read_resumable(path)
     if saved is not None:
-        checkpoints.require_match(saved, classifier)
-    oracle = OracleCallback(classifier.data.pair, classifier.bound)
-    make_trainer(config)  # bad settings must not leave an empty folder behind
+        resuming.require_same_run(saved, config)
+    pair = make_pair(config.data)
+    classifier, data = make_modules(config.model, pair, config.training)
+    if saved is not None:
+        resuming.require_same_files(saved, classifier, pair)
+    oracle = OracleCallback(pair, classifier.bound)
+    ours = [oracle, FirstPoint(), RunRecord(config, pair), StopTogether(), Quiet()]
 
-    folder = _folder(config, path)
-    trainer = _trainer(config, folder, oracle, None if saved is None else saved["global_step"])
+    folder = config.training.logs
+    trainer = _trainer(config, folder, ours)  # bad settings must not leave an empty folder behind
+    notes = hardware_notes(config.training, trainer)
+    if trainer.is_global_zero:
+        folder = _claim_folder(config, path)
+        trainer = _trainer(config, folder, ours)
+        for note in notes:
+            announce(note)
+        if saved is not None:
+            loggers.forget_from(saved["global_step"], trainer.loggers)
     try:
-        [accuracy], steps = fit_and_score(trainer, classifier, path)
+        accuracy, steps = _fit_and_test(trainer, classifier, data, path)
     except SystemExit as stop:  # how Lightning ends on Ctrl-C and SIGTERM
         raise _interrupted(trainer, folder, stop) from stop
     except Diverged:
@@ -56,73 +78,79 @@ def run(overrides: Sequence[str]) -> dict[str, Any] | None:
             raise
     if not trainer.is_global_zero:
         return None
-    if trainer.logger is not None:
-        hyperparameters = {key: value for key, value in flattened(config) if key != "ckpt_path"}
-        trainer.logger.log_hyperparams(hyperparameters, {"test_accuracy": accuracy}, steps)
-        trainer.logger.finalize("success")
-    result = _result(classifier, accuracy, oracle.ruling, steps)
+
+    solved = accuracy == 1
+    standing, can_represent = outcome(solved, oracle.ruling.distinguishable), None
+    if standing == BELOW:
+        can_represent = separation(NetworkSubject(config.model, pair.oriented), pair).separated
+    result = Result(
+        model=config.model.name,
+        pair=pair.name,
+        steps=steps,
+        test_graphs=TEST_GRAPHS,
+        accuracy=accuracy,
+        solved=solved,
+        outcome=standing,
+        can_represent=can_represent,
+        oracle=oracle.ruling,
+        notes=notes,
+    )
     write_json(folder / "result.json", result)
-    return result | {"folder": str(folder)}
+    loggers.log_result(trainer.loggers, config, accuracy, steps)
+    return result, folder
 
 
-def _folder(config: Config, checkpoint: Path | None) -> Path:
-    """A resumed run stays in its folder. Only the first process writes there."""
-    logs = Path(str(config["trainer"]["default_root_dir"] or ".")).expanduser() / "lightning_logs"
-    if getattr(rank_zero_only, "rank", 0) > 0:
-        return logs
+def _fit_and_test(
+    trainer: Trainer, classifier: PairClassifier, data: PairDataModule, checkpoint: Path | None
+) -> tuple[float, int]:
+    """The accuracy of the final weights on copies never seen, and the steps trained."""
+    with explained():
+        trainer.fit(classifier, datamodule=data, ckpt_path=checkpoint)
+        steps = int(trainer.callback_metrics["steps"])
+        trainer.limit_test_batches = 1.0  # which fast_dev_run lowers
+        trainer.test(classifier, datamodule=data, verbose=False)
+    return float(trainer.callback_metrics["test_accuracy"]), steps
+
+
+def _claim_folder(config: RunConfig, checkpoint: Path | None) -> Path:
+    """A resumed run stays in its folder."""
     if checkpoint is not None and checkpoint.resolve().parent.name == "checkpoints":
         folder = Path(os.path.relpath(checkpoint.resolve().parents[1]))
     else:
-        folder = new_version_folder(logs)
-    writable_folder(writable_folder(folder) / "checkpoints")
-    OmegaConf.save(config, folder / "config.yaml")
+        folder = new_version_folder(config.training.logs)
+    writable_folder(last_checkpoint(writable_folder(folder)).parent)
+    write_text(folder / "config.yaml", OmegaConf.to_yaml(config.composed))
+    slurm.claim(folder)
     return folder
 
 
-def _trainer(config: Config, folder: Path, oracle: OracleCallback, step: int | None) -> Trainer:
-    wants = config["trainer"].get
-    logger = TensorBoardLogger(
-        folder.parent, "", folder.name, default_hp_metric=False, purge_step=step
-    )
+def _trainer(config: RunConfig, folder: Path, ours: list[Callback]) -> Trainer:
+    training = config.training
+    callbacks = objects("callbacks", config.callbacks)
+    callbacks += objects("trainer.callbacks", training.trainer.get("callbacks"))
+    for callback in callbacks:
+        if not isinstance(callback, Callback):
+            raise InputError(f"{type(callback).__name__} is not a Lightning callback.")
+    has_own_bar = any(isinstance(callback, ProgressBar) for callback in callbacks)
+    if switch(training, "enable_progress_bar") and not has_own_bar:
+        callbacks.append(EpochBar())
+    if switch(training, "enable_checkpointing"):
+        callbacks.append(LastCheckpoint(folder))
     return make_trainer(
-        config,
-        logger=bool(wants("logger", True)) and logger,
-        plugins=[checkpoints.AtomicCheckpointIO()],
-        callbacks=[
-            oracle,
-            StopTogether(),
-            *([EpochBar()] if wants("enable_progress_bar", True) else []),
-            *(
-                [checkpoints.save_every_epoch(folder)]
-                if wants("enable_checkpointing", True)
-                else []
-            ),
-        ],
+        training,
+        logger=loggers.make_loggers(config, folder) or False,
+        callbacks=[*ours, *callbacks],
+        default_root_dir=folder,
     )
-
-
-def _result(
-    classifier: PairClassifier, accuracy: float, ruling: dict[str, Any], steps: int
-) -> dict[str, Any]:
-    model, pair, solved = classifier.config["model"], classifier.data.pair, accuracy == 1
-    standing, can_represent = outcome(solved, ruling["distinguishable"]), None
-    if standing == BELOW:
-        can_represent = separation(awake_networks(model, pair.oriented), pair).separated
-    return {
-        "model": model_name(model),
-        "pair": pair.name,
-        "steps": steps,
-        "test_graphs": TEST_GRAPHS,
-        "accuracy": accuracy,
-        "solved": solved,
-        "outcome": standing,
-        "can_represent": can_represent,
-        "oracle": ruling,
-    }
 
 
 def _interrupted(trainer: Trainer, folder: Path, stop: SystemExit) -> Interrupted:
-    last = folder / "checkpoints" / "last.ckpt"
+    cause: int = signal.SIGTERM if isinstance(stop, SIGTERMException) else signal.SIGINT
+    cause = stop.number if isinstance(stop, Signalled) else cause
+    if not trainer.is_global_zero:
+        return Interrupted("", cause)
+    if cause not in (signal.SIGTERM, signal.SIGINT) and slurm.requeue():
+        return Interrupted("The job is requeued, and will resume by itself.", cause)
+    last = last_checkpoint(folder)
     advice = f"Resume with ckpt_path={last}" if last.exists() else "No epoch had finished."
-    cause = signal.SIGTERM if isinstance(stop, SIGTERMException) else signal.SIGINT
-    return Interrupted(advice if trainer.is_global_zero else "", cause)
+    return Interrupted(advice, cause)

@@ -6,3 +6,5 @@ max_ell: 2
 correlation: 3
 group: O3
 max_radius: 10.0
+average_neighbours: 2.0  # divides the sum over a node's edges
+max_product_ell: 3  # higher orders multiply with scalars only

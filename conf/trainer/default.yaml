@@ -6,6 +6,6 @@ precision: 32-true
 default_root_dir: .  # runs go to lightning_logs/ inside it
 check_val_every_n_epoch: 10
 log_every_n_steps: 1
-num_sanity_val_steps: 0
+num_sanity_val_steps: -1  # a whole validation, for the curves' point before the first step
 enable_model_summary: false
 inference_mode: false  # a model may cache tensors in validation and train on them later

@@ -102,3 +102,32 @@ def test_the_visnet_adapter_keeps_its_symmetries_and_bound():
     card = audit(f"{ROOT / 'examples' / 'visnet_adapter.py'}:ViSNet", num_layers=1)
     assert card["violations"] == []
     assert card["pairs"]["two_body"]["separated"]
+
+
+def test_a_named_model_keeps_the_bound_of_its_config(gwl, write):
+    write("conf/train.yaml", "another_program: true\n")
+    write("conf/model/mine.yaml", f"target: {MY_NET}\nnum_layers: 1\nbound: {{group: SO3}}\n")
+    bound = audit("mine", bound={"hops": 2})["bound"]
+    assert (bound["group"], bound["hops"]) == ("SO3", 2)
+
+
+def test_the_seed_and_the_output_folder_are_as_typed(gwl, tmp_path):
+    small = "audit", "model=schnet", "model.num_layers=1", "model.width=2", "--json"
+    first, second = gwl(*small, "output=2024_10").json(), gwl(*small, "seed=7").json()
+    assert (tmp_path / "2024_10" / "audit.json").exists()
+    assert first["symmetry"] != second["symmetry"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("", "Name a model"),
+        ("model=tfn ckpt_path=nope.ckpt", "ckpt_path would have no effect"),
+        ("model=tfn recipe.lr=0.1", "only with train=true"),
+        ("model=tfn train=no trainer.max_epochs=3", "only with train=true"),
+        ("model=tfn train=perhaps", "true or false"),
+        ("model=tfn,mace", "One run takes one model"),
+    ],
+)
+def test_a_setting_without_effect_is_refused(gwl, overrides, message):
+    assert message in gwl("audit", *overrides.split()).refusal()

@@ -1,10 +1,14 @@
 import json
 import shutil
+import subprocess
+import sys
+import time
 
+import psutil
 import pytest
 
-from app.config import catalogue
-from app.experiments.table.grid import load_grid
+from app.experiments.table.store import score_paths
+from tests.experiments.test_grid import grid_of
 from tests.places import MY_NET, PLANTED
 
 TABLE = """title: Mine
@@ -25,7 +29,9 @@ def table(gwl, write, tmp_path):
 
     def run(*overrides, text=TABLE):
         outcome = gwl("table", write("mine.yaml", text), "output=out", "jobs=1", *overrides)
-        cells = json.loads((tmp_path / "out" / "table.json").read_text())["cells"]
+        assert "Saved in" in outcome.out, outcome.err
+        folder = tmp_path / outcome.out.split("Saved in")[1].strip()
+        cells = json.loads((folder / "table.json").read_text())["cells"]
         return outcome, {(cell["row"], cell["column"]): cell for cell in cells}
 
     return run
@@ -86,37 +92,65 @@ def test_a_beaten_bound_exits_1(table):
     assert "Beats its bound" in outcome.out
 
 
-def test_the_built_in_grids():
-    sizes = {name: len(load_grid(name, {}).cells) for name in catalogue("table")}
-    assert sizes == {
-        "body_order": 48,
-        "depth": 30,
-        "long_chains": 20,
-        "polyhedra": 60,
-        "rotsym": 48,
+def test_a_narrowed_table_leaves_the_full_one(table, tmp_path):
+    table()
+    full = {path: path.read_bytes() for path in (tmp_path / "out").glob("table.*")}
+    outcome, cells = table("model=gvp")
+    assert "Cells (2 kept)" in outcome.err
+    assert list(cells) == [("GVP", "1"), ("GVP", "2")]
+    assert (tmp_path / "out" / "model=gvp" / "table.png").exists()
+    assert {path: path.read_bytes() for path in full} == full
+
+
+def test_a_cell_is_stored_under_the_code_and_the_graphs_behind_it(gwl, write, tmp_path):
+    def path():
+        grid = grid_of(write("t.yaml", "rows: {A: data=mine model=custom model.target=n.py:N}"))
+        return score_paths(grid.cells, tmp_path)[0]
+
+    family = (
+        "import numpy as np\nfrom dataclasses import replace\n"
+        "from app.families.kchains import kchains\n"
+        "def spun():\n    a, b = kchains(2).graphs\n"
+        "    b = replace(b, vectors=np.loadtxt('spins.txt') + 0 * b.pos)\n"
+        "    return replace(kchains(2), graphs=(a, b))\n"
+    )
+    files = {
+        "families/spun.py": family,
+        "spins.txt": "0 0 1",
+        "n.py": "from layers.deep import conv\n",
+        "layers/deep/conv.py": "SIZE = 1\n",
     }
+    write("conf/data/mine.yaml", "family: mine\ntarget: families/spun.py:spun\n")
+    for name, text in files.items():
+        write(name, text)
+    seen = [path()]
+    assert path() == seen[0]
+    for name, text in files.items():
+        write(name, text + ("0" if name.endswith("txt") else "# edited\n"))
+        assert path() not in seen, name
+        seen.append(path())
 
 
-def test_narrowing():
-    cells = load_grid("rotsym", {"model": "tfn", "model.max_ell": [2, 3], "data.fold": 3}).cells
-    assert [(cell.row, cell.column) for cell in cells] == [("TFN L=2", "3"), ("TFN L=3", "3")]
+def test_the_workers_of_a_killed_table_end(write, tmp_path):
+    path = write("slow.yaml", TABLE.replace("max_epochs=10", "max_epochs=1000000"))
+    command = [sys.executable, "-m", "app", "table", path, "jobs=1"]
+    table, deadline = (
+        psutil.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL),
+        time.time() + 120,
+    )
+    while not any(sum(child.cpu_times()[:2]) > 2 for child in table.children()):
+        assert time.time() < deadline
+        time.sleep(0.1)
+    workers = table.children(recursive=True)
+    table.kill()
+    table.wait()
+    while any(map(is_working, workers)):
+        assert time.time() < deadline
+        time.sleep(0.1)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ("dept", "Choose from: body_order, depth"),
-        ("depth seeds=0", "seeds must be"),
-        ("depth rows=NequIP", "Choose from: SchNet"),
-        ("depth model.num_layer=3", "model.num_layers"),
-        ("depth launcher=pbs", "slurm"),
-        ("missing.yaml", "missing.yaml"),
-    ],
-)
-def test_bad_input(gwl, arguments, message):
-    assert message in gwl("table", *arguments.split()).refusal()
-
-
-def test_a_named_recipe_replaces_the_table_s_own():
-    recipe = load_grid("depth", {"recipe": "published"}).cells[0].config["recipe"]
-    assert (recipe["lr"], recipe["batch_size"]) == (1e-4, 1)
+def is_working(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -5,24 +5,28 @@ import pytest
 import torch
 from e3nn import o3
 
-from app.config import build_config
+from app.config.composer import run_config
 from app.experiments.audit.probes import generic_graphs
 from app.families.counterexamples import counterexample
 from app.families.kchains import kchains
 from app.families.orientations import polyhedra, rotsym
 from app.geometry.motion import MIRROR, random_rotation, rotated
-from app.models.building import build_network, default_dtype
-from app.models.separation import outputs, separation
+from app.subjects.building import default_dtype
+from app.subjects.network import NetworkSubject
+from app.subjects.separation import separation
 
 
 def fresh(name, equivariant=False, **settings):
-    return build_network(
-        build_config({"model": name})["model"] | settings, 0, torch.float64, equivariant
-    )
+    model = run_config(f"model={name}").model.changed(**settings)
+    return NetworkSubject(model, equivariant, initialisations=1)
+
+
+def outputs(subject, graphs):
+    return torch.tensor(subject.functions[0](graphs))
 
 
 def separates(pair, name, **settings):
-    return separation([fresh(name, pair.oriented, **settings)], pair).separated
+    return separation(fresh(name, pair.oriented, **settings), pair).separated
 
 
 @pytest.mark.parametrize("name", ["egnn", "gvp", "tfn", "mace"])
@@ -95,3 +99,14 @@ def test_the_vector_readout_turns_with_the_graph(name, vectors):
         outputs(network, [g])[0, -3 * vectors :].view(3, -1) for g in (graph, rotated(graph, turn))
     )
     assert (after - torch.tensor(turn) @ before).norm() < 1e-10 * before.norm()
+
+
+def test_mace_needs_products_of_order_two_for_the_three_body_pair():
+    pair = counterexample("three_body")
+    found = [separates(pair, "mace", num_layers=1, max_product_ell=ell) for ell in (1, 2)]
+    assert found == [False, True]
+
+
+def test_the_average_number_of_neighbours_scales_the_messages_of_mace():
+    few, many = (outputs(fresh("mace", average_neighbours=n), generic_graphs()) for n in (2, 20))
+    assert not torch.allclose(few, many, rtol=0.01)

@@ -2,6 +2,7 @@ import csv
 
 import pytest
 
+from app.experiments.table.results import Record, Score, Table
 from app.families.counterexamples import counterexample
 from app.oracle.bound import AT, BELOW, Bound, ruling
 from app.report.table_files import write_table_files
@@ -12,29 +13,15 @@ LABEL = r"=a_b|[red]$\x$ & 5%"
 
 
 def cell(row, outcome, bound):
-    return {
-        **{
-            "row": row,
-            "column": "1",
-            "num_layers": 1,
-            "seeds": 4,
-            "solved": 4 if outcome == AT else 1,
-        },
-        **{
-            "accuracy": 0.625,
-            "accuracy_std": 0.2,
-            "outcome": outcome,
-            "can_represent": True,
-            "error": None,
-        },
-        "oracle": vars(ruling(counterexample("two_body"), bound)),
-    }
+    oracle, solved = ruling(counterexample("two_body"), bound), 4 if outcome == AT else 1
+    score = Score(solved, 0.625, 0.2, [], True, outcome, True, 0.1, oracle, 1.0, [])
+    return Record(row, "1", "tfn", {}, num_layers=1, seeds=4, score=score)
 
 
 @pytest.fixture(scope="module")
 def table():
     cells = [cell(LABEL, BELOW, Bound("gwl", 1)), cell("DimeNet", AT, Bound("directional", 2))]
-    return {"title": LABEL, "column_title": "k", "plot": None, "shared": {}, "cells": cells}
+    return Table("mine", LABEL, "k", None, {}, cells)
 
 
 def test_a_label_stays_text_in_every_format(table, tmp_path):

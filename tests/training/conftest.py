@@ -1,10 +1,12 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.places import ROOT
 
@@ -23,6 +25,10 @@ class Run:
     def weights(self):
         state = torch.load(self.checkpoint, weights_only=True)["state_dict"]
         return torch.cat([tensor.flatten() for tensor in state.values()])
+
+    def curve(self, tag, part=""):
+        events = EventAccumulator(str(self.folder / part)).Reload().Scalars(tag)
+        return [(event.step, event.value) for event in events]
 
 
 @pytest.fixture
@@ -55,6 +61,8 @@ def script(tmp_path):
             "env": os.environ | environment,
             "capture_output": True,
             "text": True,
+            # A background job ignores SIGINT, and its children would too.
+            "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         }
         return subprocess.run(command, **options, timeout=300)
 

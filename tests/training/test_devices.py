@@ -1,10 +1,13 @@
 import pytest
 import torch
+from lightning.pytorch.accelerators import CPUAccelerator, MPSAccelerator
 
+from app.config.composer import run_config
+from app.training.trainer import hardware_notes, make_trainer
 from tests.places import PLANTED
 
 
-@pytest.mark.parametrize("model", ["mace", "egnn"])
+@pytest.mark.parametrize("model", ["mace"])
 def test_two_processes_give_the_result_of_one(script, train, version, model):
     settings = f"model={model}", "trainer.max_epochs=10", "trainer.precision=64-true"
     two = script(*settings, "trainer.devices=2", "trainer.accelerator=cpu")
@@ -33,3 +36,30 @@ def test_sigterm_to_one_process_stops_both_after_the_same_step(script, version):
     assert stopped.returncode == 143
     assert stopped.stderr.count("Resume with ckpt_path=") == 1
     assert torch.load(version(0).checkpoint, weights_only=True)["global_step"] == 6
+
+
+def test_a_sweep_on_three_processes_with_uneven_shares(script, train, version):
+    settings = "model=egnn data.k=2 trainer.max_epochs=3 trainer.precision=64-true"
+    devices = "trainer.devices=3", "trainer.accelerator=cpu"
+    sweep = script("-m", "seed=0,1", *settings.split(), *devices)
+    assert sweep.returncode == 0, sweep.stderr
+    assert sweep.stdout.count("runs solved") == 1
+    losses = [(step, pytest.approx(loss)) for step, loss in train(settings, "seed=1").curve("loss")]
+    assert version(1).curve("loss") == losses
+
+
+@pytest.mark.parametrize(
+    ("apple", "gpus", "setting", "note"),
+    [
+        (True, 0, "trainer.precision=64-true", "Apple's GPU has no float64"),
+        (True, 0, "trainer.devices=2", "on the CPU, in 2 processes"),
+        (False, 1, "trainer.devices=2", "more than the 1 GPU here"),
+    ],
+)
+def test_auto_takes_the_cpu_where_the_gpu_will_not_do(monkeypatch, apple, gpus, setting, note):
+    monkeypatch.setattr(MPSAccelerator, "is_available", staticmethod(lambda: apple))
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    training = run_config(setting).training
+    trainer = make_trainer(training, logger=False)
+    assert isinstance(trainer.accelerator, CPUAccelerator)
+    assert note in hardware_notes(training, trainer)[0]

@@ -1,9 +1,9 @@
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 import torch
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.places import BUTENES, MODELS, PLANTED, ROOT
 
@@ -20,8 +20,8 @@ def test_a_resumed_run_is_an_unbroken_one(train, model):
     assert resumed.folder == part.folder
     assert torch.equal(resumed.weights, whole.weights)
     assert resumed.result == whole.result
-    losses = EventAccumulator(str(part.folder)).Reload().Scalars("loss")
-    assert [event.step for event in losses] == [0, 1, 2, 3, 4]
+    assert part.curve("loss") == whole.curve("loss")
+    assert [step for step, _ in part.curve("loss")] == [0, 1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
@@ -39,11 +39,13 @@ def test_a_failed_save_keeps_the_last_good_checkpoint(train, monkeypatch):
     run = train("model=schnet trainer.max_epochs=1")
     before = run.weights
 
-    def save_half(content, file):
-        file.write(b"PK")
-        raise KeyboardInterrupt
+    def save_half(path, content):
+        with path.open("wb") as file:
+            file.write(content[: len(content) // 2])
+        if ".ckpt" in path.name:
+            raise KeyboardInterrupt
 
-    monkeypatch.setattr(torch, "save", save_half)
+    monkeypatch.setattr(Path, "write_bytes", save_half)
     with pytest.raises(AssertionError, match="Resume with ckpt_path="):
         train("trainer.max_epochs=3", f"ckpt_path={run.checkpoint}")
     assert torch.equal(run.weights, before)
@@ -76,4 +78,5 @@ def test_a_checkpoint_of_format_version_1_resumes(train, tmp_path):
     resumed = train("ckpt_path=old.ckpt trainer.max_epochs=4")
     whole = train("model=mace model.width=2 model.num_layers=2 data.k=2 trainer.max_epochs=4")
     assert resumed.result["steps"] == 4
-    assert torch.allclose(resumed.weights, whole.weights, atol=5e-3)
+    losses = dict(whole.curve("loss"))
+    assert resumed.curve("loss") == [(s, pytest.approx(losses[s], rel=1e-3)) for s in (2, 3)]

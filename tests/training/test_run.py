@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import torch
 from omegaconf import OmegaConf
@@ -51,11 +53,31 @@ def test_every_model_trains_in_other_precisions_without_passing_on_noise(train, 
     assert run.weights.dtype == (torch.float64 if precision == "64-true" else torch.float32)
 
 
+def test_a_model_learns_in_bf16_and_says_that_it_takes_the_place_of_16_on_a_cpu(train, gwl):
+    settings = "model=gvp data.k=2 trainer.max_epochs=20 trainer.accelerator=cpu"
+    mixed, full = train(settings, "trainer.precision=16-mixed"), train(settings)
+    assert mixed.result["outcome"] == AT
+    assert mixed.result["notes"] == ["16-mixed needs a GPU, so this runs in bf16-mixed."]
+    assert mixed.curve("loss")[1:] != full.curve("loss")[1:]
+    assert torch.equal(mixed.weights, train(settings, "trainer.precision=bf16-mixed").weights)
+
+
+def test_the_curves_show_learning(train):
+    run = train("model=tfn trainer.max_epochs=20")
+    assert run.curve("accuracy") == [(0, 0.5), (9, 1), (19, 1)]
+    [(_, first), *_, (_, last)] = run.curve("val_loss")
+    assert last < first == pytest.approx(math.log(2))
+    [(_, first), *_, (_, last)] = run.curve("margin")
+    assert 0 < first < last
+    assert len(run.curve("grad_norm")) == 20
+    assert all(norm > 0 for _, norm in run.curve("grad_norm"))
+
+
 def test_the_folder_holds_the_config_and_the_oracle_beside_the_accuracy(train):
     run = train("model=gvp model.num_layers=2 trainer.max_epochs=20 trainer.gradient_clip_val=1")
     board, oracle = (EventAccumulator(str(run.folder / part)).Reload() for part in ("", "oracle"))
     assert OmegaConf.load(run.folder / "config.yaml").trainer.gradient_clip_val == 1
-    assert [event.step for event in board.Scalars("accuracy")] == [9, 19]
+    assert [event.step for event in board.Scalars("accuracy")] == [0, 9, 19]
     assert [(e.step, e.value) for e in oracle.Scalars("accuracy")] == [(s, 0.5) for s in (0, 9, 19)]
     [text] = board.Tensors("oracle/text_summary")
     assert b"GWL at iteration 3; IGWL never" in text.tensor_proto.string_val[0]
@@ -104,6 +126,21 @@ def test_a_nan_loss_is_an_error(gwl, version):
         ("trainer.log_every_n_steps=often", "takes a number"),
         ("trainer.devices=0", "trainer settings"),
         ("trainer.default_root_dir=taken", "Cannot write to the folder"),
+        ("trainer.limit_test_batches=1", "pass by luck"),
+        ("trainer.logger=csv", "write logger=csv"),
+        ("logger=csv trainer.logger=false", "both set"),
+        ("logger.flavour=mint", "flavour"),
+        ("callbacks.stop.patience=3", "needs a _target_"),
+        ("callbacks.stop._target_=collections.OrderedDict", "not a Lightning callback"),
+        ("+model.depth=3", "model.num_layers"),
+        ("model.width=8,16", "takes one value"),
+        ("model.max_ell=6 model.max_product_ell=6 model.correlation=4", "the limit"),
+        ("+recipe.momentum=0.9", "recipe.lr"),
+        ("+epochs=3", "Unknown key 'epochs'"),
+        ("seed=0,1", "use train -m"),
+        ("hydra.run.dir=here", "no effect"),
+        ("--config-name=nope", "Choose from: train"),
+        ("-m model=tfn,nequip", "model=nequip: Unknown model"),
         ("ckpt_path=last.ckpt", "no checkpoint file"),
         ("ckpt_path=taken", "damaged"),
     ],

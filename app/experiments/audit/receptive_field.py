@@ -1,33 +1,90 @@
 """How many hops a model really looks, measured from its pooled outputs alone."""
 
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
 
-from torch import nn
+import numpy as np
 
-from app.experiments.audit.probes import marked_helices, moved_components, rewired
-from app.models.separation import separation
+from app.experiments.audit.probes import generic_graphs
+from app.experiments.audit.section import Measured
+from app.families.shapes import chain, circle, plain
+from app.geometry.graph import Graph, Pair
+from app.report.wording import counted
+from app.subjects.network import NetworkSubject
+from app.subjects.separation import separation
+from app.subjects.subject import Subject
 
 BEYOND = 2  # hops past the declared ones that are still measured
 
 
-def check_receptive_field(networks: Sequence[nn.Module], declared: int) -> dict[str, Any]:
-    """`ok` is None where the controls fail; `measured` stops at `declared + BEYOND`."""
-    hears_strangers = separation(networks, moved_components()).separated
-    hears_edges = separation(networks, rewired()).separated
-    measured = _hops(networks, declared + BEYOND)
-    given_edges = None
-    if hears_strangers is not None and hears_edges is not None:
-        given_edges = not hears_strangers and (hears_edges or not measured)
-    ok = given_edges and (None if measured is None else measured <= declared)
-    return {"ok": ok, "declared": declared, "measured": measured, "uses_given_edges": given_edges}
+@dataclass(frozen=True)
+class ReceptiveField:
+    """None stands where the controls fail."""
+
+    ok: bool | None
+    declared: int
+    measured: int | None
+    uses_given_edges: bool | None
 
 
-def _hops(networks: Sequence[nn.Module], most: int) -> int | None:
+def measure(subject: NetworkSubject) -> Measured[ReceptiveField]:
+    declared = subject.bound.hops
+    measured = _hops(subject, declared + BEYOND)
+    given_edges = _uses_given_edges(subject, passes_messages=bool(measured))
+    is_within = None if measured is None else measured <= declared
+    field = ReceptiveField(given_edges and is_within, declared, measured, given_edges)
+    violations = []
+    if given_edges is False:
+        violations = ["Ignores the given edges: it builds a graph of its own, or mixes all nodes."]
+    elif measured and field.ok is False:
+        reach = counted(measured, "hop")
+        violations = [
+            f"Its receptive field is at least {reach}, and its bound declares {declared}."
+        ]
+    return Measured(field, violations)
+
+
+def _uses_given_edges(subject: Subject, passes_messages: bool) -> bool | None:
+    hears_strangers = separation(subject, moved_components()).separated
+    hears_edges = separation(subject, rewired()).separated
+    if hears_strangers is None or hears_edges is None:
+        return None
+    return not hears_strangers and (hears_edges or not passes_messages)
+
+
+def _hops(subject: Subject, most: int) -> int | None:
     """A node that looks t hops hears two marks that are up to 2t hops apart."""
     far = 2 * most + 1
     for distance in range(far - 1, 0, -1):
-        heard = separation(networks, marked_helices(distance, far)).separated
+        heard = separation(subject, marked_helices(distance, far)).separated
         if heard is not False:
             return None if heard is None else (distance + 1) // 2
     return 0
+
+
+def marked_helices(distance: int, far: int) -> Pair:
+    """Two marks on a uniform helix, `distance` or `far` hops apart, and `far` from its ends.
+
+    The pooled outputs differ only if some node hears both marks, whatever follows the pooling.
+    """
+
+    def helix(marks: list[int]) -> Graph:
+        steps = np.arange(3 * far + 1)
+        marked = np.isin(steps, marks)
+        pos = circle(70.0 * steps) * np.where(marked, 1.3, 0.8)[:, None]
+        pos[:, 2] = 0.6 * steps
+        return replace(chain(pos), z=np.where(marked, 8, 6))
+
+    return Pair((helix([far, far + distance]), helix([far, 2 * far])))
+
+
+def moved_components() -> Pair:
+    """Two unconnected bent chains, close together in two ways. No edge can tell them apart."""
+    part, edges = np.array([(0, 0, 0), (1, 0, 0), (1.4, 1, 0)]), [(0, 1), (1, 2), (3, 4), (4, 5)]
+    near, askew = np.add(part, (0, 0, 0.8)), np.add(part[:, [1, 2, 0]], (0.3, 0.4, 1.3))
+    return Pair((plain([*part, *near], edges), plain([*part, *askew], edges)))
+
+
+def rewired() -> Pair:
+    """The same points with other edges."""
+    graph = generic_graphs()[0]
+    return Pair((graph, replace(chain(graph.pos), z=graph.z)))

@@ -1,33 +1,43 @@
 """Whether outputs and gradients stay finite where geometry degenerates."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
 
 import torch
-from torch import nn
 
-from app.experiments.audit.probes import DEGENERATE
+from app.config.blame import CodeError, blaming
+from app.experiments.audit.section import Measured
+from app.families.shapes import chain, plain
 from app.geometry.graph import Graph
-from app.models.batching import to_batch
-from app.models.blame import INTERFACE, ModelError, blaming
-from app.models.building import embed
-from app.models.separation import awake_networks
+from app.subjects.batching import to_batch
+from app.subjects.building import INTERFACE, embed
+from app.subjects.network import NetworkSubject
+
+DEGENERATE = {
+    "straight_chain": chain([(x, 0, 0) for x in range(5)]),
+    "coincident_nodes": chain([(0, 0, 0), (1, 0, 0), (1, 0, 0), (1, 1, 0), (1, 0, 0)]),
+    "isolated_nodes": plain([(0, 0, 0), (1, 0.2, 0), (1.3, 1, 0.4), (9, 9, 9)], [(0, 1), (1, 2)]),
+    "no_edges": plain([(0, 0, 0), (9, 9, 9)], []),
+}
 
 
-def check_robustness(model: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    networks = {
-        dtype: awake_networks(model, dtype=dtype)[0] for dtype in (torch.float64, torch.float32)
-    }
-    report = {}
+@dataclass(frozen=True)
+class Robustness:
+    ok: bool
+    fault: str | None
+
+
+def measure(subject: NetworkSubject) -> Measured[dict[str, Robustness]]:
+    checks, warnings = {}, []
     for name, graph in DEGENERATE.items():
-        faults = (_fault(network, graph, dtype) for dtype, network in networks.items())
-        fault = next(filter(None, faults), None)
-        report[name] = {"ok": fault is None, "fault": fault}
-    return report
+        fault = _fault(subject, graph) or _fault(subject.in_float32, graph)
+        checks[name] = Robustness(fault is None, fault)
+        if fault:
+            warnings.append(f"On {name.replace('_', ' ')}, {fault}.")
+    return Measured(checks, warnings=warnings)
 
 
-def _fault(network: nn.Module, graph: Graph, dtype: torch.dtype) -> str | None:
-    batch = to_batch([graph, graph], dtype)
+def _fault(subject: NetworkSubject, graph: Graph) -> str | None:
+    network, batch = subject.networks[0], to_batch([graph, graph], subject.dtype)
     pos = batch.pos.requires_grad_()
     batch.pos = pos.clone()  # which the model may change in place
     inputs = [pos, *(weight for weight in network.parameters() if weight.requires_grad)]
@@ -41,7 +51,7 @@ def _fault(network: nn.Module, graph: Graph, dtype: torch.dtype) -> str | None:
             forces, *gradients = torch.autograd.grad(
                 output.square().sum(), inputs, materialize_grads=True
             )
-    except ModelError as error:
+    except CodeError as error:
         return str(error).removesuffix(f". {INTERFACE}")
     if not all(gradient.isfinite().all() for gradient in gradients):
         return "the weights' gradient is not finite"

@@ -1,17 +1,19 @@
 """How far a model's output moves under what should leave it alone."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import nn
 
+from app.config.blame import CodeError
 from app.experiments.audit.probes import generic_graphs
-from app.geometry.graph import Graph
+from app.experiments.audit.section import Measured
+from app.geometry.graph import Graph, lengths
 from app.geometry.motion import MIRROR, displaced, random_rotation, relabelled, rotated
-from app.models.blame import ModelError
-from app.models.separation import INVARIANT, awake_networks, outputs
+from app.subjects.network import NetworkSubject
+from app.subjects.separation import INVARIANT
+from app.subjects.subject import Subject
 
 MOVES: dict[str, Callable[[Graph, np.random.Generator], Graph]] = {
     "rotation": lambda graph, rng: rotated(graph, random_rotation(rng)),
@@ -19,44 +21,70 @@ MOVES: dict[str, Callable[[Graph, np.random.Generator], Graph]] = {
     "translation": lambda graph, rng: displaced(graph, rng.normal(scale=3, size=3)),
     "permutation": lambda graph, rng: relabelled(graph, rng.permutation(len(graph))),
 }
+CAUSES = {
+    "rotation": "look for absolute coordinates, or a non-linearity on vector components",
+    "reflection": "if the model is meant to see chirality, declare model.bound.group=SO3",
+    "translation": "the output depends on absolute coordinates",
+    "permutation": "the output depends on the order of the nodes",
+    "batching": "a graph's output depends on the rest of its batch",
+}
 
 
-def check_symmetry(
-    model: Mapping[str, Any], networks: Sequence[nn.Module], group: str
-) -> dict[str, dict[str, Any]]:
-    """`networks` are in float64. An error of None is NaN, or a precision that the model refuses."""
-    singles, report = awake_networks(model, dtype=torch.float32), {}
-    for name in (*MOVES, "batching"):
-        error = relative_error(networks, name, torch.float64)
-        report[name] = {
-            "ok": error is not None and error < INVARIANT,
-            "declared": name != "reflection" or group == "O3",
-            "error": error,
-            "error_float32": _error_if_it_runs(singles, name, autocast=False),
-            "error_bf16": _error_if_it_runs(singles, name, autocast=True),
-        }
-    return report
+@dataclass(frozen=True)
+class Symmetry:
+    """An error of None is NaN, or a precision that the model refuses."""
+
+    ok: bool
+    declared: bool
+    error: float | None
+    error_float32: float | None
+    error_bf16: float | None
 
 
-def relative_error(networks: Sequence[nn.Module], name: str, dtype: torch.dtype) -> float | None:
-    """The largest over networks and graphs, relative to the size of the outputs."""
+def measure(subject: NetworkSubject) -> Measured[dict[str, Symmetry]]:
+    checks = {}
+    for name in CAUSES:
+        error = relative_error(subject, name)
+        checks[name] = Symmetry(
+            ok=error is not None and error < INVARIANT,
+            declared=name != "reflection" or subject.bound.group == "O3",
+            error=error,
+            error_float32=_error_if_it_runs(subject.in_float32, name, autocast=False),
+            error_bf16=_error_if_it_runs(subject.in_float32, name, autocast=True),
+        )
+    broken = {
+        name: check.error for name, check in checks.items() if check.declared and not check.ok
+    }
+    if "rotation" in broken:  # the reflection includes a rotation
+        broken.pop("reflection", None)
+    return Measured(checks, [_violation(name, error) for name, error in broken.items()])
+
+
+@np.errstate(all="ignore")
+def relative_error(subject: Subject, name: str) -> float | None:
+    """max ‖f(moved graph) − f(graph)‖ / max ‖f(graph)‖, at the worst of the subject's weights."""
     graphs, rng, errors = generic_graphs(), np.random.default_rng(0), []
-    for network in networks:
-        before = outputs(network, graphs, dtype)
+    for function in subject.functions:
+        before = function(graphs)
         if name == "batching":
-            after = torch.cat([outputs(network, [graph], dtype) for graph in graphs])
+            after = np.concatenate([function([graph]) for graph in graphs])
         else:
-            after = outputs(network, [MOVES[name](graph, rng) for graph in graphs], dtype)
+            after = function([MOVES[name](graph, rng) for graph in graphs])
         if after.shape != before.shape:
             return None
-        errors.append((after - before).norm(dim=1).max() / before.norm(dim=1).max())
-    worst = torch.stack(errors).max()
-    return float(worst) if worst.isfinite() else None
+        errors.append(lengths(after - before).max() / lengths(before).max())
+    worst = float(np.max(errors))
+    return worst if np.isfinite(worst) else None
 
 
-def _error_if_it_runs(networks: Sequence[nn.Module], name: str, autocast: bool) -> float | None:
+def _error_if_it_runs(subject: NetworkSubject, name: str, autocast: bool) -> float | None:
     try:
         with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
-            return relative_error(networks, name, torch.float32)
-    except ModelError:
+            return relative_error(subject, name)
+    except CodeError:
         return None
+
+
+def _violation(name: str, error: float | None) -> str:
+    size = "not finite" if error is None else f"{error:.1e}"
+    return f"Breaks {name} (relative error {size}): {CAUSES[name]}."

@@ -1,22 +1,28 @@
-"""A table file and the command's overrides, turned into one config a cell."""
+"""A table's definition and the command's overrides, turned into one config a cell."""
 
-import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
 
-from app.config import GROUPS, Config, build_config, catalogue, flattened, listed, parse_overrides
-from app.errors import InputError, located, one_line, require_choice, require_integer
+from app.config.composer import Composer
+from app.config.options import refuse_what_a_score_ignores
+from app.config.overrides import Setting, Settings, combinations, merged, quoted
+from app.config.schema import RunConfig, flattened
+from app.errors import InputError, located, require_choice, require_integer
+from app.experiments.table.definition import Axis, Definition
 
-KEYS = ("title", "seeds", "shared", "rows", "extra_rows", "columns", "column_title", "plot")
 MAX_SEEDS = 1000
 
-Settings = dict[str, Any]
+Places = dict[tuple[str, str], Settings]  # by row and column
+
+
+@dataclass
+class Selection:
+    seeds: int | None = None
+    rows: list[str] | None = None
+    columns: list[str] | None = None
+    extras: bool = False
 
 
 @dataclass(frozen=True)
@@ -24,130 +30,129 @@ class Cell:
     row: str
     column: str
     settings: Settings
-    config: Config
+    config: RunConfig
     seeds: int
 
 
 @dataclass(frozen=True)
 class Grid:
-    name: str
-    heading: dict[str, Any]  # what the table says about itself
+    definition: Definition
+    shared: Settings  # by all cells that have the key
     cells: list[Cell]
 
 
-def load_grid(name: str, overrides: Settings) -> Grid:
-    if not (name.lower().endswith((".yaml", ".yml")) or Path(name).is_file()):
-        require_choice("table", name, catalogue("table"))
-    path = catalogue("table").get(name, Path(name))
-    with located(str(path)):
-        spec = _read(path)
-        shared = _settings(spec.get("shared"))
-        rows, extras, columns = (_axis(spec, key) for key in ("rows", "extra_rows", "columns"))
+def make_grid(
+    definition: Definition, selection: Selection, overrides: Settings, composer: Composer
+) -> Grid:
+    seeds = definition.seeds if selection.seeds is None else selection.seeds
+    require_integer("seeds", seeds, 1, MAX_SEEDS)
+    shared, overrides = definition.shared, dict(overrides)
     if "recipe" in overrides:  # it replaces the table's recipe whole
         shared = {key: value for key, value in shared.items() if not key.startswith("recipe.")}
-    overrides = dict(overrides)
-    seeds = overrides.pop("seeds", spec.get("seeds", 10))
-    require_integer("seeds", seeds, 1, MAX_SEEDS)
-    if overrides.pop("extras", False) or overrides.keys() & {"rows", "model"}:
-        rows |= extras
-    rows = _of_models(
-        _labelled(rows, overrides.pop("rows", None), "row"), overrides.pop("model", None)
-    )
-    columns = _labelled(columns or {"accuracy": {}}, overrides.pop("columns", None), "column")
-    places = {(r, c): rows[r] | columns[c] for r in rows for c in columns}
+    places = _places(definition, selection, overrides.pop("model", None))
     for key in [key for key in overrides if any(key in own for own in places.values())]:
-        places = _narrowed(places, key, overrides.pop(key))
+        places = _narrowed(places, overrides.pop(key))
 
-    settings = {place: _applied(shared | own, overrides) for place, own in places.items()}
-    for key in overrides:
-        if not any(key in applied for applied in settings.values()):
-            build_config(next(iter(settings.values())) | {key: overrides[key]})  # lists the choices
-            raise InputError(f"{key} applies to no row of this table. Add model=custom.")
+    defaults = _Defaults(composer)
+    places = {place: merged(shared, own) for place, own in places.items()}
+    places = _expanded(places, lambda setting, own: composer.is_group(setting.key))
+    places = _overridden(places, overrides, defaults)
+    places = _expanded(places, lambda setting, own: not defaults.holds_a_list(setting.key, own))
     cells = []
-    for (row, column), own in settings.items():
+    for (row, column), own in places.items():
         with located(f"Row {row}, column {column}"):
-            cells.append(Cell(row, column, own, build_config(own), seeds))
-    heading = {
-        "title": str(spec.get("title", path.stem)),
-        "column_title": str(spec.get("column_title", "")),
-        "plot": spec.get("plot"),
-        "shared": shared | overrides,
-    }
-    return Grid(path.stem, heading, cells)
+            config = composer.run_config(own)
+            refuse_what_a_score_ignores(config, own, "A table")
+        cells.append(Cell(row, column, own, config, seeds))
+    return Grid(definition, merged(shared, overrides), cells)
 
 
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        spec: Any = OmegaConf.to_container(OmegaConf.create(path.read_text(encoding="utf-8-sig")))
-    except (OSError, ValueError, YAMLError, OmegaConfBaseException) as error:
-        raise InputError(f"cannot read the table ({one_line(error)})") from error
-    if not isinstance(spec, dict) or not spec.get("rows"):
-        raise InputError("a table needs `rows`, with lines such as `MACE: model=mace`")
-    for key in spec:
-        require_choice("key", key, KEYS)
-    require_choice("plot", spec.get("plot"), (None, "difference"))
-    return spec
+@dataclass
+class _Defaults:
+    """The keys and values that a cell has by its choice of groups alone."""
+
+    composer: Composer
+    known: dict[tuple[str, ...], dict[str, object]] = field(default_factory=dict)
+
+    def of(self, own: Settings) -> dict[str, object]:
+        choices = {key: one.split()[0] for key, one in self.composer.choices_among(own).items()}
+        if (key := tuple(map(str, choices.values()))) not in self.known:
+            config = OmegaConf.to_container(self.composer.compose(choices))
+            assert isinstance(config, dict)
+            self.known[key] = dict(flattened(config))  # type: ignore[arg-type]
+        return self.known[key]
+
+    def holds_a_list(self, key: str, own: Settings) -> bool:
+        return isinstance(self.of(own).get(key), list)
+
+    def applies(self, key: str, own: Settings) -> bool:
+        """A `model.*` key is for a custom model, and for the others that have it."""
+        if not key.startswith("model.") or ("model" in own and own["model"].value == "custom"):
+            return True
+        return key in self.of(own) and key != "model.target"
 
 
-def _axis(spec: Mapping[str, Any], key: str) -> dict[str, Settings]:
-    entries = spec.get(key) or {}
-    if isinstance(entries, list):
-        entries = {str(entry): entry for entry in entries}
-    if not isinstance(entries, dict):
-        raise InputError(f"`{key}` needs lines such as `label: key=value key=value`")
-    return {str(label): _settings(text) for label, text in entries.items()}
+def _places(definition: Definition, selection: Selection, models: Setting | None) -> Places:
+    wants_extras = selection.extras or selection.rows is not None or models is not None
+    rows = definition.rows | (definition.extra_rows if wants_extras else {})
+    rows = _labelled(rows, selection.rows, "row")
+    if models is not None:
+        rows = _of_models(rows, [str(model) for model in models.values])
+    columns = _labelled(definition.columns or {"accuracy": {}}, selection.columns, "column")
+    if not rows or not columns:
+        raise InputError("That leaves no cell of the table.")
+    return {(row, column): merged(rows[row], columns[column]) for row in rows for column in columns}
 
 
-def _settings(text: Any) -> Settings:
-    if isinstance(text, dict):
-        return dict(flattened(text))
-    try:
-        return parse_overrides(text if isinstance(text, list) else shlex.split(str(text or "")))
-    except ValueError as error:
-        raise InputError(str(error)) from error
-
-
-def _labelled(axis: dict[str, Settings], wanted: Any, kind: str) -> dict[str, Settings]:
-    labels = list(axis) if wanted is None else listed(wanted)
-    for label in labels:
+def _labelled(axis: Axis, wanted: Sequence[str] | None, kind: str) -> Axis:
+    for label in wanted or ():
         require_choice(kind, label, axis)
-    return {label: axis[label] for label in labels}
+    return axis if wanted is None else {label: axis[label] for label in wanted}
 
 
-def _of_models(rows: dict[str, Settings], wanted: Any) -> dict[str, Settings]:
+def _of_models(rows: Axis, wanted: Sequence[str]) -> Axis:
     """The rows of the wanted models. A model that the table lacks gets a new row."""
-    if wanted is None:
-        return rows
-    chosen: dict[str, Settings] = {}
-    for model in listed(wanted):
-        own = {label: row for label, row in rows.items() if row.get("model") == model}
-        chosen |= own or {model: {"model": model}}
+    chosen: Axis = {}
+    for model in wanted:
+        own = {
+            label: row
+            for label, row in rows.items()
+            if "model" in row and row["model"].value == model
+        }
+        chosen |= own or {model: {"model": Setting.parse(f"model={quoted(model)}")}}
     return chosen
 
 
-def _narrowed(
-    places: dict[tuple[str, str], Settings], key: str, wanted: Any
-) -> dict[tuple[str, str], Settings]:
+def _narrowed(places: Places, wanted: Setting) -> Places:
     """An override of a key that the table varies picks among its values."""
-    values = dict.fromkeys(str(own[key]) for own in places.values() if key in own)
-    for value in listed(wanted):
+    key = wanted.key
+    values = {str(own[key].value): None for own in places.values() if key in own}
+    chosen = [str(value) for value in wanted.values]
+    if str(wanted.value) in values:  # which may itself be a list
+        chosen = [str(wanted.value)]
+    for value in chosen:
         require_choice(f"value of {key} in this table:", value, values)
-    return {
-        p: own for p, own in places.items() if key not in own or str(own[key]) in listed(wanted)
-    }
+    return {p: own for p, own in places.items() if key not in own or str(own[key].value) in chosen}
 
 
-def _applied(own: Settings, overrides: Settings) -> Settings:
-    """Add the overrides, except for `model.*` keys that this cell's model does not have."""
-    is_custom = own.get("model") == "custom"
-    groups = {key: value for key, value in own.items() if key in GROUPS}
-    known = (
-        set() if is_custom else dict(flattened(build_config(groups | {"data": "kchains"}))).keys()
-    )
+def _overridden(places: Places, overrides: Settings, defaults: _Defaults) -> Places:
+    places = {place: dict(own) for place, own in places.items()}
+    for key, setting in overrides.items():
+        takers = [own for own in places.values() if defaults.applies(key, own)]
+        if not takers and key == "model.target":
+            raise InputError(f"{key} applies to no row of this table. Add model=custom.")
+        for own in takers or places.values():  # if none has the key, composing says so
+            own |= merged(own, {key: setting})
+    return places
 
-    def applies(key: str) -> bool:
-        if is_custom or not key.lstrip("+").startswith("model."):
-            return True
-        return key in known and key != "model.target"
 
-    return own | {key: value for key, value in overrides.items() if applies(key)}
+def _expanded(places: Places, varies: Callable[[Setting, Settings], bool]) -> Places:
+    """`key=a,b` makes a row for each value."""
+    expanded = {}
+    for (row, column), own in places.items():
+        swept = {key: one for key, one in own.items() if one.is_sweep and varies(one, own)}
+        for chosen in combinations(swept):
+            suffix = "".join(f" {key.split('.')[-1]}={one.typed}" for key, one in chosen.items())
+            expanded[row + suffix, column] = own | chosen
+    by_row = list(dict.fromkeys(row for row, _ in expanded))
+    return dict(sorted(expanded.items(), key=lambda item: by_row.index(item[0][0])))

@@ -1,5 +1,6 @@
 """Handing cells to joblib on this machine, or to submitit on a cluster."""
 
+import os
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -7,26 +8,21 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
 
+from app.config.schema import Arguments
 from app.errors import InputError, one_line, require_choice, require_integer
-from app.experiments.table.cells import run_cells
-from app.experiments.table.grid import Cell
+from app.experiments.table.cells import Failures, Work, end_with, run_cells
 
 SLURM_JOBS = 16
-IDLE_SECONDS = 10  # after which the workers of a killed table end by themselves
-
-Work = list[tuple[Cell, Path]]
-Failures = dict[Path, str]
 
 
 @dataclass
 class Launcher:
     launcher: str = "joblib"
     jobs: int | None = None
-    options: dict[str, Any] = field(default_factory=dict)  # for submitit
+    options: Arguments = field(default_factory=dict)  # for submitit
 
     def __post_init__(self) -> None:
         require_choice("launcher", self.launcher, ("joblib", "slurm", "submitit_local"))
@@ -65,7 +61,8 @@ class Launcher:
             pre_dispatch=jobs,
             batch_size=1,
             return_as="generator_unordered",
-            idle_worker_timeout=IDLE_SECONDS,
+            initializer=end_with,
+            initargs=(os.getpid(),),
         )
         for group in [[task] for task in tasks] if alone else [tasks]:
             try:
@@ -82,21 +79,29 @@ class Launcher:
         on_slurm = self.launcher == "slurm"
         count = min(len(work), self.jobs or (SLURM_JOBS if on_slurm else cpu_count()))
         shares = [[item] for item in work] if alone else [work[i::count] for i in range(count)]
+        run_share = partial(_run_on_one_thread, table_process=None if on_slurm else os.getpid())
+        jobs = []
         try:
             executor = submitit.AutoExecutor(logs, cluster="slurm" if on_slurm else "local")
             executor.update_parameters(**{"timeout_min": 120, "name": "gwl-table", **self.options})
             for start in range(0, len(shares), count):
                 batch = shares[start : start + count]
-                jobs = executor.map_array(_run_on_one_thread, batch)
+                jobs = executor.map_array(run_share, batch)
                 while not all(job.done() for job in jobs):
                     time.sleep(1)
                     yield {}
                 yield from (job.result() for job in jobs if job.exception() is None)
         except (RuntimeError, NameError, ValueError, AssertionError) as error:
             raise InputError(f"submitit cannot launch: {one_line(error)}") from error
+        except BaseException:  # Ctrl-C or SIGTERM
+            for job in jobs:
+                job.cancel(check=False)
+            raise
 
 
-def _run_on_one_thread(work: Work) -> Failures:
+def _run_on_one_thread(work: Work, table_process: int | None) -> Failures:
+    if table_process is not None:
+        end_with(table_process)
     import torch
 
     torch.set_num_threads(1)
@@ -104,7 +109,7 @@ def _run_on_one_thread(work: Work) -> Failures:
 
 
 def _gpus(work: Work) -> int:
-    if any(cell.config["trainer"]["accelerator"] == "cpu" for cell, _ in work):
+    if any(cell.config.training.trainer.get("accelerator") == "cpu" for cell, _ in work):
         return 0
     import torch
 

@@ -1,42 +1,20 @@
-"""A whole table: run the cells that have no result yet, and gather all."""
+"""A whole table: run the cells that have no score yet, and gather all."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from app.config import parse_overrides, require_known_keys
-from app.errors import InputError
-from app.experiments.table.cells import record, result_path, stored_result
-from app.experiments.table.grid import load_grid
+from app.experiments.table.grid import Cell, Grid
 from app.experiments.table.launchers import Launcher
+from app.experiments.table.results import Record, Table, listed
+from app.experiments.table.store import score_paths, stored_score
 from app.report.progress import progress_bar
-from app.storage import writable_folder, write_json
-
-OWN_KEYS = ("seeds", "rows", "columns", "extras", "output", "jobs", "launcher")
+from app.storage import writable_folder
 
 
-def run_table(name: str, overrides: Sequence[str]) -> tuple[dict[str, Any], Path]:
-    """The content of `table.json`, and its folder."""
-    settings = parse_overrides(overrides)
-    require_known_keys(settings, OWN_KEYS)
-    if settings.get("trainer.devices", 1) != 1:
-        raise InputError("A cell trains on one device. Use jobs=N to run several cells at once.")
-    options = {
-        k.removeprefix("submitit."): settings.pop(k)
-        for k in list(settings)
-        if k.startswith("submitit.")
-    }
-    launcher = Launcher(settings.pop("launcher", "joblib"), settings.pop("jobs", None), options)
-    output = settings.pop("output", None)
-    grid = load_grid(name, settings)
-    folder = (
-        Path(str(output)).expanduser() if output else Path("lightning_logs", "tables", grid.name)
-    )
-    store = writable_folder(folder / "cells").resolve()
-    paths = [result_path(cell, store) for cell in grid.cells]
-
-    work = {path: cell for cell, path in zip(grid.cells, paths, strict=True)}
-    kept = {path for path in work if stored_result(path)}
+def run_table(grid: Grid, launcher: Launcher, folder: Path) -> Table:
+    paths = score_paths(grid.cells, (folder / "cells").resolve())
+    writable_folder(folder / "cells")
+    work = dict(zip(paths, grid.cells, strict=True))
+    kept = {path for path in work if stored_score(path)}
     for damaged in work.keys() - kept:
         damaged.unlink(missing_ok=True)
     with progress_bar(transient=False) as bar:
@@ -46,9 +24,26 @@ def run_table(name: str, overrides: Sequence[str]) -> tuple[dict[str, Any], Path
             folder / "submitit",
             lambda: bar.update(task, completed=sum(path.exists() for path in work)),
         )
-    cells = [
-        record(c, stored_result(p), failures.get(p)) for c, p in zip(grid.cells, paths, strict=True)
+    records = [
+        _record(cell, path, failures.get(path))
+        for cell, path in zip(grid.cells, paths, strict=True)
     ]
-    table = {"name": grid.name, **grid.heading, "cells": cells}
-    write_json(folder / "table.json", table)
-    return table, folder
+    about = grid.definition
+    return Table(
+        about.name, about.title, about.column_title, about.plot, listed(grid.shared), records
+    )
+
+
+def _record(cell: Cell, path: Path, failure: str | None) -> Record:
+    model, (first_word, *others) = cell.config.model, cell.row.split(" ")
+    is_unnamed = first_word == "custom" and all("=" in word for word in others)
+    return Record(
+        row=" ".join([model.name, *others]) if is_unnamed else cell.row,
+        column=cell.column,
+        model=model.name,
+        settings=listed(cell.settings),
+        num_layers=model.num_layers,
+        seeds=cell.seeds,
+        score=stored_score(path),
+        error=failure,
+    )

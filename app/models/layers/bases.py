@@ -16,20 +16,34 @@ QUADRATURE_POINTS = 64
 
 
 def gaussians(length: Tensor, size: int, max_radius: float) -> Tensor:
-    """exp(−((d − μ_k) / spacing)²), with centres μ_k from 0 to `max_radius`: `[edges, size]`."""
+    """exp(−((d − μ_k) / spacing)²), with centres μ_k from 0 to `max_radius`: `[edges, size]`.
+
+    >>> gaussians(torch.tensor([1.0]), size=3, max_radius=2.0)
+    tensor([[0.3679, 1.0000, 0.3679]])
+    """
     centres = torch.linspace(0, max_radius, size, dtype=length.dtype, device=length.device)
     return torch.exp(-(((length[:, None] - centres) * (size - 1) / max_radius) ** 2))
 
 
 def bessel(length: Tensor, size: int, max_radius: float) -> Tensor:
-    """sin(nπd/c) / d for n = 1 … size, scaled to a mean square of about 1 at 1 Å."""
+    """sin(nπd/c) / d for n = 1 … size, scaled to a mean square of about 1 at 1 Å.
+
+    The result is `[edges, size]`, and finite at d = 0:
+
+    >>> bessel(torch.tensor([0.0]), size=2, max_radius=torch.pi)
+    tensor([[1.4142, 2.8284]])
+    """
     n = torch.arange(1, size + 1, dtype=length.dtype, device=length.device)
     frequency = n * torch.pi / max_radius
     return 2**0.5 * frequency * torch.sinc(length[:, None] * n / max_radius)
 
 
 def legendre(cosine: Tensor, size: int) -> Tensor:
-    """Y_l0 = √(2l + 1) P_l(cos α) for l < size, by Bonnet's recursion: `[angles, size]`."""
+    """Y_l0 = √(2l + 1) P_l(cos α) for l < size, by Bonnet's recursion: `[angles, size]`.
+
+    >>> legendre(torch.tensor([-1.0]), size=3)
+    tensor([[ 1.0000, -1.7321,  2.2361]])
+    """
     p = [torch.ones_like(cosine), cosine]
     for n in range(1, size - 1):
         p.append(((2 * n + 1) * cosine * p[n] - n * p[n - 1]) / (n + 1))

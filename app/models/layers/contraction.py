@@ -1,4 +1,9 @@
-"""MACE's symmetric contraction: every equivariant polynomial of a node's features, per channel."""
+"""MACE's symmetric contraction: every equivariant polynomial of a node's features, per channel.
+
+e3nn gives the Clebsch-Gordan coefficients, but its tensor products are not used. They keep all
+orderings of equal factors, up to ν! times too many, and they compile code when they are built,
+which takes longer than a whole run here.
+"""
 
 from functools import cache
 from itertools import combinations_with_replacement, product
@@ -7,24 +12,39 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
+from app.errors import InputError
 from app.models.layers.graph import gather
 from app.models.layers.irreps import Features, block, clebsch_gordan, keeps_parity
 
-MAX_PRODUCT_ELL = 3  # higher orders multiply with scalars only: the basis grows as (l + 1)^(2ν)
+MAX_COMPONENTS = 400_000  # (l + 1)^(2ν), the size of one coupling tree
 
 
 class SymmetricContraction(nn.Module):
     """m_(c L M) = Σ_ν Σ_η W_(z c L η) Σ_lm C^(LM)_(η, lm) Π_(ξ = 1…ν) A_(c l_ξ m_ξ).
 
     The product is symmetric in its factors, so C acts on the distinct monomials of A alone.
+    Orders above `max_product_ell` multiply with scalars only: the basis grows as (l + 1)^(2ν).
+
+    >>> contraction = SymmetricContraction(2, 1, 3, 4, species=1, group="O3", max_product_ell=3)
+    >>> a = [torch.ones(5, 2 * ell + 1, 4) for ell in range(3)]
+    >>> [list(m.shape) for m in contraction(a, torch.ones(5, 1))]
+    [[5, 1, 4], [5, 3, 4]]
     """
 
     def __init__(
-        self, max_ell: int, ell_out: int, correlation: int, width: int, species: int, group: str
+        self,
+        max_ell: int,
+        ell_out: int,
+        correlation: int,
+        width: int,
+        species: int,
+        group: str,
+        max_product_ell: int,
     ) -> None:
         super().__init__()
         self.correlation, self.group = correlation, group
-        self.ell_in, self.ell_out = min(max_ell, MAX_PRODUCT_ELL), min(ell_out, MAX_PRODUCT_ELL)
+        self.ell_in, self.ell_out = min(max_ell, max_product_ell), min(ell_out, max_product_ell)
+        _require_feasible(self.ell_in, correlation)
         # The order L of every path: each degree ν in turn, then the higher orders.
         paths = [
             ell
@@ -59,22 +79,39 @@ class SymmetricContraction(nn.Module):
         for basis, head, last in degrees:
             monomials = gather(monomials, head) * gather(components, last)
             b.append(basis @ monomials)
-        weights = species @ (self.spread @ self.weights.flatten(1)).view(
-            -1, *self.weights.shape[1:]
-        )
+        by_row = (self.spread @ self.weights.flatten(1)).view(-1, *self.weights.shape[1:])
+        weights = species @ by_row  # [rows, nodes, channels]
         m = (self.collect @ (torch.cat(b) * weights.flatten(1))).unflatten(1, x.shape[1:])
         products = m.transpose(0, 1).split([2 * ell + 1 for ell in range(self.ell_out + 1)], dim=1)
         if self.products == len(self.weights):
             return list(products)
+        return [*products, *self._higher_orders(a, species)]
+
+    def _higher_orders(self, a: Features, species: Tensor) -> Features:
+        """m_L = A_L Σ_ν W_(z c L ν) A_0^(ν − 1)"""
         powers = torch.stack([a[0][:, 0] ** n for n in range(self.correlation)])
         higher = (species @ self.weights[self.products :]).unflatten(0, (-1, self.correlation))
         scales = zip(a[self.ell_out + 1 :], (higher * powers).sum(dim=1), strict=True)
-        return [*products, *(x * scale[:, None] for x, scale in scales)]
+        return [x * scale[:, None] for x, scale in scales]
+
+
+def _require_feasible(ell: int, correlation: int) -> None:
+    if (ell + 1) ** (2 * correlation) > MAX_COMPONENTS:
+        raise InputError(
+            f"Products of {correlation} features up to order {ell} have over {MAX_COMPONENTS:,} "
+            "components, which is the limit. Lower model.max_product_ell or model.correlation."
+        )
 
 
 @cache
 def couplings(max_ell: int, degree: int, ell_out: int, group: str) -> Tensor:
-    """The generalised Clebsch-Gordan coefficients: `[monomials, paths η, 2L + 1]`, in float64."""
+    """The generalised Clebsch-Gordan coefficients: `[monomials, paths η, 2L + 1]`, in float64.
+
+    A scalar s and a vector v have 10 monomials of degree 2, and two invariants, s² and v·v:
+
+    >>> list(couplings(max_ell=1, degree=2, ell_out=0, group="O3").shape)
+    [10, 2, 1]
+    """
     size = (max_ell + 1) ** 2
     row_of = {factors: row for row, factors in enumerate(_factors(size, degree))}
     found = []

@@ -1,4 +1,8 @@
-"""The tensor-product convolution of TFN and MACE."""
+"""The tensor-product convolution of TFN and MACE.
+
+It is e3nn's channel-wise ("uvu") product, from e3nn's coefficients. It is written out so that all
+layers share each edge's coupled harmonics, and so that nothing is compiled when a network is built.
+"""
 
 from functools import cache
 
@@ -45,7 +49,7 @@ class Convolution(nn.Module):
     """Σ_j R_c(r_ij) Σ C^(l_out m)_(l_f m_f, l_in m_in) Y_(l_f m_f)(r̂_ij) h_(j c l_in m_in).
 
     Each channel c and path (l_in, l_f, l_out) has its own radial function, and a linear layer then
-    mixes the paths and channels of each output order.
+    mixes the paths and channels of each output order. Features are `[nodes, 2l + 1, channels]`.
     """
 
     def __init__(self, ell_in: int, max_ell: int, width: int, group: str) -> None:
@@ -82,7 +86,11 @@ class Convolution(nn.Module):
 
 
 def paths(l_in: int, max_ell: int, group: str) -> list[tuple[int, int]]:
-    """The (l_filter, l_out) that an input of order `l_in` couples to."""
+    """The (l_filter, l_out) that an input of order `l_in` couples to.
+
+    >>> paths(1, max_ell=1, group="O3"), paths(1, max_ell=1, group="SO3")  # with the cross product
+    ([(0, 1), (1, 0)], [(0, 1), (1, 0), (1, 1)])
+    """
     return [
         (l_filter, l_out)
         for l_filter in range(max_ell + 1)

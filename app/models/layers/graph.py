@@ -51,7 +51,11 @@ def gather(values: Tensor, index: Tensor) -> Tensor:
 
 
 def sum_into(values: Tensor, index: Tensor, size: int) -> Tensor:
-    """Add each row of `values` to the row `index` of the result, in at least float32."""
+    """Add each row of `values` to the row `index` of the result, in at least float32.
+
+    >>> sum_into(torch.tensor([1.0, 2.0, 4.0]), torch.tensor([0, 2, 0]), size=3)
+    tensor([5., 0., 2.])
+    """
     values = values.to(torch.promote_types(values.dtype, torch.float32))
     return values.new_zeros(size, *values.shape[1:]).index_add(0, index, values)
 
@@ -61,7 +65,11 @@ def pool(node_values: Tensor, batch: Batch) -> Tensor:
 
 
 def matches(wanted: Tensor, keys: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """All index pairs (a, b) with `wanted[a] == keys[b]`, for keys below `size`."""
+    """All index pairs (a, b) with `wanted[a] == keys[b]`, for keys below `size`.
+
+    >>> matches(torch.tensor([1, 0]), keys=torch.tensor([0, 1, 1]), size=2)
+    (tensor([0, 0, 1]), tensor([1, 2, 0]))
+    """
     counts = torch.bincount(keys, minlength=size)
     repeats = counts[wanted]
     if repeats.sum() > MAX_WALKS:
@@ -70,8 +78,10 @@ def matches(wanted: Tensor, keys: Tensor, size: int) -> tuple[Tensor, Tensor]:
             "limit. Use a smaller data.cutoff or recipe.batch_size."
         )
     a = torch.repeat_interleave(repeats)
-    offset = (counts.cumsum(0) - counts)[wanted] - (repeats.cumsum(0) - repeats)
-    return a, keys.argsort(stable=True)[offset[a] + torch.arange(len(a), device=a.device)]
+    first_with_key = counts.cumsum(0) - counts  # among the sorted keys
+    first_of_a = repeats.cumsum(0) - repeats  # in the result
+    place_in_run = torch.arange(len(a), device=a.device) - first_of_a[a]
+    return a, keys.argsort(stable=True)[first_with_key[wanted[a]] + place_in_run]
 
 
 def triplets(batch: Batch) -> tuple[Tensor, Tensor, Tensor]:

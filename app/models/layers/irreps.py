@@ -24,7 +24,13 @@ def check_orders(max_ell: int, group: str) -> None:
 
 
 def harmonics(direction: Tensor, max_ell: int) -> Tensor:
-    """Y_lm for all l up to `max_ell`: `[edges, (max_ell + 1)²]`."""
+    """Y_lm for all l up to `max_ell`: `[edges, (max_ell + 1)²]`.
+
+    Each order has Σ_m Y_lm² = 2l + 1:
+
+    >>> harmonics(torch.tensor([[0.0, 0.0, 1.0]]), max_ell=1)
+    tensor([[1.0000, 0.0000, 0.0000, 1.7321]])
+    """
     return o3.spherical_harmonics(
         list(range(max_ell + 1)), direction, normalize=False, normalization="component"
     )
@@ -41,7 +47,13 @@ def keeps_parity(group: str, *ells: int) -> bool:
 
 @cache
 def clebsch_gordan(l1: int, l2: int, l3: int) -> Tensor:
-    """`[2·l1 + 1, 2·l2 + 1, 2·l3 + 1]` in float64, scaled to keep unit variance."""
+    """`[2·l1 + 1, 2·l2 + 1, 2·l3 + 1]` in float64, scaled to keep unit variance.
+
+    Two vectors couple to a scalar by their dot product, over √3:
+
+    >>> clebsch_gordan(1, 1, 0)[:, :, 0].diagonal().float()
+    tensor([0.5774, 0.5774, 0.5774])
+    """
     if l1 == 0:  # the identity, which e3nn takes long to derive at high orders
         return torch.eye(2 * l3 + 1, dtype=torch.float64)[None]
     return o3.wigner_3j(l1, l2, l3, dtype=torch.float64) * (2 * l3 + 1) ** 0.5

@@ -1,0 +1,184 @@
+"""A composed config as typed, checked values. Below the commands, nothing else travels."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self
+
+from omegaconf import OmegaConf
+
+from app.config.catalogue import BUILT_IN
+from app.config.targets import absolute_target, as_boolean
+from app.errors import InputError, require_choice, require_integer, require_positive
+
+# Keyword arguments for code that is not ours: a user's constructor, the Trainer, a logger.
+Arguments = dict[str, Any]
+
+KEYS = ("model", "data", "recipe", "trainer", "logger", "callbacks", "seed", "ckpt_path")
+MAX_LAYERS = 64
+PRECISIONS = {
+    **{name: name for name in ("32-true", "64-true", "bf16-mixed", "16-mixed")},
+    **{"32": "32-true", "64": "64-true", "bf16": "bf16-mixed", "16": "16-mixed"},
+}
+TENSORBOARD = {"_target_": "lightning.pytorch.loggers.TensorBoardLogger"}
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    name: str  # the config's, or the class's for a custom model
+    target: str | Callable[..., Any]
+    arguments: Arguments
+    bound: Arguments = field(default_factory=dict)  # what the config declares over the network's
+
+    def __post_init__(self) -> None:
+        require_integer("model.num_layers", self.arguments.get("num_layers"), 1, MAX_LAYERS)
+
+    @classmethod
+    def read(cls, section: Arguments) -> Self:
+        arguments = dict(section)
+        target, name = _take_target("model", arguments), str(arguments.pop("name", "custom"))
+        if name == "custom":
+            name = getattr(target, "__name__", str(target)).replace(":", ".").rpartition(".")[2]
+        declared = _section("model.bound", arguments.pop("bound", None))
+        bound = {key: value for key, value in declared.items() if value is not None}
+        return cls(name, target, arguments, bound)
+
+    def as_dict(self) -> Arguments:
+        return {"name": self.name, "target": self.target, **self.arguments, "bound": self.bound}
+
+    @property
+    def num_layers(self) -> int:
+        return self.arguments["num_layers"]
+
+    def changed(self, **arguments: Any) -> Self:
+        return replace(self, arguments=self.arguments | arguments)
+
+
+@dataclass(frozen=True)
+class DataConfig:
+    target: str
+    arguments: Arguments
+
+    @classmethod
+    def read(cls, section: Arguments) -> Self:
+        arguments = {key: value for key, value in section.items() if key != "family"}
+        return cls(_take_target("data", arguments), arguments)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    lr: float = 1e-3
+    batch_size: int = 8
+    standardise: bool = True
+
+    def __post_init__(self) -> None:
+        require_positive("recipe.lr", self.lr)
+        require_integer("recipe.batch_size", self.batch_size, 2 if self.standardise else 1)
+        if self.batch_size > 1 and self.batch_size % 2:
+            raise InputError("recipe.batch_size must be even, to hold both graphs equally.")
+
+    @classmethod
+    def read(cls, section: Arguments) -> Self:
+        values = {key: value for key, value in section.items() if key != "name"}
+        for key in values:
+            require_choice("key", f"recipe.{key}", [f"recipe.{f.name}" for f in fields(cls)])
+        standardise = as_boolean("recipe.standardise", values.pop("standardise", True))
+        return cls(**values, standardise=standardise)
+
+
+@dataclass(frozen=True)
+class Training:
+    """How to train, whatever the model and the pair."""
+
+    recipe: Recipe
+    trainer: Arguments
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_integer("seed", self.seed, 0, 2**32)
+        for key in self.trainer.keys() - _usual_trainer_keys():  # Lightning is slow to import
+            known = inspect.signature(import_module("lightning").Trainer).parameters
+            require_choice("key", f"trainer.{key}", [f"trainer.{name}" for name in known])
+        if self.trainer.get("max_epochs") is not None:
+            require_integer("trainer.max_epochs", self.trainer["max_epochs"], -1)
+        require_choice("trainer.precision", str(self.trainer.get("precision", 32)), PRECISIONS)
+
+    @property
+    def precision(self) -> str:
+        return PRECISIONS[str(self.trainer.get("precision", 32))]
+
+    @property
+    def logs(self) -> Path:
+        root = Path(str(self.trainer.get("default_root_dir") or ".")).expanduser()
+        return root / "lightning_logs"
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    model: ModelConfig
+    data: DataConfig
+    training: Training
+    logger: Arguments
+    callbacks: Arguments
+    ckpt_path: Path | None
+    composed: Arguments  # all of the above as plain values, which a run saves
+
+    @classmethod
+    def read(cls, composed: Arguments) -> Self:
+        """Paths become absolute, so that a saved config means the same from any folder."""
+        composed = {"logger": TENSORBOARD, **composed}
+        model, data, recipe, trainer, logger = (
+            _section(key, composed.get(key)) for key in KEYS[:5]
+        )
+        for section in (model, data):
+            for key in section.keys() & {"target", "_target_"}:
+                section[key] = absolute_target(section[key])
+        if (paths := data.get("paths")) is not None:
+            listed = paths if isinstance(paths, list) else [paths]
+            data["paths"] = [str(Path(str(path)).expanduser().resolve()) for path in listed]
+        if str(trainer.get("_target_")).endswith(".Trainer"):
+            del trainer["_target_"]
+        checkpoint = composed.get("ckpt_path")
+        return cls(
+            ModelConfig.read(model),
+            DataConfig.read(data),
+            Training(Recipe.read(recipe), trainer, composed.get("seed", 0)),
+            logger,
+            _section("callbacks", composed.get("callbacks")),
+            None if checkpoint is None else Path(str(checkpoint)).expanduser(),
+            composed | {"model": model, "data": data},
+        )
+
+
+def flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Dotted keys with their values.
+
+    >>> dict(flattened({"model": {"width": 8}, "seed": 0}))
+    {'model.width': 8, 'seed': 0}
+    """
+    for key, value in config.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _section(key: str, value: Any) -> Arguments:
+    if value is not None and not isinstance(value, Mapping):
+        raise InputError(f"{key} is a section, not {value!r}. Set its keys, as in {key}.KEY=VALUE.")
+    return dict(value or {})
+
+
+def _take_target(group: str, section: Arguments) -> Any:
+    targets = [section.pop(key) for key in ("target", "_target_") if key in section]
+    if len(targets) != 1:
+        raise InputError(f"The {group} config needs one target, such as my_file.py:Name.")
+    return targets[0]
+
+
+@cache
+def _usual_trainer_keys() -> set[Any]:
+    return set(OmegaConf.load(BUILT_IN / "trainer" / "default.yaml"))

@@ -1,0 +1,139 @@
+"""Finding a config's target, a model's class or a family's function, and checking its arguments."""
+
+import inspect
+import re
+import sys
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from omegaconf import BooleanNode, ValidationError
+
+from app.config.blame import blaming
+from app.errors import InputError, require_choice
+
+SCALARS = {"bool": bool, "int": int, "float": float, "str": str}
+
+
+def absolute_target(target: Any) -> Any:
+    file, _, name = str(target).rpartition(":")
+    return f"{Path(file).expanduser().resolve()}:{name}" if file.endswith(".py") else target
+
+
+def load_target(target: Any, key: str = "model.target") -> Any:
+    """What `file.py:Name`, `package.module:Name` or `package.module.Name` names.
+
+    >>> load_target("math:sqrt")(9)
+    3.0
+    """
+    if callable(target):
+        return target
+    home, name = _home_and_name(absolute_target(target))
+    if not home or str(target).endswith(".py"):
+        raise InputError(f"{key} must look like my_file.py:Name, not {target!r}.")
+    module = _load_file(Path(home), key) if home.endswith(".py") else _load_module(home)
+    if not callable(getattr(module, name, None)):
+        members = inspect.getmembers(module, callable)
+        own = [name for name, item in members if getattr(item, "__module__", "") == module.__name__]
+        raise InputError(f"{home} has no class {name!r}. It defines: {', '.join(own) or 'none'}.")
+    return getattr(module, name)
+
+
+def checked_arguments(function: Callable, arguments: Mapping[str, Any], group: str) -> dict:
+    """Hold a config's values to the signature: Python would take `no`, or a list, for true.
+
+    >>> checked_arguments(lambda vectors=True: None, {"vectors": "no"}, "model")
+    {'vectors': False}
+    """
+    parameters = inspect.signature(function).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    checked = dict(arguments)
+    for name, value in arguments.items():
+        if name in parameters:
+            checked[name] = _fitted(f"{group}.{name}", value, _scalar_type(parameters[name]))
+        elif not takes_any and name != "num_layers":  # for which the interface is explained
+            require_choice("key", f"{group}.{name}", [f"{group}.{known}" for known in parameters])
+    return checked
+
+
+def as_boolean(key: str, value: Any) -> bool:
+    try:
+        return bool(BooleanNode(False, is_optional=False).validate_and_convert(value))
+    except ValidationError as error:
+        raise InputError(f"{key} must be true or false, not {value!r}.") from error
+
+
+def source_files(target: Any) -> list[Path]:
+    """The code that a target may run: its package, or the files and packages beside its file."""
+    home, _ = _home_and_name(target)
+    if not home.endswith(".py"):
+        spec = PathFinder.find_spec(home.partition(".")[0], [*sys.path, str(Path.cwd())])
+        if spec is None:
+            return []
+        if folders := spec.submodule_search_locations:
+            return sorted(path for folder in folders for path in Path(folder).rglob("*.py"))
+        home = str(spec.origin)
+    beside = sorted(path for path in Path(home).parent.glob("*.py") if path.is_file())
+    code = b"\n".join(path.read_bytes() for path in beside)
+    imported = re.findall(rb"^\s*(?:from|import)\s+(\w+)", code, re.MULTILINE)
+    packages = sorted({Path(home).parent / name.decode() for name in imported})
+    return beside + [path for package in packages for path in sorted(package.rglob("*.py"))]
+
+
+def _home_and_name(target: Any) -> tuple[str, str]:
+    home, _, name = str(target).rpartition(":" if ":" in str(target) else ".")
+    return home, name
+
+
+def _scalar_type(parameter: inspect.Parameter) -> type | None:
+    if parameter.annotation is parameter.empty:
+        return bool if isinstance(parameter.default, bool) else None
+    names = set(re.findall(r"\w+", inspect.formatannotation(parameter.annotation)))
+    return SCALARS.get("".join(names - {"Optional", "None"}))
+
+
+def _fitted(key: str, value: Any, expected: type | None) -> Any:
+    if expected is None or value is None:
+        return value
+    if isinstance(value, list | dict):
+        raise InputError(f"{key} takes one value, not {value}. To try each, use train -m or table.")
+    if expected is bool:
+        return as_boolean(key, value)
+    if expected is str and isinstance(value, int | float):
+        raise InputError(f"{key} takes text, not {value!r}. Quote it: \"{key}='…'\".")
+    if expected is not str and isinstance(value, str | bool):
+        raise InputError(f"{key} takes a number, not {value!r}.")
+    return value
+
+
+def _load_module(home: str) -> ModuleType:
+    _make_importable(Path.cwd())
+    with blaming(home, "could not be imported"):
+        return import_module(home)
+
+
+@cache
+def _load_file(path: Path, key: str) -> ModuleType:
+    if not path.is_file():
+        raise InputError(f"Cannot find the file {path}, which {key} names.")
+    _make_importable(path.parent)
+    with blaming(path, "could not be imported"):
+        # Under its own name where that is free, so that other processes can unpickle its classes.
+        found = None if "." in path.stem or path.stem == "__main__" else find_spec(path.stem)
+        if found and found.origin and Path(found.origin).resolve() == path:
+            return import_module(path.stem)
+        spec = spec_from_file_location(f"gwl_target_{path.stem}", path)
+        assert spec and spec.loader  # true of any .py file
+        module = sys.modules[spec.name] = module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+
+def _make_importable(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))

@@ -1,0 +1,58 @@
+"""Keeping a cell's score for as long as nothing behind it changes."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from app.config.schema import DataConfig
+from app.config.targets import source_files
+from app.errors import InputError
+from app.experiments.table.grid import Cell
+from app.experiments.table.results import Score
+from app.families.building import make_pair
+
+PACKAGE = Path(__file__).resolve().parents[2]
+LIBRARIES = ("torch", "lightning", "torch-geometric", "e3nn", "numpy")
+
+
+def score_paths(cells: Sequence[Cell], folder: Path) -> list[Path]:
+    """Named by the config, the seeds, the graphs, and all the code that we can trace."""
+    ours = [_code(PACKAGE.rglob("*.py")), [version(library) for library in LIBRARIES]]
+    targets = {str(part.target) for cell in cells for part in (cell.config.model, cell.config.data)}
+    code = {target: _code(source_files(target)) for target in targets}
+    families = {repr(cell.config.data): cell.config.data for cell in cells}
+    graphs = {key: _graphs(data) for key, data in families.items()}
+    paths = []
+    for cell in cells:
+        model, data = cell.config.model, cell.config.data
+        behind = [ours, code[str(model.target)], code[data.target], graphs[repr(data)]]
+        inputs = json.dumps([cell.config.composed, cell.seeds, behind], sort_keys=True)
+        paths.append(folder / f"{_digest([inputs.encode()])[:20]}.json")
+    return paths
+
+
+def stored_score(path: Path) -> Score | None:
+    try:
+        return Score.read(json.loads(path.read_text(encoding="utf-8")))
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return None
+
+
+def _code(files: Iterable[Path]) -> str:
+    return _digest([path.read_bytes() for path in sorted(files)])
+
+
+def _graphs(data: DataConfig) -> str:
+    parts = [Path(path).read_bytes() for path in data.arguments.get("paths") or []]
+    with suppress(InputError):  # then the cell fails and says why, and the others go on
+        pair = make_pair(data)
+        parts += [array.tobytes() for array in pair.arrays()]
+        parts += [repr((pair.tolerance, pair.rounded, pair.oriented)).encode()]
+    return _digest(parts)
+
+
+def _digest(parts: list[bytes]) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()

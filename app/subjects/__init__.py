@@ -1,0 +1,1 @@
+"""Whatever turns graphs into numbers, and can therefore be probed."""

@@ -1,0 +1,74 @@
+"""An architecture as a subject: a few fresh initialisations of the network that a config names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
+
+import torch
+from torch import nn
+
+from app.config.schema import ModelConfig
+from app.geometry.graph import Array, Graph
+from app.oracle.bound import Bound
+from app.subjects.batching import to_batch
+from app.subjects.building import build_network, declared_bound, embed, has_equivariant_readout
+from app.subjects.subject import Function
+
+ASLEEP = 0.02  # the largest entry of a weight that counts as starting at zero
+
+
+@dataclass(frozen=True)
+class NetworkSubject:
+    model: ModelConfig
+    equivariant: bool = False  # with its tensor features in the output, if it offers that
+    dtype: torch.dtype = torch.float64
+    seed: int = 0
+    initialisations: int = 3
+
+    @cached_property
+    def networks(self) -> list[nn.Module]:
+        seeds = range(self.seed, self.seed + self.initialisations)
+        return [
+            _awake(build_network(self.model, s, self.dtype, self.equivariant), s) for s in seeds
+        ]
+
+    @property
+    def functions(self) -> list[Function]:
+        return [partial(outputs, network, dtype=self.dtype) for network in self.networks]
+
+    @property
+    def bound(self) -> Bound:
+        return declared_bound(self.networks[0], self.model, self.equivariant)
+
+    @property
+    def has_equivariant_readout(self) -> bool:
+        return has_equivariant_readout(self.model)
+
+    @cached_property
+    def with_equivariant_readout(self) -> Self:
+        return replace(self, equivariant=True)
+
+    @cached_property
+    def in_float32(self) -> Self:
+        return replace(self, dtype=torch.float32)
+
+    def with_layers(self, layers: int) -> Self:
+        return replace(self, model=self.model.changed(num_layers=layers))
+
+
+@torch.no_grad()
+def outputs(
+    network: nn.Module, graphs: Sequence[Graph], dtype: torch.dtype = torch.float64
+) -> Array:
+    return embed(network, to_batch(graphs, dtype)).detach().double().numpy()
+
+
+def _awake(network: nn.Module, seed: int) -> nn.Module:
+    """Make the weights that start at or near zero random, as they would hide a path."""
+    generator = torch.Generator().manual_seed(seed)
+    for weight in network.parameters():
+        if not nn.parameter.is_lazy(weight) and weight.numel() and weight.abs().max() < ASLEEP:
+            size = weight.shape[-1] ** -0.5 if weight.dim() > 1 else 0.3
+            weight.data += size * torch.randn(weight.shape, generator=generator)
+    return network.eval()

@@ -1,0 +1,68 @@
+"""What a resumed run takes from its checkpoint, and what it may change."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from app.config.composer import Composer
+from app.config.overrides import Settings
+from app.config.schema import RunConfig, flattened
+from app.errors import InputError
+from app.geometry.graph import Pair
+from app.training.checkpoints import Checkpoint, read_checkpoint, require_same_pair
+from app.training.classifier import PairClassifier
+
+NAME_KEYS = {"model": "name", "data": "family", "recipe": "name"}
+FIXED = ("model.", "data.", "recipe.", "seed")
+
+
+def resumed_config(composer: Composer, settings: Settings) -> RunConfig:
+    """The overrides, applied to the config in the checkpoint that `ckpt_path` names."""
+    path = Path(str(settings["ckpt_path"].value)).expanduser()
+    saved, overrides = dict(read_resumable(path)["config"]), dict(settings)
+    for group, setting in composer.choices_among(settings).items():
+        if group in NAME_KEYS:
+            if overrides.pop(group).value != (name := saved[group].get(NAME_KEYS[group])):
+                raise _conflict(group, setting.value, name)
+        else:  # another trainer or logger, in place of the saved one
+            saved.pop(group, None)
+            overrides[group] = replace(setting, prefix="+") if setting.choices else setting
+    return composer.starting_from(saved).run_config(overrides)
+
+
+def read_resumable(path: Path) -> Checkpoint:
+    checkpoint = read_checkpoint(path)
+    if not {"config", "optimizer_states"} <= checkpoint.keys():
+        raise InputError(f"{path} holds weights, but not the rest of a run, so it cannot resume.")
+    return checkpoint
+
+
+def require_same_run(checkpoint: Checkpoint, config: RunConfig) -> None:
+    """Only the Trainer, its loggers and its callbacks may change, and not its precision."""
+    saved = RunConfig.read(checkpoint["config"])
+    before, now = dict(flattened(saved.composed)), dict(flattened(config.composed))
+    for key in {**before, **now}:
+        if key.startswith(FIXED) and now.get(key) != before.get(key):
+            raise _conflict(key, now.get(key), before.get(key))
+    if config.training.precision != saved.training.precision:
+        raise _conflict("trainer.precision", config.training.precision, saved.training.precision)
+    epochs, wanted = checkpoint["epoch"] + 1, config.training.trainer.get("max_epochs")
+    if wanted is not None and 0 <= wanted < epochs:
+        raise InputError(
+            f"trainer.max_epochs={wanted} conflicts with the checkpoint, which has {epochs}."
+        )
+
+
+def require_same_files(checkpoint: Checkpoint, classifier: PairClassifier, pair: Pair) -> None:
+    """The user's structures and code may have changed since the checkpoint was written."""
+    require_same_pair(checkpoint, pair)
+    try:
+        classifier.load_state_dict(checkpoint["state_dict"])
+    except RuntimeError as error:
+        raise InputError("The model has changed since the checkpoint was written.") from error
+
+
+def _conflict(key: str, value: object, saved: object) -> InputError:
+    return InputError(
+        f"{key}={value} conflicts with the checkpoint, which has {saved}. "
+        "Drop the override, or drop ckpt_path to start a new run."
+    )

@@ -1,0 +1,130 @@
+"""A Trainer from its config, for this machine."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, get_args, get_type_hints
+
+import torch
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+from lightning import Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.accelerators import MPSAccelerator
+from lightning.pytorch.plugins.environments import ClusterEnvironment
+from lightning.pytorch.plugins.io import CheckpointIO as AnyCheckpointIO
+from lightning.pytorch.utilities import rank_zero_only
+
+from app.config.schema import Arguments, Training
+from app.config.targets import as_boolean, load_target
+from app.errors import InputError, one_line
+from app.training import slurm
+from app.training.checkpoints import CheckpointIO
+
+NUMERIC = (int, float, bool, type(None))
+SET_BY_THE_RUN = ("logger", "callbacks", "plugins", "default_root_dir")
+
+
+def make_trainer(training: Training, **fixed: Any) -> Trainer:
+    """`fixed` arguments take the place of the config's."""
+    given = {key: value for key, value in training.trainer.items() if key not in SET_BY_THE_RUN}
+    arguments = {key: _argument(key, value) for key, value in given.items()}
+    if repr(arguments.get("limit_test_batches")) not in ("None", "1.0"):  # 1 is one batch
+        raise InputError("trainer.limit_test_batches is fixed: fewer copies could pass by luck.")
+    if _why_not_the_gpu(training):
+        arguments["accelerator"] = "cpu"
+    plugins = objects("trainer.plugins", training.trainer.get("plugins"))
+    trainer = _trainer(arguments | fixed, plugins, slurm.environment_for(processes=1))
+    if slurm.has_launched(trainer.world_size):
+        trainer = _trainer(arguments | fixed, plugins, slurm.environment_for(trainer.world_size))
+    # Lightning has taken SLURM's task number for the rank.
+    rank_zero_only.rank = trainer.global_rank  # type: ignore[attr-defined]
+    if trainer.world_size > training.recipe.batch_size:
+        raise InputError(
+            f"{trainer.world_size} devices need a recipe.batch_size of at least as many."
+        )
+    return trainer
+
+
+def hardware_notes(training: Training, trainer: Trainer) -> list[str]:
+    """Where the run differs from what its config seems to ask for."""
+    notes = []
+    if reason := _why_not_the_gpu(training):
+        processes = "" if trainer.world_size == 1 else f", in {trainer.world_size} processes"
+        notes.append(f"{reason}, so this runs on the CPU{processes}.")
+    if training.precision == "16-mixed" and trainer.precision != "16-mixed":
+        notes.append(f"16-mixed needs a GPU, so this runs in {trainer.precision}.")
+    return notes
+
+
+def objects(key: str, config: Any) -> list[Any]:
+    """What a config describes by `_target_`: one object, a list, or several by name."""
+    return [instantiated(key, item) for item in described(key, config)]
+
+
+def described(key: str, config: Any) -> list[Arguments]:
+    if isinstance(config, Mapping) and "_target_" in config:
+        return [dict(config)]
+    items = list(config.values()) if isinstance(config, Mapping) else config or []
+    if not isinstance(items, list) or not all(
+        item is None or (isinstance(item, Mapping) and "_target_" in item) for item in items
+    ):
+        raise InputError(
+            f"Each entry of {key} needs a _target_, as in {key}.mine._target_=my_file.py:Class."
+        )
+    return [dict(item) for item in items if item is not None]
+
+
+def instantiated(key: str, config: Arguments) -> Any:
+    target = load_target(config["_target_"], f"{key}._target_")
+    try:
+        return instantiate(config | {"_target_": target}, _convert_="all")
+    except InstantiationException as error:
+        raise InputError(f"Cannot build {key}: {one_line(error.__cause__ or error)}") from error
+
+
+def switch(training: Training, key: str) -> bool:
+    """One of the Trainer's `enable_*` arguments."""
+    value = training.trainer.get(key)
+    return value is None or as_boolean(f"trainer.{key}", value)
+
+
+def _argument(key: str, value: Any) -> Any:
+    if isinstance(value, Mapping) and "_target_" in value:
+        return instantiated(f"trainer.{key}", dict(value))
+    types = _argument_types()[key]
+    if types <= {bool, type(None)} and value is not None:
+        return as_boolean(f"trainer.{key}", value)
+    if types <= set(NUMERIC) and not isinstance(value, NUMERIC):  # it would fail only later
+        raise InputError(f"trainer.{key} takes a number, not {value!r}.")
+    return value
+
+
+@cache
+def _argument_types() -> dict[str, set[Any]]:
+    hints = get_type_hints(Trainer.__init__)
+    return {key: set(get_args(hint) or [hint]) for key, hint in hints.items()}
+
+
+def _trainer(
+    arguments: Arguments, plugins: list[Any], cluster: ClusterEnvironment | None
+) -> Trainer:
+    for ours, kind in ((cluster, ClusterEnvironment), (CheckpointIO(), AnyCheckpointIO)):
+        if ours is not None and not any(isinstance(plugin, kind) for plugin in plugins):
+            plugins = [*plugins, ours]
+    try:
+        return Trainer(**arguments, plugins=plugins)
+    except (MisconfigurationException, ValueError, TypeError, RuntimeError, ImportError) as error:
+        raise InputError(f"The trainer settings do not work: {one_line(error)}") from error
+
+
+def _why_not_the_gpu(training: Training) -> str | None:
+    """`accelerator: auto` would pick a GPU here that cannot do what the config asks."""
+    devices, is_apple = training.trainer.get("devices"), MPSAccelerator.is_available()
+    found = 1 if is_apple else torch.cuda.device_count()
+    if training.trainer.get("accelerator", "auto") != "auto" or not found:
+        return None
+    if is_apple and training.precision == "64-true":
+        return "Apple's GPU has no float64"
+    if isinstance(devices, int) and devices > found:
+        return f"trainer.devices={devices} is more than the {found} GPU{'s' * (found > 1)} here"
+    return None

@@ -1,0 +1,2 @@
+# No logs. The run still writes its checkpoint and result.json.
+{}

@@ -1,0 +1,51 @@
+import os
+import shutil
+
+import pytest
+import torch
+
+from app.config.composer import run_config
+from app.families.kchains import kchains
+from app.training.fitting import score
+from tests.places import PLANTED
+
+JOB = {"SLURM_JOB_ID": "77", "SLURM_JOB_NAME": "gwl", "SLURM_NTASKS": "4", "SLURM_PROCID": "0"}
+JOB |= {"SLURM_LOCALID": "0", "SLURM_NODEID": "0"}
+LEARNS = "model=gvp data.k=2 trainer.max_epochs=10"
+
+
+@pytest.fixture
+def in_a_job(monkeypatch):
+    def enter(**more):
+        for name, value in (JOB | more).items():
+            monkeypatch.setenv(name, value)
+
+    return enter
+
+
+def test_a_stray_checkpoint_and_spare_tasks_change_nothing(train, in_a_job, tmp_path):
+    plain = train(LEARNS)
+    shutil.copy(train("model=gvp data.k=2 trainer.max_epochs=1").checkpoint, "hpc_ckpt_1.ckpt")
+    in_a_job(SLURM_PROCID="2", SLURM_STEP_ID="0")
+    assert torch.equal(train(LEARNS).weights, plain.weights)
+    config = run_config(*LEARNS.split())
+    assert score(config.model, kchains(2), config.training).accuracies == [1]
+
+
+def test_a_requeued_job_resumes_itself_and_no_other(script, train, version, write, in_a_job):
+    scontrol = write("bin/scontrol", '#!/bin/sh\necho "$@" > requeued\n')
+    scontrol.chmod(0o755)
+    settings = "model=custom", f"model.target={PLANTED}:SignalledInTraining", "trainer.max_epochs=9"
+    path = f"{scontrol.parent}{os.pathsep}{os.environ['PATH']}"
+    stopped = script(*settings, **JOB, PATH=path, STOP_WITH="SIGUSR1")
+    assert "requeued" in stopped.stderr
+    assert (scontrol.parents[1] / "requeued").read_text() == "requeue 77\n"
+
+    in_a_job(SLURM_JOB_ID="78", SLURM_RESTART_COUNT="1")
+    other_job = train(*settings)
+    in_a_job(SLURM_RESTART_COUNT="1")
+    other_config, resumed = train(*settings, "seed=1"), train(*settings)
+    assert [run.folder for run in (resumed, other_job, other_config)] == [
+        version(number).folder for number in range(3)
+    ]
+    assert torch.equal(resumed.weights, other_job.weights)
