@@ -8,7 +8,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from app.config.overrides import TEXT_LISTS, Settings
-from app.config.schema import TENSORBOARD, RunConfig
+from app.config.schema import RunConfig
 from app.errors import InputError
 
 Options = TypeVar("Options")
@@ -22,6 +22,8 @@ UNUSED_BY_A_SCORE = {
     "enable_model_summary": False,
     "callbacks": None,
     "profiler": None,
+    **dict.fromkeys(["limit_val_batches", "num_sanity_val_steps", "log_every_n_steps"], 0),
+    **dict.fromkeys(["check_val_every_n_epoch", "val_check_interval"]),
 }
 
 
@@ -56,15 +58,13 @@ def refuse_what_a_score_ignores(config: RunConfig, settings: Settings, command: 
     trainer = config.training.trainer
     asked = {
         "ckpt_path": config.ckpt_path is not None,
-        "logger": config.logger not in ({}, TENSORBOARD) and _mentions(settings, "logger"),
+        "logger": bool(config.logger) and _mentions(settings, "logger"),
         "callbacks": bool(config.callbacks) and _mentions(settings, "callbacks"),
     }
-    if "logger" in settings:
-        asked["logger"] = bool(config.logger)
     for key, off in UNUSED_BY_A_SCORE.items():
         is_on = trainer.get(key, off) != off
         asked[f"trainer.{key}"] = is_on and _mentions(settings, f"trainer.{key}")
-    reason = f"{command} starts from fresh weights, and keeps no logs or checkpoints"
+    reason = f"{command} starts from fresh weights, with no validation, logs or checkpoints"
     refuse_unused([key for key, is_asked in asked.items() if is_asked], reason)
     if (trainer.get("devices", 1), trainer.get("num_nodes", 1)) != (1, 1):
         raise InputError(

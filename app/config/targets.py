@@ -44,7 +44,9 @@ def load_target(target: Any, key: str = "model.target") -> Any:
     return getattr(module, name)
 
 
-def checked_arguments(function: Callable, arguments: Mapping[str, Any], group: str) -> dict:
+def checked_arguments(
+    function: Callable, arguments: Mapping[str, Any], group: str
+) -> dict[str, Any]:
     """Hold a config's values to the signature: Python would take `no`, or a list, for true.
 
     >>> checked_arguments(lambda vectors=True: None, {"vectors": "no"}, "model")

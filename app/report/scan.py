@@ -1,9 +1,6 @@
 """`gwl scan` in words."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from app.oracle.scan.scanning import Scan
+from app.oracle.scan.scanning import Confusion, Scan
 from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, spans
 
 SHOWN = 5
@@ -57,7 +54,7 @@ def _table(scan: Scan) -> list[str]:
     return lines
 
 
-def _remedy(found: Mapping[str, Any], scan: Scan) -> str:
+def _remedy(found: Confusion, scan: Scan) -> str:
     depth, cutoff = found["smallest_depth"], found["smallest_cutoff"]
     remedy = "no depth" if depth is None else counted(depth, "layer")
     if len(scan.cutoffs) == 1:
@@ -67,12 +64,12 @@ def _remedy(found: Mapping[str, Any], scan: Scan) -> str:
     )
 
 
-def _real_collisions(found: Mapping[str, Any]) -> list[int]:
+def _real_collisions(found: Confusion) -> list[int]:
     return [i for i, structures in enumerate(found["distinct_structures"]) if structures > 1]
 
 
-def _classes(found: Mapping[str, Any], label: str | None) -> list[str]:
-    chosen, spreads = _real_collisions(found), found["label_spreads"]
+def _classes(found: Confusion, label: str | None) -> list[str]:
+    chosen, spreads = _real_collisions(found), found["label_spreads"] or []
     if label:
         chosen.sort(key=lambda i: -spreads[i])
     return _first_few(

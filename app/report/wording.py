@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from rich.cells import cell_len, set_cell_size
+
 from app.oracle.bound import Bound
 from app.oracle.hierarchy import TESTS
 
@@ -41,5 +43,5 @@ def diagnosis(can_represent: bool | None) -> str:
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return ["   ".join(map(set_cell_size, row, widths)).rstrip() for row in rows]

@@ -84,12 +84,16 @@ class PairClassifier(LightningModule):
         for module, mode in modes.items():
             module.training = mode
 
-    def training_step(self, batch: Labelled) -> Tensor:
+    def loss(self, batch: Labelled) -> Tensor:
         graphs, labels = batch
         embedding, labels = self._whole_batch(self.embed(graphs), labels)
         loss = _cross_entropy(self.head(embedding), labels)
         self.require_finite(loss, "loss")
-        self.log("loss", loss, prog_bar=True, batch_size=len(labels))
+        return loss
+
+    def training_step(self, batch: Labelled) -> Tensor:
+        loss = self.loss(batch)
+        self.log("loss", loss, prog_bar=True, batch_size=len(batch[1]))
         return loss
 
     def validation_step(self, batch: Labelled) -> None:
@@ -117,7 +121,11 @@ class PairClassifier(LightningModule):
 
     def on_train_batch_start(self, batch: Labelled, batch_idx: int) -> None:
         # For a user's dropout: its random numbers then need no place in the checkpoint.
-        torch.manual_seed(hash((self.seed, self.current_epoch, batch_idx, self.global_rank)))
+        seed = hash((self.seed, self.current_epoch, batch_idx, self.global_rank))
+        if self.device.type == "cpu":
+            torch.default_generator.manual_seed(seed)  # seeding every backend is slow
+        else:
+            torch.manual_seed(seed)
 
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
         if self.trainer.world_size > 1:  # DDP waits for a gradient on unused weights too

@@ -59,6 +59,10 @@ class SeedEnsemble(PairClassifier):
         with autocast(self.precision, self.device):
             return self.network(graphs).to(self.head.weight.dtype)
 
+    def training_step(self, batch: Labelled) -> Tensor:
+        """The sum of the seeds' losses, so that each gets the gradient that it would get alone."""
+        return self.loss(batch)
+
     def test_step(self, batch: Labelled) -> None:
         graphs, labels = batch
         logits = self.head(self.embed(graphs))  # [seeds, graphs]

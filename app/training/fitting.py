@@ -66,3 +66,7 @@ def explained() -> Iterator[None]:
         yield
     except MisconfigurationException as error:
         raise InputError(f"The trainer settings do not work: {one_line(error)}") from error
+    except RuntimeError as error:
+        if not str(error).startswith("Early stopping conditioned on"):  # a mistyped `monitor`
+            raise
+        raise InputError(one_line(error)) from error

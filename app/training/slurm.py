@@ -36,13 +36,11 @@ def has_launched(processes: int) -> bool:
     return by_srun and processes > 1 and os.environ.get("SLURM_NTASKS") == str(processes)
 
 
-def environment_for(processes: int) -> ClusterEnvironment | None:
-    """None leaves the choice to Lightning."""
+def environment(by_srun: bool) -> list[ClusterEnvironment]:
+    """The Trainer's plugin, or none where Lightning's own choice is right."""
     if "SLURM_NTASKS" not in os.environ or TorchElasticEnvironment.detect():
-        return None
-    return (
-        SLURMEnvironment(auto_requeue=False) if has_launched(processes) else LightningEnvironment()
-    )
+        return []
+    return [SLURMEnvironment(auto_requeue=False) if by_srun else LightningEnvironment()]
 
 
 def claim(folder: Path) -> None:

@@ -26,16 +26,11 @@ SET_BY_THE_RUN = ("logger", "callbacks", "plugins", "default_root_dir")
 
 def make_trainer(training: Training, **fixed: Any) -> Trainer:
     """`fixed` arguments take the place of the config's."""
-    given = {key: value for key, value in training.trainer.items() if key not in SET_BY_THE_RUN}
-    arguments = {key: _argument(key, value) for key, value in given.items()}
-    if repr(arguments.get("limit_test_batches")) not in ("None", "1.0"):  # 1 is one batch
+    if repr(training.trainer.get("limit_test_batches")) not in ("None", "1.0"):  # 1 is one batch
         raise InputError("trainer.limit_test_batches is fixed: fewer copies could pass by luck.")
-    if _why_not_the_gpu(training):
-        arguments["accelerator"] = "cpu"
-    plugins = objects("trainer.plugins", training.trainer.get("plugins"))
-    trainer = _trainer(arguments | fixed, plugins, slurm.environment_for(processes=1))
-    if slurm.has_launched(trainer.world_size):
-        trainer = _trainer(arguments | fixed, plugins, slurm.environment_for(trainer.world_size))
+    trainer = _trainer(training, fixed, by_srun=False)
+    if slurm.has_launched(trainer.world_size):  # which only a Trainer can count
+        trainer = _trainer(training, fixed, by_srun=True)
     # Lightning has taken SLURM's task number for the rank.
     rank_zero_only.rank = trainer.global_rank  # type: ignore[attr-defined]
     if trainer.world_size > training.recipe.batch_size:
@@ -105,14 +100,18 @@ def _argument_types() -> dict[str, set[Any]]:
     return {key: set(get_args(hint) or [hint]) for key, hint in hints.items()}
 
 
-def _trainer(
-    arguments: Arguments, plugins: list[Any], cluster: ClusterEnvironment | None
-) -> Trainer:
-    for ours, kind in ((cluster, ClusterEnvironment), (CheckpointIO(), AnyCheckpointIO)):
-        if ours is not None and not any(isinstance(plugin, kind) for plugin in plugins):
-            plugins = [*plugins, ours]
+def _trainer(training: Training, fixed: Arguments, by_srun: bool) -> Trainer:
+    given = {key: value for key, value in training.trainer.items() if key not in SET_BY_THE_RUN}
+    arguments = {key: _argument(key, value) for key, value in given.items()}
+    if _why_not_the_gpu(training):
+        arguments["accelerator"] = "cpu"
+    plugins = objects("trainer.plugins", training.trainer.get("plugins"))
     try:
-        return Trainer(**arguments, plugins=plugins)
+        if not any(isinstance(plugin, AnyCheckpointIO) for plugin in plugins):
+            plugins.append(CheckpointIO())
+        if not any(isinstance(plugin, ClusterEnvironment) for plugin in plugins):
+            plugins += slurm.environment(by_srun)
+        return Trainer(**arguments | fixed, plugins=plugins)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError, ImportError) as error:
         raise InputError(f"The trainer settings do not work: {one_line(error)}") from error
 

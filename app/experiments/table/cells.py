@@ -53,11 +53,18 @@ def end_with(table_process: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+@cache
+def _spare_the_libraries() -> None:
+    """Walking torch's own objects would make each collection cost a tenth of a cell."""
+    gc.freeze()
+
+
 def _train(cell: Cell, gpu: int | None) -> Score:
     from app.subjects.network import NetworkSubject
     from app.subjects.separation import separation
     from app.training.fitting import score
 
+    _spare_the_libraries()
     started, model, training = time.process_time(), cell.config.model, cell.config.training
     devices = {"devices": 1 if gpu is None else [gpu]}
     pair = make_pair(cell.config.data)
