@@ -28,7 +28,8 @@ class Run:
 
     def curve(self, tag, part=""):
         events = EventAccumulator(str(self.folder / part)).Reload().Scalars(tag)
-        return [(event.step, event.value) for event in events]
+        # The files of runs within one second are read in no fixed order.
+        return sorted((event.step, event.value) for event in events)
 
 
 @pytest.fixture
