@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from app.errors import InputError
     from app.experiments.audit.api import assert_sound, audit
+    from app.experiments.scan import scan
     from app.oracle.compare.comparison import compare
-    from app.oracle.scan.scanning import scan
     from app.training.classifier import PairClassifier
 
 __all__ = ["InputError", "PairClassifier", "assert_sound", "audit", "compare", "scan"]
@@ -22,7 +22,7 @@ _HOMES = {
     "assert_sound": "app.experiments.audit.api",
     "audit": "app.experiments.audit.api",
     "compare": "app.oracle.compare.comparison",
-    "scan": "app.oracle.scan.scanning",
+    "scan": "app.experiments.scan",
 }
 
 

@@ -8,6 +8,8 @@ def add_oracle_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tolerance", type=float, metavar="T", help="in Å an atom (default: suits the files)"
     )
+    parser.add_argument("--format", help="such as xyz or vasp (default: by the files' names)")
+    parser.add_argument("--elements", metavar="Ni,Al", help="of a LAMMPS file's types, in order")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
 
 

@@ -1,4 +1,4 @@
-"""Run every test on two structures: XYZ, extended XYZ, MOL, SDF, PDB, CIF or a pair JSON.
+"""Run every test on two structures: XYZ, SDF, PDB, CIF, a pair JSON, or what ASE reads.
 
 gwl compare data/cis_butene.xyz data/trans_butene.xyz --cutoff 1.7
 """
@@ -29,16 +29,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     from app.files.pairing import read_pair
+    from app.files.reading import Hints
     from app.oracle.colours.joint import PERIODIC_DEPTH
     from app.oracle.compare.comparison import summarise
     from app.oracle.verdicts import judge
     from app.report.comparison import comparison_lines
     from app.storage import to_json
 
-    pair = read_pair(arguments.files, arguments.cutoff, arguments.tolerance, arguments.frames)
+    hints = Hints.of(arguments.format, arguments.elements)
+    pair = read_pair(
+        arguments.files, arguments.cutoff, arguments.tolerance, arguments.frames, hints
+    )
     layers = PERIODIC_DEPTH if arguments.layers is None else arguments.layers
     verdicts = judge(pair, arguments.group, layers)
-    result = summarise(verdicts)
+    result = summarise(pair, verdicts)
     if arguments.plot:
         from app.oracle.compare.colouring import colouring
         from app.report.figures import save

@@ -1,6 +1,6 @@
-"""Find the structures of a data set that a class of models cannot tell apart, and the cost.
+"""Find what repeats or leaks in a data set, what models cannot tell apart, and the cutoff.
 
-gwl scan train.xyz --cutoff 4,5,6 --layers 2 --label energy --against test.xyz
+gwl scan train.xyz --cutoff 4,5,6 --against test.xyz --write clean.xyz --plot scan.png
 """
 
 from argparse import ArgumentParser, Namespace
@@ -13,31 +13,39 @@ def cutoffs(text: str) -> list[float]:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE")
-    parser.add_argument(
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="also a folder or a glob")
+    add(
         "--cutoff",
         type=cutoffs,
         action="extend",
         required=True,
         metavar="R[,R…]",
-        help="in Å; the first is reported, and all are tried for one that removes the collisions",
+        help="in Å; all are compared, and the first is reported in full",
     )
-    parser.add_argument("--layers", type=int, metavar="L", help="the model's depth (default: any)")
-    parser.add_argument("--label", help="the frames' target (default: energy, if all have it)")
-    parser.add_argument(
-        "--against", action="append", metavar="TEST_FILE", help="find its frames that repeat FILE's"
+    add("--layers", type=int, metavar="L", help="the model's depth (default: any)")
+    add("--label", help="the target, such as forces (default: the energy)")
+    add("--against", action="append", metavar="TEST_FILE", help="find its frames that leak")
+    add(
+        "--within", type=float, default=0.02, metavar="D", help="near repeats, in Å (default: 0.02)"
     )
+    add("--write", metavar="FILE", help="save the set without near-duplicates and leaking frames")
+    add("--plot", metavar="FILE", help="draw the distances and the cutoffs")
+    add("--jobs", type=int, metavar="N", help="processes (default: one a core)")
+    add("--skip-unreadable", action="store_true", help="go past bad files, and list them")
     add_oracle_flags(parser)
 
 
 def main(arguments: Namespace) -> int:
-    from app.oracle.scan.scanning import scan
+    from app.experiments.scan import scan
     from app.report.progress import progress_bar
     from app.report.scan import scan_lines
     from app.storage import to_json
 
-    names = ("cutoff", "layers", "label", "against", "group", "tolerance")
+    options = {
+        name: value for name, value in vars(arguments).items() if name not in ("files", "json")
+    }
     with progress_bar() as bar:
-        result = scan(arguments.files, progress=bar, **{n: getattr(arguments, n) for n in names})
+        result = scan(arguments.files, progress=bar, **options)
     print(to_json(result) if arguments.json else "\n".join(scan_lines(result)))
     return 0

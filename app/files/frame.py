@@ -1,25 +1,42 @@
 """One structure as it came from a file or from the user's program."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from app.geometry.graph import Graph
+from app.files.precision import DEFAULT_TOLERANCE
+from app.geometry.graph import Array, Graph
 
-DEFAULT_TOLERANCE = 1e-4  # Å; covers five decimals and a trip through float32
+Properties = Mapping[str, object]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Frame:
     graph: Graph
     tolerance: float = DEFAULT_TOLERANCE
-    properties: Mapping[str, Any] = field(default_factory=dict)
+    properties: Properties = field(default_factory=dict)  # of the whole frame, such as its energy
+    arrays: Mapping[str, Array] = field(default_factory=dict)  # a row an atom, such as forces
     has_edges: bool = False  # the source lists edges, though maybe none
+    box: tuple[Array, Array] | None = None  # all three cell vectors, and which are periodic
+    notes: Sequence[str] = ()  # what the reader had to assume
+    text: str | None = None  # the frame as it stood in an XYZ file
 
 
-def tolerance_for(decimals: int) -> float:
-    """Rounding moves two copies of an atom at most √3 last digits apart; the fit needs slack.
+class Unparsed(NamedTuple):
+    """A reader finds where frames begin and end, and leaves the rest to whoever calls this."""
 
-    Fewer than three decimals mean round numbers typed by hand, not coarse rounding.
-    """
-    return max(3 / 10 ** max(decimals, 3), DEFAULT_TOLERANCE)
+    parse: Callable[..., Frame]
+    arguments: tuple[Any, ...]
+    weight: int = 0  # bytes, roughly
+
+    def __call__(self) -> Frame:
+        return self.parse(*self.arguments)
+
+
+def parsed(frame: Frame) -> Unparsed:
+    """For formats that cannot be split without being parsed."""
+    return Unparsed(_same, (frame,), 100 * len(frame.graph))
+
+
+def _same(frame: Frame) -> Frame:
+    return frame

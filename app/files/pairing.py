@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from app.errors import InputError, require_integer, require_positive
 from app.files.frame import Frame
-from app.files.reading import is_path, read_frames
+from app.files.labels import electronic_states, state
+from app.files.reading import NO_HINTS, Hints, entries, is_path
 from app.geometry.graph import Pair
 from app.geometry.neighbours import DEFAULT_CUTOFF, Cutoff
 
@@ -18,12 +21,13 @@ def read_pair(
     cutoff: float | None = None,
     tolerance: float | None = None,
     frames: Sequence[int] | None = None,
+    hints: Hints = NO_HINTS,
 ) -> Pair:
     """Listed edges are kept unless a cutoff is given; other structures get the default cutoff."""
     for name, value in (("The cutoff", cutoff), ("The tolerance", tolerance)):
         if value is not None:
             require_positive(name, value)
-    first, second = _two_frames(sources, frames)
+    first, second = _two_frames(sources, frames, hints)
     tolerance = tolerance or max(first.tolerance, second.tolerance)
     graphs = [first.graph, second.graph]
     if cutoff is None and first.has_edges != second.has_edges:
@@ -31,23 +35,43 @@ def read_pair(
     if cutoff is not None or not first.has_edges:
         graphs = Cutoff(cutoff or DEFAULT_CUTOFF, tolerance).connect_alike(graphs)
     name = " and ".join(Path(source).name for source in sources if is_path(source)) or "pair"
-    return Pair((graphs[0], graphs[1]), name, tolerance=tolerance, rounded=True)
+    notes = [f"A: {text}" for text in first.notes] + [f"B: {text}" for text in second.notes]
+    if len(set(electronic_states(np.array([state(first), state(second)])))) > 1:
+        notes.append("They differ in charge or spin, which no verdict takes into account.")
+    return Pair(
+        (graphs[0], graphs[1]),
+        name,
+        tolerance=tolerance,
+        rounded=True,
+        notes=notes,
+        as_given=(first.graph, second.graph),
+    )
 
 
-def _two_frames(sources: Sequence[Any], numbers: Sequence[int] | None) -> list[Frame]:
+def _two_frames(sources: Sequence[Any], numbers: Sequence[int] | None, hints: Hints) -> list[Frame]:
     if len(sources) not in (1, 2):
         raise InputError(f"Give two structures or one file with two frames, not {len(sources)}.")
-    contents = [list(read_frames(source)) for source in sources]
-    names = [str(source) if is_path(source) else "The structure" for source in sources]
-    if numbers is None:
-        if len(contents) == 1 and len(contents[0]) == 1:
-            raise InputError(f"{names[0]} has one frame. Give a second structure to compare with.")
-        for name, content in zip(names, contents, strict=True):
-            if len(content) != 2 // len(sources):
-                raise InputError(f"{name} has {len(content)} frames. {NAME_THE_FRAMES}")
-        return [frame for content in contents for frame in content]
-    if not isinstance(numbers, Sequence) or len(numbers) != 2:
+    if numbers is not None and (not isinstance(numbers, Sequence) or len(numbers) != 2):
         raise InputError(NAME_THE_FRAMES)
-    for side in (0, -1):
-        require_integer(f"The frame of {names[side]}", numbers[side], 0, len(contents[side]) - 1)
-    return [contents[0][numbers[0]], contents[-1][numbers[1]]]
+    if len(sources) == 1:
+        return _picked(sources[0], numbers, 2, hints)
+    return [
+        _picked(source, numbers and [numbers[side]], 1, hints)[0]
+        for side, source in enumerate(sources)
+    ]
+
+
+def _picked(source: Any, numbers: Sequence[int] | None, size: int, hints: Hints) -> list[Frame]:
+    """The frames with these numbers, or else all `size` frames. No others are kept in memory."""
+    name, wanted = str(source) if is_path(source) else "The structure", numbers or range(size)
+    found, count = {}, 0
+    for count, entry in enumerate(entries(source, hints), start=1):
+        if count - 1 in wanted:
+            found[count - 1] = entry.frame()
+    if numbers is None and count < size:
+        raise InputError(f"{name} has one frame. Give a second structure to compare with.")
+    if numbers is None and count > size:
+        raise InputError(f"{name} has {count} frames. {NAME_THE_FRAMES}")
+    for number in wanted:
+        require_integer(f"The frame of {name}", number, 0, count - 1)
+    return [found[number] for number in wanted]

@@ -1,93 +1,89 @@
-"""Frames from files, ASE `Atoms`, PyG `Data` and arrays."""
+"""Frames from files and from structures in memory."""
 
+import lzma
 import os
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
+from app.errors import InputError, located, one_line
+from app.files.endings import listing, reader_for
+from app.files.frame import Frame, Unparsed, parsed
+from app.files.in_memory import converted
+from app.files.source import Source
 
-from app.errors import InputError, located
-from app.files.frame import DEFAULT_TOLERANCE, Frame
-from app.geometry.graph import EXACT, Graph
 
-FORMATS = {
-    ".xyz": "xyz",
-    ".extxyz": "xyz",
-    ".mol": "sdf",
-    ".sdf": "sdf",
-    ".pdb": "pdb",
-    ".ent": "pdb",
-    ".cif": "cif",
-    ".mmcif": "cif",
-    ".json": "pair_json",
-}
+@dataclass(frozen=True)
+class Hints:
+    """What the user says about the files."""
+
+    format: str | None = None
+    elements: Sequence[str] = ()  # of the types 1, 2, … in a LAMMPS file
+
+    @classmethod
+    def of(cls, format: str | None, elements: Sequence[str] | str | None) -> "Hints":
+        """From `["Ni", "Al"]` or `"Ni,Al"`."""
+        names = elements.replace(",", " ").split() if isinstance(elements, str) else elements or ()
+        return cls(format, tuple(map(str, names)))
+
+
+NO_HINTS = Hints()
+
+
+class Entry(NamedTuple):
+    """A frame that is found, and parsed when it is asked for."""
+
+    place: str
+    parse: Unparsed
+
+    def frame(self) -> Frame:
+        try:
+            return self.parse()
+        except InputError:
+            with located(self.place) if self.place else nullcontext():
+                raise
 
 
 def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def read_frames(source: Any) -> Iterator[Frame]:
-    """Every frame of a file, or the one frame of a structure in memory."""
+def read_frames(source: Any, hints: Hints = NO_HINTS) -> Iterator[Frame]:
+    """Every frame of a file, a folder or a glob, or the one frame of a structure in memory.
+
+    >>> [frame.graph.z.tolist() for frame in read_frames(([8, 1], [[0, 0, 0], [1, 0, 0]]))]
+    [[8, 1]]
+    """
+    return (entry.frame() for entry in entries(source, hints))
+
+
+def entries(source: Any, hints: Hints = NO_HINTS) -> Iterator[Entry]:
     if is_path(source):
-        yield from _read_file(Path(source).expanduser())
-    else:
-        with located(f"The given {type(source).__name__}"):
-            frame = _convert(source)
-        yield frame
+        for file in listing(os.fspath(source), hints.format).files:
+            yield from file_entries(file, hints)
+        return
+    place = f"The given {type(source).__name__}"
+    with located(place):
+        frame = converted(source)
+    yield Entry(place, parsed(frame))
 
 
-def _read_file(path: Path) -> Iterator[Frame]:
-    count = 0
+def file_entries(file: str, hints: Hints) -> Iterator[Entry]:
+    source, count = Source(Path(file).expanduser(), hints.format, hints.elements), 0
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as text:
-            if path.suffix.lower() not in FORMATS:
-                raise InputError(f"the file's ending must be one of {', '.join(FORMATS)}")
-            reader = import_module(f"app.files.formats.{FORMATS[path.suffix.lower()]}")
-            for frame in reader.read(text):
-                yield frame
-                count += 1
-            if not count:
-                raise InputError("the file is empty or lists no atoms")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        source.path.open("rb").close()  # a missing file is not one of an unknown format
+        for unparsed in import_module(f"app.files.formats.{reader_for(source)}").read(source):
+            yield Entry(f"{file}, frame {count}", unparsed)
+            source.unpacked, count = 0, count + 1
+        if not count:
+            raise InputError("the file is empty or lists no atoms")
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        reason = getattr(error, "strerror", None) or f"it is damaged ({one_line(error)})"
+        raise InputError(f"Cannot read {file}: {reason}.") from error
     except InputError:
-        with located(f"{path}, frame {count}"):
+        with located(f"{file}, frame {count}"):
             raise
-
-
-def _convert(source: Any) -> Frame:
-    if hasattr(source, "get_atomic_numbers"):  # ASE
-        lattice = source.cell.array[source.pbc]
-        graph = Graph.from_arrays(source.numbers, source.positions, lattice=lattice)
-        return Frame(graph, properties={**source.info, **getattr(source.calc, "results", {})})
-    if hasattr(source, "to_dict"):  # PyG
-        source = source.to_dict()
-    if isinstance(source, tuple | list) and len(source) in (2, 3):
-        source = dict(zip(("z", "pos", "edges"), source, strict=False))
-    if not isinstance(source, Mapping) or not {"z", "pos"} <= source.keys():
-        raise InputError("expected a path, ASE Atoms, PyG Data with z and pos, or (z, pos)")
-    return _from_fields(
-        {key: v.detach().cpu().numpy() if hasattr(v, "detach") else v for key, v in source.items()}
-    )
-
-
-def _from_fields(fields: dict[str, Any]) -> Frame:
-    if np.any(fields.get("batch", 0)):
-        raise InputError("it holds several graphs; pass them one by one")
-    edges = np.transpose(fields["edge_index"]) if "edge_index" in fields else fields.get("edges")
-    lattice = np.empty((0, 3))
-    if "cell" in fields:
-        periodic = np.broadcast_to(np.ravel(fields.get("pbc", True)), 3).astype(bool)
-        lattice = np.reshape(fields["cell"], (3, 3))[periodic]
-    if len(lattice):
-        edges = None  # periodic edges always come from the cutoff
-    elif np.any(fields.get("shift", 0)):
-        raise InputError("periodic edges need a cell")
-    graph = Graph.from_arrays(
-        fields["z"], fields["pos"], () if edges is None else edges, fields.get("vectors"), lattice
-    )
-    tolerance = DEFAULT_TOLERANCE if np.asarray(fields["pos"]).dtype == np.float32 else EXACT
-    return Frame(graph, tolerance, fields, has_edges=edges is not None)

@@ -1,5 +1,6 @@
 """Geometric graphs and pairs of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -38,8 +39,7 @@ class Graph:
     ) -> Self:
         """Check the arrays and build the graph. `edges` lists node pairs, in either direction."""
         positions = _rows("positions", pos, 3)
-        if not 0 < len(positions) <= MAX_NODES:
-            raise InputError(f"there are {len(positions):,} atoms; the range is 1 to {MAX_NODES:,}")
+        require_size(len(positions))
         types = _whole("node types", _numbers("node types", z))
         if types.shape != (len(positions),):
             raise InputError(f"there are {types.size} node types for {len(positions)} positions")
@@ -91,6 +91,8 @@ class Pair:
     tolerance: float = EXACT
     rounded: bool = False  # the coordinates are only known to within the tolerance
     oriented: bool = False  # one structure in two orientations, and orientation is the label
+    notes: Sequence[str] = ()  # what reading the structures had to assume or leave out
+    as_given: tuple[Graph, Graph] | None = None  # before a cutoff wrapped their atoms
 
     def arrays(self) -> list[Array]:
         """All that a network sees of the two graphs. Node vectors come last."""
@@ -106,9 +108,23 @@ class Pair:
         return sums
 
 
+def require_size(atoms: int) -> None:
+    if not 0 < atoms <= MAX_NODES:
+        raise InputError(f"there are {atoms:,} atoms; the range is 1 to {MAX_NODES:,}")
+
+
 def lengths(vectors: Array) -> Array:
     """Norms along the last axis, several times faster than `np.linalg.norm`."""
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def ranges(starts: Array, sizes: Array) -> Array:
+    """All the ranges, one after another.
+
+    >>> ranges(np.array([5, 0]), np.array([2, 3])).tolist()
+    [5, 6, 0, 1, 2]
+    """
+    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
 
 
 def _numbers(name: str, values: ArrayLike) -> Array:

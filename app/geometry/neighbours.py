@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -40,10 +41,10 @@ class Cutoff:
     """
 
     radius: float
-    tolerance: float
+    tolerance: Any  # a number, or a column of them for the rows of a table of distances
 
     @property
-    def least_reach(self) -> float:
+    def least_reach(self) -> Any:
         return self.radius + self.tolerance
 
     @property
@@ -60,12 +61,13 @@ class Cutoff:
         wide = connect(graph, self.most_reach)
         return wide, wide.edge_lengths()
 
-    def borderline(self, distances: Array) -> Array:
-        return distances[distances > self.radius - self.tolerance]
+    def is_borderline(self, distances: Array) -> Array:
+        return (distances > self.radius - self.tolerance) & (distances <= self.most_reach)
 
     def reach(self, distances: Sequence[Array]) -> float | None:
         """Where the first gap in all the graphs' distances begins, or None if there is none."""
-        near = np.sort(self.borderline(np.concatenate(distances)))
+        together = np.concatenate(distances)
+        near = np.sort(together[self.is_borderline(together)])
         bounds = np.concatenate([[-np.inf], near, [self.most_reach]])
         is_gap = (np.diff(bounds) > 2 * self.tolerance) & (bounds[1:] > self.least_reach)
         return max(self.least_reach, float(bounds[is_gap.argmax()])) if is_gap.any() else None

@@ -1,11 +1,11 @@
 """What a model declares about itself, and what the oracle then allows it on a pair."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from app.errors import InputError, require_choice, require_integer
 from app.geometry.graph import Pair
 from app.geometry.motion import GROUPS
-from app.oracle.hierarchy import TESTS
+from app.oracle.hierarchy import TESTS, weaker_than
 from app.oracle.orientation import lowest_order
 from app.oracle.verdicts import Verdicts, judge
 
@@ -58,6 +58,9 @@ def verdicts_for(pair: Pair, bound: Bound) -> Verdicts:
 
 
 def ruling_from(verdicts: Verdicts, pair: Pair, bound: Bound) -> Ruling:
+    if bound.test in verdicts.undecided:  # the next stronger test bounds the model too
+        stronger = next(key for key in verdicts.iterations if bound.test in weaker_than(key))
+        bound = replace(bound, test=stronger)
     if bound.test not in verdicts.iterations:
         raise InputError(f"The {bound.test} test, this model's bound, is undefined with vectors.")
     iteration = verdicts.iterations[bound.test]

@@ -5,7 +5,8 @@ runs only where its neighbours in strength leave the answer open. That skips the
 most inputs, and keeps the verdicts consistent with each other at every tolerance.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -15,11 +16,12 @@ from app.errors import require_choice, require_integer
 from app.geometry.graph import Pair
 from app.geometry.motion import GROUPS
 from app.oracle.colours.hashing import combine, first_members
-from app.oracle.colours.joint import PERIODIC_DEPTH, JointGraph
+from app.oracle.colours.joint import PERIODIC_DEPTH, JointGraph, TooCostly
 from app.oracle.colours.steps import Steps, at, class_counts, extended, first_all_apart, meet
 from app.oracle.hierarchy import Test, defined_tests, weaker_than
 from app.oracle.matching.alignment import Alignment
 from app.oracle.matching.isomorphism import isomorphism
+from app.oracle.near_miss import resolving_tolerance
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Verdicts:
     alignment: Alignment | None  # if the graphs are isomorphic
     iterations: dict[str, int | None]  # by test: the first that separates them, or None for never
     joint: JointGraph
+    undecided: Sequence[str] = ()  # the tests that were too costly, and have no verdict
 
     def as_dict(self) -> dict[str, bool | int | None]:
         return {"isomorphic": self.alignment is not None, **self.iterations}
@@ -46,15 +49,22 @@ def judge(pair: Pair, group: str = "O3", periodic_depth: int = PERIODIC_DEPTH) -
     tests = [test.key for test in defined_tests(joint.vectors is not None)]
     if alignment := isomorphism(*pair.graphs, group, pair.tolerance):
         return Verdicts(alignment, dict.fromkeys(tests), joint)
+    joint.tolerance = resolving_tolerance(*pair.graphs, pair.tolerance)
     courses = run_tests(joint)
-    return Verdicts(None, {test: first_all_apart(courses[test]) for test in tests}, joint)
+    iterations = {test: first_all_apart(courses[test]) for test in tests if test in courses}
+    return Verdicts(None, iterations, joint, [test for test in tests if test not in courses])
 
 
 def run_tests(joint: JointGraph) -> dict[str, Steps]:
-    """The course of every test that is defined on these graphs, the cheapest first."""
+    """The course of every test that is defined on these graphs, the cheapest first.
+
+    One that is too costly is left out, unless the tests that run after it leave it no choice.
+    """
     courses: dict[str, Steps] = {}
-    for test in sorted(defined_tests(joint.vectors is not None), key=attrgetter("cost")):
-        courses[test.key] = _between_its_neighbours(test, joint, courses)
+    for test in 2 * sorted(defined_tests(joint.vectors is not None), key=attrgetter("cost")):
+        if test.key not in courses:
+            with suppress(TooCostly):
+                courses[test.key] = _between_its_neighbours(test, joint, courses)
     return courses
 
 

@@ -1,5 +1,6 @@
 """`gwl compare` in words."""
 
+from fractions import Fraction
 from math import ceil, floor, log10
 
 import numpy as np
@@ -9,7 +10,7 @@ from ase.formula import Formula
 from app.geometry.graph import Graph, Pair
 from app.oracle.compare.comparison import Comparison
 from app.oracle.hierarchy import TESTS
-from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, spans, when
+from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, spans, spelled, when
 
 MAP_SHOWN = 24
 
@@ -24,10 +25,34 @@ def comparison_lines(pair: Pair, result: Comparison) -> list[str]:
     ]
     for test, name in TEST_NAMES.items():
         verdict = when(result.verdicts[test]) if test in result.verdicts else "undefined"
+        if test in result.undecided:
+            verdict = "undecided"
         if test == "gwl" and _only_up_to_depth(result):
             verdict = f"not by iteration {result.periodic_depth}"
         lines.append(f"{name:<13}{verdict:<20}sees {TESTS[test].sees}")
-    return [*lines, "", *_meaning(result), *_evidence(result), *_hints(result)]
+    notes = [f"Note: {note}" for note in result.notes]
+    if result.undecided:
+        notes.append("Note: The undecided tests are too costly here. A smaller --cutoff helps.")
+    if result.same_structure and not result.verdicts["isomorphic"]:
+        return [*lines, "", *_in_another_cell(pair), *notes]
+    return [*lines, "", *_meaning(result), *_evidence(result), *_hints(result), *notes]
+
+
+def _in_another_cell(pair: Pair) -> list[str]:
+    sizes = dict(zip("AB", map(len, pair.graphs), strict=True))
+    small, large = sorted(sizes, key=sizes.__getitem__)
+    ratio = Fraction(sizes[large], sizes[small])
+    if ratio == 1:
+        return ["They are the same structure. Only the cell or the box around it differs."]
+    if ratio.denominator == 1:
+        holds = f"the cell of {large} holds {spelled(ratio.numerator)} of {small}'s"
+    else:
+        many, few = spelled(ratio.numerator), spelled(ratio.denominator)
+        holds = f"{few} cells of {large} hold as much as {many} of {small}"
+    return [
+        f"They are the same crystal: {holds}.",
+        "The verdicts are for the cells as given, since a summed readout counts the atoms.",
+    ]
 
 
 def _described(graph: Graph) -> str:
@@ -65,8 +90,9 @@ def _meaning(result: Comparison) -> list[str]:
         return [f"Distances are enough: any of the networks can tell them apart with {depth}."]
     needs = f"an equivariant network of {depth}"
     if verdicts["igwl"] == gwl:
-        test = next(test for test in ("igwl_3", "igwl_4", "igwl") if verdicts[test] == gwl)
-        order = {"igwl_3": "3", "igwl_4": "4", "igwl": "5 or more"}[test]
+        orders = {"igwl_3": "3", "igwl_4": "4", "igwl": "5 or more"}
+        test = next(test for test in orders if verdicts.get(test, gwl) == gwl)
+        order = orders[test] + (" or more" if test in result.undecided else "")
         needs = f"a network of {depth} with body order {order}"
     others = ["SchNet never can" if schnet is None else f"SchNet needs {counted(schnet, 'layer')}"]
     if "directional" in verdicts:

@@ -1,86 +1,128 @@
-"""`gwl scan` in words."""
+"""`gwl scan` in words: what repeats, then what collides, then what to do."""
 
-from app.oracle.scan.scanning import Confusion, Scan
-from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, spans
+from collections.abc import Sequence
 
-SHOWN = 5
+from app.oracle.scan.dataset import Source
+from app.oracle.scan.results import Scan
+from app.report.scan_cutoffs import advice_lines, collision_lines, cutoff_lines
+from app.report.wording import GROUP_NAMES, aligned, counted, first_few, indented, spans
 
 
 def scan_lines(scan: Scan) -> list[str]:
-    depth = "any depth" if scan.layers is None else counted(scan.layers, "layer")
-    if scan.layers is None and scan.periodic_depth:
-        depth += f" (GWL up to {scan.periodic_depth})"
-    lines = [
-        f"{counted(scan.frames, 'frame')}, counted from 0. Cutoff {scan.cutoff:g} Å, {depth}, "
-        f"group {GROUP_NAMES[scan.group]}, tolerance {scan.tolerance:g} Å."
+    sections = [
+        _answer(scan),
+        _counts(scan),
+        _duplicates(scan),
+        _suspects(scan),
+        _states(scan),
+        collision_lines(scan),
+        cutoff_lines(scan),
+        _settings(scan),
+        _written(scan),
+        advice_lines(scan),
     ]
-    if len(scan.sources) > 1:
-        lines += [f"  from frame {s['first_frame']}: {s['path']}" for s in scan.sources]
-    lines += ["", *_duplicates(scan), "", "Collisions between different structures:", *_table(scan)]
-    alike: dict[str, list[str]] = {}
-    for test, found in scan.tests.items():
-        alike.setdefault("\n".join(_classes(found, scan.label)), []).append(TEST_NAMES[test])
-    for classes, tests in alike.items():
-        lines += ["", f"{', '.join(tests)}:", classes] if classes else []
+    return [line for section in sections if section for line in ("", *section)][1:]
+
+
+def _answer(scan: Scan) -> list[str]:
+    within, lines = f"within {scan.within:g} Å of", []
+    if not scan.within:
+        within = "copies of"
     if scan.repeats is not None:
-        lines += ["", f"Test frames that repeat a training frame: {len(scan.repeats) or 'none'}"]
-        repeats = [
-            f"  test {r['test_frame']} = training {r['training_frame']}" for r in scan.repeats
-        ]
-        lines += _first_few(repeats)
+        leaks = len(scan.near_repeats or []) if scan.within else len(scan.repeats)
+        lines.append(
+            f"{leaks:,} of {scan.test_frames:,} test frames are {within} a training frame."
+        )
+    groups = scan.near_duplicates if scan.within else scan.duplicates
+    kind = "frames" if scan.repeats is None else "training frames"
+    answer = f"{sum(map(len, groups)):,} of {scan.frames:,} {kind} are {within} another"
+    lines.append(answer + (f", in {counted(len(groups), 'group')}." if groups else "."))
+    if scan.skipped:
+        lines.append(f"Skipped {counted(len(scan.skipped), 'unreadable file')}:")
+        lines += first_few([f"  {entry['reason']}" for entry in scan.skipped], most=20)
     return lines
 
 
+def _counts(scan: Scan) -> list[str]:
+    counts = scan.near_counts
+    if not any(count["frames"] or count["test_frames"] for count in counts):
+        return []
+    rows = [["within", *(f"{count['within']:g} Å" for count in counts)]]
+    if scan.repeats is not None:
+        rows.append(
+            ["test frames, of a training frame", *(f"{c['test_frames']:,}" for c in counts)]
+        )
+    rows.append(["frames, of another in the set", *(f"{c['frames']:,}" for c in counts)])
+    largest = sorted(scan.near_duplicates, key=len, reverse=True)
+    groups = [f"  frames {spans(members, most=8)}" for members in largest]
+    return indented(aligned(rows)) + (
+        ["The largest groups:", *first_few(groups, 3)] if groups else []
+    )
+
+
 def _duplicates(scan: Scan) -> list[str]:
-    if not scan.duplicates:
-        return ["True duplicates: none."]
-    floor = f", RMSE floor {scan.duplicates_rmse_floor:.3g}" if scan.label else ""
-    classes = [f"  frames {spans(frames)}" for frames in scan.duplicates]
-    return [
-        f"True duplicates: {counted(len(classes), 'class', 'classes')}{floor}",
-        *_first_few(classes),
-    ]
-
-
-def _table(scan: Scan) -> list[str]:
-    row = "  {:<13}{:>8}{:>9}{:>12}   {}".format
-    lines = [row("test", "classes", "frames", "RMSE floor", "removed by")]
-    for test, found in scan.tests.items():
-        classes = [found["classes"][i] for i in _real_collisions(found)]
-        floor = f"{found['rmse_floor']:.3g}" if scan.label else "no label"
-        lines.append(
-            row(TEST_NAMES[test], len(classes), sum(map(len, classes)), floor, _remedy(found, scan))
+    lines = []
+    if scan.duplicates:
+        floor = f", RMSE floor {scan.duplicates_rmse_floor:.3g}" if scan.label else ""
+        lines.append(f"True duplicates: {counted(len(scan.duplicates), 'class', 'classes')}{floor}")
+        lines += first_few([f"  frames {spans(frames)}" for frames in scan.duplicates])
+    if scan.repeats:
+        lines.append(f"Test frames that repeat a training frame: {len(scan.repeats):,}")
+        lines += first_few(
+            [f"  test {r['test_frame']} = training {r['training_frame']}" for r in scan.repeats]
         )
     return lines
 
 
-def _remedy(found: Confusion, scan: Scan) -> str:
-    depth, cutoff = found["smallest_depth"], found["smallest_cutoff"]
-    remedy = "no depth" if depth is None else counted(depth, "layer")
-    if len(scan.cutoffs) == 1:
-        return remedy
-    return f"{remedy} at this cutoff; " + (
-        "no listed cutoff" if cutoff is None else f"cutoff {cutoff:g} Å"
-    )
+def _suspects(scan: Scan) -> list[str]:
+    if not scan.suspect_labels:
+        return []
+    rows = [["frames", "distance", f"difference in {scan.label}"]]
+    for pair in scan.suspect_labels[:5]:
+        other = f"{'test ' * pair['other_is_test']}{pair['other_frame']}"
+        numbers = f"{pair['distance']:.2g} Å", f"{pair['label_difference']:.3g}"
+        rows.append([f"{pair['frame']} and {other}", *numbers])
+    return [
+        "Closest in shape and furthest in label, so check these labels:",
+        *indented(aligned(rows)),
+    ]
 
 
-def _real_collisions(found: Confusion) -> list[int]:
-    return [i for i, structures in enumerate(found["distinct_structures"]) if structures > 1]
+def _states(scan: Scan) -> list[str]:
+    classes, floor = scan.charge_and_spin["classes"], scan.charge_and_spin["rmse_floor"]
+    if not classes:
+        return []
+    cost = "gives them one answer" if floor is None else f"has an RMSE floor of {floor:.3g}"
+    return [
+        f"Same geometry, but another charge or spin: {counted(len(classes), 'class', 'classes')}. "
+        f"A model that sees geometry alone {cost}.",
+        *first_few([f"  frames {spans(frames)}" for frames in classes]),
+    ]
 
 
-def _classes(found: Confusion, label: str | None) -> list[str]:
-    chosen, spreads = _real_collisions(found), found["label_spreads"] or []
-    if label:
-        chosen.sort(key=lambda i: -spreads[i])
-    return _first_few(
-        [
-            f"  frames {spans(found['classes'][i])}"
-            + (f": {label} spread {spreads[i]:.3g}" if label else "")
-            for i in chosen
-        ]
-    )
+def _settings(scan: Scan) -> list[str]:
+    tolerance = f"{scan.tolerance:g} Å"
+    if scan.coarsest_tolerance > scan.tolerance:
+        tolerance += f", and up to {scan.coarsest_tolerance:g} Å for coarsely written frames"
+    label = f" The label is {scan.label}." if scan.label else ""
+    return [
+        f"Frames count from 0. Group {GROUP_NAMES[scan.group]}, tolerance {tolerance}.{label}",
+        *_sources("frame", scan.sources),
+        *_sources("test frame", scan.test_sources or []),
+        *(f"Note: {note}" for note in scan.notes),
+    ]
 
 
-def _first_few(lines: list[str]) -> list[str]:
-    more = [f"  and {len(lines) - SHOWN:,} more, which --json lists"] if len(lines) > SHOWN else []
-    return lines[:SHOWN] + more
+def _sources(noun: str, sources: Sequence[Source]) -> list[str]:
+    lines = [f"  from {noun} {source['first_frame']}: {source['path']}" for source in sources]
+    return first_few(lines) if len(lines) > 1 else []
+
+
+def _written(scan: Scan) -> list[str]:
+    if (written := scan.written) is None:
+        has_some = scan.near_duplicates or scan.duplicates or scan.near_repeats or scan.repeats
+        return ["--write FILE saves the set without the frames that repeat."] if has_some else []
+    without = counted(len(written["near_duplicates"]), "near-duplicate")
+    if scan.repeats is not None:
+        without += f" and {len(written['leaking']):,} that leak into the test set"
+    return [f"Wrote {counted(written['frames'], 'frame')} to {written['path']}, without {without}."]

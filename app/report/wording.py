@@ -15,6 +15,11 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def spelled(number: int) -> str:
+    words = "zero one two three four five six seven eight nine ten eleven twelve"
+    return words.split()[number] if number <= 12 else f"{number:,}"
+
+
 def when(iteration: int | None) -> str:
     return "never" if iteration is None else f"at iteration {iteration}"
 
@@ -45,3 +50,12 @@ def diagnosis(can_represent: bool | None) -> str:
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return ["   ".join(map(set_cell_size, row, widths)).rstrip() for row in rows]
+
+
+def indented(lines: Sequence[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
+
+
+def first_few(lines: list[str], most: int = 5) -> list[str]:
+    more = [f"  and {len(lines) - most:,} more, which --json lists"] if len(lines) > most else []
+    return lines[:most] + more

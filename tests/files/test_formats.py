@@ -166,7 +166,7 @@ DAMAGED = [
     ("a.json", JSON[:-9], "truncated"),
     ("a.json", JSON.replace("edges", "edge"), "Unknown key 'edge'"),
     ("a.json", JSON.replace("{", '{"format_version": 2,', 1), "Upgrade"),
-    ("a.txt", XYZ, "ending must be"),
+    ("a.txt", XYZ, "name it with --format"),
 ]
 
 

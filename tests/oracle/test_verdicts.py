@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app import InputError, compare
+from app import compare
 from app.families.kchains import kchains
-from app.families.shapes import circle, star
+from app.families.shapes import circle, plain, star
 from app.files.pairing import read_pair
 from app.geometry.graph import Pair
 from app.geometry.motion import GROUPS, random_copy
@@ -39,8 +39,17 @@ def test_a_ruling_follows_the_test_and_the_hops_of_the_bound(bound, possible):
     assert ruling(kchains(4), bound).distinguishable is possible
 
 
-def test_too_many_tuples_are_refused_with_the_option_that_helps(monkeypatch):
+def test_a_test_that_is_too_costly_is_undecided_and_the_others_answer(monkeypatch):
     monkeypatch.setattr(joint, "MAX_TUPLES", 10)
-    stars = (star(circle(angles)) for angles in ([0, 90, 180, 270], [0, 80, 180, 270]))
-    with pytest.raises(InputError, match=r"tuples.*--cutoff"):
-        judge(Pair(tuple(stars)))
+    pair = Pair(tuple(star(circle(angles)) for angles in ([0, 90, 180, 270], [0, 80, 180, 270])))
+    verdicts = judge(pair)
+    assert verdicts.undecided == ["igwl_3", "igwl_4", "directional"]
+    assert verdicts.iterations == {"wl": None, "igwl_2": None, "igwl": 1, "gwl": 1}
+    assert ruling(pair, Bound("igwl_3", 1)).test == "igwl"
+
+
+def test_a_costly_test_is_settled_where_gwl_never_separates(monkeypatch):
+    monkeypatch.setattr(joint, "MAX_TUPLES", 1)
+    rods = [plain([(0, 0, 0), (1, 0, 0), (0, y, 0), (1, y, 0)], [(0, 1), (2, 3)]) for y in (3, 4)]
+    verdicts = judge(Pair(tuple(rods)))
+    assert (verdicts.undecided, verdicts.iterations["directional"]) == ([], None)

@@ -1,1 +1,1 @@
-"""One reader a file format. Each turns text into frames."""
+"""One reader a file format. Each has `read(source)`, which yields the frames unparsed."""

@@ -1,19 +1,26 @@
 """A pair file: JSON with two `graphs`, each of `z`, `pos`, `edges` and optionally `vectors`."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 from app.errors import InputError, require_choice
-from app.files.frame import Frame
+from app.files.frame import Frame, Unparsed, parsed
+from app.files.source import Source
 from app.geometry.graph import EXACT, Graph
 from app.storage import require_known_format
 
 
-def read(text: Iterable[str]) -> Iterator[Frame]:
+def read(source: Source) -> Iterator[Unparsed]:
     try:
-        content = json.loads("".join(text))
+        content = json.loads("".join(source.lines()))
     except json.JSONDecodeError as error:
         raise InputError(f"the JSON is empty, broken or truncated ({error})") from error
+    if isinstance(content, dict) and "graphs" not in content and content.keys() & {"ids", "1"}:
+        from app.files.formats import ase_db
+
+        yield from ase_db.read(replace(source, unpacked=0), kind="json")
+        return
     if not isinstance(content, dict) or not isinstance(content.get("graphs"), list):
         raise InputError('a pair file needs a list "graphs"')
     require_known_format(content, "the file")
@@ -23,4 +30,4 @@ def read(text: Iterable[str]) -> Iterator[Frame]:
         for key in entry:
             require_choice("key", key, ["z", "pos", "edges", "vectors", "name"])
         arrays = entry["z"], entry["pos"], entry.get("edges", ()), entry.get("vectors")
-        yield Frame(Graph.from_arrays(*arrays), EXACT, has_edges="edges" in entry)
+        yield parsed(Frame(Graph.from_arrays(*arrays), EXACT, has_edges="edges" in entry))

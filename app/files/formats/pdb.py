@@ -1,28 +1,46 @@
 """PDB through gemmi, which knows that CA is a carbon when the element column is missing."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 
 import gemmi
 import numpy as np
 
 from app.errors import InputError, one_line
-from app.files.frame import Frame, tolerance_for
-from app.geometry.graph import Graph
+from app.files.frame import Frame, Unparsed
+from app.files.precision import tolerance_for, with_lattice
+from app.files.source import Source
+from app.geometry.graph import Graph, require_size
 
-END = re.compile(r"^END[ \t]*$", re.MULTILINE | re.IGNORECASE)
 ATOM = re.compile(r"\W*(ATOM|HETATM)", re.IGNORECASE)
 COORDINATE = re.compile(r" *[+-]?\d*\.\d+ *")
 
 
-def read(text: Iterable[str]) -> Iterator[Frame]:
-    # gemmi stops at END, with which some programs separate frames.
-    for part in END.split("".join(map(_checked, text))):
-        try:
-            structure = gemmi.read_pdb_string(part)
-        except (RuntimeError, ValueError) as error:
-            raise InputError(one_line(error)) from error
-        yield from frames_of(structure)
+def read(source: Source) -> Iterator[Unparsed]:
+    """A model at a time. Some programs end each with END, where gemmi would stop."""
+    part: list[str] = []
+    cell = ""
+    for line in chain(map(_checked, source.lines()), ["END"]):
+        record = line[:6].strip().upper()
+        if record in ("END", "ENDMDL", "MODEL"):
+            if part:
+                yield Unparsed(_frame, ("".join([cell, *part]),), 80 * len(part))
+            part = []
+        elif record == "CRYST1":
+            cell = line
+        elif ATOM.match(line):
+            part.append(line)
+            require_size(len(part))
+
+
+def _frame(text: str) -> Frame:
+    try:
+        return next(frames_of(gemmi.read_pdb_string(text)))
+    except InputError:
+        raise
+    except (RuntimeError, ValueError, StopIteration) as error:
+        raise InputError(one_line(error) or "the atom lines cannot be read") from error
 
 
 def frames_of(structure: gemmi.Structure) -> Iterator[Frame]:
@@ -37,7 +55,9 @@ def frames_of(structure: gemmi.Structure) -> Iterator[Frame]:
         if atoms:
             z = [atom.element.atomic_number for atom in atoms]
             graph = Graph.from_arrays(z, [atom.pos.tolist() for atom in atoms], lattice=lattice)
-            yield Frame(graph, tolerance_for(3))
+            tolerance = with_lattice(tolerance_for(3), graph.pos, graph.lattice, step=1e-3)
+            charge = sum(atom.charge for atom in atoms)
+            yield Frame(graph, tolerance, {"charge": charge} if charge else {})
 
 
 def _atoms(model: gemmi.Model) -> list[gemmi.Atom]:

@@ -1,32 +1,49 @@
 """MOL and SDF, V2000 and V3000, through RDKit."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
-from app.files.frame import Frame, tolerance_for
-from app.geometry.graph import Graph
+from app.files.frame import Frame, Unparsed
+from app.files.labels import find
+from app.files.precision import tolerance_for
+from app.files.source import Source
+from app.geometry.graph import Graph, require_size
 
 
-def read(text: Iterable[str]) -> Iterator[Frame]:
+def read(source: Source) -> Iterator[Unparsed]:
+    return (Unparsed(_frame, (record,), len(record)) for record in _records(source.lines()))
+
+
+def _frame(record: str) -> Frame:
     try:
         from rdkit import Chem, rdBase
     except ImportError as error:
         raise InputError("reading MOL and SDF files needs RDKit (pip install rdkit)") from error
 
-    for record in _records(text):
-        supplier = Chem.SDMolSupplier()
-        with rdBase.BlockLogs():
-            supplier.SetData(record, sanitize=False, removeHs=False)
-            molecule = next(supplier, None)
-        if molecule is None or not molecule.GetNumConformers():
-            raise InputError(
-                "RDKit cannot read the record; it is truncated, names an unknown element, "
-                "or has a bad number or shifted columns"
-            )
-        z = [atomic_number(atom.GetSymbol()) for atom in molecule.GetAtoms()]
-        graph = Graph.from_arrays(z, molecule.GetConformer().GetPositions())
-        yield Frame(graph, tolerance_for(4), molecule.GetPropsAsDict())
+    if counts := re.search(r"V30\s+COUNTS\s+(\d{1,18})", record):
+        require_size(int(counts[1]))
+    supplier = Chem.SDMolSupplier()
+    with rdBase.BlockLogs():
+        supplier.SetData(record, sanitize=False, removeHs=False)
+        molecule = next(supplier, None)
+    if molecule is None or not molecule.GetNumConformers():
+        raise InputError(
+            "RDKit cannot read the record; it is truncated, names an unknown element, "
+            "or has a bad number or shifted columns"
+        )
+    atoms = list(molecule.GetAtoms())
+    z = [atomic_number(atom.GetSymbol()) for atom in atoms]
+    graph = Graph.from_arrays(z, molecule.GetConformer().GetPositions())
+    properties = molecule.GetPropsAsDict()
+    charge = sum(atom.GetFormalCharge() for atom in atoms)
+    unpaired = sum(atom.GetNumRadicalElectrons() for atom in atoms)
+    if charge and not find(properties, "charge"):
+        properties["charge"] = charge
+    if unpaired and not find(properties, "multiplicity"):
+        properties["multiplicity"] = unpaired + 1
+    return Frame(graph, tolerance_for(4), properties)
 
 
 def _records(text: Iterable[str]) -> Iterator[str]:

@@ -1,36 +1,40 @@
-"""XYZ and extended XYZ.
+"""XYZ and extended XYZ, also as QM9, CREST and xtb write it.
 
-ASE parses the comment line. The atom lines are split here, because ASE's reader stops without a
-word at a blank line and rejects atomic numbers and labels.
+ASE's reader stops without a word at a blank line, drops a lattice after an empty value, and
+rejects atomic numbers and labels.
 """
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from typing import Any
 
 import numpy as np
-from ase.io.extxyz import key_val_str_to_dict, parse_properties
 
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
-from app.files.frame import Frame, tolerance_for
-from app.geometry.graph import MAX_NODES, Array, Graph
+from app.files.formats.xyz_comment import QM9, as_floats, parse_comment, words_of
+from app.files.frame import Frame, Unparsed
+from app.files.precision import decimals_written, lattice_step, tolerance_for, with_lattice
+from app.files.source import Source
+from app.geometry.graph import Array, Graph, require_size
 
-RESERVED_KEY = re.compile(r"(?<!\S)(lattice|properties)(?=\s*=)", re.IGNORECASE)
-NUMBER = re.compile(r"[+-]?\d*\.?(\d*)(?:[eE]([+-]?\d+))?")
+PLAIN = "species:S:1:pos:R:3"
+QM9_TRAILER = 3  # lines: frequencies, SMILES and InChI
+
+Layout = dict[str, tuple[str, int, int]]  # by name: the type, the first column and the width
 
 
-def read(text: Iterable[str]) -> Iterator[Frame]:
-    lines = iter(text)
-    filled = filter(None, map(str.split, lines))
-    for words in filled:
-        if len(words) > 1 or not words[0].isdecimal():
-            raise InputError(f"expected the number of atoms, found {' '.join(words)[:60]!r}")
-        size = int(words[0])
-        if not 0 < size <= MAX_NODES:
-            raise InputError(f"there are {size:,} atoms; the range is 1 to {MAX_NODES:,}")
+def read(source: Source) -> Iterator[Unparsed]:
+    lines, trailer = source.lines(), 0
+    filled = filter(str.strip, lines)
+    for line in filled:
+        if not line.strip().isdecimal():
+            if (trailer := trailer - 1) >= 0:
+                continue
+            raise InputError(f"expected the number of atoms, found {line.strip()[:60]!r}")
+        size = int(line.strip()[:18])
+        require_size(size)
         comment = next(lines, "")
         rows = list(islice(filled, size))
         if len(rows) < size:
@@ -38,74 +42,114 @@ def read(text: Iterable[str]) -> Iterator[Frame]:
                 f"the file ends after {len(rows)} of {size} atoms; it is truncated or lacks "
                 "the comment line after the count"
             )
-        yield _frame(_properties(comment), rows)
+        trailer = QM9_TRAILER if QM9.match(comment.lstrip()) else 0
+        text = "".join(rows)
+        yield Unparsed(_frame, (comment, text), len(comment) + len(text))
 
 
-def _properties(comment: str) -> dict[str, Any]:
-    if "=" not in comment:
-        return {}
-    comment, reserved = RESERVED_KEY.subn(lambda key: key[0].title(), comment.strip())
-    try:
-        return key_val_str_to_dict(comment)
-    except (ValueError, IndexError) as error:
-        if reserved:
-            raise InputError(f"cannot read the comment line ({error})") from error
-        return {}  # free text
+@dataclass(frozen=True)
+class Columns(Mapping):
+    """The further per-atom arrays, each converted when it is asked for."""
+
+    layout: Layout
+    rows: list[list[str]]
+
+    def __getitem__(self, name: str) -> Array:
+        kind, start, width = self.layout[name]
+        words = _words(self.rows, start, width)
+        values = _numbers(words, f"a value of {name}") if kind in "RI" else np.array(words)
+        values = values.astype(int) if kind == "I" else values
+        return values.reshape(-1, width) if width > 1 else values
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.layout
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.layout)
+
+    def __len__(self) -> int:
+        return len(self.layout)
 
 
-def _frame(properties: dict[str, Any], rows: list[list[str]]) -> Frame:
-    element, x, width = _columns(str(properties.pop("Properties", "species:S:1:pos:R:3")))
+def _frame(comment: str, atom_lines: str) -> Frame:
+    properties = parse_comment(comment)
+    element, x, width, others = _layout(str(properties.pop("properties", PLAIN)))
+    rows = [line.split() for line in atom_lines.rstrip("\n").split("\n")]
     for row in rows:
         if len(row) < width:
             raise InputError(f"expected {width} columns in the atom line {' '.join(row)[:60]!r}")
     if len(rows[0]) == width + 1 and all(row[0].isdecimal() and row[1].isdecimal() for row in rows):
         raise InputError("two columns of whole numbers come first; either may be the element")
-    numbers = [word for row in rows for word in row[x : x + 3]]
-    try:
-        pos = np.array(numbers, dtype=float).reshape(-1, 3)
-    except ValueError as error:
-        raise InputError(f"a coordinate is not a number ({error})") from error
+    if width == 4 and "=" not in comment and "energy" in properties and min(map(len, rows)) == 7:
+        others = {"forces": ("R", 4, 3)}  # as MD17 has them
+    coordinates = _words(rows, x, 3)
+    pos = _numbers(coordinates, "a coordinate").reshape(-1, 3)
+    box, step = _box(properties.pop("lattice", None), properties.pop("pbc", None))
     z = [atomic_number(row[element]) for row in rows]
-    graph = Graph.from_arrays(z, pos, lattice=_lattice(properties))
-    # The longest of a sample: writers may drop trailing zeros.
-    decimals = _decimals(max(numbers[:: 1 + len(numbers) // 300], key=_length_after_point))
-    return Frame(graph, tolerance_for(decimals), properties)
+    graph = Graph.from_arrays(z, pos, lattice=() if box is None else box[0][box[1]])
+    tolerance = with_lattice(tolerance_for(decimals_written(coordinates)), pos, graph.lattice, step)
+    text = f"{len(rows)}\n{comment}{atom_lines.rstrip()}\n"
+    return Frame(graph, tolerance, properties, Columns(others, rows), box=box, text=text)
+
+
+def _words(rows: list[list[str]], start: int, width: int) -> list[str]:
+    return [word for row in rows for word in row[start : start + width]]
+
+
+def _numbers(words: list[str], what: str) -> Array:
+    """Also rewrites `words` as Python writes numbers, if they are not."""
+    try:
+        return np.array(words, dtype=float)
+    except ValueError as error:
+        words[:] = as_floats(words)
+        try:
+            return np.array(words, dtype=float)
+        except ValueError:
+            raise InputError(f"{what} is not a number ({error})") from error
 
 
 @cache
-def _columns(layout: str) -> tuple[int, int, int]:
-    """The columns of the element and of x, and how many there are in all."""
-    try:
-        fields = parse_properties(layout)[0]
-    except (ValueError, KeyError) as error:
-        raise InputError(f"cannot read Properties={layout}") from error
-    starts, width = {}, 0
-    for name, (_, size) in fields.items():
-        starts[name.lower()] = width
+def _layout(text: str) -> tuple[int, int, int, Layout]:
+    """The columns of the element and of x, how many there are in all, and the other arrays."""
+    parts, width = text.strip("\"',;").split(":"), 0
+    kinds, sizes = [kind.upper() for kind in parts[1::3]], parts[2::3]
+    if len(parts) % 3 or not set(kinds) <= set("SIRL") or not all(map(str.isdecimal, sizes)):
+        raise InputError(f"cannot read Properties={text}")
+    layout: Layout = {}
+    for name, kind, size in zip(parts[::3], kinds, map(int, sizes), strict=True):
+        layout[name.lower() if name.lower() in ("species", "z", "pos") else name] = (
+            kind,
+            width,
+            size,
+        )
         width += size
-    if "pos" not in starts or not starts.keys() & {"species", "z"}:
-        raise InputError(f"Properties={layout} needs pos, and species or Z")
-    return starts["species" if "species" in starts else "z"], starts["pos"], width
+    species, numbers, pos = (layout.pop(name, None) for name in ("species", "z", "pos"))
+    if pos is None or pos[2] != 3 or (element := species or numbers) is None:
+        raise InputError(f"Properties={text} needs pos:R:3, and species or Z")
+    return element[1], pos[1], width, layout
 
 
-def _lattice(properties: dict[str, Any]) -> Array:
-    cell = properties.pop("Lattice", None)
-    flags = next((properties[key] for key in properties if key.lower() == "pbc"), cell is not None)
-    words = " ".join(map(str, np.ravel(flags))).upper().split()
+def _box(lattice: object, pbc: object) -> tuple[tuple[Array, Array] | None, float]:
+    """The cell with its periodic directions, and the last digit to which it is rounded."""
+    if lattice is None and pbc is None:
+        return None, 0.0
+    periodic = _flags("T" if pbc is None else str(pbc))
+    if lattice is None:
+        if periodic.any():
+            raise InputError("pbc is set, but there is no Lattice")
+        return None, 0.0
+    words = words_of(str(lattice))
+    if len(words) not in (3, 9):
+        raise InputError(f"the Lattice needs 9 numbers in quotes or brackets, not {lattice!s:.60}")
+    numbers = _numbers(words, "a value of the Lattice")
+    cell = np.diag(numbers) if len(numbers) == 3 else numbers.reshape(3, 3)
+    decimals = {decimals_written([word]) for word in words}
+    return (cell, periodic), lattice_step(cell, padded_to=min(decimals) * (len(decimals) == 1))
+
+
+@cache
+def _flags(pbc: str) -> Array:
+    words = words_of(pbc.upper())
     if len(words) not in (1, 3) or not set(words) <= {"T", "TRUE", "1", "F", "FALSE", "0"}:
-        raise InputError(f'pbc must look like "T T F", not {flags!r}')
-    periodic = [word[0] in "T1" for word in words] * (3 // len(words))
-    if not any(periodic):
-        return np.empty((0, 3))
-    if cell is None:
-        raise InputError("pbc is set, but there is no Lattice")
-    return cell.T[periodic]
-
-
-def _length_after_point(number: str) -> int:
-    return len(number.partition(".")[2])
-
-
-def _decimals(number: str) -> int:
-    parts = NUMBER.match(number)
-    return len(parts[1]) - int(parts[2] or 0) if parts else 0
+        raise InputError(f'pbc must look like "T T F", not {pbc!r}')
+    return np.resize([word[0] in "T1" for word in words], 3)

@@ -13,6 +13,7 @@ from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, numbered
 
 PROFILE_SIZE = 12
+TELLING_COLUMNS = 10
 
 
 def sort_within(groups: Array, values: Array) -> Array:
@@ -46,6 +47,18 @@ def link_rows(groups: Array, rows: Array, gap: float) -> Array:
         if merged.max() + 1 == len(leaders):
             return labels
         labels = merged[labels]
+
+
+def has_neighbour(groups: Array, rows: Array, gap: float) -> Array:
+    """Whether another row of the same group may agree within `gap`. The first columns decide."""
+    points = np.column_stack([numbered(groups) * 4 * gap, rows[:, :TELLING_COLUMNS]])
+    tree = cKDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+    found = np.zeros(len(points), bool)
+    for allowance in (20, 0):  # in a dense cluster any neighbour is found long before the nearest
+        rest = tree.indices[~found[tree.indices]]
+        distance, _ = tree.query(points[rest], [2], allowance, np.inf, distance_upper_bound=gap)
+        found[rest] = np.isfinite(distance[:, 0])
+    return found
 
 
 def components(one: Array, other: Array, size: int) -> Array:

@@ -65,6 +65,17 @@ def shared_classes(colours: Array) -> list[Array]:
     return sorted(classes, key=lambda members: members[0])
 
 
+def members_by_value(values: Array) -> tuple[Array, list[Array]]:
+    """The different values, and where each stands.
+
+    >>> members_by_value(np.array([7, 3, 7]))
+    (array([3, 7]), [array([1]), array([0, 2])])
+    """
+    order = np.argsort(values, kind="stable")
+    different, first = np.unique(values[order], return_index=True)
+    return different, np.split(order, first[1:]) if len(order) else []
+
+
 def until_stable(refinement: Callable[P, Iterator[Array]]) -> Callable[P, Iterator[Array]]:
     """End an endless refinement at the first iteration that splits no colour."""
 

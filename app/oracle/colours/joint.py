@@ -5,14 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from app.errors import InputError
-from app.geometry.graph import Array, Graph, lengths
+from app.geometry.graph import Array, Graph, lengths, ranges
 from app.oracle.colours.closeness import PROFILE_SIZE, link_rows, sort_within
 from app.oracle.colours.hashing import combine, multisets
 
 MAX_TUPLES = 10_000_000
 KEPT_COLOURS = 20_000_000  # of one test; any more would only speed GWL up
 PERIODIC_DEPTH = 4  # how far GWL follows a crystal, whose balls never stop growing
+
+
+class TooCostly(Exception):
+    """A test would need too much memory on these graphs, and stays undecided."""
 
 
 class JointGraph:
@@ -57,7 +60,7 @@ class JointGraph:
         Every geometric test sees at least this much, so it need compare real numbers only within
         a class. That keeps the unrelated distances of a large structure from linking up.
         """
-        types = combine(self.z, self.gather(combine(self.z)[self.neighbour]))
+        types = combine(self.z, self.from_neighbours(combine(self.z)))
         distances = lengths(self.edge_vectors)
         ranked = np.append(distances[sort_within(self.centre, distances)], 0.0)
         ranks = np.arange(PROFILE_SIZE) * (self.degree[:, None] - 1) // (PROFILE_SIZE - 1)
@@ -79,24 +82,21 @@ class JointGraph:
         """Hash the multiset on each node's edges."""
         return multisets(edge_hashes, self.centre, self.size)
 
+    def from_neighbours(self, node_hashes: Array) -> Array:
+        return self.gather(node_hashes[self.neighbour])
+
     def graph_colours(self, node_colours: Array) -> Array:
         """Hash each graph's multiset of node colours."""
         return multisets(combine(node_colours), self.graph_of, len(self.graphs))
 
     def edge_tuples(self, size: int) -> list[Array]:
         """All ordered tuples of edges that leave one node, repeats allowed, as `size` columns."""
-        total = (self.degree.astype(float) ** size).sum()
-        if size > 1 and total > MAX_TUPLES:
-            raise InputError(
-                f"Distances alone do not tell these structures apart, and the {size + 1}-body "
-                f"test needs {total:,.0f} tuples of neighbours; the limit is {MAX_TUPLES:,}. "
-                "Use a smaller --cutoff (data.cutoff in training)."
-            )
+        if size > 1 and (self.degree.astype(float) ** size).sum() > MAX_TUPLES:
+            raise TooCostly
         columns = [np.arange(len(self.centre))]
         for _ in range(size - 1):
             node = self.centre[columns[0]]
             repeats = self.degree[node]
-            start = np.repeat(self.first_edge[node] - (np.cumsum(repeats) - repeats), repeats)
             columns = [np.repeat(column, repeats) for column in columns]
-            columns.append(start + np.arange(len(start)))
+            columns.append(ranges(self.first_edge[node], repeats))
         return columns

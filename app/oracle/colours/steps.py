@@ -3,6 +3,8 @@
 `Steps` is an array `[iterations, graphs]`, whose last row holds from then on.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from app.geometry.graph import Array
@@ -18,6 +20,15 @@ def at(steps: Steps, iteration: int | None) -> Array:
 
 def extended(steps: Steps, iterations: int) -> Steps:
     return steps.take(np.arange(iterations), axis=0, mode="clip")
+
+
+def assembled(parts: Sequence[tuple[Array, Steps]], graphs: int) -> Steps:
+    """One course of at least two iterations, from those of some graphs. Later parts win."""
+    iterations = max([2, *(len(steps) for _, steps in parts)])
+    whole = np.zeros((iterations, graphs), np.uint64)
+    for members, steps in parts:
+        whole[:, members] = extended(steps, iterations)
+    return whole
 
 
 def meet(*courses: Steps) -> Steps:

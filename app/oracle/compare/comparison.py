@@ -7,16 +7,17 @@ from typing import Any, TypedDict
 import numpy as np
 
 from app.files.pairing import read_pair
-from app.geometry.graph import Array
+from app.files.reading import Hints
+from app.geometry.graph import Array, Pair
+from app.geometry.neighbours import Cutoff
 from app.oracle.colours.hashing import numbered
 from app.oracle.colours.joint import PERIODIC_DEPTH
 from app.oracle.compare.colouring import colours_at
 from app.oracle.matching.alignment import Alignment
 from app.oracle.matching.isomorphism import isomorphism
+from app.oracle.matching.sameness import same_structure
+from app.oracle.near_miss import EFFORT, LOOSEST
 from app.oracle.verdicts import Verdicts, judge
-
-LOOSEST_HINT = 0.3  # Å; about as far as one conformation stretches
-HINT_EFFORT = 20_000  # atoms times attempts
 
 
 class Fit(TypedDict):
@@ -46,6 +47,9 @@ class Comparison:
     mirror_images: bool
     near_match: NearMatch | None
     differing_atoms: list[list[int]] | None
+    same_structure: bool  # isomorphic, or the same but for the choice of cell
+    undecided: list[str]  # the tests that were too costly, and are not among the verdicts
+    notes: list[str]
 
 
 def compare(
@@ -57,10 +61,13 @@ def compare(
     tolerance: float | None = None,
     frames: Sequence[int] | None = None,
     layers: int = PERIODIC_DEPTH,
+    format: str | None = None,
+    elements: Sequence[str] | str | None = None,
 ) -> Comparison:
     """Run every test on two structures: paths, ASE `Atoms`, PyG `Data` or `(z, pos[, edges])`.
 
     `a` alone is a file with two frames. `layers` is how deep GWL follows a periodic structure.
+    `format` overrides the files' endings, and `elements` names a LAMMPS file's atom types.
 
     >>> bent = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [0, 1, 0]])
     >>> straight = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [-1, 0, 0]])
@@ -68,29 +75,36 @@ def compare(
     >>> verdicts["igwl_2"], verdicts["igwl_3"]
     (None, 1)
     """
-    pair = read_pair([a] if b is None else [a, b], cutoff, tolerance, frames)
-    return summarise(judge(pair, group, layers))
+    sources = [a] if b is None else [a, b]
+    pair = read_pair(sources, cutoff, tolerance, frames, Hints.of(format, elements))
+    return summarise(pair, judge(pair, group, layers))
 
 
-def summarise(verdicts: Verdicts) -> Comparison:
-    joint = verdicts.joint
-    a, b = joint.graphs
+def summarise(pair: Pair, verdicts: Verdicts) -> Comparison:
+    (a, b), joint, tolerance = pair.graphs, verdicts.joint, pair.tolerance
     exact = verdicts.alignment
     if exact is None and joint.group == "SO3":
-        exact = isomorphism(a, b, "O3", joint.tolerance)
+        exact = isomorphism(a, b, "O3", tolerance)
     near = None
-    if exact is None and joint.tolerance < LOOSEST_HINT:
-        near = isomorphism(a, b, "O3", LOOSEST_HINT, attempts=max(2, HINT_EFFORT // len(a)))
+    if exact is None and tolerance < LOOSEST:
+        near = isomorphism(a, b, "O3", LOOSEST, attempts=max(2, EFFORT // len(a)))
+    is_same = verdicts.alignment is not None
+    if not is_same and (a.periodic or b.periodic):
+        first, second = pair.as_given or pair.graphs
+        is_same = same_structure(first, second, joint.group, Cutoff(a.cutoff or 0, tolerance))
     return Comparison(
         verdicts=verdicts.as_dict(),
         group=joint.group,
         cutoff=a.cutoff,
-        tolerance=joint.tolerance,
+        tolerance=tolerance,
         periodic_depth=joint.periodic_depth if joint.periodic else None,
         alignment=None if verdicts.alignment is None else _fit(verdicts.alignment),
         mirror_images=exact is not None and exact.mirrored,
         near_match=None if near is None else {"error": near.error, "mirrored": near.mirrored},
         differing_atoms=_differing_atoms(verdicts),
+        same_structure=is_same,
+        undecided=list(verdicts.undecided),
+        notes=list(pair.notes),
     )
 
 

@@ -40,14 +40,13 @@ def determinants(group: str) -> tuple[int, ...]:
 
 
 def best_rotation(source: Array, target: Array, determinant: int) -> Array:
-    """The R with det R = `determinant` that minimises Σ ‖R s − t‖² (Kabsch), for rows `[n, 3]`.
+    """The R with det R = `determinant` that minimises Σ ‖R s − t‖² (Kabsch), for `[…, n, 3]`.
 
     >>> best_rotation(np.eye(3), np.eye(3)[[1, 2, 0]], 1).round().astype(int) @ [1, 0, 0]
     array([0, 1, 0])
     """
-    left, _, right = np.linalg.svd(target.reshape(-1, 3).T @ source.reshape(-1, 3))
-    if np.linalg.det(left @ right) * determinant < 0:
-        left[:, 2] *= -1
+    left, _, right = np.linalg.svd(target.mT @ source)
+    left[..., 2] *= np.sign(np.linalg.det(left @ right) * determinant)[..., None]
     return left @ right
 
 
@@ -72,10 +71,12 @@ def alignments(
 
 
 def one_to_one(tree: cKDTree, points: Array, reach: float) -> Array | None:
-    """Partners within `reach`, each used once. A tree may hold several images of its points."""
+    """Partners within `reach`, each used once."""
     size = len(points)
-    near = cKDTree(points).sparse_distance_matrix(tree, reach, output_type="ndarray")
-    links = csr_array((np.ones(len(near)), (near["i"], near["j"] % size)), shape=(size, size))
+    near = cKDTree(points, boxsize=tree.boxsize).sparse_distance_matrix(
+        tree, reach, output_type="ndarray"
+    )
+    links = csr_array((np.ones(len(near)), (near["i"], near["j"])), shape=(size, size))
     mapping = maximum_bipartite_matching(links, perm_type="column")
     return mapping if mapping.min() >= 0 else None
 

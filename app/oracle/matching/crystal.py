@@ -1,149 +1,259 @@
-"""Alignment of periodic structures, whatever their basis, origin and wrapping."""
+"""Alignment of periodic structures, whatever their cell, origin and wrapping.
+
+The distance of two crystals is the larger of two moves: that of the atom which moves most, once the
+strain between the lattices is taken out, and the change which that strain makes to 2.5 Å. Neither
+depends on the choice of cell.
+"""
 
 from collections.abc import Iterator
-from itertools import islice, product
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from app.errors import InputError
-from app.geometry.graph import Array, Graph, lengths
-from app.geometry.lattice import cells_within, fractional, images, wrapped
-from app.oracle.matching.alignment import (
-    ANCHOR_SLACK,
-    GUESS_SLACK,
-    Alignment,
-    best_rotation,
-    determinants,
-    one_to_one,
-)
-from app.oracle.matching.cloud import search_points
+from app.geometry.graph import Array, lengths
+from app.geometry.motion import rotation_about
+from app.oracle.colours.hashing import combine
+from app.oracle.matching.alignment import Alignment, best_rotation, one_to_one
+from app.oracle.matching.cell import PROBES, SKEW, Cell
+from app.oracle.matching.lattices import STRAIN_LENGTH, lattice_maps, mirrors, strain
 
-MAX_NEAR_MISS_ATOMS = 1_000_000  # a supercell can be laid on itself in 48 ways for each atom
+# A supercell lies on itself in up to 48 ways for each atom. Past these, only the best are tried.
+MAX_PROBED = 4_000
+EFFORT, LEAST_ATTEMPTS = 100_000, 48  # atoms times attempts
+MAX_COMMON_CELL = 2_000_000  # atoms
+NO_SHIFT = np.zeros((1, 3))
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Atom i of `a` lands on atom `mapping[i]` of `b`, short of it by `steps[i]`."""
+
+    matrix: Array  # from fractions of a to fractions of b
+    mapping: Array
+    steps: Array  # in Å, with a mean of zero
+    distance: float
 
 
 def crystal_alignments(
-    a: Graph, b: Graph, group: str, tolerance: float, attempts: int | None = None
+    a: Cell, b: Cell, group: str, tolerance: float, attempts: int | None = None
 ) -> Iterator[Alignment]:
-    """Ways to lay `a` on `b` up to lattice vectors. Both graphs must come from `connect`."""
-    if a.lattice.shape != b.lattice.shape or not np.array_equal(np.sort(a.z), np.sort(b.z)):
+    """Ways to lay one cell on the other, in which the cell vectors too match within `tolerance`."""
+    if len(a) != len(b) or not _have_one_formula(a, b):
         return
-    if _distance_error(a, b) > 2 * tolerance:
-        return
-    anchor, partners = _rarest_atom(a, b, tolerance)
-    shifts = images(np.ones(len(b.lattice), int)) @ b.lattice
-    copies = (shifts[:, None] + wrapped(b.pos, b.lattice)).reshape(-1, 3)
-    tree = cKDTree(search_points(np.tile(b.z, len(shifts)), copies), balanced_tree=False)
-    near_misses = 0
-    for determinant in determinants(group):
-        guesses = _guesses(a, b, anchor, partners, determinant, tolerance)
-        for partner, rotation in islice(guesses, attempts):
-            moved = (a.pos - a.pos[anchor]) @ rotation.T + b.pos[partner]
-            mapping = _partners(tree, search_points(a.z, wrapped(moved, b.lattice)), tolerance)
-            if mapping is None:
-                continue
-            if (fit := _fit(a, b, mapping, moved, rotation, determinant)).error <= tolerance:
+    maps = lattice_maps(a, b, group, tolerance, NO_SHIFT, slack=tolerance)
+    for some in (maps[~mirrors(a, b, maps)], maps[mirrors(a, b, maps)]):  # rotations first
+        for found in placements(a, b, some, tolerance, attempts):
+            if (fit := _as_alignment(a, b, found)).error <= tolerance:
                 yield fit
-            elif (near_misses := near_misses + 1) * len(a) > MAX_NEAR_MISS_ATOMS:
-                raise InputError(
-                    f"These crystals miss each other by about the tolerance ({fit.error:.2g} Å "
-                    f"against {tolerance:g}) in too many ways to try. Change --tolerance."
-                )
 
 
-def _distance_error(a: Graph, b: Graph) -> float:
-    """How far the sorted edge lengths differ. An edge that one graph lacks counts as the cutoff."""
-    reach, size = min(a.cutoff or 0, b.cutoff or 0), max(g.edge_index.shape[1] for g in (a, b))
-    first, second = (
-        np.sort(np.append(g.edge_lengths(), np.full(size, reach)).clip(max=reach))[:size]
-        for g in (a, b)
+def crystal_distance(a: Cell, b: Cell, group: str, limit: float, enough: float) -> float:
+    """The distance, or infinity above `limit`. The search ends at one that is small `enough`."""
+    if not _have_one_formula(a, b):
+        return np.inf
+    b, a = sorted((a, b), key=lambda cell: (len(cell), cell.fractions.tobytes()))
+    best = np.inf
+    for maps in _maps_in_any_cell(a, b, group, limit):
+        for found in placements(a, b, maps, limit):
+            if (best := min(best, found.distance)) <= enough:
+                return best
+        if best < np.inf:
+            break
+    return best
+
+
+def same_site(a: Cell, one: int, b: Cell, other: int, group: str, tolerance: float) -> bool:
+    """Whether the two crystals match with atom `one` of `a` on atom `other` of `b`."""
+    if not _have_one_formula(a, b) or a.z[one] != b.z[other]:
+        return False
+    if len(a) < len(b):
+        return same_site(b, other, a, one, group, tolerance)
+    return any(
+        next(_Search(a, b, maps, one, tolerance).at(np.array([other]), None), None)
+        for maps in _maps_in_any_cell(a, b, group, tolerance)
     )
-    return float(np.abs(first - second).max(initial=0))
 
 
-def _guesses(
-    a: Graph, b: Graph, anchor: int, partners: Array, determinant: int, tolerance: float
-) -> Iterator[tuple[int, Array]]:
-    rotations = None
-    for partner in partners.tolist():
-        if rotations is None or len(a.lattice) == 1:  # else the lattice alone fixes them
-            rotations = list(_rotations(a, b, anchor, partner, determinant, tolerance))
-        yield from ((partner, rotation) for rotation in rotations)
+def placements(
+    a: Cell, b: Cell, maps: Array, tolerance: float, attempts: int | None = None
+) -> Iterator[Placement]:
+    """All within `tolerance`, the likeliest first. `a` has at least as many atoms as `b`."""
+    if not len(maps):
+        return
+    anchor = int(a.telling_first[0])
+    partners = np.flatnonzero(b.z == a.z[anchor])
+    search = _Search(a, b, maps, anchor, tolerance)
+    if len(b) <= PROBES:
+        yield from search.at(partners, attempts)
+        return
+    shell = a.shells[anchor]
+    mismatch = (np.abs(b.shells[partners] - shell) / (2 + shell / STRAIN_LENGTH)).max(axis=1)
+    partners = partners[np.argsort(mismatch)[: np.count_nonzero(mismatch <= 1.1 * tolerance)]]
+    yield from search.at(partners[:1], attempts)  # which is enough for a clear match
+    yield from search.at(partners[1:], attempts)
 
 
-def _rarest_atom(a: Graph, b: Graph, tolerance: float) -> tuple[int, Array]:
-    """The atom of `a` that the fewest atoms of `b` resemble, such as one beside a defect."""
-    reach = min(a.cutoff or 0, b.cutoff or 0)
-    # Σ (cutoff − d) does not jump when rounding adds or drops an edge.
-    crowding, others = (
-        np.bincount(g.edge_index[0], np.maximum(reach - g.edge_lengths(), 0), len(g))
-        for g in (a, b)
-    )
-    slack = (
-        2 * tolerance * (1 + max(np.bincount(g.edge_index[0], minlength=1).max() for g in (a, b)))
-    )
-    spacing = max(crowding.max(), others.max()) + 2 * slack
-    keys, other_keys = a.z * spacing + crowding, b.z * spacing + others
-    ranked = np.sort(other_keys)
-    anchor = np.argmin(ranked.searchsorted(keys + slack) - ranked.searchsorted(keys - slack))
-    error = np.abs(other_keys - keys[anchor])
-    return int(anchor), np.argsort(error)[: np.count_nonzero(error <= slack)]
+def _have_one_formula(a: Cell, b: Cell) -> bool:
+    """Up to a factor, as the cells may differ in size."""
+    first, second = (combine(cell.z).sum() for cell in (a, b))
+    return a.dims == b.dims and (int(first) * len(b) - int(second) * len(a)) % 2**64 == 0
 
 
-def _rotations(
-    a: Graph, b: Graph, anchor: int, partner: int, determinant: int, tolerance: float
-) -> Iterator[Array]:
-    """Rotations that take the basis of `a` to a basis of `b`."""
-    basis, slack = a.lattice, ANCHOR_SLACK * tolerance
-    if np.abs(np.sort(lengths(basis)) - np.sort(lengths(b.lattice))).max() > slack:
-        return  # reduced bases of one lattice have the same lengths
-    steps = images(cells_within(b.lattice, lengths(basis).max() + slack)) @ b.lattice
-    choices = [steps[np.abs(lengths(steps) - length) <= slack] for length in lengths(basis)]
-    if len(basis) == 1:  # a wire can still turn about its axis, which one atom fixes
-        across, others = _across(a, anchor), _across(b, partner)
-        farthest = across[lengths(across).argmax()]
-        basis = np.vstack([basis, farthest])
-        choices.append(others[np.abs(lengths(others) - lengths(farthest)) <= slack])
-    for target in map(np.array, product(*choices[:2])):
-        rotation = best_rotation(basis[:2], target, determinant)
-        turned = a.lattice @ rotation.T
-        if lengths(turned - _nearest_lattice_vectors(turned, b.lattice)).max() <= slack * (
-            lengths(a.lattice).max() / lengths(a.lattice).min()
-        ):
-            yield rotation
+def _maps_in_any_cell(a: Cell, b: Cell, group: str, tolerance: float) -> Iterator[Array]:
+    """Those of one cell onto the other, and then the rest, which need a smaller cell in `a`."""
+    if len(a) == len(b):
+        yield lattice_maps(a, b, group, tolerance, NO_SHIFT, slack=np.inf)
+    if len(shifts := a.translations(tolerance)) > 1:
+        maps = lattice_maps(a, b, group, tolerance, shifts, slack=np.inf)
+        maps = maps[~_is_whole(maps, a.dims)] if len(a) == len(b) else maps
+        # Large cells fit each other in many orientations, but few keep the short translations.
+        shortest, atom = shifts[np.argsort(lengths(shifts @ a.basis))[1:4]], b.telling_first[-1]
+        reach = 4.2 * tolerance
+        _, steps = b.nearest(b.z[atom], b.fractions[atom] + shortest @ maps, reach)
+        yield maps[lengths(steps).max(axis=1) <= reach]
 
 
-def _across(wire: Graph, atom: int) -> Array:
-    """The parts of the arms from `atom`, and of the node vectors, that leave the axis."""
-    arms = np.vstack([wire.pos - wire.pos[atom], *([] if wire.vectors is None else [wire.vectors])])
-    return arms - fractional(arms, wire.lattice) @ wire.lattice
+def _is_whole(maps: Array, dims: int) -> Array:
+    along = maps[..., :dims, :dims]
+    return (np.abs(along - np.rint(along)) < 1e-6).all(axis=(-2, -1))
 
 
-def _partners(tree: cKDTree, points: Array, tolerance: float) -> Array | None:
-    for sample in (points[:: 1 + len(points) // 16], points):
-        distance, found = tree.query(sample, distance_upper_bound=GUESS_SLACK * tolerance)
-        if found.max() == tree.n:
+class _Search:
+    """A candidate is a lattice map, and the atom of `b` on which `a`'s anchor lands."""
+
+    def __init__(self, a: Cell, b: Cell, maps: Array, anchor: int, tolerance: float) -> None:
+        self.a, self.b, self.maps, self.anchor, self.tolerance = a, b, maps, anchor, tolerance
+        self.offsets = a.fractions - a.fractions[anchor]
+        # The anchor may be a tolerance off, and so may the atom that fixes a wire's turn.
+        self.reach = tolerance * (6 if a.dims == 1 else 2.05)
+
+    def at(self, partners: Array, attempts: int | None) -> Iterator[Placement]:
+        which, partner = (grid.ravel() for grid in np.indices((len(self.maps), len(partners))))
+        partner = partners[partner]
+        is_exhaustive = attempts is not None and attempts >= len(which)
+        if len(which) > MAX_PROBED and not is_exhaustive:
+            best = np.argsort(self._misfit_around_the_anchor(partners).ravel())[:MAX_PROBED]
+            which, partner = which[best], partner[best]
+        if len(which) * len(self.a) > 200:
+            kept = self._probed(which, partner)
+            which, partner = which[kept], partner[kept]
+        total = min(len(which), attempts or max(LEAST_ATTEMPTS, EFFORT // len(self.a)))
+        start, size = 0, 1 + 200 // len(self.a)
+        while start < total:
+            some = slice(start, min(total, start + size))
+            yield from self._placed(self.maps[which[some]], partner[some])
+            start, size = some.stop, min(8 * size, 1 + EFFORT // len(self.a))
+
+    def _landing(self, atoms: Array | slice, maps: Array, partner: Array) -> Array:
+        return self.offsets[atoms] @ maps + self.b.fractions[partner, None]
+
+    def _probed(self, which: Array, partner: Array) -> Array:
+        """The candidates under which a few telling atoms find a partner, the best first."""
+        kept, probes = np.arange(len(which)), self.a.telling_first[:PROBES]
+        for atoms in (probes[:3], probes):
+            places = self._landing(atoms, self.maps[which[kept]], partner[kept])
+            _, steps = self.b.nearest(self.a.z[atoms], places, self.reach)
+            is_near = lengths(steps).max(axis=1) <= self.reach
+            kept, steps = kept[is_near], steps[is_near]
+        return kept[np.argsort(_scatter(steps), kind="stable")]
+
+    def _misfit_around_the_anchor(self, partners: Array) -> Array:
+        """`[maps, partners]`. The maps send the anchor's neighbours to the same few offsets, so
+        each offset is looked up once for each partner."""
+        a, b = self.a, self.b
+        around = self.offsets - np.rint(self.offsets) * a.is_periodic
+        atoms = np.argsort(lengths(around @ a.basis))[:PROBES]
+        offsets = around[atoms] @ self.maps @ b.basis  # [maps, atoms, 3], in Å
+        z = np.broadcast_to(a.z[atoms], offsets.shape[:2]).ravel()
+        rough = np.rint(offsets.reshape(-1, 3) / 0.25).astype(int)
+        _, first, slot = np.unique(combine(z, *rough.T), return_index=True, return_inverse=True)
+        typical = offsets.reshape(-1, 3)[first]
+        places = b.fractions[partners, None] + typical @ b.dual
+        found = typical + b.nearest(z[first], places, self.reach + 0.5)[1]  # [partners, slots, 3]
+        slots = slot.reshape(offsets.shape[:2])
+        return np.array([_scatter(found[:, s] - o) for s, o in zip(slots, offsets, strict=True)])
+
+    def _placed(self, maps: Array, partner: Array) -> Iterator[Placement]:
+        a, b = self.a, self.b
+        places = self._landing(slice(None), maps, partner)
+        mappings, steps = b.nearest(a.z, places, self.reach)
+        is_near = lengths(steps).max(axis=1) <= self.reach
+        if a.dims > 1:  # a wire has yet to be turned
+            is_near &= (
+                lengths(steps - steps.mean(axis=1, keepdims=True)).max(axis=1) <= self.tolerance
+            )
+        for i in np.flatnonzero(is_near):
+            found = self._settled(maps[i], places[i], mappings[i])
+            if found is not None and found.distance <= self.tolerance:
+                yield found
+
+    def _settled(self, matrix: Array, places: Array, mapping: Array) -> Placement | None:
+        a, b, z = self.a, self.b, self.a.z
+        if a.dims == 1:
+            matrix, places = self._turned(matrix, places, mapping)
+        if not _is_whole(matrix, a.dims):  # each copy of a's cell meets other atoms of b
+            copies = _cosets(matrix[: a.dims] * a.is_periodic, MAX_COMMON_CELL // len(a))
+            if copies is None:
+                return None
+            places, z = (copies[:, None] + places).reshape(-1, 3), np.tile(z, len(copies))
+            mapping, steps = b.nearest(z, places, self.reach)
+            if lengths(steps).max() > self.reach:
+                return None
+        if np.bincount(mapping).max() * len(b) > len(mapping):  # atoms that nearly coincide
+            points = b.points(z, places)
+            partners = one_to_one(b.tree, points, SKEW * self.reach) if len(z) == len(b) else None
+            if partners is None:
+                return None
+            mapping = partners
+        steps = b.steps(places, mapping)
+        steps -= steps.mean(axis=0)
+        moves = [lengths(steps).max(), strain(a, b, matrix), self._vector_error(matrix, mapping)]
+        return Placement(matrix, mapping, steps, float(max(moves)))
+
+    def _turned(self, matrix: Array, places: Array, mapping: Array) -> tuple[Array, Array]:
+        """Fit the turn about a wire's axis, across which fractions are in Å."""
+        a, b = self.a, self.b
+        centre, goal = places[:, 1:].mean(axis=0), b.fractions[mapping, 1:]
+        source = [places[:, 1:] - centre, (a.graph.vectors_or_zeros() @ a.dual @ matrix)[:, 1:]]
+        target = [goal - goal.mean(axis=0), (b.graph.vectors_or_zeros() @ b.dual)[mapping, 1:]]
+        (xx, xy), (yx, yy) = np.vstack(source).T @ np.vstack(target)
+        turn = rotation_about([1, 0, 0], np.degrees(np.arctan2(xy - yx, xx + yy))).T
+        middle = np.append(0, centre)
+        return matrix @ turn, (places - middle) @ turn + middle
+
+    def _vector_error(self, matrix: Array, mapping: Array) -> float:
+        a, b = self.a.graph, self.b.graph
+        if a.vectors is None and b.vectors is None:
+            return 0.0
+        turned = a.vectors_or_zeros() @ self.a.dual @ matrix @ self.b.basis
+        return lengths(b.vectors_or_zeros()[mapping].reshape(-1, len(a), 3) - turned).max()
+
+
+def _scatter(steps: Array) -> Array:
+    """Σ ‖step − mean step‖² over the atoms of each candidate, for `[candidates, atoms, 3]`."""
+    return (lengths(steps) ** 2).sum(axis=1) - lengths(steps.sum(axis=1)) ** 2 / steps.shape[1]
+
+
+def _cosets(generators: Array, most: int) -> Array | None:
+    """All sums of these fractions, up to whole cells."""
+    found, seen = [np.zeros(3)], {(0, 0, 0)}
+    for shift in found:
+        for total in shift + generators:
+            key = tuple(np.rint(total * 720_720).astype(int) % 720_720)
+            if key not in seen:
+                seen.add(key)
+                found.append(total)
+        if len(found) > most:
             return None
-    mapping = found % len(points)
-    if np.bincount(mapping).max() == 1:
-        return mapping
-    return one_to_one(tree, points, min(distance.max(), ANCHOR_SLACK * tolerance) + tolerance)
+    return np.array(found)
 
 
-def _fit(
-    a: Graph, b: Graph, mapping: Array, moved: Array, guess: Array, determinant: int
-) -> Alignment:
-    """Fit the atoms, the lattice vectors and the node vectors together."""
-    partners = b.pos[mapping] + _nearest_lattice_vectors(moved - b.pos[mapping], b.lattice)
-    basis = _nearest_lattice_vectors(a.lattice @ guess.T, b.lattice)
-    source = np.vstack([a.pos - a.pos.mean(axis=0), a.lattice, a.vectors_or_zeros()])
-    target = np.vstack([partners - partners.mean(axis=0), basis, b.vectors_or_zeros()[mapping]])
-    rotation = best_rotation(source, target, determinant)
-    translation = partners.mean(axis=0) - rotation @ a.pos.mean(axis=0)
-    error = float(lengths(source @ rotation.T - target).max())
-    whole_lattice = round(abs(np.linalg.det(fractional(basis, b.lattice)))) == 1
-    return Alignment(rotation, translation, mapping, error if whole_lattice else np.inf)
-
-
-def _nearest_lattice_vectors(vectors: Array, lattice: Array) -> Array:
-    return np.round(fractional(vectors, lattice)) @ lattice
+def _as_alignment(a: Cell, b: Cell, found: Placement) -> Alignment:
+    """The rigid motion nearest to the placement. Its error includes the cell vectors' own."""
+    target = found.matrix @ b.basis
+    rotation = best_rotation(a.basis, target, -1 if mirrors(a, b, found.matrix) else 1)
+    turned = a.graph.pos @ rotation.T
+    shift = b.graph.pos[found.mapping[0]] - turned[0]
+    translation = shift + b.steps((turned + shift) @ b.dual, found.mapping).mean(axis=0)
+    error = max(found.distance, lengths(a.basis @ rotation.T - target)[: a.dims].max())
+    return Alignment(rotation, translation, found.mapping, float(error))

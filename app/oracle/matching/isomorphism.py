@@ -7,6 +7,7 @@ import numpy as np
 
 from app.geometry.graph import Array, Graph
 from app.oracle.matching.alignment import Alignment, alignments
+from app.oracle.matching.cell import Cell
 from app.oracle.matching.cloud import Cloud
 from app.oracle.matching.crystal import crystal_alignments
 
@@ -21,8 +22,9 @@ def isomorphism(
 def isomorphisms(
     a: Graph, b: Graph, group: str, tolerance: float, attempts: int | None = None
 ) -> Iterator[Alignment]:
+    if a.periodic and b.periodic:
+        yield from crystal_alignments(Cell(a), Cell(b), group, tolerance, attempts)
     if a.periodic or b.periodic:
-        yield from crystal_alignments(a, b, group, tolerance, attempts)
         return
     with_vectors = a.vectors is not None or b.vectors is not None
     first, second = (

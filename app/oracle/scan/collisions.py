@@ -1,117 +1,148 @@
 """Which of many distinct structures each test confuses, iteration by iteration.
 
-WL colours all frames, a chunk at a time. The geometric tests run only among suspects: frames whose
-sorted edge lengths agree, which in most data sets are few.
+WL has coloured all frames. The geometric tests run only among suspects: frames whose sorted edge
+lengths agree, which in most data sets are few.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from app.geometry.graph import Array, Graph
 from app.geometry.neighbours import Cutoff
-from app.oracle.colours.closeness import link_rows
-from app.oracle.colours.hashing import combine, shared_classes
+from app.oracle.colours.closeness import has_neighbour, link_rows
+from app.oracle.colours.hashing import combine, first_members, shared_classes
 from app.oracle.colours.joint import JointGraph
-from app.oracle.colours.steps import Steps, extended
+from app.oracle.colours.steps import Steps, assembled, extended
 from app.oracle.hierarchy import defined_tests
-from app.oracle.refinements.wl import wl_by_graph
+from app.oracle.near_miss import is_braced, least_difference, near_limit, sorted_lengths
+from app.oracle.scan.dataset import DataSet
+from app.oracle.scan.levels import levels
+from app.oracle.scan.search import Search
+from app.oracle.scan.topology import sparse_wl
 from app.oracle.verdicts import run_tests
 
-CHUNK_EDGES = 100_000  # small enough to stay in the processor's cache
-# Where a frame's sorted edge lengths are sampled, in edges an atom. The ranks do not depend on the
-# number of edges, which jumps at the cutoff.
-RANKS = np.concatenate([[0, 0.25, 0.5, 0.75], np.geomspace(1, 24, 20)])
-
-Part = tuple[Sequence[int] | Array, Steps]  # some frames, and their course
+FLOAT32 = 2e-7  # relative, of the stored profiles
 
 
 @dataclass(frozen=True)
 class Collisions:
-    """Finds, for every test, the frames' colours at each iteration."""
-
-    cutoff: Cutoff
+    data: DataSet
+    search: Search
+    frames: Array  # one of each structure; all courses are over these
+    column: int
+    radius: float
     group: str
     periodic_depth: int
-    advance: Callable[[int], None] = field(repr=False)
 
-    def find(self, graphs: Sequence[Graph]) -> dict[str, Steps]:
-        profiles, borderline = [], []
-
-        def surveyed(graph: Graph) -> Graph:
-            wide, distances = self.cutoff.candidates(graph)
-            profiles.append(self._profile(distances, len(graph)))
-            borderline.append(self.cutoff.borderline(distances))
-            self.advance(1)
-            return self.cutoff.trimmed(wide, distances, self.cutoff.least_reach)
-
-        topology = self._wl(range(len(graphs)), map(surveyed, graphs))
-        compositions = np.concatenate([steps[0] for _, steps in topology])
-        suspects = link_rows(compositions, np.array(profiles), 2 * self.cutoff.tolerance)
-        groups = shared_classes(suspects)
-        reach = self._reaches(borderline, groups)
-
-        def connected(frame: int) -> Graph:
-            return self.cutoff.trimmed(*self.cutoff.candidates(graphs[frame]), reach[frame])
-
-        stretched = np.flatnonzero(reach > self.cutoff.least_reach).tolist()
-        topology += self._wl(stretched, map(connected, stretched))
-        found = {"wl": _assembled(topology, len(graphs))}
-        courses = [(members, run_tests(self._joint(map(connected, members)))) for members in groups]
-        for test in defined_tests(any(graph.vectors is not None for graph in graphs)):
-            if test.key not in found:
-                parts = [(members, by_test[test.key]) for members, by_test in courses]
-                steps = _assembled(parts, len(graphs))
-                steps = combine(steps, np.broadcast_to(suspects, steps.shape))
+    def find(self) -> dict[str, Steps]:
+        """By test. One that is too costly on some suspects is left out."""
+        wl_parts = [(np.arange(len(self.frames)), self.data.wl[self.column][:, self.frames])]
+        wl_parts += self._stretched()
+        compositions, suspect_of, courses = wl_parts[0][1][0], np.arange(len(self.frames)), []
+        for members in self._suspects(compositions):
+            graphs = self._connected(members, self.tolerances[members].max())
+            suspect_of[members] = members[0]
+            courses.append((members, self._courses(members, graphs)))
+            if self.data.topology.has_borderline[self.frames[members], self.column].any():
+                wl_parts.append((members, sparse_wl(graphs)))
+        found = {"wl": assembled(wl_parts, len(self.frames))}
+        for test in defined_tests(bool(self.data.frames.has_vectors[self.frames].any())):
+            if test.key not in found and all(test.key in by_test for _, by_test in courses):
+                steps = assembled(
+                    [(m, by_test[test.key]) for m, by_test in courses], len(suspect_of)
+                )
+                steps = combine(steps, np.broadcast_to(suspect_of, steps.shape))
                 steps[0] = compositions
                 found[test.key] = steps
         return found
 
-    def _profile(self, distances: Array, atoms: int) -> Array:
-        """Order statistics of the edge lengths, with the cutoff for edges that are missing."""
-        ranked = np.append(np.sort(distances), np.inf)
-        return ranked.take((RANKS * atoms).astype(int), mode="clip").clip(max=self.cutoff.radius)
+    @cached_property
+    def tolerances(self) -> Array:
+        return self.data.facts.tolerance[self.frames]
 
-    def _reaches(self, borderline: Sequence[Array], groups: Sequence[Array]) -> Array:
-        """How far each frame's edges go: to a gap that all frames share, or else its suspects."""
-        reach = np.full(len(borderline), self.cutoff.least_reach)
-        shared = self.cutoff.reach(borderline)
-        if shared is not None:
-            reach[[len(distances) > 0 for distances in borderline]] = shared
-            return reach
-        for members in groups:
-            reach[members] = self.cutoff.reach([borderline[i] for i in members]) or reach[members]
-        return reach
+    def _stretched(self) -> Iterator[tuple[Array, Steps]]:
+        """WL again where the cutoff moves, to a gap that all frames share."""
+        rule = Cutoff(self.radius, self.tolerances.min())
+        reach = rule.reach([self.data.borderline[self.column]])
+        if reach is not None and reach > rule.least_reach:
+            is_near = self.data.topology.has_borderline[self.frames, self.column]
+            for place in np.flatnonzero(is_near & (self.radius + self.tolerances < reach)):
+                wide = rule.candidates(self.data.frames.graph(self.frames[place]))
+                yield np.array([place]), sparse_wl([rule.trimmed(*wide, reach)])
 
-    def _wl(self, frames: Sequence[int], graphs: Iterable[Graph]) -> list[Part]:
-        parts: list[Part] = []
-        done = 0
-        for chunk in _chunks(graphs):
-            parts.append((frames[done : done + len(chunk)], wl_by_graph(self._joint(chunk))))
-            done += len(chunk)
-        return parts
+    def _suspects(self, compositions: Array) -> list[Array]:
+        profiles = self.data.topology.profile[self.frames].clip(max=self.radius)
+        label = np.arange(len(self.frames))
+        tolerance = self.tolerances.max()
+        gap = 2 * tolerance + FLOAT32 * self.radius
+        close = np.flatnonzero(has_neighbour(compositions, profiles, gap))
+        if not len(close):
+            return []
+        linked = link_rows(compositions[close], profiles[close].astype(float), gap)
+        label[close] = close[first_members(linked)]
+        self._split_near_misses(label, close, profiles)
+        return shared_classes(label)
 
-    def _joint(self, graphs: Iterable[Graph]) -> JointGraph:
-        return JointGraph(list(graphs), self.group, self.cutoff.tolerance, self.periodic_depth)
+    def _split_near_misses(self, label: Array, close: Array, profiles: Array) -> None:
+        """Frames that nearly match collide only if their lengths agree far within the tolerance."""
+        for tolerance, places in levels(self.tolerances[close]):
+            if (limit := near_limit(tolerance)) <= tolerance:
+                continue
+            own = close[places]
+            near = self.search.groups(self.frames[own], limit)[self.frames[own]]
+            for places in shared_classes(combine(near, label[own])):
+                members = own[places]
+                gap = least_difference(tolerance, self._are_braced(self.frames[members]))
+                finer = self._by_lengths(members, profiles[members].astype(float), tolerance, gap)
+                is_apart = finer != finer[0]
+                label[members[is_apart]] = len(label) + members[first_members(finer)][is_apart]
+
+    def _are_braced(self, frames: Array) -> bool:
+        table, place = self.data.topology, (frames, self.column)
+        return bool(
+            is_braced(
+                self.data.frames.size[frames], table.edges[place], table.is_whole[place]
+            ).all()
+        )
+
+    def _by_lengths(self, members: Array, profiles: Array, tolerance: float, gap: float) -> Array:
+        zeros = np.zeros(len(members), int)
+        finer = link_rows(zeros, profiles, gap + FLOAT32 * self.radius)
+        within = zeros.copy()
+        for alike in shared_classes(finer):
+            graphs = self._connected(members[alike], tolerance)
+            within[alike] = link_rows(zeros[alike], sorted_lengths(graphs), gap)
+        return combine(finer, within)
+
+    def _connected(self, members: Array, tolerance: float) -> list[Graph]:
+        graphs = [self.data.frames.graph(frame) for frame in self.frames[members]]
+        return Cutoff(self.radius, tolerance).connect_alike(graphs)
+
+    def _courses(self, members: Array, graphs: Sequence[Graph]) -> dict[str, Steps]:
+        """A coarse frame takes the colour of a finer one that it collides with, if there is one."""
+        courses: dict[str, Steps] = {}
+        seen = members[:0]
+        for tolerance, own in levels(self.tolerances[members]):
+            places = np.concatenate([seen, own])
+            some = [graphs[place] for place in places]
+            found = run_tests(JointGraph(some, self.group, tolerance, self.periodic_depth))
+            if len(seen):
+                found = {
+                    key: _attached(courses[key], found[key]) for key in found if key in courses
+                }
+            courses, seen = found, places
+        return {key: steps[:, np.argsort(seen)] for key, steps in courses.items()}
 
 
-def _chunks(graphs: Iterable[Graph]) -> Iterator[list[Graph]]:
-    chunk, size = [], 0
-    for graph in graphs:
-        chunk.append(graph)
-        size += len(graph) + graph.edge_index.shape[1]
-        if size > CHUNK_EDGES:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
-
-
-def _assembled(parts: Sequence[Part], frames: int) -> Steps:
-    """One course for all frames, of at least two iterations. A later part replaces an earlier."""
-    iterations = max([2, *(len(steps) for _, steps in parts)])
-    whole = np.zeros((iterations, frames), np.uint64)
-    for members, steps in parts:
-        whole[:, members] = extended(steps, iterations)
-    return whole
+def _attached(finer: Steps, coarser: Steps) -> Steps:
+    iterations, known = max(len(finer), len(coarser)), finer.shape[1]
+    rows = []
+    for fine, coarse in zip(
+        extended(finer, iterations), extended(coarser, iterations), strict=True
+    ):
+        colours = np.append(fine, coarse[known:])
+        rows.append(np.append(fine, colours[first_members(coarse)][known:]))
+    return np.array(rows)

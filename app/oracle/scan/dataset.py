@@ -1,17 +1,33 @@
-"""The frames of a data set and one label for each, without the rest of their properties."""
+"""Reading and surveying a whole data set, on several cores if it is large."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Self, TypedDict
+from itertools import chain
+from typing import Any, NoReturn, TypedDict
 
 import numpy as np
 
 from app.errors import InputError, located
-from app.files.reading import is_path, read_frames
-from app.geometry.graph import Array, Graph
+from app.files import labels
+from app.files.endings import listing
+from app.files.frame import Unparsed
+from app.files.reading import Entry, Hints, entries, file_entries, is_path
+from app.geometry.graph import Array
+from app.oracle.colours.steps import Steps, assembled
+from app.oracle.scan.frames import Frames, Growing
+from app.oracle.scan.invariants import Invariants
+from app.oracle.scan.survey import Facts, Remarks, Request, Survey, survey
+from app.oracle.scan.topology import BINS, Topology
 
-DEFAULT_LABEL = "energy"
-MAX_ATOMS = 30_000_000
+MAX_ATOMS = 40_000_000
+MAX_FRAMES = 3_000_000
+BATCH_FRAMES, BATCH_BYTES = 1_000, 4_000_000
+WORTH_WORKERS = 1.5  # seconds of work, about what it takes to start them
+TABLES = ("frames", "facts", "invariants", "topology")
+
+Batch = list[tuple[int, Entry]]
 
 
 class Source(TypedDict):
@@ -19,63 +35,160 @@ class Source(TypedDict):
     first_frame: int
 
 
+class Skipped(TypedDict):
+    path: str
+    reason: str
+
+
 @dataclass
+class Inputs:
+    """The files and structures of a training set and then a test set, each under a number."""
+
+    hints: Hints
+    items: list[Any] = field(default_factory=list)
+    training_items: int = 0
+    passed_over: list[str] = field(default_factory=list)
+    unreadable: dict[int, str] = field(default_factory=dict)
+
+    def add(self, sources: Iterable[Any] | Any) -> None:
+        is_one = is_path(sources) or hasattr(sources, "get_atomic_numbers")
+        for source in [sources] if is_one else sources:
+            found = listing(str(source), self.hints.format) if is_path(source) else None
+            self.items += found.files if found else [source]
+            self.passed_over += found.passed_over if found else []
+
+    def entries(self, number: int) -> Iterator[Entry]:
+        item = self.items[number]
+        if is_path(item):
+            yield from file_entries(item, self.hints)
+            return
+        in_test = number - self.training_items
+        place = f"Frame {number}" if in_test < 0 else f"Test frame {in_test}"
+        with located(place):
+            [entry] = entries(item)
+        yield Entry(place, entry.parse)
+
+    def numbered_entries(self) -> Iterator[tuple[int, Entry]]:
+        """A file that fails yields an entry that fails, so errors keep their order."""
+        for number in range(len(self.items)):
+            try:
+                for entry in self.entries(number) if number not in self.unreadable else ():
+                    yield number, entry
+            except InputError as error:
+                yield number, Entry("", Unparsed(_fail, (str(error),)))
+
+
+@dataclass(frozen=True)
 class DataSet:
-    graphs: list[Graph] = field(default_factory=list)
-    sources: list[Source] = field(default_factory=list)
-    tolerance: float = 0.0
-    label: str | None = None
-    labels: Array | None = None
+    """The training frames, followed by the test frames."""
 
-    @classmethod
-    def read(
-        cls,
-        sources: Iterable[Any] | Any,
-        label: str | Sequence[float] | None,
-        advance: Callable[[int], None],
-    ) -> Self:
-        data, values, atoms = cls(), [], 0
-        name = label if isinstance(label, str) else DEFAULT_LABEL
-        for index, source in enumerate([sources] if is_path(sources) else sources):
-            if is_path(source):
-                data.sources.append({"path": str(source), "first_frame": len(data.graphs)})
-            for number, frame in enumerate(read_frames(source)):
-                values.append(_number(frame.properties, name))
-                if isinstance(label, str) and np.isnan(values[-1]):
-                    with located(
-                        f"{source}, frame {number}" if is_path(source) else f"Frame {index}"
-                    ):
-                        raise _no_label(frame.properties, name)
-                if (atoms := atoms + len(frame.graph)) > MAX_ATOMS:
-                    raise InputError(f"The limit is {MAX_ATOMS:,} atoms in all. Scan fewer files.")
-                data.graphs.append(frame.graph)
-                data.tolerance = max(data.tolerance, frame.tolerance)
-                advance(1)
-        if not data.graphs:
-            raise InputError("There are no structures to scan.")
-        if label is not None and not isinstance(label, str):
-            data.label, data.labels = "label", np.asarray(label, dtype=float)
-            if data.labels.shape != (len(values),) or not np.isfinite(data.labels).all():
-                raise InputError(f"The labels must be {len(values)} finite numbers, one a frame.")
-        elif not np.isnan(values).any():
-            data.label, data.labels = name, np.array(values)
-        return data
+    frames: Frames
+    facts: Facts
+    invariants: Invariants
+    topology: Topology
+    wl: list[Steps]  # by cutoff
+    borderline: list[Array]
+    histogram: Array  # of the training frames' distances
+    size: int  # of the training set
+    remarks: Remarks
 
 
-def _number(properties: Mapping[str, Any], name: str) -> float:
-    """The property in any letter case, or NaN unless it is one finite number."""
-    value = properties.get(name)
-    if value is None:
-        value = next((v for key, v in properties.items() if key.lower() == name.lower()), None)
-    array = np.asarray(value)
-    if array.size == 1 and array.dtype.kind in "iuf" and np.isfinite(array).all():
-        return float(array.item())
-    return np.nan
+def choose_label(inputs: Inputs, name: str | None) -> tuple[str, bool, list[str]]:
+    """The label's name, whether it is on the atoms, and the first frame's labels.
+
+    By default it is `energy`, or the only label with that word in its name.
+    """
+    for _, entry in inputs.numbered_entries():
+        try:
+            frame = entry.frame()
+            usable = labels.usable_labels(frame)
+        except InputError:
+            continue
+        if name is not None:
+            is_on_atoms = labels.find(frame.arrays, name) and not labels.find(
+                frame.properties, name
+            )
+            return name, bool(is_on_atoms), usable
+        others = labels.energy_keys(key for key in usable if key in frame.properties)
+        is_clear = labels.find(frame.properties, labels.ENERGY) is None and len(others) == 1
+        return others[0] if is_clear else labels.ENERGY, False, usable
+    return name or labels.ENERGY, False, []
 
 
-def _no_label(properties: Mapping[str, Any], name: str) -> InputError:
-    usable = [key for key in properties if not np.isnan(_number(properties, key))]
-    return InputError(
-        f"the label {name!r} is missing or not one finite number; "
-        f"the frame has {', '.join(usable) or 'no labels'}"
+def read_data_set(
+    inputs: Inputs,
+    request: Request,
+    check: Callable[[Remarks], None],
+    jobs: int,
+    advance: Callable[[int], None],
+) -> DataSet:
+    """`check` sees the remarks on each batch, and may end the reading."""
+    tables: dict[str, Growing] = {name: Growing() for name in TABLES}
+    wl: list[list[tuple[Array, Steps]]] = [[] for _ in request.cutoffs]
+    borderline: list[list[Array]] = [[] for _ in request.cutoffs]
+    histogram, remarks, frames, size, atoms = np.zeros(BINS, int), Remarks(), 0, 0, 0
+    for part, found in _surveys(_batches(inputs), request, jobs):
+        check(found)
+        remarks.add(found)
+        if part is None:
+            continue
+        for name, table in tables.items():
+            table.append(getattr(part, name))
+        for column in range(len(request.cutoffs)):
+            wl[column] += [(frames + some, steps) for some, steps in part.wl[column]]
+            borderline[column].append(part.borderline[column])
+        frames, atoms = frames + len(part.frames), atoms + len(part.frames.z)
+        if part.facts.source[0] < inputs.training_items:
+            histogram, size = histogram + part.histogram, frames
+        if atoms > MAX_ATOMS or frames > MAX_FRAMES:
+            raise InputError(
+                f"The limit is {MAX_FRAMES:,} frames and {MAX_ATOMS:,} atoms in all. "
+                "Scan fewer files."
+            )
+        advance(len(part.frames))
+    if not size:
+        reasons = list(remarks.unreadable.values())[:1]
+        raise InputError(" ".join(["There are no structures to scan.", *reasons]))
+    return DataSet(
+        **{name: table.finished() for name, table in tables.items()},
+        wl=[assembled(parts, frames) for parts in wl],
+        borderline=[np.concatenate(parts) for parts in borderline],
+        histogram=histogram,
+        size=size,
+        remarks=remarks,
     )
+
+
+def _fail(message: str) -> NoReturn:
+    raise InputError(message)
+
+
+def _batches(inputs: Inputs) -> Iterator[Batch]:
+    """None holds both training and test frames."""
+    batch: Batch = []
+    weight = 0
+    for number, entry in inputs.numbered_entries():
+        is_first_test = bool(batch) and batch[-1][0] < inputs.training_items <= number
+        if len(batch) == BATCH_FRAMES or weight > BATCH_BYTES or is_first_test:
+            yield batch
+            batch, weight = [], 0
+        batch.append((number, entry))
+        weight += entry.parse.weight
+    if batch:
+        yield batch
+
+
+def _surveys(
+    batches: Iterator[Batch], request: Request, jobs: int
+) -> Iterator[tuple[Survey | None, Remarks]]:
+    """In their order, however many processes there are."""
+    started = time.perf_counter()
+    for batch in batches:
+        if jobs > 1 and time.perf_counter() - started > WORTH_WORKERS:
+            from joblib import Parallel, delayed
+
+            tasks = (delayed(survey)(some, request) for some in chain([batch], batches))
+            with warnings.catch_warnings(action="ignore"):  # of the tasks left over by an error
+                yield from Parallel(jobs, return_as="generator", batch_size=1)(tasks)
+            return
+        yield survey(batch, request)

@@ -1,0 +1,134 @@
+"""The scan of a data set, from the user's arguments to the result and its files."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.progress import Progress
+
+from app.errors import InputError, require_choice, require_integer, require_positive
+from app.files.reading import Hints, is_path
+from app.files.writing import check_destination, require_new, write_frames
+from app.geometry.motion import GROUPS
+from app.oracle.scan.dataset import Inputs
+from app.oracle.scan.findings import findings
+from app.oracle.scan.intake import Intake, take_in
+from app.oracle.scan.nearness import Nearness
+from app.oracle.scan.results import Scan, Written
+from app.oracle.scan.search import Search
+from app.oracle.scan.survey import Request
+
+DEFAULT_WITHIN = 0.02  # Å
+MAX_WITHIN = 0.5  # Å; any further, and an atom is as near to its neighbour's place as to its own
+
+
+def scan(
+    structures: Iterable[Any] | Any,
+    *,
+    cutoff: float | Sequence[float],
+    layers: int | None = None,
+    label: str | Sequence[float] | None = None,
+    against: Iterable[Any] | Any = None,
+    group: str = "O3",
+    tolerance: float | None = None,
+    progress: Progress | None = None,
+    within: float = DEFAULT_WITHIN,
+    write: str | os.PathLike | None = None,
+    plot: str | os.PathLike | None = None,
+    jobs: int | None = None,
+    format: str | None = None,
+    elements: Sequence[str] | str | None = None,
+    skip_unreadable: bool = False,
+) -> Scan:
+    """Find the frames that repeat, and those that each test confuses within `layers` iterations.
+
+    `structures` and `against` are a file, a folder, a glob, or a list of whatever `compare` takes.
+    `label` names a property of every frame (default: its energy) or lists the values. `progress` is
+    a Rich progress display to report to. The other arguments are the flags of `gwl scan`.
+
+    >>> water = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [0, 1, 0]])
+    >>> straight = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [-1, 0, 0]])
+    >>> distances = scan([water, straight], cutoff=1.2, label=[0.0, 1.0]).tests["igwl_2"]
+    >>> distances["classes"], distances["rmse_floor"]
+    ([[0, 1]], 0.5)
+    """
+    listed = np.atleast_1d(cutoff).tolist()
+    _check_settings(listed, layers, group, tolerance, within, jobs)
+    cutoffs, jobs = list(dict.fromkeys(listed)), jobs or _cores()
+    inputs = Inputs(Hints.of(format, elements))
+    inputs.add(structures)
+    inputs.training_items = len(inputs.items)
+    inputs.add([] if against is None else against)
+    files = [item for item in inputs.items if is_path(item)]
+    if write is not None:
+        check_destination(Path(write).expanduser(), files)
+    if plot is not None:
+        require_new(Path(plot).expanduser(), files)
+
+    def stage(name: str) -> Callable[[int], None]:
+        if progress is None:
+            return lambda steps: None
+        return partial(progress.advance, progress.add_task(name, total=None))
+
+    request = partial(Request, cutoffs, within, tolerance)
+    intake = take_in(inputs, label, request, skip_unreadable, jobs, stage)
+    if against is not None and intake.data.size == len(intake.data.frames):
+        raise InputError("There are no structures to scan against.")
+    search = Search(intake.data, group, jobs, stage("Aligning close pairs"))
+    near = Nearness(intake.data, search, within)
+    result = findings(intake, near, cutoffs, layers, group, stage("Colouring, by cutoff"))
+    result = replace(result, cutoffs=listed)
+    if plot is not None:
+        from app.report.figures import save
+        from app.report.scan_figure import scan_figure
+
+        save(scan_figure(result), Path(plot).expanduser())
+    if write is not None:
+        result = replace(result, written=_write(Path(write).expanduser(), intake, near))
+    return result
+
+
+def _write(path: Path, intake: Intake, near: Nearness) -> Written:
+    leaking, repeating = near.to_drop()
+    dropped = {*leaking.tolist(), *repeating.tolist()}
+    training = islice(intake.inputs.numbered_entries(), intake.data.size)
+    write_frames(path, (entry.frame() for i, (_, entry) in enumerate(training) if i not in dropped))
+    return {
+        "path": str(path),
+        "frames": intake.data.size - len(dropped),
+        "near_duplicates": repeating.tolist(),
+        "leaking": leaking.tolist(),
+    }
+
+
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+def _check_settings(
+    cutoffs: list[float],
+    layers: int | None,
+    group: str,
+    tolerance: float | None,
+    within: float,
+    jobs: int | None,
+) -> None:
+    if not cutoffs:
+        raise InputError("Give at least one cutoff.")
+    for cutoff in cutoffs:
+        require_positive("The cutoff", cutoff)
+    require_choice("group", group, GROUPS)
+    for name, count in (("layers", layers), ("jobs", jobs)):
+        if count is not None:
+            require_integer(f"The number of {name}", count, 1)
+    if tolerance is not None:
+        require_positive("The tolerance", tolerance)
+    if not isinstance(within, int | float) or not 0 <= within <= MAX_WITHIN:
+        raise InputError(f"--within must be from 0 to {MAX_WITHIN} Å, not {within!r}.")

@@ -1,0 +1,114 @@
+"""NumPy archives with a row for each frame, as MD17, rMD17, NequIP and PhysNet write them."""
+
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
+from pathlib import Path
+
+import numpy as np
+from ase.units import Bohr
+from numpy.lib import format as npy
+
+from app.errors import InputError, one_line
+from app.files.frame import Frame, Unparsed
+from app.files.in_memory import from_fields
+from app.files.precision import decimals_in, tolerance_for
+from app.files.source import MAX_UNPACKED_FILE, Source
+from app.geometry.graph import Array, require_size
+
+NAMES = {
+    "z": ("z", "Z", "nuclear_charges", "numbers", "atomic_numbers"),
+    "pos": ("R", "coords", "positions", "pos"),
+    "energy": ("E", "energies"),
+    "forces": ("F",),
+    "charge": ("Q",),
+    "spin": ("S",),
+}
+UNITS = {"ang": 1.0, "angstrom": 1.0, "a": 1.0, "å": 1.0, "bohr": Bohr, "nm": 10.0}
+MAX_BYTES = 2_000_000_000
+
+
+def read(source: Source) -> Iterator[Unparsed]:
+    with source.on_disk(MAX_UNPACKED_FILE) as path:
+        arrays = _load(path)
+    scale = _scale(arrays.pop("r_unit", np.array("Ang")))
+    z, pos = arrays.pop("z"), arrays.pop("pos")
+    if "lattice" in arrays:  # sGDML has the cell vectors in columns
+        arrays["cell"] = np.swapaxes(np.atleast_2d(arrays.pop("lattice")), -1, -2)
+    if pos.ndim == 2:  # one frame
+        z, pos, arrays = z[None], pos[None], {key: value[None] for key, value in arrays.items()}
+    shared = {
+        key: arrays.pop(key) for key, dims in (("cell", 2), ("pbc", 1)) if _has(arrays, key, dims)
+    }
+    by_frame = {key: value for key, value in arrays.items() if value.shape[:1] == pos.shape[:1]}
+    for key in arrays.keys() & {"energy", "forces", "cell"} - by_frame.keys():
+        raise InputError(f"there are {len(pos)} frames, and {key} has {list(arrays[key].shape)}")
+    if z.shape not in (pos.shape[:2], pos.shape[1:2]):
+        raise InputError(
+            f"the elements have shape {list(z.shape)}, for {list(pos.shape)} positions"
+        )
+    for index, types in enumerate(np.broadcast_to(z, pos.shape[:2])):
+        fields = shared | {key: value[index] for key, value in by_frame.items()}
+        yield Unparsed(_frame, (fields | {"z": types, "pos": pos[index]}, scale), 100 * len(types))
+
+
+def _frame(fields: dict[str, Array], scale: float) -> Frame:
+    real = fields["z"] != 0  # frames of several sizes are padded with zeros
+    fields = {k: v[real] if _is_per_atom(k, v, real) else v for k, v in fields.items()}
+    scaled = {key: scale * fields[key] for key in fields.keys() & {"pos", "cell"}}
+    frame = from_fields(fields | scaled)
+    decimals = decimals_in(fields["pos"].astype(float))
+    return replace(frame, tolerance=tolerance_for(decimals if decimals >= 3 else 8))
+
+
+def _is_per_atom(key: str, value: Array, real: Array) -> bool:
+    return key not in ("cell", "pbc") and np.shape(value)[:1] == real.shape
+
+
+def _has(arrays: dict[str, Array], key: str, dims: int) -> bool:
+    return key in arrays and arrays[key].ndim <= dims
+
+
+def _load(path: Path) -> dict[str, Array]:
+    """Sizes are checked before anything is unpacked. Pickled arrays are never read."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [name for name in archive.namelist() if name.endswith(".npy")]
+            headers = {name.removesuffix(".npy"): _header(archive, name) for name in members}
+        keys = {key: key for key, (_, dtype) in headers.items() if not dtype.hasobject}
+        for ours, theirs in NAMES.items():
+            if name := next((name for name in theirs if name in headers), None):
+                if keys.pop(name, None) is None:
+                    raise InputError(f"{name} is pickled, which could run code; save plain arrays")
+                keys[ours] = name
+        if not {"z", "pos"} <= keys.keys():
+            raise InputError(f"it needs z and R, as MD17 has them, and has {', '.join(headers)}")
+        shape = headers[keys["pos"]][0]
+        if len(shape) not in (2, 3) or shape[-1] != 3 or (len(shape) == 2 and "N" in headers):
+            raise InputError(f"{keys['pos']} needs shape [frames, atoms, 3], not {list(shape)}")
+        require_size(shape[-2])
+        if sum(prod(size) * dtype.itemsize for size, dtype in headers.values()) > MAX_BYTES:
+            raise InputError(f"it unpacks to more than {MAX_BYTES // 10**9} GB, which is the limit")
+        with np.load(path, allow_pickle=False) as archive:
+            return {ours: archive[name] for ours, name in keys.items()}
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, ValueError) as error:
+        raise InputError(f"it is not a whole .npz file ({one_line(error)})") from error
+
+
+def _header(archive: zipfile.ZipFile, name: str) -> tuple[tuple[int, ...], np.dtype]:
+    with archive.open(name) as file:
+        is_short = npy.read_magic(file) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0)(
+            file
+        )
+    return shape, dtype
+
+
+def _scale(unit: Array) -> float:
+    name = "".join(unit.astype(str).ravel()).lower()
+    if name not in UNITS:
+        raise InputError(f"unknown length unit {name!r} in r_unit")
+    return UNITS[name]

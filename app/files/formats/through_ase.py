@@ -1,0 +1,133 @@
+"""Every other format that ASE reads, and what the readers that wrap one of ASE's share."""
+
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import ase.io
+import numpy as np
+from ase.io import formats
+
+from app.errors import InputError, one_line
+from app.files.formats.elements import atomic_number
+from app.files.frame import Frame, Unparsed, parsed
+from app.files.in_memory import from_atoms
+from app.files.precision import (
+    ROUNDED_UP_TO,
+    decimals_in,
+    lattice_step,
+    tolerance_for,
+    with_lattice,
+)
+from app.files.source import MAX_UNPACKED, MAX_UNPACKED_FILE, Source
+from app.geometry.graph import lengths
+from app.geometry.lattice import fractional
+
+NOT_FILES = {"mysql", "postgresql", "bundletrajectory"}
+PEEK = 50_000  # bytes
+PRECISE_ROW = re.compile(r"(?:-?\d*\.\d{7,}\S*[ \t]+){2}-?\d*\.\d{7,}")
+GROMACS_TOLERANCE = 0.03  # Å; it has three decimals of a nanometre
+
+
+def read(source: Source) -> Iterator[Unparsed]:
+    name = _named_format(source.format) if source.format else guessed_format(source)
+    known = formats.ioformats[name]
+    head = _head(source).decode(errors="replace")
+    with source.on_disk(MAX_UNPACKED // 2 if known.single else MAX_UNPACKED_FILE) as path:
+        images = ase.io.iread(str(path.resolve()), ":", name, do_not_split_by_at_sign=True)
+        for atoms in explained_steps(images, name):
+            if name == "lammps-data" and (source.elements or "masses" not in atoms.arrays):
+                name_the_types(atoms, source.elements)
+            frame = from_atoms(atoms) if "\0" in head else from_text(atoms, head)
+            yield parsed(
+                replace(frame, tolerance=GROMACS_TOLERANCE) if name == "gromacs" else frame
+            )
+
+
+def guessed_format(source: Source) -> str:
+    """As ASE guesses: by the name, then by the first bytes, then by the ending."""
+    for known in formats.ioformats.values():
+        if known.match_name(source.plain_name):
+            return known.name
+    head, ending = _head(source), source.plain_name.rpartition(".")[2].lower()
+    if not head.strip():
+        raise InputError("the file is empty")
+    if head.startswith(b"PK") or head[257:262] == b"ustar":
+        raise InputError("the file is an archive; unpack it, and name the folder")
+    if re.search(rb"(?m)^\W*ITEM: (TIMESTEP|TIME|UNITS)", head):
+        return "lammps-dump-text"
+    if re.search(rb"(?m)^\s*\d+\s+atom types", head):
+        return "lammps-data"
+    try:
+        return formats.match_magic(head).name
+    except formats.UnknownFileTypeError:
+        if ending in formats.extension2format or ending in formats.ioformats:
+            return _named_format(ending)
+    raise InputError("its format is not known; name it with --format, as in --format xyz")
+
+
+def from_text(atoms: Any, head: str) -> Frame:
+    """With the tolerance that the values show. `head` shows whether they were merely round."""
+    frame = from_atoms(atoms)
+    pos, lattice = frame.graph.pos, frame.graph.lattice
+    tolerance = frame.tolerance
+    if len(PRECISE_ROW.findall(head)) <= len(lattice):
+        tolerance = tolerance_for(decimals_in(pos))
+        decimals = decimals_in(fractional(pos, lattice)) if len(lattice) == 3 else ROUNDED_UP_TO + 1
+        if 3 <= decimals <= ROUNDED_UP_TO:
+            tolerance = max(tolerance, round(lengths(lattice).sum() / 10**decimals, 6))
+    is_precise = len(PRECISE_ROW.findall(head)) >= len(lattice)
+    step = 0.0 if is_precise else lattice_step(lattice)
+    return replace(frame, tolerance=with_lattice(tolerance, pos, lattice, step))
+
+
+def name_the_types(atoms: Any, elements: Iterable[str]) -> None:
+    """LAMMPS numbers its atom types, and ASE would read type 1 as hydrogen."""
+    numbers, types = [atomic_number(symbol) for symbol in elements], atoms.arrays["type"]
+    if types.min() < 1 or types.max() > len(numbers):
+        raise InputError(
+            f"the file has the atom types 1 to {types.max()}, and does not say which elements they "
+            "are; name them in order, as in --elements Ni,Al"
+        )
+    atoms.numbers = np.array(numbers)[types - 1]
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    """ASE's readers fail in many ways on a broken file."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        reason = f"{type(error).__name__}: {one_line(error)[:200]}"
+        raise InputError(f"ASE cannot read it as {name} ({reason})") from error
+
+
+def explained_steps(items: Iterator[Any], name: str) -> Iterator[Any]:
+    while True:
+        with explained(name):
+            item = next(items, None)
+        if item is None:
+            return
+        yield item
+
+
+def _named_format(name: str) -> str:
+    name = name.lower().lstrip(".")
+    known = formats.ioformats.get(name) or formats.extension2format.get(name)
+    if known is None or known.name in NOT_FILES or not known.can_read:
+        raise InputError(
+            f"the format {name!r} is not known; --format takes an ending such as xyz, cif or npz, "
+            "or a name from `ase info --formats`"
+        )
+    return known.name
+
+
+def _head(source: Source) -> bytes:
+    with source.binary() as file:
+        return file.read(PEEK)

@@ -1,0 +1,78 @@
+"""A file as its reader sees it: decompressed as it is read, and never more than a frame at once."""
+
+import bz2
+import gzip
+import io
+import lzma
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from app.errors import InputError
+
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+MAX_UNPACKED = 64_000_000  # bytes of one frame; 200,000 atoms take about 20 million
+MAX_UNPACKED_FILE = 256_000_000  # where a library reads the whole file
+
+
+@dataclass
+class Source:
+    path: Path
+    format: str | None = None  # the user's choice, where it names one of ASE's readers
+    elements: Sequence[str] = ()  # of the types 1, 2, … in a LAMMPS file
+    unpacked: int = 0  # bytes since the last frame
+
+    @property
+    def is_compressed(self) -> bool:
+        return self.path.suffix.lower() in OPENERS
+
+    @property
+    def plain_name(self) -> str:
+        return self.path.stem if self.is_compressed else self.path.name
+
+    def binary(self, limit: int = MAX_UNPACKED) -> IO[bytes]:
+        if not self.is_compressed:
+            return self.path.open("rb")
+        stream = OPENERS[self.path.suffix.lower()](self.path)
+        return io.BufferedReader(_Metered(stream, self, limit), 1 << 16)
+
+    def lines(self) -> Iterator[str]:
+        with io.TextIOWrapper(self.binary(), encoding="utf-8-sig", errors="replace") as text:
+            yield from text
+
+    @contextmanager
+    def on_disk(self, limit: int) -> Iterator[Path]:
+        """For readers that seek, or that take only a path."""
+        if not self.is_compressed:
+            yield self.path
+            return
+        with TemporaryDirectory() as folder, self.binary(limit) as stream:
+            with (copy := Path(folder, self.plain_name)).open("wb") as file:
+                while block := stream.read(1 << 20):
+                    file.write(block)
+            yield copy
+
+
+class _Metered(io.RawIOBase):
+    def __init__(self, stream: Any, source: Source, limit: int) -> None:
+        self.stream, self.source, self.limit = stream, source, limit
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self.source.unpacked > self.limit:
+            raise InputError(
+                f"it unpacks to more than {self.limit // 10**6} MB at once, which is the limit "
+                "for a compressed file; unpack it first"
+            )
+        size = self.stream.readinto(buffer)
+        self.source.unpacked += size
+        return size
+
+    def close(self) -> None:
+        self.stream.close()
+        super().close()

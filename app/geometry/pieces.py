@@ -1,0 +1,74 @@
+"""How a graph's edges hold it together, through the faces of its cell too."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.geometry.graph import Array, Graph, lengths, ranges
+
+
+@dataclass(frozen=True)
+class Pieces:
+    hops: int  # to the farthest atom from one at the rim, in a piece; in a crystal, to any image
+    is_whole: bool  # one molecule, or one crystal that is joined in all its periodic directions
+    molecule: Graph | None  # a periodic graph without its cell, if no edge leads to an image
+
+
+def pieces(graph: Graph) -> Pieces:
+    """Walk along the edges from the first atom.
+
+    >>> from app.geometry.neighbours import connect
+    >>> wire = Graph.from_arrays([1, 1], [[0.2, 0, 0], [3.2, 0, 0]], lattice=[[4, 0, 0]])
+    >>> pieces(connect(wire, 1.5)).molecule.pos[:, 0].round(1).tolist()
+    [0.2, -0.8]
+    >>> pieces(connect(wire, 3.5)).molecule is None
+    True
+    """
+    depth, image = _walk(graph, 0)
+    is_connected = depth.min() >= 0
+    if not graph.periodic:  # twice, so that the second walk starts at the rim
+        return Pieces(int(_walk(graph, int(depth.argmax()))[0].max()), is_connected, None)
+    start, end = graph.edge_index
+    loops = image[start] + graph.shift - image[end]
+    loops = loops[lengths(loops) > 1e-6]
+    directions = (
+        np.linalg.matrix_rank(loops.T @ loops, hermitian=True, rtol=1e-10) if len(loops) else 0
+    )
+    molecule = None
+    if is_connected and not directions:
+        molecule = Graph(graph.z, graph.pos + image, vectors=graph.vectors)
+    return Pieces(
+        int(depth.max()), is_connected and directions in (0, len(graph.lattice)), molecule
+    )
+
+
+def boxed_molecule(graph: Graph, connected: Graph, found: Pieces) -> Graph | None:
+    """The periodic `graph` as a molecule, if its images lie beyond the cutoff.
+
+    A molecule in one piece may be wrapped. Several pieces must lie as they belong together.
+    """
+    if found.molecule is not None:
+        return found.molecule
+    start, end = connected.edge_index
+    as_given = graph.pos[end] - graph.pos[start]
+    if lengths(connected.edge_vectors() - as_given).max(initial=0) > 1e-6:
+        return None
+    return replace(graph, lattice=np.empty((0, 3)))
+
+
+def _walk(graph: Graph, root: int) -> tuple[Array, Array]:
+    """Each node's hops from `root` (−1 in another piece), and the image at which it is met."""
+    depth, image = np.full(len(graph), -1), np.zeros((len(graph), 3))
+    (start, end), depth[root] = graph.edge_index, 0
+    degree = np.bincount(start, minlength=len(graph))
+    first_edge, front = np.cumsum(degree) - degree, np.array([root])
+    while len(front):
+        edges = ranges(first_edge[front], degree[front])
+        edges = edges[depth[end[edges]] < 0]
+        front, first = np.unique(end[edges], return_index=True)
+        edges = edges[first]
+        depth[front], image[front] = (
+            depth[start[edges]] + 1,
+            image[start[edges]] + graph.shift[edges],
+        )
+    return depth, image

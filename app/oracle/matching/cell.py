@@ -1,0 +1,133 @@
+"""A periodic structure in its shortest cell: what a crystal alignment works on."""
+
+from functools import cached_property
+from math import gcd
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from app.geometry.graph import Array, Graph, lengths
+from app.geometry.lattice import dual, reduced
+from app.geometry.neighbours import connect
+from app.oracle.colours.closeness import sort_within
+from app.oracle.matching.cloud import LABEL_SPACING
+
+NEIGHBOURS, SHELL_REACH = 16, 4.0  # how many of an atom's distances describe it, and up to what Å
+PROBES = 24  # atoms that are tried before all are
+SKEW = 2  # at most, a step along a shortest cell's axes over its true length
+
+
+class Cell:
+    """Fractional coordinates run along `basis`: the lattice, then unit vectors across it."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.z, self.dims = graph, graph.z, len(graph.lattice)
+        self.lattice = reduced(graph.lattice)
+        self.basis = self.lattice
+        if self.dims < 3:
+            arms = self.arms_across()
+            self.basis = completed(self.lattice, arms[lengths(arms).argmax()])
+        self.dual = np.linalg.inv(self.basis)
+        self.fractions = graph.pos @ self.dual
+        self.is_periodic = np.arange(3) < self.dims
+        self.sides = lengths(self.basis)
+        self._translations: dict[float, Array] = {}
+
+    def __len__(self) -> int:
+        return len(self.z)
+
+    def arms_across(self) -> Array:
+        """The parts of the atoms' offsets, and of their vectors, that leave the lattice."""
+        graph = self.graph
+        vectors = [] if graph.vectors is None else [graph.vectors]
+        arms = np.vstack([graph.pos - graph.pos.mean(axis=0), *vectors])
+        return arms - arms @ dual(self.lattice) @ self.lattice
+
+    @cached_property
+    def tree(self) -> cKDTree:
+        box = np.append(0, self.sides * self.is_periodic)
+        return cKDTree(self.points(self.z, self.fractions), boxsize=box, balanced_tree=False)
+
+    def points(self, z: Array, fractions: Array) -> Array:
+        """`[…, 4]` in the tree's space, where unlike elements are far apart."""
+        points = np.empty((*fractions.shape[:-1], 4))
+        points[..., 0] = z * LABEL_SPACING
+        along = (fractions - np.floor(fractions) * self.is_periodic) * self.sides
+        points[..., 1:] = along - self.sides * (self.is_periodic & (along >= self.sides))
+        return points
+
+    def nearest(self, z: Array, fractions: Array, reach: float) -> tuple[Array, Array]:
+        """The nearest atom of element `z`, and the step to it in Å; too long if none is near."""
+        _, atoms = self.tree.query(self.points(z, fractions), distance_upper_bound=SKEW * reach)
+        is_lost = atoms == len(self)
+        atoms[is_lost] = 0
+        steps = self.steps(fractions, atoms)
+        steps[is_lost] = SKEW * reach
+        return atoms, steps
+
+    def steps(self, fractions: Array, atoms: Array) -> Array:
+        """From each place to the nearest image of its atom, in Å."""
+        offsets = self.fractions[atoms] - fractions
+        return (offsets - np.rint(offsets) * self.is_periodic) @ self.basis
+
+    @cached_property
+    def shells(self) -> Array:
+        wide = connect(self.graph, SHELL_REACH)
+        return shells(wide.edge_index[0], wide.edge_lengths(), len(self))
+
+    @cached_property
+    def telling_first(self) -> Array:
+        """The atoms, the rarest elements first and then the most unusual surroundings."""
+        _, element, counts = np.unique(self.z, return_inverse=True, return_counts=True)
+        oddness = np.zeros(len(self))
+        for kind in range(len(counts)) if len(self) > PROBES else ():
+            own = self.shells[element == kind]
+            oddness[element == kind] = lengths(own - np.median(own, axis=0))
+        order = np.argsort(-oddness, kind="stable")
+        anchor = order[counts[element[order]].argmin()]
+        return np.append(anchor, order[order != anchor])
+
+    def translations(self, tolerance: float) -> Array:
+        """Zero, and the fractions of the cell by which a smaller cell may repeat.
+
+        A structure within `tolerance` of one with that smaller cell moves onto itself within twice
+        as much. Only some atoms are tried, so there may be too many, but none is missed.
+        """
+        if tolerance not in self._translations:
+            self._translations[tolerance] = self._find_translations(2.05 * tolerance)
+        return self._translations[tolerance]
+
+    def _find_translations(self, reach: float) -> Array:
+        copies = gcd(*np.unique(self.z, return_counts=True)[1].tolist())
+        if copies == 1:
+            return np.zeros((1, 3))
+        anchor, *probes = self.telling_first[:PROBES]
+        shifts = self.fractions[self.z == self.z[anchor]] - self.fractions[anchor]
+        # A true translation, repeated as often as the smaller cell fits, is a lattice vector.
+        orders = np.flatnonzero(copies % np.arange(1, copies + 1) == 0)[:, None, None] + 1
+        exact = np.rint(orders * shifts) / orders * self.is_periodic
+        fits = lengths((exact - shifts) @ self.basis) <= reach
+        shifts = exact[fits.argmax(axis=0), np.arange(len(shifts))][fits.any(axis=0)]
+        for some in (probes[:2], probes[2:]):
+            if some and len(shifts) > 1:
+                _, steps = self.nearest(self.z[some], self.fractions[some] + shifts[:, None], reach)
+                shifts = shifts[lengths(steps).max(axis=1) <= reach]
+        return shifts - np.rint(shifts)
+
+
+def completed(lattice: Array, arm: Array) -> Array:
+    """A basis of space: a slab's lattice and its normal, or a wire's with `arm` across it."""
+    if len(lattice) == 1:
+        arm = arm if lengths(arm) > 1e-9 else np.linalg.svd(lattice)[2][1]
+        lattice = np.vstack([lattice, arm / lengths(arm)])
+    normal = np.cross(*lattice)
+    return np.vstack([lattice, normal / lengths(normal)])
+
+
+def shells(centre: Array, distances: Array, atoms: int) -> Array:
+    """Each atom's shortest distances in order, `[atoms, NEIGHBOURS]`, none above `SHELL_REACH`."""
+    degree = np.bincount(centre, minlength=atoms)
+    ranked = np.append(distances[sort_within(centre, distances)], SHELL_REACH)
+    ranks = np.arange(NEIGHBOURS)
+    picks = np.where(ranks < degree[:, None], (np.cumsum(degree) - degree)[:, None] + ranks, -1)
+    return ranked[picks].clip(max=SHELL_REACH)

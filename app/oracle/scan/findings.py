@@ -1,0 +1,101 @@
+"""All that a scan finds in a surveyed data set."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from app.geometry.graph import Array
+from app.geometry.neighbours import Cutoff
+from app.oracle.colours.hashing import combine, first_members, shared_classes
+from app.oracle.colours.joint import PERIODIC_DEPTH
+from app.oracle.hierarchy import defined_tests
+from app.oracle.scan.collisions import Collisions
+from app.oracle.scan.cutoffs import Confusions, advice
+from app.oracle.scan.floors import rmse_floor
+from app.oracle.scan.forces import Surroundings
+from app.oracle.scan.intake import Intake
+from app.oracle.scan.nearness import Nearness
+from app.oracle.scan.results import Scan, States
+from app.oracle.scan.topology import BINS
+
+
+def findings(
+    intake: Intake,
+    near: Nearness,
+    cutoffs: list[float],
+    layers: int | None,
+    group: str,
+    advance: Callable[[int], None],
+) -> Scan:
+    data, size, first = intake.data, intake.data.size, cutoffs[0]
+    atoms, tolerances, depth = (
+        data.frames.size[:size],
+        data.facts.tolerance,
+        layers or PERIODIC_DEPTH,
+    )
+    labels = None if intake.labels is None else intake.labels[:size]
+    duplicates_floor = None if labels is None else rmse_floor(near.duplicate_of, labels, atoms)
+    # A summed readout tells a supercell from its cell, so to the tests they are two structures.
+    structures = first_members(combine(near.geometry, atoms))
+    distinct, structure_of = np.unique(structures, return_inverse=True)
+    courses, forces = {}, {}
+    for column, radius in enumerate(cutoffs):
+        courses[radius] = Collisions(
+            data, near.search, distinct, column, radius, group, depth
+        ).find()
+        if intake.label and labels is None:
+            rule = Cutoff(radius, float(tolerances.min()))
+            surroundings = Surroundings(data, near.state, rule, group, layers)
+            forces[radius] = surroundings.forces()
+            if radius == first:
+                duplicates_floor = surroundings.floor_of_duplicates(near.duplicate_of)
+        advance(1)
+    force_floors = {radius: found["rmse_floor"] for radius, found in forces.items()}
+    confusions = Confusions(courses, structure_of, near.state[:size], layers, labels, force_floors)
+    by_cutoff = [
+        confusions.at_cutoff(radius, column, data) for column, radius in enumerate(cutoffs)
+    ]
+    tests = defined_tests(bool(data.frames.has_vectors[:size].any()))
+    has_test = size < len(data.frames)
+    return Scan(
+        frames=size,
+        sources=intake.sources(test=False),
+        cutoff=first,
+        cutoffs=cutoffs,
+        layers=layers,
+        group=group,
+        tolerance=float(tolerances.min()),
+        periodic_depth=depth if data.frames.dims[:size].any() else None,
+        label=intake.label,
+        duplicates=[members.tolist() for members in shared_classes(near.duplicate_of)],
+        duplicates_rmse_floor=duplicates_floor,
+        tests={test: confusions.confusion(first, test) for test in courses[first]},
+        repeats=near.repeats() if has_test else None,
+        test_frames=len(data.frames) - size if has_test else None,
+        test_sources=intake.sources(test=True) if has_test else None,
+        coarsest_tolerance=float(tolerances.max()),
+        undecided=[test.key for test in tests if test.key not in courses[first]],
+        within=near.within,
+        near_duplicates=near.near_duplicates(),
+        near_repeats=near.near_repeats() if has_test else None,
+        near_counts=near.counts(),
+        suspect_labels=[] if intake.labels is None else near.suspects(intake.labels),
+        charge_and_spin=_states(near, labels, atoms),
+        forces=forces.get(first),
+        by_cutoff=by_cutoff,
+        advice=advice(by_cutoff),
+        distances={
+            "bin_width": max(cutoffs) / BINS,
+            "neighbours": (data.histogram / atoms.sum()).tolist(),
+        },
+        written=None,
+        skipped=intake.skipped(),
+        notes=intake.notes,
+    )
+
+
+def _states(near: Nearness, labels: Array | None, atoms: Array) -> States:
+    alike = shared_classes(near.geometry) if near.state.any() else []
+    classes = [members.tolist() for members in alike if np.ptp(near.state[members])]
+    floor = rmse_floor(near.geometry, labels, atoms) if labels is not None and classes else None
+    return {"classes": classes, "rmse_floor": floor}

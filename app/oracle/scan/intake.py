@@ -1,0 +1,100 @@
+"""From the user's sources to a surveyed data set, with its labels and what is amiss in it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.errors import InputError
+from app.files.labels import energy_keys
+from app.files.reading import is_path
+from app.geometry.graph import Array
+from app.oracle.scan.dataset import DataSet, Inputs, Skipped, Source, choose_label, read_data_set
+from app.oracle.scan.survey import Remarks, Request
+
+SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Intake:
+    inputs: Inputs
+    data: DataSet
+    label: str | None  # None unless every training frame has it
+    labels: Array | None  # of all frames, NaN where a test frame lacks it; None if on the atoms
+    notes: list[str]
+
+    def sources(self, test: bool) -> list[Source]:
+        part = slice(self.data.size, None) if test else slice(self.data.size)
+        numbers, first = np.unique(self.data.facts.source[part], return_index=True)
+        items = (self.inputs.items[number] for number in numbers.tolist())
+        pairs = zip(items, first.tolist(), strict=True)
+        return [{"path": item, "first_frame": frame} for item, frame in pairs if is_path(item)]
+
+    def skipped(self) -> list[Skipped]:
+        names = [
+            item if is_path(item) else f"structure {i}" for i, item in enumerate(self.inputs.items)
+        ]
+        return [
+            {"path": names[i], "reason": why} for i, why in sorted(self.inputs.unreadable.items())
+        ]
+
+
+def take_in(
+    inputs: Inputs,
+    label: str | Sequence[float] | None,
+    request: Callable[[str, bool], Request],
+    skip_unreadable: bool,
+    jobs: int,
+    stage: Callable[[str], Callable[[int], None]],
+) -> Intake:
+    name, is_per_atom, others = choose_label(inputs, label if isinstance(label, str) else None)
+
+    def check(remarks: Remarks) -> None:
+        for message in remarks.unreadable.values() if not skip_unreadable else ():
+            advice = " --skip-unreadable goes past such files." if len(inputs.items) > 2 else ""
+            raise InputError(message + advice)
+        for source, message in remarks.unlabelled if isinstance(label, str) else ():
+            if source < inputs.training_items and source not in remarks.unreadable:
+                raise InputError(message)
+
+    data = read_data_set(inputs, request(name, is_per_atom), check, jobs, stage("Reading"))
+    inputs.unreadable |= data.remarks.unreadable
+    if np.isin(data.facts.source, list(inputs.unreadable)).any():  # half a file would mislead
+        data = read_data_set(
+            inputs, request(name, is_per_atom), check, jobs, stage("Reading again")
+        )
+    notes, values = _notes(inputs, data.remarks), data.facts.label
+    if label is not None and not isinstance(label, str):
+        return Intake(inputs, data, "label", _given(label, data), notes)
+    missing = np.flatnonzero(np.isnan(values[: data.size]))
+    if not len(missing):
+        return Intake(inputs, data, name, None if is_per_atom else values, notes)
+    reason = data.remarks.unlabelled[0][1]
+    if len(missing) < data.size or "not one finite number" in reason:
+        frames = _listed([str(frame) for frame in missing[: SHOWN + 1]], len(missing))
+        notes.append(f"There are no floors, as {name} is lacking in frame {frames}. {reason}")
+    elif others:
+        choices = ", ".join((energy_keys(others) or others)[:12])
+        notes.append(f"For floors on the error, name a label with --label: {choices}.")
+    return Intake(inputs, data, None, None, notes)
+
+
+def _given(label: Sequence[float], data: DataSet) -> Array:
+    try:
+        values = np.asarray(label, dtype=float)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.shape != (data.size,) or not np.isfinite(values).all():
+        raise InputError(f"The labels must be {data.size} finite numbers, one a frame.")
+    return np.append(values, np.full(len(data.frames) - data.size, np.nan))
+
+
+def _notes(inputs: Inputs, remarks: Remarks) -> list[str]:
+    notes = [f"{_listed(places, len(places))}: {note}" for note, places in remarks.notes.items()]
+    if files := inputs.passed_over:
+        notes.append(f"Passed over, as of no known format: {_listed(files, len(files))}.")
+    return notes
+
+
+def _listed(names: Sequence[str], total: int) -> str:
+    return "; ".join(names[:SHOWN]) + (f" and {total - SHOWN:,} more" if total > SHOWN else "")

@@ -1,0 +1,159 @@
+"""The frames that repeat each other, exactly or nearly, in one set and between two."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from app.files.labels import electronic_states
+from app.geometry.graph import Array
+from app.oracle.colours.hashing import combine, first_members, shared_classes
+from app.oracle.scan import levels
+from app.oracle.scan.dataset import DataSet
+from app.oracle.scan.floors import label_gaps
+from app.oracle.scan.results import Count, NearRepeat, Repeat, Suspect
+from app.oracle.scan.search import Links, Search
+
+STEPS = (0.001, 0.01)  # Å; counts are also given at these distances
+SUSPECTS = 10
+
+
+@dataclass(frozen=True)
+class Nearness:
+    data: DataSet
+    search: Search
+    within: float
+
+    @cached_property
+    def state(self) -> Array:
+        return electronic_states(self.data.facts.state)
+
+    @cached_property
+    def training(self) -> Array:
+        return np.arange(self.data.size)
+
+    @cached_property
+    def test(self) -> Array:
+        return np.arange(self.data.size, len(self.data.frames))
+
+    @cached_property
+    def steps(self) -> list[float]:
+        return [step for step in STEPS if step < self.within] + [self.within] * (self.within > 0)
+
+    @cached_property
+    def groups(self) -> dict[float, Array]:
+        """At each step. A frame that is alone at one distance is alone at all smaller ones."""
+        found, frames = {}, self.training
+        for step in reversed(self.steps):
+            found[step] = self.search.groups(frames, step, self.state)[: self.data.size]
+            frames = _in_company(found[step])
+        return found
+
+    @cached_property
+    def geometry(self) -> Array:
+        """For each training frame, one that stands for all with its geometry."""
+        frames, tolerances = self.training, self.data.facts.tolerance
+        if self.within >= tolerances.max() and not self.state.any():
+            frames = _in_company(self.groups[min(s for s in self.steps if s >= tolerances.max())])
+        return levels.first_copies(self.search, frames, tolerances)[: self.data.size]
+
+    @cached_property
+    def duplicate_of(self) -> Array:
+        return first_members(combine(self.geometry, self.state[: self.data.size]))
+
+    @cached_property
+    def nearest(self) -> Links:
+        """Of each test frame, among the training frames."""
+        finest = min(self.data.facts.tolerance.min(), self.within)
+        limits = sorted({finest, *self.steps})
+        test = self.test if self.within else self.test[:0]
+        return self.search.nearest(test, self.training, limits, self.state)
+
+    def near_duplicates(self) -> list[list[int]]:
+        groups = shared_classes(self.groups[self.within]) if self.within else []
+        return [members.tolist() for members in groups]
+
+    def near_repeats(self) -> list[NearRepeat]:
+        found = self.nearest
+        rows = zip(found.one.tolist(), found.other.tolist(), found.distance.tolist(), strict=True)
+        return [
+            {"test_frame": test - self.data.size, "training_frame": training, "distance": distance}
+            for test, training, distance in rows
+        ]
+
+    def repeats(self) -> list[Repeat]:
+        """Of several training frames that are one structure, the first is named if it matches."""
+        tolerances, test = self.data.facts.tolerance, self.test
+        if self.within >= tolerances.max():
+            test = self.nearest.one[self.nearest.distance <= tolerances.max()]
+        found, repeats = (
+            levels.repeats(self.search, test, self.training, tolerances, self.state),
+            [],
+        )
+        for frame, copy in zip(found.one.tolist(), found.other.tolist(), strict=True):
+            first = int(self.duplicate_of[copy])
+            limit = tolerances[[frame, first]].max()
+            if first != copy and self.search.distance(frame, first, limit) <= limit:
+                copy = first
+            repeats.append(Repeat(test_frame=frame - self.data.size, training_frame=copy))
+        return repeats
+
+    def counts(self) -> list[Count]:
+        return [
+            {
+                "within": step,
+                "test_frames": int((self.nearest.distance <= step).sum())
+                if len(self.test)
+                else None,
+                "frames": len(_in_company(self.groups[step])),
+            }
+            for step in self.steps
+        ]
+
+    def suspects(self, labels: Array) -> list[Suspect]:
+        """The matched pairs with the most label difference for their distance."""
+        links, size = self.search.links, self.data.size
+        low, high = np.minimum(links.one, links.other), np.maximum(links.one, links.other)
+        gaps = label_gaps(low, high, labels, self.data.frames.size)
+        tolerance = self.data.facts.tolerance[low]
+        resolution = np.maximum(links.distance, tolerance)
+        is_near = (links.distance <= np.maximum(self.within, tolerance)) & (low < size)
+        usable = np.flatnonzero(is_near & (gaps > 0) & (self.state[low] == self.state[high]))
+        found: list[Suspect] = []
+        named: set[int] = set()
+        for link in usable[np.argsort(-(gaps / resolution)[usable], kind="stable")].tolist():
+            one, other = int(low[link]), int(high[link])
+            if len(found) == SUSPECTS:
+                break
+            if not {one, other} & named:  # one wrong label would fill the list
+                named |= {one, other}
+                distance = self.search.distance(one, other, links.distance[link] + 1e-9)
+                found.append(
+                    {
+                        "frame": one,
+                        "other_frame": other - size * (other >= size),
+                        "other_is_test": other >= size,
+                        "distance": min(distance, float(links.distance[link])),
+                        "label_difference": float(gaps[link]),
+                    }
+                )
+        return found
+
+    def to_drop(self) -> tuple[Array, Array]:
+        """The training frames that leak, and of the rest those that repeat an earlier one."""
+        tolerances, training, state = self.data.facts.tolerance, self.training, self.state
+        leaks = levels.repeats(self.search, training, self.test, tolerances, state).one
+        if self.within:
+            near = self.search.nearest(training, self.nearest.one, [self.within], state).one
+            leaks = np.union1d(leaks, near)
+        rest = np.setdiff1d(training, leaks)
+        kept = rest[first_members(self.duplicate_of[rest]) == np.arange(len(rest))]
+        if self.within:
+            crowded = kept[_in_company(self.groups[self.within][kept])]
+            thinned = self.search.thinned(crowded, self.within, state)
+            kept = np.setdiff1d(kept, np.setdiff1d(crowded, thinned))
+        return leaks, np.setdiff1d(rest, kept)
+
+
+def _in_company(roots: Array) -> Array:
+    return np.flatnonzero(np.bincount(roots)[roots] > 1)

@@ -1,0 +1,159 @@
+"""Molecules and crystals as points of their invariants, with the true distance behind them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from app.geometry.graph import Array, Graph, ranges
+from app.oracle.colours.hashing import combine, members_by_value
+from app.oracle.matching import batched
+from app.oracle.matching.cell import Cell
+from app.oracle.matching.crystal import crystal_distance
+from app.oracle.matching.sameness import molecule_distance
+from app.oracle.scan.crowds import Crowd, crystal_crowd, molecule_crowd
+from app.oracle.scan.dataset import DataSet
+from app.oracle.scan.frames import starts
+from app.oracle.scan.invariants import LATTICE
+
+FLOAT32 = 2e-7  # relative, of the stored invariants
+SURE_UP_TO = 0.1  # Å; beyond it, one pass of nearest neighbours may pair the wrong atoms
+TELLING_SHELLS = 3
+PAIRS_AT_ONCE = 2_000
+
+
+class Space(ABC):
+    """Frames of one `kind` whose distance is D have points within `radius(D)` in every column."""
+
+    holds: Array  # which frames are in it
+    asks: Array  # a pair is looked for only if one of the two asks
+    kind: Array
+    at_once: int  # pairs that are worth aligning in one call
+    crowded: int  # candidates of one frame, from which a crowd is cheaper
+
+    def __init__(self, data: DataSet, group: str) -> None:
+        self.data, self.frames, self.group = data, data.frames, group
+
+    @abstractmethod
+    def points(self, frames: Array) -> Array: ...
+
+    @abstractmethod
+    def radius(self, limit: float) -> float: ...
+
+    @abstractmethod
+    def distances(self, one: Array, other: Array, limit: float, enough: float) -> Array:
+        """Infinite above `limit`. Below `enough` they need not be the smallest."""
+
+    @abstractmethod
+    def crowd(self, reference: int, around: Callable[[float], Array], limit: float) -> Crowd | None:
+        """Of the frames that `around` finds within a distance, if enough nearly coincide."""
+
+    def may_match(self, one: Array, other: Array, limit: float) -> Array:
+        """A further test, which is cheaper than an alignment."""
+        return np.ones(len(one), bool)
+
+
+class Molecules(Space):
+    at_once, crowded = PAIRS_AT_ONCE, 24
+
+    def __init__(self, data: DataSet, group: str) -> None:
+        super().__init__(data, group)
+        self.holds = self.asks = (data.frames.dims == 0) | data.invariants.is_boxed
+        self.kind = data.invariants.formula
+        self.rounding = FLOAT32 * float(data.invariants.radii.max())
+
+    def points(self, frames: Array) -> Array:
+        return self.data.invariants.radii[frames]
+
+    def radius(self, limit: float) -> float:
+        return limit + self.rounding
+
+    def distances(self, one: Array, other: Array, limit: float, enough: float) -> Array:
+        found, is_open = np.full(len(one), np.inf), np.ones(len(one), bool)
+        sizes = np.where(self._is_plain(one) & self._is_plain(other), self.frames.size[one], 0)
+        for size in np.unique(sizes[sizes > 0]):
+            some = np.flatnonzero(sizes == size)
+            found[some], is_open[some] = self._together(one[some], other[some], limit)
+        for pair in np.flatnonzero(is_open):
+            a, b = self._molecule(one[pair]), self._molecule(other[pair])
+            found[pair] = molecule_distance(a, b, self.group, limit, enough)
+        return found
+
+    def crowd(self, reference: int, around: Callable[[float], Array], limit: float) -> Crowd | None:
+        if not self._is_plain(np.array([reference]))[0] or self.frames.has_vectors.any():
+            return None
+        return molecule_crowd(self.frames, reference, around, self.group, limit)
+
+    def _together(self, one: Array, other: Array, limit: float) -> tuple[Array, Array]:
+        """The distances, and which pairs need the thorough search after all."""
+        best, is_unsure = np.full(len(one), np.inf), np.full(len(one), limit > SURE_UP_TO)
+        molecules = *self.frames.stacked(one), *self.frames.stacked(other)
+        for fits in batched.fits(*molecules, self.group, limit):
+            is_match = fits.is_one_to_one & (fits.error <= limit)
+            np.minimum.at(best, fits.pair[is_match], fits.error[is_match])
+            is_unsure[fits.pair[~fits.is_one_to_one & (fits.error <= 3 * limit)]] = True
+        return best, is_unsure & np.isinf(best)
+
+    def _is_plain(self, frames: Array) -> Array:
+        return (self.frames.size[frames] <= batched.MAX_ATOMS) & ~self.frames.has_vectors[frames]
+
+    def _molecule(self, frame: int) -> Graph:
+        graph = self.frames.graph(frame)
+        return Graph(graph.z, graph.pos, vectors=graph.vectors)
+
+
+class Crystals(Space):
+    """Two crystals without a smaller cell can match only in the same one, so their lattices are
+    compared too. The others are looked for in a second space, among all crystals."""
+
+    at_once, crowded = 1, 12
+
+    def __init__(self, data: DataSet, group: str, any_cell: bool) -> None:
+        super().__init__(data, group)
+        invariants, is_periodic = data.invariants, data.frames.dims > 0
+        self.row, self.any_cell = np.cumsum(is_periodic) - 1, any_cell
+        self.first_shell = starts(data.frames.size * is_periodic)
+        has_smaller, self.kind = np.zeros(len(self.row), bool), np.zeros(len(self.row), np.uint64)
+        has_smaller[is_periodic] = invariants.has_smaller_cell
+        self.kind[is_periodic] = invariants.proportions
+        if any_cell:
+            self.holds, self.asks = is_periodic, has_smaller
+        else:  # two molecules in boxes are found among the molecules
+            self.holds = is_periodic & ~has_smaller
+            self.asks = self.holds & ~invariants.is_boxed
+            self.kind = combine(self.kind, invariants.formula)
+        self.cell = lru_cache(maxsize=4096)(lambda frame: Cell(self.frames.graph(frame)))
+
+    def points(self, frames: Array) -> Array:
+        return self.data.invariants.crystal[self.row[frames], : -LATTICE if self.any_cell else None]
+
+    def radius(self, limit: float) -> float:
+        return limit * (1.01 + limit) + 10 * FLOAT32
+
+    def distances(self, one: Array, other: Array, limit: float, enough: float) -> Array:
+        pairs = zip(map(self.cell, one.tolist()), map(self.cell, other.tolist()), strict=True)
+        return np.array([crystal_distance(a, b, self.group, limit, enough) for a, b in pairs])
+
+    def crowd(self, reference: int, around: Callable[[float], Array], limit: float) -> Crowd | None:
+        return crystal_crowd(self.cell, reference, around, self.group, limit)
+
+    def may_match(self, one: Array, other: Array, limit: float) -> Array:
+        """The most unusual atoms of one frame must each have their like in the other."""
+        kept, shells = np.zeros(len(one), bool), self.data.invariants.shells
+        for frame, pairs in zip(*members_by_value(one), strict=True):
+            own = shells[self.first_shell[frame] :][: self.frames.size[frame]]
+            oddness = np.abs(own - own.mean(axis=0)).max(axis=1)
+            for shell in own[np.argsort(-oddness)[:TELLING_SHELLS]]:
+                sizes = self.frames.size[other[pairs]]
+                theirs = shells[ranges(self.first_shell[other[pairs]], sizes)]
+                is_like = np.abs(theirs - shell).max(axis=1) <= self.radius(limit)
+                if not len(pairs := pairs[np.logical_or.reduceat(is_like, starts(sizes))]):
+                    break
+            kept[pairs] = True
+        return kept
+
+
+def spaces(data: DataSet, group: str) -> list[Space]:
+    found = Molecules(data, group), Crystals(data, group, False), Crystals(data, group, True)
+    return [space for space in found if space.asks.any()]
