@@ -1,8 +1,13 @@
 """Structures of any size, made up for timing."""
 
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
 import numpy as np
 from ase import Atoms
+from ase.data import chemical_symbols
 
+from app.geometry.graph import Array
 from app.geometry.motion import random_rotation
 
 DENSITY = 0.1  # atoms in 1 Å³, as in a protein
@@ -33,3 +38,36 @@ def shuffled_and_moved(atoms: Atoms, rng: np.random.Generator) -> Atoms:
     copy.positions = copy.positions @ turn.T + rng.normal(size=3)
     copy.cell = copy.cell.array @ turn.T
     return copy
+
+
+def as_xyz(z: Array, pos: Array, lattice: Array | None = None, energy: float = 0.0) -> str:
+    """One frame. ASE's writer would take longer than the scan."""
+    cell = "" if lattice is None else 'Lattice="{}" '.format(" ".join(map(str, lattice.ravel())))
+    rows = "".join(f"{chemical_symbols[number]} %.8f %.8f %.8f\n" for number in z.tolist())
+    return f"{len(z)}\n{cell}energy={energy:.6f}\n{rows % tuple(pos.ravel().tolist())}"
+
+
+def write_frames(path: Path, frames: Iterable[str]) -> Path:
+    with path.open("w") as file:
+        file.writelines(frames)
+    return path
+
+
+def trajectory(size: int, spread: float, repeats: float = 0.0) -> Iterator[str]:
+    """A 27-atom molecule, shaken by `spread` on each axis and turned. Some frames nearly repeat."""
+    rng = np.random.default_rng(0)
+    base = molecule(rng)
+    pos, turns = base.positions, [random_rotation(rng) for _ in range(997)]
+    for frame in range(size):
+        start, width = (pos, 0.002) if rng.random() < repeats else (base.positions, spread)
+        pos = start + rng.normal(scale=width, size=pos.shape)
+        yield as_xyz(base.numbers, pos @ turns[frame % len(turns)], energy=rng.normal())
+
+
+def small_crystal(rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    """Carbon atoms on a shaken grid, in a cell of random shape."""
+    grid = rng.permutation([2, rng.integers(1, 3), rng.integers(1, 4)])
+    lattice = 1.9 * grid[:, None] * (np.eye(3) + rng.uniform(-0.2, 0.2, (3, 3)))
+    cells = np.indices(grid).reshape(3, -1).T
+    fractions = (cells + rng.uniform(-0.15, 0.15, cells.shape)) / grid
+    return np.full(len(cells), 6), fractions @ lattice, lattice

@@ -1,12 +1,14 @@
 """Wall-clock time and peak memory."""
 
-import os
 import subprocess
 import sys
 import time
 import timeit
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
+
+import psutil
 
 
 def seconds(work: Callable[[], Any], repeats: int = 3) -> float:
@@ -15,10 +17,14 @@ def seconds(work: Callable[[], Any], repeats: int = 3) -> float:
 
 
 def run_command(*arguments: str) -> tuple[float, float]:
-    """The seconds that a `gwl` command takes, and the peak memory of its first process in MB."""
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "app", *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"gwl {' '.join(arguments)} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    """The seconds that a `gwl` command takes, and the peak memory of all its processes in MB."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, "-m", "app", *arguments], stdout=subprocess.DEVNULL)
+    while True:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        with suppress(psutil.TimeoutExpired):
+            if process.wait(0.05):
+                raise SystemExit(f"gwl {' '.join(arguments)} failed")
+            return time.perf_counter() - started, peak / 2**20

@@ -34,10 +34,9 @@ def decimals_written(numbers: Sequence[str]) -> int:
 def decimals_in(values: Array) -> int:
     """The same where only the values are left. More than `ROUNDED_UP_TO` count as one more."""
     sample = values.ravel()[:: 1 + values.size // 300]
-    for decimals in range(ROUNDED_UP_TO + 1):
-        if np.abs(sample - sample.round(decimals)).max(initial=0) < 1e-11:
-            return decimals
-    return ROUNDED_UP_TO + 1
+    scales = 10.0 ** np.arange(ROUNDED_UP_TO + 1)[:, None]
+    is_round = np.abs(sample - np.rint(sample * scales) / scales) < 1e-11
+    return int(np.append(is_round.all(axis=1), True).argmax())
 
 
 def lattice_step(lattice: Array, padded_to: int = 0) -> float:
@@ -51,7 +50,7 @@ def lattice_step(lattice: Array, padded_to: int = 0) -> float:
     if padded_to >= 3:
         return 10.0**-padded_to
     decimals = decimals_in(lattice)
-    if decimals > ROUNDED_UP_TO:
+    if decimals >= ROUNDED_UP_TO:
         return 0.0
     different = len(np.unique(np.abs(lattice[lattice != 0])))
     is_rounded = (decimals >= 3 and different > 3) or (decimals == 2 and different > 6)
@@ -60,12 +59,12 @@ def lattice_step(lattice: Array, padded_to: int = 0) -> float:
 
 def with_lattice(tolerance: float, pos: Array, lattice: Array, step: float) -> float:
     """Each cell by which an atom is wrapped, or a basis reduced, adds the lattice's rounding."""
-    if not len(lattice) or step < 10.0**-ROUNDED_UP_TO:
+    if not len(lattice) or step < 1e-5:
         return tolerance
     steps = np.vstack([np.floor(fractional(pos, lattice)), fractional(reduced(lattice), lattice)])
     cells = round(np.abs(steps).sum(axis=1).max())
     covered = 3  # by the slack that any tolerance has
-    return round(max(tolerance, 3 * step) + step * max(0, cells - covered), 12)
+    return float(f"{max(tolerance, 3 * step) + step * max(0, cells - covered):.2g}")
 
 
 def _length_after_point(number: str) -> int:

@@ -48,7 +48,7 @@ class Graph:
             if len(vectors) != len(positions):
                 raise InputError(f"there are {len(vectors)} vectors for {len(positions)} positions")
         basis = _rows("cell vectors", lattice, 3)
-        if len(basis) and np.linalg.matrix_rank(basis, tol=EXACT) < len(basis):
+        if len(basis) and np.linalg.svd(basis, compute_uv=False)[-1] <= EXACT:
             raise InputError("the cell is flat along a periodic direction")
         graph = cls(types, positions, lattice=basis, vectors=vectors)
         pairs = _rows("edges", edges, 2)

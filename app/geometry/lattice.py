@@ -1,31 +1,41 @@
 """Lattices with one, two or three periodic directions."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from app.geometry.graph import Array, lengths
 
-COMBINATIONS = np.array(
-    [(a, 1, 0) for a in (-1, 1)] + [(a, b, 1) for a in (-1, 0, 1) for b in (-1, 0, 1)]
-)
-LAST_ROW = 1 + COMBINATIONS[:, 2]
+NEARBY = np.array([(a, b) for a in (0, -1, 1) for b in (0, -1, 1)])
+
+# Minkowski's conditions on a sorted basis: none of these sums is shorter than its last row.
+SUMS = np.array([(-1, 1, 0), (1, 1, 0), *((a, b, 1) for a, b in NEARBY)])
+LAST_ROW = 1 + SUMS[:, 2]
 
 
 def reduced(lattice: Array) -> Array:
-    """The shortest basis of the same lattice, so that few images cover a sphere."""
-    by_length = lattice[np.argsort(lengths(lattice), kind="stable")]
-    if len(lattice) == 3 and _is_shortest(by_length):  # most cells are, and ASE takes a while
-        return by_length
-    from ase.geometry import minkowski_reduce
+    """The shortest basis of the same lattice, shortest first, so that few images cover a sphere.
 
-    cell = np.zeros((3, 3))
-    cell[: len(lattice)] = lattice
-    shortest, _ = minkowski_reduce(cell, pbc=np.arange(3) < len(lattice))
-    return np.asarray(shortest)[: len(lattice)]
+    It is Semaev's greedy reduction. ASE's would take a third of the time of a scan of crystals.
+
+    >>> reduced(np.array([[1.0, 0, 0], [5, 2, 0]])).tolist()
+    [[1.0, 0.0, 0.0], [0.0, 2.0, 0.0]]
+    """
+    while True:
+        lattice = lattice[np.argsort(lengths(lattice), kind="stable")]
+        if len(lattice) == 1 or (len(lattice) == 3 and _is_shortest(lattice)):
+            return lattice
+        shorter, last = reduced(lattice[:-1]), lattice[-1]
+        nearest = np.rint(np.linalg.solve(shorter @ shorter.T, shorter @ last))
+        options = last - (nearest + NEARBY[:, -len(shorter) :]) @ shorter
+        sizes = lengths(options)
+        if sizes.min() >= lengths(last) * (1 - 1e-12):
+            return np.vstack([shorter, last])
+        lattice = np.vstack([shorter, options[sizes.argmin()]])
 
 
 def _is_shortest(basis: Array) -> bool:
-    """Minkowski's conditions: adding earlier rows makes no row shorter."""
-    return bool((lengths(COMBINATIONS @ basis) >= lengths(basis)[LAST_ROW] - 1e-12).all())
+    return bool((lengths(SUMS @ basis) >= lengths(basis)[LAST_ROW] * (1 - 1e-12)).all())
 
 
 def dual(lattice: Array) -> Array:
@@ -48,4 +58,11 @@ def cells_within(lattice: Array, distance: float) -> Array:
 
 def images(extent: Array) -> Array:
     """All integer steps from `-extent` to `extent` in row-major order; the middle one is zero."""
-    return np.indices(2 * extent + 1).reshape(len(extent), -1).T - extent
+    return (_few_images if extent.max() <= 8 else _images)(*extent.tolist())
+
+
+def _images(*extent: int) -> Array:
+    return np.indices(2 * np.array(extent) + 1).reshape(len(extent), -1).T - extent
+
+
+_few_images = lru_cache(256)(_images)

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from app.errors import InputError
-from app.geometry.graph import Array, Graph
+from app.geometry.graph import Array, Graph, lengths
 from app.geometry.lattice import cells_within, images, reduced, wrapped
 
 DEFAULT_CUTOFF = 5.0  # Å
 MAX_EDGES = 12_000_000  # directed, in one graph
+FEW_PAIRS = 100_000  # up to which all distances are cheaper than a tree
 MAX_STRETCH = 20  # tolerances by which the cutoff may move to reach a gap
 
 
@@ -85,16 +87,29 @@ def _connect_periodic(graph: Graph, cutoff: float) -> Graph:
     if np.prod(2.0 * extent + 1) * len(pos) > MAX_EDGES:
         raise _too_many_edges(cutoff)
     shifts = images(extent) @ lattice
-    tree = cKDTree((shifts[:, None] + pos).reshape(-1, 3), balanced_tree=False)
-    _refuse_too_many_edges(tree, pos, cutoff)
-    found = cKDTree(pos).sparse_distance_matrix(tree, cutoff, output_type="ndarray")
-    start, (image, end) = found["i"], np.divmod(found["j"], len(pos))
+    copies = (shifts[:, None] + pos).reshape(-1, 3)
+    centre = pos.sum(axis=0) / len(pos)
+    in_reach = np.flatnonzero(
+        lengths(copies - centre) <= lengths(pos - centre).max() + cutoff + 1e-6
+    )
+    start, copy = _close_pairs(pos, copies[in_reach], cutoff)
+    image, end = np.divmod(in_reach[copy], len(pos))
     real = np.flatnonzero((start != end) | (image != len(shifts) // 2))
-    real = real[np.argsort(start[real], kind="stable")]
     edge_index, shift = np.stack([start[real], end[real]]), shifts[image[real]]
     return replace(
         graph, pos=pos, lattice=lattice, edge_index=edge_index, shift=shift, cutoff=cutoff
     )
+
+
+def _close_pairs(pos: Array, others: Array, cutoff: float) -> tuple[Array, ...]:
+    """In order of the first of each pair."""
+    if len(pos) * len(others) < FEW_PAIRS:
+        return np.nonzero(cdist(pos, others) <= cutoff)
+    tree = cKDTree(others, balanced_tree=False, compact_nodes=False)
+    _refuse_too_many_edges(tree, pos, cutoff)
+    found = cKDTree(pos).sparse_distance_matrix(tree, cutoff, output_type="ndarray")
+    order = np.argsort(found["i"], kind="stable")
+    return found["i"][order], found["j"][order]
 
 
 def _refuse_too_many_edges(tree: cKDTree, pos: Array, cutoff: float) -> None:

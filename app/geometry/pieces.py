@@ -26,20 +26,17 @@ def pieces(graph: Graph) -> Pieces:
     """
     depth, image = _walk(graph, 0)
     is_connected = depth.min() >= 0
-    if not graph.periodic:  # twice, so that the second walk starts at the rim
-        return Pieces(int(_walk(graph, int(depth.argmax()))[0].max()), is_connected, None)
+    hops = int(_walk(graph, int(depth.argmax()))[0].max())  # a second walk, from the rim
+    if not graph.periodic:
+        return Pieces(hops, is_connected, None)
     start, end = graph.edge_index
     loops = image[start] + graph.shift - image[end]
-    loops = loops[lengths(loops) > 1e-6]
-    directions = (
-        np.linalg.matrix_rank(loops.T @ loops, hermitian=True, rtol=1e-10) if len(loops) else 0
-    )
+    spread = np.linalg.eigvalsh(loops.T @ loops)  # the loops are lattice vectors, or zero
+    directions = np.count_nonzero(spread > 1e-6 + 1e-12 * spread[-1])
     molecule = None
     if is_connected and not directions:
         molecule = Graph(graph.z, graph.pos + image, vectors=graph.vectors)
-    return Pieces(
-        int(depth.max()), is_connected and directions in (0, len(graph.lattice)), molecule
-    )
+    return Pieces(hops, is_connected and directions in (0, len(graph.lattice)), molecule)
 
 
 def boxed_molecule(graph: Graph, connected: Graph, found: Pieces) -> Graph | None:
@@ -62,11 +59,13 @@ def _walk(graph: Graph, root: int) -> tuple[Array, Array]:
     (start, end), depth[root] = graph.edge_index, 0
     degree = np.bincount(start, minlength=len(graph))
     first_edge, front = np.cumsum(degree) - degree, np.array([root])
-    while len(front):
+    left, way_in = len(graph) - 1, np.empty(len(graph), int)
+    while len(front) and left:
         edges = ranges(first_edge[front], degree[front])
         edges = edges[depth[end[edges]] < 0]
-        front, first = np.unique(end[edges], return_index=True)
-        edges = edges[first]
+        way_in[end[edges]] = edges
+        edges = edges[way_in[end[edges]] == edges]  # one into each node
+        front, left = end[edges], left - len(edges)
         depth[front], image[front] = (
             depth[start[edges]] + 1,
             image[start[edges]] + graph.shift[edges],

@@ -44,20 +44,15 @@ def _answer(scan: Scan) -> list[str]:
 
 
 def _counts(scan: Scan) -> list[str]:
-    counts = scan.near_counts
-    if not any(count["frames"] or count["test_frames"] for count in counts):
-        return []
-    rows = [["within", *(f"{count['within']:g} Å" for count in counts)]]
-    if scan.repeats is not None:
-        rows.append(
-            ["test frames, of a training frame", *(f"{c['test_frames']:,}" for c in counts)]
-        )
-    rows.append(["frames, of another in the set", *(f"{c['frames']:,}" for c in counts)])
-    largest = sorted(scan.near_duplicates, key=len, reverse=True)
-    groups = [f"  frames {spans(members, most=8)}" for members in largest]
-    return indented(aligned(rows)) + (
-        ["The largest groups:", *first_few(groups, 3)] if groups else []
-    )
+    lines, kind = [], "Frames" if scan.repeats is None else "Test frames"
+    if any(count["frames"] for count in scan.near_counts):
+        counts = (f"{c['frames']:,} within {c['within']:g} Å" for c in scan.near_counts)
+        lines.append(f"{kind} that repeat: {', '.join(counts)}.")
+    if scan.near_duplicates and scan.near_duplicates != scan.duplicates:
+        largest = sorted(scan.near_duplicates, key=len, reverse=True)
+        groups = [f"  frames {spans(members, most=8)}" for members in largest]
+        lines += ["The largest groups of near-duplicates:", *first_few(groups, 3)]
+    return lines
 
 
 def _duplicates(scan: Scan) -> list[str]:

@@ -72,7 +72,7 @@ def advice_lines(scan: Scan) -> list[str]:
         lines = [f"Advice: try a larger cutoff, as {even}at {cutoff} {' and '.join(faults)}."]
     elif len(scan.by_cutoff) > 1:
         lines = [
-            f"Advice: {cutoff} is the smallest of these cutoffs that keeps the frames whole and apart."
+            f"Advice: {cutoff} is the smallest of these that keeps the frames whole and apart."
         ]
     else:
         lines = [
@@ -100,8 +100,8 @@ def _forces(scan: Scan) -> list[str]:
         for atoms, spread in zip(forces["classes"], forces["spreads"], strict=True)
     ]
     return [
-        f"The RMSE floor on {scan.label} is {forces['rmse_floor']:.3g} an atom, from atoms with the "
-        f"same surroundings {reach}:",
+        f"The RMSE floor on {scan.label} is {forces['rmse_floor']:.3g} an atom, from atoms "
+        f"with the same surroundings {reach}:",
         *first_few(lines),
     ]
 

@@ -37,15 +37,17 @@ def scan_figure(scan: Scan) -> Figure:
 
 
 def _repeats(axes: Axes, scan: Scan) -> None:
-    if scan.near_repeats:
+    if scan.near_repeats is not None and scan.within:
         distances = np.sort([repeat["distance"] for repeat in scan.near_repeats])
         counts = np.arange(1, len(distances) + 1)
-        axes.step([0, *distances, scan.within], [0, *counts, counts[-1]], where="post")
+        axes.step([0, *distances, scan.within], [0, *counts, len(counts)], where="post")
         axes.set(xlim=(0, scan.within), ylim=(0, 1.05 * (scan.test_frames or 1)))
         axes.axhline(scan.test_frames or 0, color="0.5", linestyle=":")
         axes.set(xlabel="distance to the nearest training frame (Å)", ylabel="test frames")
         axes.xaxis.set_major_locator(MaxNLocator(4))
-        title = f"{len(distances):,} of {scan.test_frames:,} test frames repeat a training frame"
+        title = (
+            f"{len(distances):,} of {scan.test_frames:,} test frames are close to a training frame"
+        )
     else:
         steps = [f"{count['within']:g} Å" for count in scan.near_counts]
         axes.bar_label(axes.bar(steps, [count["frames"] for count in scan.near_counts], 0.5))

@@ -143,8 +143,10 @@ def _box(lattice: object, pbc: object) -> tuple[tuple[Array, Array] | None, floa
         raise InputError(f"the Lattice needs 9 numbers in quotes or brackets, not {lattice!s:.60}")
     numbers = _numbers(words, "a value of the Lattice")
     cell = np.diag(numbers) if len(numbers) == 3 else numbers.reshape(3, 3)
-    decimals = {decimals_written([word]) for word in words}
-    return (cell, periodic), lattice_step(cell, padded_to=min(decimals) * (len(decimals) == 1))
+    decimals = {len(word.partition(".")[2]) for word in words}
+    return (cell, periodic), lattice_step(
+        cell, padded_to=decimals_written(words) * (len(decimals) == 1)
+    )
 
 
 @cache

@@ -7,13 +7,15 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from app.geometry.graph import Array, Graph, lengths
-from app.geometry.lattice import dual, reduced
+from app.geometry.lattice import dual, images, reduced
 from app.geometry.neighbours import connect
 from app.oracle.colours.closeness import sort_within
+from app.oracle.colours.hashing import combine
 from app.oracle.matching.cloud import LABEL_SPACING
 
 NEIGHBOURS, SHELL_REACH = 16, 4.0  # how many of an atom's distances describe it, and up to what Å
 PROBES = 24  # atoms that are tried before all are
+NO_SHIFT = np.zeros((1, 3))
 SKEW = 2  # at most, a step along a shortest cell's axes over its true length
 
 
@@ -31,10 +33,27 @@ class Cell:
         self.fractions = graph.pos @ self.dual
         self.is_periodic = np.arange(3) < self.dims
         self.sides = lengths(self.basis)
-        self._translations: dict[float, Array] = {}
+        self.element = np.searchsorted(sorted(set(self.z.tolist())), self.z)  # 0, 1, 2, …
+        self.counts = np.bincount(self.element)
+        self.searched_to, self.shifts = 0.0, NO_SHIFT
 
     def __len__(self) -> int:
         return len(self.z)
+
+    @cached_property
+    def formula(self) -> int:
+        """A hash of the elements that adds up over cells."""
+        return int(combine(self.z).sum())
+
+    @cached_property
+    def order(self) -> tuple[int, bytes]:
+        return len(self), self.fractions.tobytes()
+
+    def vectors(self, longest: float, shifts: Array) -> Array:
+        """All up to this length, and some more, of the lattice plus one of the `shifts`."""
+        shifts = shifts[:, : self.dims]
+        cells = longest * lengths(self.dual.T[: self.dims]) + np.abs(shifts).max(axis=0) + 1e-9
+        return (shifts[:, None] + images(cells.astype(int))).reshape(-1, self.dims) @ self.lattice
 
     def arms_across(self) -> Array:
         """The parts of the atoms' offsets, and of their vectors, that leave the lattice."""
@@ -78,9 +97,11 @@ class Cell:
     @cached_property
     def telling_first(self) -> Array:
         """The atoms, the rarest elements first and then the most unusual surroundings."""
-        _, element, counts = np.unique(self.z, return_inverse=True, return_counts=True)
-        oddness = np.zeros(len(self))
-        for kind in range(len(counts)) if len(self) > PROBES else ():
+        counts = self.counts
+        if len(self) <= PROBES:
+            return np.argsort(counts[self.element], kind="stable")
+        element, oddness = self.element, np.zeros(len(self))
+        for kind in range(len(counts)):
             own = self.shells[element == kind]
             oddness[element == kind] = lengths(own - np.median(own, axis=0))
         order = np.argsort(-oddness, kind="stable")
@@ -93,14 +114,15 @@ class Cell:
         A structure within `tolerance` of one with that smaller cell moves onto itself within twice
         as much. Only some atoms are tried, so there may be too many, but none is missed.
         """
-        if tolerance not in self._translations:
-            self._translations[tolerance] = self._find_translations(2.05 * tolerance)
-        return self._translations[tolerance]
+        if tolerance > self.searched_to:
+            self.searched_to, self.shifts = tolerance, self.find_translations(tolerance)[0]
+        return self.shifts
 
-    def _find_translations(self, reach: float) -> Array:
-        copies = gcd(*np.unique(self.z, return_counts=True)[1].tolist())
+    def find_translations(self, tolerance: float) -> tuple[Array, Array]:
+        """The same, each with the least tolerance at which it is found."""
+        copies, reach = gcd(*self.counts.tolist()), 2.05 * tolerance
         if copies == 1:
-            return np.zeros((1, 3))
+            return NO_SHIFT, np.zeros(1)
         anchor, *probes = self.telling_first[:PROBES]
         shifts = self.fractions[self.z == self.z[anchor]] - self.fractions[anchor]
         # A true translation, repeated as often as the smaller cell fits, is a lattice vector.
@@ -108,11 +130,13 @@ class Cell:
         exact = np.rint(orders * shifts) / orders * self.is_periodic
         fits = lengths((exact - shifts) @ self.basis) <= reach
         shifts = exact[fits.argmax(axis=0), np.arange(len(shifts))][fits.any(axis=0)]
-        for some in (probes[:2], probes[2:]):
-            if some and len(shifts) > 1:
+        misses = np.zeros(len(shifts))
+        for some in (probes[:2], probes) if len(shifts) > PROBES else [probes]:
+            if len(shifts) > 1:
                 _, steps = self.nearest(self.z[some], self.fractions[some] + shifts[:, None], reach)
-                shifts = shifts[lengths(steps).max(axis=1) <= reach]
-        return shifts - np.rint(shifts)
+                misses = lengths(steps).max(axis=1)
+                shifts, misses = shifts[misses <= reach], misses[misses <= reach]
+        return shifts - np.rint(shifts), misses / 2.05
 
 
 def completed(lattice: Array, arm: Array) -> Array:

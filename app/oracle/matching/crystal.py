@@ -7,6 +7,8 @@ depends on the choice of cell.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from math import gcd
 
 import numpy as np
 
@@ -14,14 +16,15 @@ from app.geometry.graph import Array, lengths
 from app.geometry.motion import rotation_about
 from app.oracle.colours.hashing import combine
 from app.oracle.matching.alignment import Alignment, best_rotation, one_to_one
-from app.oracle.matching.cell import PROBES, SKEW, Cell
+from app.oracle.matching.cell import NO_SHIFT, PROBES, SKEW, Cell
 from app.oracle.matching.lattices import STRAIN_LENGTH, lattice_maps, mirrors, strain
 
 # A supercell lies on itself in up to 48 ways for each atom. Past these, only the best are tried.
 MAX_PROBED = 4_000
 EFFORT, LEAST_ATTEMPTS = 100_000, 48  # atoms times attempts
+FEW = 600  # atoms times candidates, which cost little more than one
 MAX_COMMON_CELL = 2_000_000  # atoms
-NO_SHIFT = np.zeros((1, 3))
+WORTH_HAVING = 0.01  # the share by which a placement must improve on another
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,10 @@ def crystal_distance(a: Cell, b: Cell, group: str, limit: float, enough: float) 
     """The distance, or infinity above `limit`. The search ends at one that is small `enough`."""
     if not _have_one_formula(a, b):
         return np.inf
-    b, a = sorted((a, b), key=lambda cell: (len(cell), cell.fractions.tobytes()))
+    b, a = sorted((a, b), key=lambda cell: cell.order)
     best = np.inf
     for maps in _maps_in_any_cell(a, b, group, limit):
-        for found in placements(a, b, maps, limit):
+        for found in placements(a, b, maps, limit, improving=True):
             if (best := min(best, found.distance)) <= enough:
                 return best
         if best < np.inf:
@@ -75,28 +78,33 @@ def same_site(a: Cell, one: int, b: Cell, other: int, group: str, tolerance: flo
 
 
 def placements(
-    a: Cell, b: Cell, maps: Array, tolerance: float, attempts: int | None = None
+    a: Cell,
+    b: Cell,
+    maps: Array,
+    tolerance: float,
+    attempts: int | None = None,
+    improving: bool = False,
 ) -> Iterator[Placement]:
-    """All within `tolerance`, the likeliest first. `a` has at least as many atoms as `b`."""
+    """All within `tolerance`, or only those `improving` on the last. `a` is the larger cell."""
     if not len(maps):
         return
     anchor = int(a.telling_first[0])
     partners = np.flatnonzero(b.z == a.z[anchor])
-    search = _Search(a, b, maps, anchor, tolerance)
-    if len(b) <= PROBES:
-        yield from search.at(partners, attempts)
-        return
     shell = a.shells[anchor]
     mismatch = (np.abs(b.shells[partners] - shell) / (2 + shell / STRAIN_LENGTH)).max(axis=1)
-    partners = partners[np.argsort(mismatch)[: np.count_nonzero(mismatch <= 1.1 * tolerance)]]
-    yield from search.at(partners[:1], attempts)  # which is enough for a clear match
-    yield from search.at(partners[1:], attempts)
+    partners = partners[
+        np.argsort(mismatch)[: np.count_nonzero(mismatch <= 1.1 * tolerance + 1e-6)]
+    ]
+    search = _Search(a, b, maps, anchor, tolerance, improving)
+    # In a large cell the first partner goes ahead, as it is enough for a clear match.
+    for some in (partners[:1], partners[1:]) if len(b) > PROBES else [partners]:
+        if len(some):
+            yield from search.at(some, attempts)
 
 
 def _have_one_formula(a: Cell, b: Cell) -> bool:
     """Up to a factor, as the cells may differ in size."""
-    first, second = (combine(cell.z).sum() for cell in (a, b))
-    return a.dims == b.dims and (int(first) * len(b) - int(second) * len(a)) % 2**64 == 0
+    return a.dims == b.dims and (a.formula * len(b) - b.formula * len(a)) % 2**64 == 0
 
 
 def _maps_in_any_cell(a: Cell, b: Cell, group: str, tolerance: float) -> Iterator[Array]:
@@ -118,14 +126,22 @@ def _is_whole(maps: Array, dims: int) -> Array:
     return (np.abs(along - np.rint(along)) < 1e-6).all(axis=(-2, -1))
 
 
+@dataclass
 class _Search:
     """A candidate is a lattice map, and the atom of `b` on which `a`'s anchor lands."""
 
-    def __init__(self, a: Cell, b: Cell, maps: Array, anchor: int, tolerance: float) -> None:
-        self.a, self.b, self.maps, self.anchor, self.tolerance = a, b, maps, anchor, tolerance
-        self.offsets = a.fractions - a.fractions[anchor]
+    a: Cell
+    b: Cell
+    maps: Array
+    anchor: int
+    tolerance: float
+    improving: bool = False
+
+    def __post_init__(self) -> None:
+        self.offsets = self.a.fractions - self.a.fractions[self.anchor]
+        self.strains = strain(self.a, self.b, self.maps)
         # The anchor may be a tolerance off, and so may the atom that fixes a wire's turn.
-        self.reach = tolerance * (6 if a.dims == 1 else 2.05)
+        self.reach = self.tolerance * (6 if self.a.dims == 1 else 2.05)
 
     def at(self, partners: Array, attempts: int | None) -> Iterator[Placement]:
         which, partner = (grid.ravel() for grid in np.indices((len(self.maps), len(partners))))
@@ -134,14 +150,14 @@ class _Search:
         if len(which) > MAX_PROBED and not is_exhaustive:
             best = np.argsort(self._misfit_around_the_anchor(partners).ravel())[:MAX_PROBED]
             which, partner = which[best], partner[best]
-        if len(which) * len(self.a) > 200:
+        if len(which) * len(self.a) > FEW:
             kept = self._probed(which, partner)
             which, partner = which[kept], partner[kept]
         total = min(len(which), attempts or max(LEAST_ATTEMPTS, EFFORT // len(self.a)))
-        start, size = 0, 1 + 200 // len(self.a)
+        start, size = 0, 1 + FEW // len(self.a)
         while start < total:
             some = slice(start, min(total, start + size))
-            yield from self._placed(self.maps[which[some]], partner[some])
+            yield from self._placed(which[some], partner[some])
             start, size = some.stop, min(8 * size, 1 + EFFORT // len(self.a))
 
     def _landing(self, atoms: Array | slice, maps: Array, partner: Array) -> Array:
@@ -173,27 +189,30 @@ class _Search:
         slots = slot.reshape(offsets.shape[:2])
         return np.array([_scatter(found[:, s] - o) for s, o in zip(slots, offsets, strict=True)])
 
-    def _placed(self, maps: Array, partner: Array) -> Iterator[Placement]:
-        a, b = self.a, self.b
-        places = self._landing(slice(None), maps, partner)
-        mappings, steps = b.nearest(a.z, places, self.reach)
-        is_near = lengths(steps).max(axis=1) <= self.reach
-        if a.dims > 1:  # a wire has yet to be turned
-            is_near &= (
-                lengths(steps - steps.mean(axis=1, keepdims=True)).max(axis=1) <= self.tolerance
-            )
-        for i in np.flatnonzero(is_near):
-            found = self._settled(maps[i], places[i], mappings[i])
+    def _placed(self, which: Array, partner: Array) -> Iterator[Placement]:
+        places = self._landing(slice(None), self.maps[which], partner)
+        mappings, steps = self.b.nearest(self.a.z, places, self.reach)
+        least = np.where(lengths(steps).max(axis=1) <= self.reach, self.strains[which], np.inf)
+        if self.a.dims > 1:  # a wire has yet to be turned
+            centred = steps - steps.sum(axis=1, keepdims=True) / len(self.a)
+            least = np.maximum(least, lengths(centred).max(axis=1))
+        for i in np.argsort(least, kind="stable"):
+            if least[i] > self.tolerance:
+                return
+            found = self._settled(which[i], places[i], mappings[i])
             if found is not None and found.distance <= self.tolerance:
                 yield found
+                if self.improving:
+                    self.tolerance = found.distance * (1 - WORTH_HAVING)
 
-    def _settled(self, matrix: Array, places: Array, mapping: Array) -> Placement | None:
+    def _settled(self, which: int, places: Array, mapping: Array) -> Placement | None:
+        matrix = self.maps[which]
         a, b, z = self.a, self.b, self.a.z
         if a.dims == 1:
             matrix, places = self._turned(matrix, places, mapping)
         if not _is_whole(matrix, a.dims):  # each copy of a's cell meets other atoms of b
-            copies = _cosets(matrix[: a.dims] * a.is_periodic, MAX_COMMON_CELL // len(a))
-            if copies is None:
+            copies = _cosets(matrix[: a.dims] * a.is_periodic, len(b))
+            if len(copies) * len(a) > MAX_COMMON_CELL:
                 return None
             places, z = (copies[:, None] + places).reshape(-1, 3), np.tile(z, len(copies))
             mapping, steps = b.nearest(z, places, self.reach)
@@ -207,7 +226,7 @@ class _Search:
             mapping = partners
         steps = b.steps(places, mapping)
         steps -= steps.mean(axis=0)
-        moves = [lengths(steps).max(), strain(a, b, matrix), self._vector_error(matrix, mapping)]
+        moves = [lengths(steps).max(), self.strains[which], self._vector_error(matrix, mapping)]
         return Placement(matrix, mapping, steps, float(max(moves)))
 
     def _turned(self, matrix: Array, places: Array, mapping: Array) -> tuple[Array, Array]:
@@ -234,18 +253,19 @@ def _scatter(steps: Array) -> Array:
     return (lengths(steps) ** 2).sum(axis=1) - lengths(steps.sum(axis=1)) ** 2 / steps.shape[1]
 
 
-def _cosets(generators: Array, most: int) -> Array | None:
-    """All sums of these fractions, up to whole cells."""
-    found, seen = [np.zeros(3)], {(0, 0, 0)}
-    for shift in found:
-        for total in shift + generators:
-            key = tuple(np.rint(total * 720_720).astype(int) % 720_720)
-            if key not in seen:
-                seen.add(key)
-                found.append(total)
-        if len(found) > most:
-            return None
-    return np.array(found)
+def _cosets(generators: Array, atoms: int) -> Array:
+    """All sums of these fractions up to whole cells. They are multiples of one over the atoms."""
+    steps = np.rint(generators * atoms).astype(int) % atoms
+    return _sums(tuple(map(tuple, steps.tolist())), atoms) / atoms
+
+
+@lru_cache(maxsize=1024)
+def _sums(steps: tuple[tuple[int, ...], ...], modulus: int) -> Array:
+    found = np.zeros((1, 3), int)
+    for step in steps:
+        multiples = np.arange(modulus // gcd(modulus, *step))[:, None] * step
+        found = np.unique((found[:, None] + multiples).reshape(-1, 3) % modulus, axis=0)
+    return found
 
 
 def _as_alignment(a: Cell, b: Cell, found: Placement) -> Alignment:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from app.geometry.graph import Array, lengths
-from app.geometry.lattice import images
 from app.oracle.matching.alignment import ANCHOR_SLACK
 from app.oracle.matching.cell import Cell, completed
 
@@ -20,10 +19,14 @@ def lattice_maps(
     """
     most_strain, dims = np.expm1(tolerance / STRAIN_LENGTH), b.dims
     room = np.minimum(most_strain * b.sides[:dims], slack) + 1e-9
-    steps = _lattice_vectors(a, (b.sides[:dims] + room).max(), shifts)
+    if len(shifts) == 1 and len(a) == len(b) and np.abs(a.sides - b.sides).max() > 3 * room.max():
+        return np.empty((0, 3, 3))  # the shortest bases of one lattice have the same lengths
+    steps = a.vectors((b.sides[:dims] + room).max(), shifts)
     sizes, bases = lengths(steps), np.empty((1, 0, 3))
     for axis, vector in enumerate(b.lattice):
         choices = steps[np.abs(sizes - b.sides[axis]) <= room[axis]]
+        if not len(choices) or not len(bases):
+            return np.empty((0, 3, 3))
         mismatch = np.abs(bases @ choices.T - (b.lattice[:axis] @ vector)[:, None])
         allowed = 1.1 * (room[:axis] * b.sides[axis] + b.sides[:axis] * room[axis])[:, None]
         base, choice = np.nonzero((mismatch <= allowed).all(axis=1))
@@ -45,13 +48,6 @@ def strain(a: Cell, b: Cell, maps: Array) -> Array:
     """`STRAIN_LENGTH` times the largest |ln λ| over the principal stretches λ of each map."""
     stretches = np.linalg.svd(a.dual @ maps @ b.basis, compute_uv=False)
     return STRAIN_LENGTH * np.abs(np.log(stretches)).max(axis=-1)
-
-
-def _lattice_vectors(cell: Cell, longest: float, shifts: Array) -> Array:
-    shifts = shifts[:, : cell.dims]
-    margin = np.abs(shifts).max(axis=0)
-    extent = np.floor(longest * lengths(cell.dual.T[: cell.dims]) + margin + 1e-9).astype(int)
-    return (shifts[:, None] + images(extent)).reshape(-1, cell.dims) @ cell.lattice
 
 
 def _completed(lattices: Array, a: Cell, b: Cell, tolerance: float) -> Array:

@@ -149,7 +149,9 @@ def _listed(
     start, size = 0, 64
     while start < len(askers):
         some = points(askers[start : start + size])
-        found = tree.query_ball_point(some, radius, p=np.inf, workers=jobs, return_sorted=False)
+        found = tree.query_ball_point(
+            some, radius, p=np.inf, workers=jobs if len(some) > 1000 else 1, return_sorted=False
+        )
         counts = np.fromiter(map(len, found), int, len(found))
         places = np.fromiter(chain.from_iterable(found), int, counts.sum())
         yield np.repeat(start + np.arange(len(found)), counts), places

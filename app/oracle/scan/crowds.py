@@ -13,8 +13,8 @@ import numpy as np
 from app.geometry.graph import Array, lengths
 from app.oracle.matching import batched
 from app.oracle.matching.alignment import best_rotation
-from app.oracle.matching.cell import Cell
-from app.oracle.matching.crystal import NO_SHIFT, placements
+from app.oracle.matching.cell import NO_SHIFT, Cell
+from app.oracle.matching.crystal import placements
 from app.oracle.matching.lattices import STRAIN_LENGTH, lattice_maps
 from app.oracle.scan.frames import Frames
 

@@ -24,7 +24,7 @@ from app.oracle.scan.topology import BINS, Topology
 MAX_ATOMS = 40_000_000
 MAX_FRAMES = 3_000_000
 BATCH_FRAMES, BATCH_BYTES = 1_000, 4_000_000
-WORTH_WORKERS = 1.5  # seconds of work, about what it takes to start them
+WORTH_WORKERS = 5.0  # seconds of work, several times what it takes to start them
 TABLES = ("frames", "facts", "invariants", "topology")
 
 Batch = list[tuple[int, Entry]]

@@ -8,15 +8,16 @@ from typing import Self
 
 import numpy as np
 
-from app.geometry.graph import Array, Graph, lengths
+from app.geometry.graph import Array, lengths
 from app.oracle.colours.hashing import combine
-from app.oracle.matching.cell import NEIGHBOURS, Cell
+from app.oracle.matching.cell import NEIGHBOURS, NO_SHIFT, PROBES, Cell
 from app.oracle.matching.lattices import STRAIN_LENGTH
 from app.oracle.scan.frames import Frames
 
 RADII = 16
+UNUSUAL = 3
 SHELL_RANKS = [0, 1, 2, 3, 5, 7, 11, 15]
-LATTICE = 3  # the last numbers of a crystal, which hold only in the same cell
+LATTICE = 8  # the last numbers of a crystal, which hold only if its smallest cell is clear
 CRYSTAL = 2 * len(SHELL_RANKS) + 1 + LATTICE
 
 
@@ -28,7 +29,8 @@ class Invariants:
     # The rest has rows for periodic frames alone.
     proportions: Array  # a hash of the formula in its lowest terms, and of the periodic directions
     crystal: Array  # [crystals, CRYSTAL]
-    has_smaller_cell: Array
+    smallest_cell: Array  # its atoms, or 0 if that depends on the tolerance
+    unusual: Array  # [crystals, UNUSUAL]: the atoms whose shells stand out most
     shells: Array  # [their atoms, NEIGHBOURS]
 
     @classmethod
@@ -38,15 +40,17 @@ class Invariants:
             same = np.flatnonzero((frames.size == size) & ((frames.dims == 0) | is_boxed))
             if len(same):
                 radii[same] = _radii(*frames.stacked(same))
-        shifts = [cell.translations(limit) for cell, limit in zip(cells, limits, strict=True)]
-        shells = [_bounded(cell.shells) for cell in cells]
+        smallest = list(map(_smallest_cell, cells, limits))
+        shifts = [found for _, found in smallest]
+        shells = [cell.shells for cell in cells]
         return cls(
             formula=np.add.reduceat(combine(frames.z), frames.start),
             radii=radii,
             is_boxed=is_boxed,
-            proportions=np.array([_proportions(cell.graph) for cell in cells], np.int64),
-            crystal=np.array([_crystal(cell) for cell in cells], np.float32).reshape(-1, CRYSTAL),
-            has_smaller_cell=np.array([len(found) > 1 for found in shifts], bool),
+            proportions=np.array([_proportions(cell) for cell in cells], np.int64),
+            crystal=np.array(list(map(_crystal, cells, shifts)), np.float32).reshape(-1, CRYSTAL),
+            smallest_cell=np.array([atoms for atoms, _ in smallest], int),
+            unusual=np.array(list(map(_unusual, shells)), np.int32).reshape(-1, UNUSUAL),
             shells=np.concatenate([np.empty((0, NEIGHBOURS)), *shells], dtype=np.float32),
         )
 
@@ -59,23 +63,40 @@ def _radii(centred: Array, z: Array) -> Array:
     return np.take_along_axis(radii, order[:, picks], axis=1)
 
 
-def _bounded(distances: Array) -> Array:
+def bounded(distances: Array) -> Array:
     """Between crystals D apart, a distance r changes by at most D (2 + r / ℓ), and this by D."""
     return STRAIN_LENGTH * np.log(2 + distances / STRAIN_LENGTH)
 
 
-def _crystal(cell: Cell) -> Array:
-    """The extremes of the k-th neighbour's distance, the volume an atom, and the cell's sides."""
-    shells = _bounded(cell.shells[:, SHELL_RANKS])
+def _smallest_cell(cell: Cell, limit: float) -> tuple[int, Array]:
+    """Its atoms and its translations, if it is clear.
+
+    A translation of one of two matching crystals is one of the other, at twice the limit. So both
+    have the same smallest cell if, in each, doubling the limit finds no more.
+    """
+    shifts, found_at = cell.find_translations(2.1 * limit)
+    is_sure = len(shifts) == 1 or (len(cell) <= PROBES and found_at.max() <= limit)
+    if is_sure and len(cell) % len(shifts) == 0:
+        return len(cell) // len(shifts), shifts
+    return 0, NO_SHIFT
+
+
+def _crystal(cell: Cell, shifts: Array) -> Array:
+    """The extremes of the k-th neighbour's distance, the volume an atom, and short translations."""
+    shells = bounded(cell.shells[:, SHELL_RANKS])
     spacing = np.log(abs(np.linalg.det(cell.basis)) / len(cell)) / cell.dims
-    strained = STRAIN_LENGTH * np.append(
-        spacing, np.log([*np.sort(cell.sides[: cell.dims]), 1, 1][:3])
-    )
+    # No fewer vectors than we take are as short as this.
+    reach = min(LATTICE * cell.sides[0], 2 * cell.sides[2] if cell.dims == 3 else np.inf)
+    shortest = np.sort(lengths(cell.vectors(reach, shifts)))[1::2]  # each is there in both senses
+    strained = STRAIN_LENGTH * np.append(spacing, np.log(shortest[:LATTICE]))
     return np.concatenate([shells.min(axis=0), shells.max(axis=0), strained])
 
 
-def _proportions(graph: Graph) -> int:
-    elements, counts = np.unique(graph.z, return_counts=True)
-    return hash(
-        (len(graph.lattice), *elements.tolist(), *(counts // np.gcd.reduce(counts)).tolist())
-    )
+def _unusual(shells: Array) -> Array:
+    oddness = np.abs(len(shells) * shells - shells.sum(axis=0)).max(axis=1)
+    return np.argsort(-oddness).take(range(UNUSUAL), mode="clip")
+
+
+def _proportions(cell: Cell) -> int:
+    lowest_terms = cell.counts // np.gcd.reduce(cell.counts)
+    return hash((cell.dims, *sorted(set(cell.z.tolist())), *lowest_terms.tolist()))

@@ -41,20 +41,17 @@ class Nearness:
         return [step for step in STEPS if step < self.within] + [self.within] * (self.within > 0)
 
     @cached_property
-    def groups(self) -> dict[float, Array]:
-        """At each step. A frame that is alone at one distance is alone at all smaller ones."""
-        found, frames = {}, self.training
-        for step in reversed(self.steps):
-            found[step] = self.search.groups(frames, step, self.state)[: self.data.size]
-            frames = _in_company(found[step])
-        return found
+    def groups(self) -> Array:
+        """For each training frame, the first of its group of near-duplicates."""
+        frames = self.training if self.within else self.training[:0]
+        return self.search.groups(frames, self.within, self.state)[: self.data.size]
 
     @cached_property
     def geometry(self) -> Array:
         """For each training frame, one that stands for all with its geometry."""
         frames, tolerances = self.training, self.data.facts.tolerance
         if self.within >= tolerances.max() and not self.state.any():
-            frames = _in_company(self.groups[min(s for s in self.steps if s >= tolerances.max())])
+            frames = _in_company(self.groups)
         return levels.first_copies(self.search, frames, tolerances)[: self.data.size]
 
     @cached_property
@@ -70,8 +67,7 @@ class Nearness:
         return self.search.nearest(test, self.training, limits, self.state)
 
     def near_duplicates(self) -> list[list[int]]:
-        groups = shared_classes(self.groups[self.within]) if self.within else []
-        return [members.tolist() for members in groups]
+        return [members.tolist() for members in shared_classes(self.groups)]
 
     def near_repeats(self) -> list[NearRepeat]:
         found = self.nearest
@@ -99,16 +95,15 @@ class Nearness:
         return repeats
 
     def counts(self) -> list[Count]:
-        return [
-            {
-                "within": step,
-                "test_frames": int((self.nearest.distance <= step).sum())
-                if len(self.test)
-                else None,
-                "frames": len(_in_company(self.groups[step])),
-            }
-            for step in self.steps
-        ]
+        """Of the test frames if there are any, and else of the frames of the one set."""
+        counts, frames = [], _in_company(self.groups)
+        for step in reversed(self.steps):
+            if len(self.test):
+                frames = self.nearest.one[self.nearest.distance <= step]
+            elif step < self.within:  # a frame that is alone at one distance is so at the next
+                frames = _in_company(self.search.groups(frames, step, self.state))
+            counts.append(Count(within=step, frames=len(frames)))
+        return counts[::-1]
 
     def suspects(self, labels: Array) -> list[Suspect]:
         """The matched pairs with the most label difference for their distance."""
@@ -149,7 +144,7 @@ class Nearness:
         rest = np.setdiff1d(training, leaks)
         kept = rest[first_members(self.duplicate_of[rest]) == np.arange(len(rest))]
         if self.within:
-            crowded = kept[_in_company(self.groups[self.within][kept])]
+            crowded = kept[_in_company(self.groups[kept])]
             thinned = self.search.thinned(crowded, self.within, state)
             kept = np.setdiff1d(kept, np.setdiff1d(crowded, thinned))
         return leaks, np.setdiff1d(rest, kept)

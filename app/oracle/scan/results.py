@@ -28,8 +28,7 @@ class NearRepeat(Repeat):
 
 class Count(TypedDict):
     within: float
-    test_frames: int | None  # that have a training frame this close
-    frames: int  # that have another of their own set this close
+    frames: int  # test frames with a training frame this close; without any, frames with another
 
 
 class Suspect(TypedDict):

@@ -12,8 +12,6 @@ from app.oracle.scan.candidates import Candidates, IsOpen, Pairs
 from app.oracle.scan.dataset import DataSet
 from app.oracle.scan.spaces import Space, spaces
 
-LIKELIEST = 8  # of a frame's candidates, which are all aligned in search of the nearest
-
 
 @dataclass(frozen=True)
 class Links:
@@ -99,16 +97,19 @@ class Search:
         def align(space: Space, one: Array, other: Array, limit: float) -> None:
             for some in _slices(len(one), space.at_once):
                 some = some[best[one[some]] > (limits[0] if limit == limits[-1] else limit)]
-                found = self._distances(space, one[some], other[some], limit, limits[0])
+                reach = min(limit, best[one[some]].max(initial=0))
+                found = self._distances(space, one[some], other[some], reach, limits[0])
                 np.minimum.at(best, one[some], found)
                 is_best = np.isfinite(found) & (found == best[one[some]])
                 partner[one[some][is_best]] = other[some][is_best]
 
         for finder in self._finders(limits[-1], state, _always):
             for left, right in _sides(finder.space, frames, among):
-                bounds, places = finder.nearest(finder.tree(right), left, LIKELIEST, rough=False)
+                bounds, places = finder.nearest(
+                    finder.tree(right), left, finder.space.likeliest, rough=False
+                )
                 slack = finder.radius - limits[-1]
-                for rank in range(LIKELIEST):
+                for rank in range(finder.space.likeliest):
                     may_be_nearer = np.isfinite(bounds[:, rank]) & (
                         bounds[:, rank] - slack < best[left]
                     )

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from app.geometry.graph import Array, Graph, ranges
-from app.oracle.colours.hashing import combine, members_by_value
+from app.oracle.colours.hashing import combine
 from app.oracle.matching import batched
 from app.oracle.matching.cell import Cell
 from app.oracle.matching.crystal import crystal_distance
@@ -15,11 +15,11 @@ from app.oracle.matching.sameness import molecule_distance
 from app.oracle.scan.crowds import Crowd, crystal_crowd, molecule_crowd
 from app.oracle.scan.dataset import DataSet
 from app.oracle.scan.frames import starts
-from app.oracle.scan.invariants import LATTICE
+from app.oracle.scan.invariants import LATTICE, UNUSUAL, bounded
+from app.oracle.scan.survey import LEAST_LIMIT
 
 FLOAT32 = 2e-7  # relative, of the stored invariants
 SURE_UP_TO = 0.1  # Å; beyond it, one pass of nearest neighbours may pair the wrong atoms
-TELLING_SHELLS = 3
 PAIRS_AT_ONCE = 2_000
 
 
@@ -31,6 +31,7 @@ class Space(ABC):
     kind: Array
     at_once: int  # pairs that are worth aligning in one call
     crowded: int  # candidates of one frame, from which a crowd is cheaper
+    likeliest: int  # of a frame's candidates, which are all aligned in search of the nearest
 
     def __init__(self, data: DataSet, group: str) -> None:
         self.data, self.frames, self.group = data, data.frames, group
@@ -55,7 +56,7 @@ class Space(ABC):
 
 
 class Molecules(Space):
-    at_once, crowded = PAIRS_AT_ONCE, 24
+    at_once, crowded, likeliest = PAIRS_AT_ONCE, 24, 8
 
     def __init__(self, data: DataSet, group: str) -> None:
         super().__init__(data, group)
@@ -104,26 +105,33 @@ class Molecules(Space):
 
 
 class Crystals(Space):
-    """Two crystals without a smaller cell can match only in the same one, so their lattices are
-    compared too. The others are looked for in a second space, among all crystals."""
+    """Two crystals whose smallest cells are clear can match only if those do, so their lattices
+    are compared too. The others are looked for in a second space, among all crystals."""
 
-    at_once, crowded = 1, 12
+    at_once, crowded, likeliest = 1, 24, 2
 
     def __init__(self, data: DataSet, group: str, any_cell: bool) -> None:
         super().__init__(data, group)
         invariants, is_periodic = data.invariants, data.frames.dims > 0
         self.row, self.any_cell = np.cumsum(is_periodic) - 1, any_cell
         self.first_shell = starts(data.frames.size * is_periodic)
-        has_smaller, self.kind = np.zeros(len(self.row), bool), np.zeros(len(self.row), np.uint64)
-        has_smaller[is_periodic] = invariants.has_smaller_cell
+        smallest, self.kind = np.zeros((2, len(self.row)), int)
+        smallest[is_periodic] = invariants.smallest_cell
         self.kind[is_periodic] = invariants.proportions
         if any_cell:
-            self.holds, self.asks = is_periodic, has_smaller
+            self.holds, self.asks = is_periodic, is_periodic & (smallest == 0)
         else:  # two molecules in boxes are found among the molecules
-            self.holds = is_periodic & ~has_smaller
-            self.asks = self.holds & ~invariants.is_boxed
-            self.kind = combine(self.kind, invariants.formula)
-        self.cell = lru_cache(maxsize=4096)(lambda frame: Cell(self.frames.graph(frame)))
+            self.holds, self.asks = smallest > 0, (smallest > 0) & ~invariants.is_boxed
+            self.kind = combine(self.kind, smallest)
+        self.cell = lru_cache(maxsize=8192)(self._new_cell)
+
+    def _new_cell(self, frame: int) -> Cell:
+        """With what the survey has found out already."""
+        cell, invariants = Cell(self.frames.graph(frame)), self.data.invariants
+        cell.shells = invariants.shells[self.first_shell[frame] :][: len(cell)]
+        if invariants.smallest_cell[self.row[frame]] == len(cell):
+            cell.searched_to = LEAST_LIMIT
+        return cell
 
     def points(self, frames: Array) -> Array:
         return self.data.invariants.crystal[self.row[frames], : -LATTICE if self.any_cell else None]
@@ -140,18 +148,23 @@ class Crystals(Space):
 
     def may_match(self, one: Array, other: Array, limit: float) -> Array:
         """The most unusual atoms of one frame must each have their like in the other."""
-        kept, shells = np.zeros(len(one), bool), self.data.invariants.shells
-        for frame, pairs in zip(*members_by_value(one), strict=True):
-            own = shells[self.first_shell[frame] :][: self.frames.size[frame]]
-            oddness = np.abs(own - own.mean(axis=0)).max(axis=1)
-            for shell in own[np.argsort(-oddness)[:TELLING_SHELLS]]:
-                sizes = self.frames.size[other[pairs]]
-                theirs = shells[ranges(self.first_shell[other[pairs]], sizes)]
-                is_like = np.abs(theirs - shell).max(axis=1) <= self.radius(limit)
-                if not len(pairs := pairs[np.logical_or.reduceat(is_like, starts(sizes))]):
-                    break
-            kept[pairs] = True
+        kept = np.ones(len(one), bool)
+        for rank in range(UNUSUAL):
+            pairs = np.flatnonzero(kept)
+            for some in np.array_split(pairs, 1 + self.frames.size[other[pairs]].sum() // 200_000):
+                kept[some] = self._has_like(one[some], other[some], rank, limit)
         return kept
+
+    def _has_like(self, one: Array, other: Array, rank: int, limit: float) -> Array:
+        if not len(one):
+            return np.zeros(0, bool)
+        shells, sizes = self.data.invariants.shells, self.frames.size[other]
+        own = bounded(
+            shells[self.first_shell[one] + self.data.invariants.unusual[self.row[one], rank]]
+        )
+        theirs = bounded(shells[ranges(self.first_shell[other], sizes)])
+        is_like = np.abs(theirs - np.repeat(own, sizes, axis=0)).max(axis=1) <= self.radius(limit)
+        return np.logical_or.reduceat(is_like, starts(sizes))
 
 
 def spaces(data: DataSet, group: str) -> list[Space]:

@@ -19,6 +19,8 @@ from app.oracle.scan.frames import Frames
 from app.oracle.scan.invariants import Invariants
 from app.oracle.scan.topology import Surveyor, Topology
 
+LEAST_LIMIT = 0.02  # Å; the invariants serve searches up to here, also for near misses
+
 
 @dataclass(frozen=True)
 class Request:
@@ -81,7 +83,7 @@ def survey(batch: Sequence[tuple[int, Entry]], request: Request) -> tuple[Survey
             is_boxed[index], cell = _add_sparse(surveyor, index)
         cells += [cell] if cell else []
     surveyor.colour_waiting()
-    limits = np.maximum(facts.tolerance[frames.dims > 0], request.within)
+    limits = np.maximum(facts.tolerance[frames.dims > 0], max(request.within, LEAST_LIMIT))
     invariants = Invariants.of(frames, is_boxed, cells, limits)
     borderline = [np.concatenate(parts) for parts in surveyor.borderline]
     found = frames, facts, invariants, surveyor.topology, surveyor.wl, borderline
@@ -99,6 +101,7 @@ def _add_sparse(surveyor: Surveyor, index: int) -> tuple[bool, Cell | None]:
     if not graph.periodic:
         return False, None
     cell = Cell(wide)
+    graph.lattice[:] = cell.lattice  # so that it need not be reduced again
     cell.shells = shells(wide.edge_index[0], distances, len(graph))
     if (molecule := boxed_molecule(graph, connected, parts)) is not None:
         graph.pos[:] = molecule.pos  # unwrapped, which is the same crystal

@@ -50,6 +50,7 @@ class Surveyor:
         self.borderline: list[list[Array]] = [[np.empty(0)] for _ in cutoffs]
         self.histogram = np.zeros(BINS, int)
         self._waiting: list[list[tuple[int, Graph]]] = [[] for _ in cutoffs]
+        self._waiting_edges = 0
 
     def is_dense(self) -> Array:
         return (self.frames.dims == 0) & (self.frames.size <= MAX_DENSE)
@@ -88,11 +89,13 @@ class Surveyor:
             self._record(frame, column, parts.hops, parts.is_whole, len(graph.shift), near.any())
             self._waiting[column].append((frame, graph))
             found[radius] = graph, parts
-        if sum(len(graph.shift) for _, graph in self._waiting[-1]) > BATCH:
+        self._waiting_edges += len(wide.shift)
+        if self._waiting_edges > BATCH:
             self.colour_waiting()
         return found[max(found)]
 
     def colour_waiting(self) -> None:
+        self._waiting_edges = 0
         for done, waiting in zip(self.wl, self._waiting, strict=True):
             if waiting:
                 frames, graphs = zip(*waiting, strict=True)
