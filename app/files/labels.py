@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,9 +22,12 @@ SPIN_WORDS = {"singlet": 1.0, "doublet": 2.0, "triplet": 3.0, "quartet": 4.0, "q
 
 def find(values: Mapping[str, object], name: str) -> str | None:
     """The key for `name`, in any letter case or under a usual other name."""
-    if name in values:
-        return name
-    by_lower = {str(key).lower(): key for key in values}
+    return name if name in values else _other_spelling(tuple(values), name)
+
+
+@lru_cache(maxsize=256)
+def _other_spelling(keys: tuple[str, ...], name: str) -> str | None:
+    by_lower = {str(key).lower(): key for key in keys}
     names = name.lower(), *ALIASES.get(name.lower(), ())
     return next((by_lower[one] for one in names if one in by_lower), None)
 
@@ -63,7 +67,7 @@ def energy_keys(keys: Iterable[str]) -> list[str]:
 
 def state(frame: Frame) -> tuple[float, float, float]:
     """The charge, `spin` as it is written, and the multiplicity 2S + 1. NaN where not given."""
-    charge, spin, multiplicity = (_stated(frame, key) for key in ("charge", "spin", "multiplicity"))
+    charge, spin, multiplicity = [_stated(frame, key) for key in ("charge", "spin", "multiplicity")]
     if math.isnan(charge) and "initial_charges" in frame.arrays:
         charge = round(float(np.sum(frame.arrays["initial_charges"])), 2)
     if math.isnan(spin) and math.isnan(multiplicity) and "initial_magmoms" in frame.arrays:

@@ -25,8 +25,10 @@ def tolerance_for(decimals: int) -> float:
 
 
 def decimals_written(numbers: Sequence[str]) -> int:
-    """The most of a sample, as writers may drop trailing zeros."""
-    longest = max(numbers[:: 1 + len(numbers) // 300], key=_length_after_point)
+    """The most of a sample, as writers may drop trailing zeros, or else enough to be precise."""
+    longest = numbers[0]
+    if _length_after_point(longest) <= ROUNDED_UP_TO or not longest[-4:].isdecimal():
+        longest = max(numbers[:: 1 + len(numbers) // 300], key=_length_after_point)
     parts = NUMBER.match(longest)
     return len(parts[1]) - int(parts[2] or 0) if parts else 0
 

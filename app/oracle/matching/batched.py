@@ -9,7 +9,7 @@ from app.geometry.graph import Array, lengths
 from app.oracle.matching.alignment import ANCHOR_SLACK, GUESS_SLACK, best_rotation, determinants
 
 MAX_ATOMS = 100
-BATCH = 500_000  # distances in memory at once
+BATCH = 200_000  # distances in memory at once
 
 
 @dataclass(frozen=True)
@@ -53,17 +53,24 @@ def fits(
     for start in range(0, len(pair), size):
         p, one, two = (index[start : start + size] for index in (pair, i, j))
         theirs = b[p] @ _axes(b[p, one], b[p, two])
-        # ‖x − y‖² less ‖x‖², which is the same for all y. Unlike elements are far apart.
-        base = lengths(theirs)[:, None] ** 2 + 1e12 * (z_a[p, :, None] != z_b[p, None])
         for determinant in determinants(group):
             guess = own[p] * [1, 1, determinant]
-            mapping = (base - 2 * guess @ theirs.mT).argmin(axis=2)
-            nearest = np.take_along_axis(theirs, mapping[:, :, None], axis=1)
-            kept = lengths(nearest - guess).max(axis=1) <= GUESS_SLACK * tolerance
-            source, target = a[p[kept]], b[p[kept, None], mapping[kept]]
+            # The atom farthest out of the anchors' plane rules out most guesses at little cost.
+            probe = np.abs(guess[:, :, 2]).argmax(axis=1)
+            miss = lengths(theirs - guess[np.arange(len(p)), probe, None]).min(axis=1)
+            kept = miss <= GUESS_SLACK * tolerance
+            some = p[kept]
+            mapping = _nearest(guess[kept], z_a[some], theirs[kept], z_b[some])
+            source, target = a[some], b[some[:, None], mapping]
             rotation = best_rotation(source, target, determinant)
-            error = lengths(source @ rotation.mT - target).max(axis=1)
-            yield Fits(p[kept], mapping[kept], rotation, error)
+            yield Fits(some, mapping, rotation, lengths(source @ rotation.mT - target).max(axis=1))
+
+
+def _nearest(points: Array, z: Array, others: Array, other_z: Array) -> Array:
+    squares = points @ (-2 * others.mT)  # ‖x − y‖² less ‖x‖², which is the same for all y
+    squares += lengths(others)[:, None] ** 2
+    squares[z[:, :, None] != other_z[:, None]] = np.inf
+    return squares.argmin(axis=2)
 
 
 def _cylindrical(points: Array, direction: Array) -> tuple[Array, Array]:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from app.geometry.graph import Array, lengths
+from app.geometry.graph import Array
 from app.oracle.colours.hashing import members_by_value, numbered
 from app.oracle.scan.crowds import Crowd
 from app.oracle.scan.spaces import Space
@@ -16,10 +15,9 @@ Pairs = tuple[Array, Array]
 IsOpen = Callable[[Array, Array], Array]  # which of these pairs are still worth a look
 
 SMALL_GROUP = 32
-LISTED_AT_ONCE = 1_000_000  # pairs
+ASKED_AT_ONCE, LISTED_AT_ONCE = 50_000, 1_000_000  # frames and pairs
 ROUGH = 20  # a tree's allowance, where any near neighbour will do
 KIND_SPACING = 1e3  # as a further column, it keeps different kinds apart
-CROWD_ATOMS = 32  # whose displacements go into a tree
 
 
 @dataclass
@@ -41,14 +39,17 @@ class Candidates:
 
     def nearest(self, tree: cKDTree, frames: Array, k: int, rough: bool) -> tuple[Array, Array]:
         """Lower bounds `[frames, k]` on the distances to the k likeliest, and their places."""
-        # With an allowance, the tree also looks that much less far.
-        options = {"eps": ROUGH * rough, "distance_upper_bound": self.radius, "workers": self.jobs}
         found = [
-            tree.query(self.points(some), np.arange(1, k + 1), p=np.inf, **options)
-            for some in _slices(frames, LISTED_AT_ONCE // (10 * k))
+            _query(tree, self.points(some), k, self.radius, self.jobs, ROUGH * rough)
+            for some in _slices(frames, ASKED_AT_ONCE)
         ]
         bounds, places = (np.concatenate(parts) for parts in zip(*found, strict=True))
         return bounds, places
+
+    def close_to(self, frame: int, tree: cKDTree) -> Array:
+        return np.array(
+            tree.query_ball_point(self.points(np.array([frame]))[0], self.radius, np.inf), int
+        )
 
     def between(self, left: Array, right: Array, tree: cKDTree | None = None) -> Iterator[Pairs]:
         """Each open pair of a frame on the left and one on the right."""
@@ -58,25 +59,27 @@ class Candidates:
         crowd_of = np.full(len(self.kind), -1, np.int32)
         for crowd in self._crowds(left, right, tree, crowd_of):
             sides = np.isin(crowd.frames, left), np.isin(crowd.frames, right)
-            yield from self.checked(self._inside(crowd, *sides))
+            yield from self.checked(crowd.pairs(*sides, self.limit))
         for number, places in zip(*members_by_value(crowd_of[left]), strict=True):
             others, own_tree = right, tree
             if number >= 0 and 20 * len(places) > len(right):  # most neighbours are its own
                 others = right[crowd_of[right] != number]
+                if not len(others):
+                    continue
                 own_tree = self.tree(others)
-            for asker, found in _listed(
-                own_tree, left[places], self.points, self.radius, self.jobs
-            ):
-                one, other = left[places[asker]], others[found]
-                is_new = (crowd_of[one] < 0) | (crowd_of[one] != crowd_of[other])
-                yield from self.checked([(one[is_new], other[is_new])])
+            for askers in _slices(left[places], ASKED_AT_ONCE):
+                for asker, found in _listed(own_tree, self.points(askers), self.radius, self.jobs):
+                    one, other = askers[asker], others[found]
+                    is_new = (crowd_of[one] < 0) | (crowd_of[one] != crowd_of[other])
+                    yield from self.checked([(one[is_new], other[is_new])])
 
     def across(self, frames: Array, label: Array, tree: cKDTree) -> Iterator[Pairs]:
         """Each open pair with different labels. The pairs inside a large group are never listed."""
         label = numbered(label)
         is_small = np.bincount(label)[label] <= SMALL_GROUP
         asks = self.space.asks[frames]
-        yield from self.between(frames[is_small & asks], frames, tree)
+        in_order = tree.indices[(is_small & asks)[tree.indices]]  # which the cache likes
+        yield from self.between(frames[in_order], frames, tree)
         yield from self.between(frames[~is_small & asks], frames[is_small & ~asks])
         yield from self._across_halves(frames[~is_small], numbered(label[~is_small]))
 
@@ -102,17 +105,16 @@ class Candidates:
         if len(right) < self.space.crowded:
             return
         sample = left[:: 1 + len(left) // 200]
-        pool = np.union1d(left, right)
         failures = 0
         for frame in sample.tolist():
             if crowd_of[frame] >= 0 or failures > 3:
                 continue
-            [point] = self.points(np.array([frame]))
-            others = right[tree.query_ball_point(point, self.radius, p=np.inf)]
+            others = right[self.close_to(frame, tree)]
             if self.is_open(np.full(len(others), frame), others).sum() < self.space.crowded:
                 continue
 
             def around(width: float, frame: int = frame) -> Array:
+                pool = np.union1d(left, right)
                 free = pool[(crowd_of[pool] < 0) & (self.kind[pool] == self.kind[frame])]
                 gaps = np.abs(self.space.points(free) - self.space.points(np.array([frame])))
                 gaps = gaps.max(axis=1)
@@ -124,39 +126,29 @@ class Candidates:
                 crowd_of[crowd.frames] = frame
                 yield crowd
 
-    def _inside(self, crowd: Crowd, is_left: Array, is_right: Array) -> Iterator[Pairs]:
-        left, right = crowd.frames[is_left], crowd.frames[is_right]
-        fixed, reach = crowd.displacements[is_right], crowd.slack * self.limit
-        if not len(left) or not len(right):
-            return
-        tree = _tree(fixed[:, :CROWD_ATOMS].reshape(len(fixed), -1))
-        images = crowd.images(crowd.displacements[is_left])
-        while stack := list(islice(images, 1 + 20_000 // len(left))):
-            moved = np.concatenate(stack)
-            flat = moved[:, :CROWD_ATOMS].reshape(len(moved), -1)
-            for asker, found in _listed(tree, flat, np.asarray, reach, self.jobs):
-                for atoms in (slice(0, 2), slice(2, 8), slice(8, None)):
-                    moves = lengths(moved[asker, atoms] - fixed[found, atoms])
-                    is_near = moves.max(axis=1, initial=0) <= reach
-                    asker, found = asker[is_near], found[is_near]
-                yield left[asker % len(left)], right[found]
+
+def _listed(tree: cKDTree, points: Array, radius: float, jobs: int) -> Iterator[Pairs]:
+    """The places of all close points, here and in the tree, a bounded number at a time.
+
+    Asking for the k nearest, and again for more, is ten times faster than asking for all.
+    """
+    rest, k = np.arange(len(points)), 4
+    while len(rest):
+        full = []
+        for some in _slices(rest, max(1, LISTED_AT_ONCE // k)):
+            _, places = _query(tree, points[some], k, radius, jobs)
+            is_full = (places[:, -1] < tree.n) & (k < tree.n)
+            asker, rank = np.nonzero((places < tree.n) & ~is_full[:, None])
+            yield some[asker], places[asker, rank]
+            full.append(some[is_full])
+        rest, k = np.concatenate(full), min(8 * k, tree.n)
 
 
-def _listed(
-    tree: cKDTree, askers: Array, points: Callable[[Array], Array], radius: float, jobs: int
-) -> Iterator[Pairs]:
-    """Places among the askers and in the tree, a bounded number at a time."""
-    start, size = 0, 64
-    while start < len(askers):
-        some = points(askers[start : start + size])
-        found = tree.query_ball_point(
-            some, radius, p=np.inf, workers=jobs if len(some) > 1000 else 1, return_sorted=False
-        )
-        counts = np.fromiter(map(len, found), int, len(found))
-        places = np.fromiter(chain.from_iterable(found), int, counts.sum())
-        yield np.repeat(start + np.arange(len(found)), counts), places
-        start += size
-        size = int(np.clip(size * LISTED_AT_ONCE / (1 + len(places)), 1, min(4 * size, 50_000)))
+def _query(
+    tree: cKDTree, points: Array, k: int, radius: float, jobs: int, allowance: float = 0
+) -> tuple[Array, Array]:
+    workers = jobs if len(points) > 5_000 else 1
+    return tree.query(points, np.arange(1, k + 1), allowance, np.inf, radius, workers)
 
 
 def _tree(points: Array) -> cKDTree:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import Path
 from typing import Any, NoReturn, TypedDict
 
 import numpy as np
@@ -14,6 +15,7 @@ from app.files import labels
 from app.files.endings import listing
 from app.files.frame import Unparsed
 from app.files.reading import Entry, Hints, entries, file_entries, is_path
+from app.files.source import OPENERS
 from app.geometry.graph import Array
 from app.oracle.colours.steps import Steps, assembled
 from app.oracle.scan.frames import Frames, Growing
@@ -24,7 +26,7 @@ from app.oracle.scan.topology import BINS, Topology
 MAX_ATOMS = 40_000_000
 MAX_FRAMES = 3_000_000
 BATCH_FRAMES, BATCH_BYTES = 1_000, 4_000_000
-WORTH_WORKERS = 5.0  # seconds of work, several times what it takes to start them
+WORTH_WORKERS = 6.0  # seconds of work ahead, several times what it takes to start them
 TABLES = ("frames", "facts", "invariants", "topology")
 
 Batch = list[tuple[int, Entry]]
@@ -56,6 +58,13 @@ class Inputs:
             found = listing(str(source), self.hints.format) if is_path(source) else None
             self.items += found.files if found else [source]
             self.passed_over += found.passed_over if found else []
+
+    def weight(self) -> int:
+        """Roughly the bytes of all frames, as text."""
+        paths = [Path(item).expanduser() for item in self.items if is_path(item)]
+        sizes = [(path.stat().st_size, path.suffix in OPENERS) for path in paths if path.is_file()]
+        in_memory = 2_000 * (len(self.items) - len(paths))
+        return in_memory + sum(4 * size if is_packed else size for size, is_packed in sizes)
 
     def entries(self, number: int) -> Iterator[Entry]:
         item = self.items[number]
@@ -127,7 +136,7 @@ def read_data_set(
     wl: list[list[tuple[Array, Steps]]] = [[] for _ in request.cutoffs]
     borderline: list[list[Array]] = [[] for _ in request.cutoffs]
     histogram, remarks, frames, size, atoms = np.zeros(BINS, int), Remarks(), 0, 0, 0
-    for part, found in _surveys(_batches(inputs), request, jobs):
+    for part, found in _surveys(inputs, request, jobs):
         check(found)
         remarks.add(found)
         if part is None:
@@ -179,12 +188,14 @@ def _batches(inputs: Inputs) -> Iterator[Batch]:
 
 
 def _surveys(
-    batches: Iterator[Batch], request: Request, jobs: int
+    inputs: Inputs, request: Request, jobs: int
 ) -> Iterator[tuple[Survey | None, Remarks]]:
     """In their order, however many processes there are."""
-    started = time.perf_counter()
+    batches, started, done, total = _batches(inputs), time.perf_counter(), 0, inputs.weight()
     for batch in batches:
-        if jobs > 1 and time.perf_counter() - started > WORTH_WORKERS:
+        ahead = (time.perf_counter() - started) * max(total / done - 1, 1) if done else 0
+        done += sum(entry.parse.weight for _, entry in batch)
+        if jobs > 1 and ahead > WORTH_WORKERS:
             from joblib import Parallel, delayed
 
             tasks = (delayed(survey)(some, request) for some in chain([batch], batches))

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.geometry.graph import Array
 from app.geometry.neighbours import Cutoff
-from app.oracle.colours.hashing import combine, first_members, shared_classes
+from app.oracle.colours.hashing import combine, first_members, numbered, shared_classes
 from app.oracle.colours.joint import PERIODIC_DEPTH
 from app.oracle.hierarchy import defined_tests
 from app.oracle.scan.collisions import Collisions
@@ -36,8 +36,9 @@ def findings(
     labels = None if intake.labels is None else intake.labels[:size]
     duplicates_floor = None if labels is None else rmse_floor(near.duplicate_of, labels, atoms)
     # A summed readout tells a supercell from its cell, so to the tests they are two structures.
-    structures = first_members(combine(near.geometry, atoms))
-    distinct, structure_of = np.unique(structures, return_inverse=True)
+    structure_of = numbered(first_members(combine(near.geometry, atoms)))
+    finest_first = np.argsort(tolerances[:size], kind="stable")
+    distinct = finest_first[np.unique(structure_of[finest_first], return_index=True)[1]]
     courses, forces = {}, {}
     for column, radius in enumerate(cutoffs):
         courses[radius] = Collisions(

@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, first_members, numbered
 from app.oracle.scan.candidates import Candidates, IsOpen, Pairs
 from app.oracle.scan.dataset import DataSet
 from app.oracle.scan.spaces import Space, spaces
+
+TRIAL = 1_000  # pairs
 
 
 @dataclass(frozen=True)
@@ -70,17 +73,10 @@ class Search:
         groups.join(known.one[usable], known.other[usable])
         for finder in self._finders(limit, state, groups.are_apart):
             members = frames[finder.space.holds[frames]]
-            askers = members[finder.space.asks[members]]
-            if len(members) < 2 or not len(askers):
+            if len(members) < 2 or not finder.space.asks[members].any():
                 continue
             tree, failed = finder.tree(members), set[int]()
-            # The likeliest pairs first, so that a cluster is one group before all are listed.
-            _, places = finder.nearest(tree, askers, k=4, rough=True)
-            asker, rank = np.nonzero(places < len(members))
-            by_rank = np.argsort(rank, kind="stable")
-            one, other = askers[asker[by_rank]], members[places[asker, rank][by_rank]]
-            for pairs in finder.checked([(one, other)]):
-                self._link(finder, pairs, groups, failed)
+            self._link_likeliest(finder, members, tree, groups, failed)
             for pairs in finder.across(members, groups.find(members), tree):
                 self._link(finder, pairs, groups, failed)
         return groups.find(np.arange(self.size))
@@ -133,8 +129,7 @@ class Search:
         for frame in frames.tolist():
             for finder, members, tree in finders if is_left[frame] else ():
                 if finder.space.holds[frame]:
-                    [point] = finder.points(np.array([frame]))
-                    others = members[tree.query_ball_point(point, finder.radius, p=np.inf)]
+                    others = members[finder.close_to(frame, tree)]
                     others = others[others > frame]
                     for one, other in finder.checked([(np.full(len(others), frame), others)]):
                         is_left[other] = (
@@ -157,6 +152,21 @@ class Search:
         for space in self.spaces:
             kind = numbered(space.kind if state is None else combine(space.kind, state))
             yield Candidates(space, limit, kind, is_open, self.jobs)
+
+    def _link_likeliest(
+        self, finder: Candidates, members: Array, tree: cKDTree, groups: Groups, failed: set[int]
+    ) -> None:
+        """So that a cluster is one group before its pairs are listed. It stops where few match."""
+        askers = members[tree.indices][finder.space.asks[members[tree.indices]]]
+        _, places = finder.nearest(tree, askers, k=4, rough=True)
+        rank, asker = np.nonzero(len(members) > places.T)
+        for some in _slices(len(asker), TRIAL):
+            likely = askers[asker[some]], members[places[asker[some], rank[some]]]
+            for pairs in finder.checked([likely]):
+                before = len(failed)
+                self._link(finder, pairs, groups, failed)
+                if len(failed) - before > 0.6 * TRIAL:
+                    return
 
     def _link(self, finder: Candidates, pairs: Pairs, groups: Groups, failed: set[int]) -> None:
         """One pair of each two groups first, as a match makes the others needless."""

@@ -121,7 +121,8 @@ class Crystals(Space):
         if any_cell:
             self.holds, self.asks = is_periodic, is_periodic & (smallest == 0)
         else:  # two molecules in boxes are found among the molecules
-            self.holds, self.asks = smallest > 0, (smallest > 0) & ~invariants.is_boxed
+            is_molecule = invariants.is_boxed & data.topology.is_whole.any(axis=1)
+            self.holds, self.asks = smallest > 0, (smallest > 0) & ~is_molecule
             self.kind = combine(self.kind, smallest)
         self.cell = lru_cache(maxsize=8192)(self._new_cell)
 
