@@ -67,7 +67,9 @@ def energy_keys(keys: Iterable[str]) -> list[str]:
 
 def state(frame: Frame) -> tuple[float, float, float]:
     """The charge, `spin` as it is written, and the multiplicity 2S + 1. NaN where not given."""
-    charge, spin, multiplicity = [_stated(frame, key) for key in ("charge", "spin", "multiplicity")]
+    if not _mentions_state((*frame.properties, *frame.arrays)):
+        return math.nan, math.nan, math.nan
+    charge, spin, multiplicity = (_stated(frame, key) for key in ("charge", "spin", "multiplicity"))
     if math.isnan(charge) and "initial_charges" in frame.arrays:
         charge = round(float(np.sum(frame.arrays["initial_charges"])), 2)
     if math.isnan(spin) and math.isnan(multiplicity) and "initial_magmoms" in frame.arrays:
@@ -90,6 +92,13 @@ def electronic_states(stated: Array) -> Array:
     multiplicity = np.where(np.isnan(multiplicity), from_spin, multiplicity)
     pairs = np.nan_to_num(charge, nan=0).round(2) + 1j * np.nan_to_num(multiplicity, nan=1).round(2)
     return np.unique(pairs, return_inverse=True)[1]
+
+
+@lru_cache(maxsize=256)
+def _mentions_state(keys: tuple[str, ...]) -> bool:
+    return any(
+        word in str(key).lower() for key in keys for word in ("charge", "spin", "mult", "magmom")
+    )
 
 
 def _stated(frame: Frame, name: str) -> float:

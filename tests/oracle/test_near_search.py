@@ -88,7 +88,7 @@ def test_a_crowd_gives_the_groups_that_aligning_all_pairs_does(monkeypatch, base
     found = scan(frames, cutoff=3).near_duplicates
     assert any(crowds)
     assert 1 < len(found) < 20
-    monkeypatch.setattr(kind, "crowded", 1000)
+    monkeypatch.setattr(kind, "crowded", lambda *_: 1000)
     assert found == scan(frames, cutoff=3).near_duplicates
 
 

@@ -52,11 +52,11 @@ class Columns(Mapping):
     """The further per-atom arrays, each converted when it is asked for."""
 
     layout: Layout
-    rows: list[list[str]]
+    atom_lines: str
 
     def __getitem__(self, name: str) -> Array:
         kind, start, width = self.layout[name]
-        words = _words(self.rows, start, width)
+        words = _words(_rows(self.atom_lines), start, width)
         values = _numbers(words, f"a value of {name}") if kind in "RI" else np.array(words)
         values = values.astype(int) if kind == "I" else values
         return values.reshape(-1, width) if width > 1 else values
@@ -74,7 +74,7 @@ class Columns(Mapping):
 def _frame(comment: str, atom_lines: str) -> Frame:
     properties = parse_comment(comment)
     element, x, width, others = _layout(str(properties.pop("properties", PLAIN)))
-    rows = [line.split() for line in atom_lines.rstrip("\n").split("\n")]
+    rows = _rows(atom_lines)
     for row in rows:
         if len(row) < width:
             raise InputError(f"expected {width} columns in the atom line {' '.join(row)[:60]!r}")
@@ -89,7 +89,11 @@ def _frame(comment: str, atom_lines: str) -> Frame:
     graph = Graph.from_arrays(z, pos, lattice=() if box is None else box[0][box[1]])
     tolerance = with_lattice(tolerance_for(decimals_written(coordinates)), pos, graph.lattice, step)
     text = f"{len(rows)}\n{comment}{atom_lines.rstrip()}\n"
-    return Frame(graph, tolerance, properties, Columns(others, rows), box=box, text=text)
+    return Frame(graph, tolerance, properties, Columns(others, atom_lines), box=box, text=text)
+
+
+def _rows(atom_lines: str) -> list[list[str]]:
+    return [line.split() for line in atom_lines.rstrip("\n").split("\n")]
 
 
 def _words(rows: list[list[str]], start: int, width: int) -> list[str]:

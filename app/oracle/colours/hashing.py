@@ -52,6 +52,17 @@ def first_members(colours: Array) -> Array:
     return first[numbers]
 
 
+def places_in_class(colours: Array) -> Array:
+    """For each item, how many of its colour come before it.
+
+    >>> places_in_class(np.array([9, 4, 9, 9])).tolist()
+    [0, 0, 1, 2]
+    """
+    order, places = np.argsort(colours, kind="stable"), np.empty(len(colours), int)
+    places[order] = np.arange(len(colours)) - first_members(colours[order])
+    return places
+
+
 def count_distinct(colours: Array) -> int:
     return int(np.count_nonzero(np.diff(np.sort(colours)))) + (len(colours) > 0)
 

@@ -96,7 +96,10 @@ class Cell:
 
     @cached_property
     def telling_first(self) -> Array:
-        """The atoms, the rarest elements first and then the most unusual surroundings."""
+        """The atoms, the anchor first: of the rarest element, the one in the oddest surroundings.
+
+        Then odd atoms alternate with a spread of the rest, as the odd ones may all be alike.
+        """
         counts = self.counts
         if len(self) <= PROBES:
             return np.argsort(counts[self.element], kind="stable")
@@ -106,7 +109,9 @@ class Cell:
             oddness[element == kind] = lengths(own - np.median(own, axis=0))
         order = np.argsort(-oddness, kind="stable")
         anchor = order[counts[element[order]].argmin()]
-        return np.append(anchor, order[order != anchor])
+        spread = order[np.linspace(len(order) - 1, 0, PROBES // 2).astype(int)]
+        mixed = np.concatenate([[anchor], np.ravel([order[: PROBES // 2], spread], "F"), order])
+        return mixed[np.sort(np.unique(mixed, return_index=True)[1])]
 
     def translations(self, tolerance: float) -> Array:
         """Zero, and the fractions of the cell by which a smaller cell may repeat.

@@ -114,11 +114,16 @@ def _maps_in_any_cell(a: Cell, b: Cell, group: str, tolerance: float) -> Iterato
     if len(shifts := a.translations(tolerance)) > 1:
         maps = lattice_maps(a, b, group, tolerance, shifts, slack=np.inf)
         maps = maps[~_is_whole(maps, a.dims)] if len(a) == len(b) else maps
-        # Large cells fit each other in many orientations, but few keep the short translations.
-        shortest, atom = shifts[np.argsort(lengths(shifts @ a.basis))[1:4]], b.telling_first[-1]
-        reach = 4.2 * tolerance
-        _, steps = b.nearest(b.z[atom], b.fractions[atom] + shortest @ maps, reach)
-        yield maps[lengths(steps).max(axis=1) <= reach]
+        yield maps if len(a) <= PROBES else _keeping_translations(a, b, maps, shifts, tolerance)
+
+
+def _keeping_translations(a: Cell, b: Cell, maps: Array, shifts: Array, tolerance: float) -> Array:
+    """Large cells fit each other in many orientations, but few keep the short translations."""
+    shortest, reach = shifts[np.argsort(lengths(shifts @ a.basis))[1:7]], 2.05 * tolerance
+    _, steps = a.nearest(a.z, a.fractions + shortest[:, None], reach)
+    true = shortest[lengths(steps).max(axis=1) <= reach]
+    _, steps = b.nearest(b.z[0], b.fractions[0] + true @ maps, 2.05 * reach)
+    return maps[lengths(steps).max(axis=1, initial=0) <= 2.05 * reach]
 
 
 def _is_whole(maps: Array, dims: int) -> Array:

@@ -102,15 +102,13 @@ class Candidates:
 
     def _crowds(self, left: Array, right: Array, tree: cKDTree, crowd_of: Array) -> Iterator[Crowd]:
         """Around those of a sample of frames that have many open candidates."""
-        if len(right) < self.space.crowded:
-            return
         sample = left[:: 1 + len(left) // 200]
         failures = 0
         for frame in sample.tolist():
             if crowd_of[frame] >= 0 or failures > 3:
                 continue
             others = right[self.close_to(frame, tree)]
-            if self.is_open(np.full(len(others), frame), others).sum() < self.space.crowded:
+            if self.is_open(np.full(len(others), frame), others).sum() < self.space.crowded(frame):
                 continue
 
             def around(width: float, frame: int = frame) -> Array:

@@ -7,6 +7,7 @@ one of the reference's symmetries.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from app.geometry.graph import Array, lengths
 from app.oracle.matching import batched
 from app.oracle.matching.alignment import best_rotation
 from app.oracle.matching.cell import NO_SHIFT, Cell
-from app.oracle.matching.crystal import placements
-from app.oracle.matching.lattices import STRAIN_LENGTH, lattice_maps
+from app.oracle.matching.crystal import Placement, placements
+from app.oracle.matching.lattices import STRAIN_LENGTH, lattice_maps, strain
 from app.oracle.scan.frames import Frames
 
 LEAST = 8  # members
@@ -23,15 +24,19 @@ WIDTH = 12  # limits, from the reference to a molecule of its crowd
 BLOCK = 500_000  # pairs at once
 ROUNDING = 0.01  # of a squared distance in float32, in units of the limit
 MAX_STRAIN = 0.02
-MAX_SYMMETRY_WORK = 3_000_000  # atoms times symmetries
+MAX_CRYSTAL = 2_000  # atoms
+COMPARED = 32  # atoms of a crystal, whose displacements are enough to tell
+STACKED = 10_000  # images at once
 
 
 @dataclass(frozen=True)
 class Crowd:
     frames: Array
     displacements: Array  # [frames, atoms, 3]
-    images: Callable[[Array], Iterator[Array]]  # some displacements, under each symmetry
+    # From some displacements to those of their first atoms, under a few symmetries at a time.
+    images: Callable[[Array], Iterator[Array]]
     slack: float  # two frames D apart differ by at most slack · D on every atom
+    atoms: int
 
     def pairs(self, is_left: Array, is_right: Array, limit: float) -> Iterator[tuple[Array, Array]]:
         """Those of a left and a right member whose displacements agree."""
@@ -39,17 +44,19 @@ class Crowd:
         right = np.append(np.flatnonzero(is_right & ~is_left), np.flatnonzero(is_right & is_left))
         if not len(left) or not len(right):
             return
-        middle, unit = self.displacements.mean(axis=0), self.slack * limit
-        fixed = _as_columns((self.displacements[right] - middle) / unit)
+        compared, unit = self.displacements[:, : self.atoms], self.slack * limit
+        middle = compared.mean(axis=0)
+        fixed = _as_columns((compared[right] - middle) / unit)
         # If all on the left are also on the right, each need only meet those before it.
         ahead = len(right) - len(left) if is_right[left].all() else len(right)
-        rows = max(1, BLOCK // len(right))
-        for image in self.images(self.displacements[left]):
-            for start in range(0, len(left), rows):
-                moved = _as_rows((image[start : start + rows] - middle) / unit)
-                row, column = _within_one(moved, fixed[:, :, : ahead + start + rows])
+        for images in self.images(self.displacements[left]):  # [symmetries, left, atoms, 3]
+            size = max(1, BLOCK // (len(right) * len(images)))
+            for start in range(0, len(left), size):
+                some = images[:, start : start + size]
+                moved = _as_rows((some.reshape(-1, self.atoms, 3) - middle) / unit)
+                row, column = _within_one(moved, fixed[:, :, : ahead + start + size])
                 if len(row):
-                    yield self.frames[left[start + row]], self.frames[right[column]]
+                    yield self.frames[left[start + row % some.shape[1]]], self.frames[right[column]]
 
 
 def _as_rows(points: Array) -> Array:
@@ -114,9 +121,9 @@ def molecule_crowd(
     def images(some: Array) -> Iterator[Array]:
         for mapping, sign in sorted(symmetries):
             moved = (centre + some)[:, list(mapping)]
-            yield moved @ best_rotation(moved, centre, sign).mT - centre
+            yield (moved @ best_rotation(moved, centre, sign).mT - centre)[None]
 
-    return Crowd(near[is_member], displacements[is_member], images, slack)
+    return Crowd(near[is_member], displacements[is_member], images, slack, len(centre))
 
 
 def crystal_crowd(
@@ -127,36 +134,54 @@ def crystal_crowd(
     limit: float,
 ) -> Crowd | None:
     centre = cell_of(reference)
-    if centre.dims == 1 or 48 * len(centre) ** 2 > MAX_SYMMETRY_WORK or len(centre) < LEAST:
+    if centre.dims == 1 or not LEAST <= len(centre) <= MAX_CRYSTAL:
         return None
     width = min(40 * limit, 0.2 * centre.shells.min())  # so that no atom is taken for another
-    members, displacements = [], []
+    members, fits = [], []
     for tried, frame in enumerate(around(width / 2).tolist()):
-        if (found := _displacements(cell_of(frame), centre, group, width)) is not None:
+        if (found := _on_the_reference(cell_of(frame), centre, group, width)) is not None:
             members.append(frame)
-            displacements.append(found)
+            fits.append(found)
         if tried >= LEAST and 4 * len(members) < tried:  # these are different crystals
             break
     if len(members) < LEAST:
         return None
-    reach = 2 * lengths(np.array(displacements)).max() + 2 * limit
+    displacements = np.array([-fit.steps[np.argsort(fit.mapping)] for fit in fits])
+    reach = 2 * lengths(displacements).max() + 2 * limit
+    # Each symmetry is one turn for its map of the lattice, followed by a pure translation.
     maps = _maps(centre, centre, group, min(reach, 3 * MAX_STRAIN * STRAIN_LENGTH))
-    symmetries = list(placements(centre, centre, maps, reach, attempts=MAX_SYMMETRY_WORK))
+    turns = [next(placements(centre, centre, one[None], reach), None) for one in maps]
+    shifts = list(
+        placements(centre, centre, np.eye(3)[None], min(2 * reach, 2.4 * width), len(centre))
+    )
+    atoms = min(len(centre), COMPARED)
+    sources = np.array([np.argsort(shift.mapping)[:atoms] for shift in shifts])
+    steps = np.array([shift.steps[row] for shift, row in zip(shifts, sources, strict=True)])
 
     def images(some: Array) -> Iterator[Array]:
-        for one in symmetries:
-            moved = some @ (centre.dual @ one.matrix @ centre.basis) - one.steps
-            yield moved[:, np.argsort(one.mapping)]
+        for turn in filter(None, turns):
+            turned = some @ (centre.dual @ turn.matrix @ centre.basis) - turn.steps
+            turned = turned[:, np.argsort(turn.mapping)]
+            for start in range(0, len(shifts), size := 1 + STACKED // len(some)):
+                part = slice(start, start + size)
+                yield (turned[:, sources[part]] - steps[part]).swapaxes(0, 1)
 
-    return Crowd(np.array(members), np.array(displacements), images, 1 + 4 * MAX_STRAIN)
+    strains = [
+        strain(cell_of(frame), centre, fit.matrix) for frame, fit in zip(members, fits, strict=True)
+    ]
+    slack = 1.001 + 2 * (float(np.max(strains)) + limit) / STRAIN_LENGTH
+    return Crowd(np.array(members), displacements, images, slack, atoms)
 
 
-def _displacements(cell: Cell, centre: Cell, group: str, width: float) -> Array | None:
+def _on_the_reference(cell: Cell, centre: Cell, group: str, width: float) -> Placement | None:
     if len(cell) != len(centre) or cell.graph.vectors is not None:
         return None
     maps = _maps(cell, centre, group, min(width, MAX_STRAIN * STRAIN_LENGTH))
-    found = next(placements(cell, centre, maps, width, attempts=LEAST), None)
-    return None if found is None else -found.steps[np.argsort(found.mapping)]
+    maps = maps[np.argsort(-np.trace(maps, axis1=1, axis2=2))]  # most sets keep their axes
+    guesses = (
+        placements(cell, centre, some, width, attempts=LEAST) for some in (maps[:1], maps[1:])
+    )
+    return next(chain.from_iterable(guesses), None)
 
 
 def _maps(a: Cell, b: Cell, group: str, tolerance: float) -> Array:

@@ -1,7 +1,7 @@
 """What each test confuses at each cutoff, and which cutoff and depth to choose."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -26,9 +26,15 @@ class Confusions:
     layers: int | None
     labels: Array | None
     force_floors: dict[float, float]
+    _known: dict[tuple[float, str, int | None], bool] = field(default_factory=dict)
 
     def confusion(self, cutoff: float, test: str) -> Confusion:
-        classes = shared_classes(self._colours(cutoff, test, self.layers))
+        is_clear = self._is_clear(cutoff, test, self.layers)
+        classes = (
+            self._duplicates
+            if is_clear
+            else shared_classes(self._colours(cutoff, test, self.layers))
+        )
         clear = [
             radius
             for radius, by_test in self.courses.items()
@@ -64,7 +70,9 @@ class Confusions:
         return combine(at(self.courses[cutoff][test], layers)[self.structure_of], self.state)
 
     def _is_clear(self, cutoff: float, test: str, layers: int | None) -> bool:
-        return count_distinct(self._colours(cutoff, test, layers)) == len(self._systems)
+        if (key := (cutoff, test, layers)) not in self._known:
+            self._known[key] = count_distinct(self._colours(*key)) == len(self._systems)
+        return self._known[key]
 
     def _smallest_depth(self, cutoff: float, test: str) -> int | None:
         depths = range(len(self.courses[cutoff][test]))
@@ -89,6 +97,10 @@ class Confusions:
     def _systems(self) -> Array:
         """One frame of each structure in each charge and spin."""
         return np.unique(combine(self.structure_of, self.state), return_index=True)[1]
+
+    @cached_property
+    def _duplicates(self) -> list[Array]:
+        return shared_classes(combine(self.structure_of, self.state))
 
     @cached_property
     def _floor_of_duplicates(self) -> float:

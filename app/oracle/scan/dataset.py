@@ -20,7 +20,7 @@ from app.geometry.graph import Array
 from app.oracle.colours.steps import Steps, assembled
 from app.oracle.scan.frames import Frames, Growing
 from app.oracle.scan.invariants import Invariants
-from app.oracle.scan.survey import Facts, Remarks, Request, Survey, survey
+from app.oracle.scan.survey import Batch, Facts, Remarks, Request, Survey, survey
 from app.oracle.scan.topology import BINS, Topology
 
 MAX_ATOMS = 40_000_000
@@ -28,8 +28,6 @@ MAX_FRAMES = 3_000_000
 BATCH_FRAMES, BATCH_BYTES = 1_000, 4_000_000
 WORTH_WORKERS = 6.0  # seconds of work ahead, several times what it takes to start them
 TABLES = ("frames", "facts", "invariants", "topology")
-
-Batch = list[tuple[int, Entry]]
 
 
 class Source(TypedDict):
@@ -181,7 +179,7 @@ def _batches(inputs: Inputs) -> Iterator[Batch]:
         if len(batch) == BATCH_FRAMES or weight > BATCH_BYTES or is_first_test:
             yield batch
             batch, weight = [], 0
-        batch.append((number, entry))
+        batch.append((number, entry.place, *entry.parse))
         weight += entry.parse.weight
     if batch:
         yield batch
@@ -194,7 +192,7 @@ def _surveys(
     batches, started, done, total = _batches(inputs), time.perf_counter(), 0, inputs.weight()
     for batch in batches:
         ahead = (time.perf_counter() - started) * max(total / done - 1, 1) if done else 0
-        done += sum(entry.parse.weight for _, entry in batch)
+        done += sum(weight for *_, weight in batch)
         if jobs > 1 and ahead > WORTH_WORKERS:
             from joblib import Parallel, delayed
 

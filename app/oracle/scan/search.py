@@ -8,12 +8,10 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from app.geometry.graph import Array
-from app.oracle.colours.hashing import combine, first_members, numbered
+from app.oracle.colours.hashing import combine, numbered, places_in_class
 from app.oracle.scan.candidates import Candidates, IsOpen, Pairs
 from app.oracle.scan.dataset import DataSet
 from app.oracle.scan.spaces import Space, spaces
-
-TRIAL = 1_000  # pairs
 
 
 @dataclass(frozen=True)
@@ -160,31 +158,32 @@ class Search:
         askers = members[tree.indices][finder.space.asks[members[tree.indices]]]
         _, places = finder.nearest(tree, askers, k=4, rough=True)
         rank, asker = np.nonzero(len(members) > places.T)
-        for some in _slices(len(asker), TRIAL):
+        for some in _slices(len(asker), finder.space.trial):
             likely = askers[asker[some]], members[places[asker[some], rank[some]]]
             for pairs in finder.checked([likely]):
                 before = len(failed)
                 self._link(finder, pairs, groups, failed)
-                if len(failed) - before > 0.6 * TRIAL:
+                if len(failed) - before > 0.6 * finder.space.trial:
                     return
 
     def _link(self, finder: Candidates, pairs: Pairs, groups: Groups, failed: set[int]) -> None:
-        """One pair of each two groups first, as a match makes the others needless."""
-        space, limit = finder.space, finder.limit
-        low, high = np.minimum(*pairs), np.maximum(*pairs)
-        _, first = np.unique(low * self.size + high, return_index=True)
-        low, high = low[np.sort(first)], high[np.sort(first)]
-        between = combine(*np.sort([groups.find(low), groups.find(high)], axis=0))
-        is_first = first_members(between) == np.arange(len(low))
-        order = np.argsort(~is_first, kind="stable")
-        for some in _slices(len(order), space.at_once):
-            one, other = low[order[some]], high[order[some]]
-            keys = (one * self.size + other).tolist()
-            is_open = groups.are_apart(one, other) & np.array([key not in failed for key in keys])
-            one, other = one[is_open], other[is_open]
-            is_near = self._distances(space, one, other, limit, limit) <= limit
-            groups.join(one[is_near], other[is_near])
-            failed.update((one * self.size + other)[~is_near].tolist())
+        """One pair of each two groups first, then ever more: a match makes the rest needless."""
+        space, limit, share = finder.space, finder.limit, 1
+        keys = np.minimum(*pairs) * self.size + np.maximum(*pairs)
+        keys = keys[np.sort(np.unique(keys, return_index=True)[1])]
+        while len(keys := keys[groups.are_apart(*np.divmod(keys, self.size))]):
+            between = combine(*np.sort(groups.find(np.array(np.divmod(keys, self.size))), axis=0))
+            is_due = places_in_class(between) < share
+            due, keys, share = keys[is_due], keys[~is_due], 4 * share
+            due = np.array([key for key in due.tolist() if key not in failed], int)
+            for some in _slices(len(due), space.at_once):
+                one, other = np.divmod(due[some], self.size)
+                is_open = groups.are_apart(one, other)
+                is_near = (
+                    self._distances(space, one[is_open], other[is_open], limit, limit) <= limit
+                )
+                groups.join(one[is_open][is_near], other[is_open][is_near])
+                failed.update(due[some][is_open][~is_near].tolist())
 
     def _distances(
         self, space: Space, one: Array, other: Array, limit: float, enough: float

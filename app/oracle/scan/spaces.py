@@ -30,7 +30,7 @@ class Space(ABC):
     asks: Array  # a pair is looked for only if one of the two asks
     kind: Array
     at_once: int  # pairs that are worth aligning in one call
-    crowded: int  # candidates of one frame, from which a crowd is cheaper
+    trial: int  # pairs that show whether likely ones tend to match
     likeliest: int  # of a frame's candidates, which are all aligned in search of the nearest
 
     def __init__(self, data: DataSet, group: str) -> None:
@@ -50,13 +50,17 @@ class Space(ABC):
     def crowd(self, reference: int, around: Callable[[float], Array], limit: float) -> Crowd | None:
         """Of the frames that `around` finds within a distance, if enough nearly coincide."""
 
+    def crowded(self, frame: int) -> int:
+        """The number of candidates from which a crowd is cheaper than aligning them all."""
+        return 24 if self.frames.size[frame] < 50 else 8
+
     def may_match(self, one: Array, other: Array, limit: float) -> Array:
         """A further test, which is cheaper than an alignment."""
         return np.ones(len(one), bool)
 
 
 class Molecules(Space):
-    at_once, crowded, likeliest = PAIRS_AT_ONCE, 24, 8
+    at_once, likeliest, trial = PAIRS_AT_ONCE, 8, 1_000
 
     def __init__(self, data: DataSet, group: str) -> None:
         super().__init__(data, group)
@@ -108,7 +112,7 @@ class Crystals(Space):
     """Two crystals whose smallest cells are clear can match only if those do, so their lattices
     are compared too. The others are looked for in a second space, among all crystals."""
 
-    at_once, crowded, likeliest = 1, 24, 2
+    at_once, likeliest, trial = 1, 2, 40
 
     def __init__(self, data: DataSet, group: str, any_cell: bool) -> None:
         super().__init__(data, group)

@@ -1,14 +1,14 @@
 """All that a scan does to one frame at a time. Worker processes run this on batches of frames."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from app.errors import InputError, located
 from app.files import labels
-from app.files.frame import Frame
+from app.files.frame import Frame, Unparsed
 from app.files.reading import Entry
 from app.geometry.graph import Array, lengths
 from app.geometry.neighbours import Cutoff, connect
@@ -20,6 +20,9 @@ from app.oracle.scan.invariants import Invariants
 from app.oracle.scan.topology import Surveyor, Topology
 
 LEAST_LIMIT = 0.02  # Å; the invariants serve searches up to here, also for near misses
+
+# A source's number, then an `Entry` laid out flat, which is several times faster to pickle.
+Batch = list[tuple[int, str, Callable[..., Frame], tuple, int]]
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,11 @@ class Survey:
     histogram: Array
 
 
-def survey(batch: Sequence[tuple[int, Entry]], request: Request) -> tuple[Survey | None, Remarks]:
+def survey(batch: Batch, request: Request) -> tuple[Survey | None, Remarks]:
     remarks, read = Remarks(), []
-    for source, entry in batch:
+    for source, place, parse, arguments, _ in batch:
         try:
-            read.append((source, entry.place, entry.frame()))
+            read.append((source, place, Entry(place, Unparsed(parse, arguments)).frame()))
         except InputError as error:
             remarks.unreadable.setdefault(source, str(error))
     if not read:
