@@ -65,22 +65,17 @@ def advice_lines(scan: Scan) -> list[str]:
     faults = []
     if not advice["keeps_frames_whole"]:
         faults.append(f"{_share(row['share_in_pieces'])} of the frames fall into pieces")
-    if row["smallest_depths"]["gwl"] is None:
+    if not advice["separates_all"]:
         faults.append("some different structures look the same to every model")
-    even = "even " * (len(scan.by_cutoff) > 1)
     if faults:
-        lines = [f"Advice: try a larger cutoff, as {even}at {cutoff} {' and '.join(faults)}."]
-    elif len(scan.by_cutoff) > 1:
-        lines = [
-            f"Advice: {cutoff} is the smallest of these that keeps the frames whole and apart."
-        ]
+        even = "even " * (len(scan.by_cutoff) > 1)
+        lines = [f"Advice: try a larger cutoff, since {even}at {cutoff} {' and '.join(faults)}."]
     else:
-        lines = [
-            f"Advice: {cutoff} keeps the frames whole and apart. --cutoff takes several to compare."
-        ]
-    across = "cell" if scan.periodic_depth else "frame"
-    lines.append(f"At {cutoff}, a model sees across a typical {across} with {layers}.")
-    if row["smallest_depths"]["igwl_2"] is None and row["smallest_depths"]["gwl"] is not None:
+        lines = [f"Advice: {cutoff} keeps the frames whole and apart."]
+    lines.append(f"At {cutoff}, it takes {layers} to see across a typical frame.")
+    if len(scan.by_cutoff) == 1:
+        lines[-1] += " To compare cutoffs, list several."
+    if row["smallest_depths"]["igwl_2"] is None and advice["separates_all"]:
         lines.append(
             "Distances alone are not enough there, so choose a model that sees angles or more."
         )

@@ -1,6 +1,7 @@
 """LAMMPS text dumps, a frame at a time through ASE. Lengths are taken to be in Å."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, takewhile
@@ -45,7 +46,7 @@ def _frame(lines: list[str], elements: Sequence[str]) -> Frame:
     rows = [line.split() for line in takewhile(lambda line: line[:5] != "ITEM:", lines[first:])]
     if str(len(rows)) != lines[items["NUMBER"] + 1] or len(rows[-1]) != len(columns):
         raise InputError(f"it lists {len(rows)} of its atoms in full; the file is truncated")
-    if len(lines[items["BOX"]].split()) < 6:
+    if not re.search(r"( (pp|[fsm]{2})){3}$", lines[items["BOX"]]):
         raise InputError("BOX BOUNDS does not say which directions are periodic, as in pp pp ff")
     with explained("a LAMMPS dump"):
         atoms = ase.io.read(io.StringIO("\n".join(lines) + "\n"), format="lammps-dump-text")

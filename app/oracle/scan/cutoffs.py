@@ -14,6 +14,7 @@ from app.oracle.scan.floors import rmse_floor
 from app.oracle.scan.results import Advice, AtCutoff, Confusion
 
 MAY_FALL_APART = 0.01  # the share of frames
+USUAL_LAYERS = 3
 
 
 @dataclass(frozen=True)
@@ -108,17 +109,19 @@ class Confusions:
         return rmse_floor(combine(self.structure_of, self.state), self.labels)
 
 
-def advice(rows: Sequence[AtCutoff]) -> Advice:
-    """The smallest cutoff at which GWL confuses the fewest frames and hardly any falls apart."""
+def advice(rows: Sequence[AtCutoff], layers: int | None) -> Advice:
+    """Of the cutoffs at which GWL confuses the fewest frames and hardly any falls apart, the
+    smallest at which the model's layers span a typical frame, or come closest to it."""
 
-    def faults(row: AtCutoff) -> tuple[int, float, float]:
+    def faults(row: AtCutoff) -> tuple[int, float, int, float]:
         in_pieces = max(row["share_in_pieces"], MAY_FALL_APART)
-        return row["colliding_frames"]["gwl"], in_pieces, row["cutoff"]
+        hops = max(row["hops"]["median"], layers or USUAL_LAYERS)
+        return row["colliding_frames"]["gwl"], in_pieces, hops, row["cutoff"]
 
     best = min(rows, key=faults)
     return {
         "cutoff": best["cutoff"],
         "layers": max(1, best["hops"]["median"], best["smallest_depths"]["gwl"] or 0),
         "keeps_frames_whole": best["share_in_pieces"] <= MAY_FALL_APART,
-        "separates_all": not best["colliding_frames"]["gwl"],
+        "separates_all": best["smallest_depths"]["gwl"] is not None,
     }

@@ -84,7 +84,7 @@ def findings(
         charge_and_spin=_states(near, labels, atoms),
         forces=forces.get(first),
         by_cutoff=by_cutoff,
-        advice=advice(by_cutoff),
+        advice=advice(by_cutoff, layers),
         distances={
             "bin_width": max(cutoffs) / BINS,
             "neighbours": (data.histogram / atoms.sum()).tolist(),

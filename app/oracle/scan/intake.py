@@ -71,8 +71,8 @@ def take_in(
         return Intake(inputs, data, name, None if is_per_atom else values, notes)
     reason = data.remarks.unlabelled[0][1]
     if len(missing) < data.size or "not one finite number" in reason:
-        frames = _listed([str(frame) for frame in missing[: SHOWN + 1]], len(missing))
-        notes.append(f"There are no floors, as {name} is lacking in frame {frames}. {reason}")
+        frames = _listed([f"frame {frame}" for frame in missing[:SHOWN]], len(missing))
+        notes.append(f"There are no floors, as {name} is lacking in {frames}. {reason}")
     elif others:
         choices = ", ".join((energy_keys(others) or others)[:12])
         notes.append(f"For floors on the error, name a label with --label: {choices}.")
