@@ -29,8 +29,9 @@ def resolving_tolerance(a: Graph, b: Graph, tolerance: float) -> float:
     difference = np.ptp(sorted_lengths([a, b]), axis=0).max(initial=0)
     if not least_difference(tolerance, braced=True) < difference <= 2 * limit or limit <= tolerance:
         return tolerance
-    braced = all(is_braced(len(g), g.edge_index.shape[1], pieces(g).is_whole) for g in (a, b))
-    if difference <= least_difference(tolerance, braced):
+    if difference <= least_difference(tolerance, braced=False) and not all(
+        is_braced(len(graph), graph.edge_index.shape[1], pieces(graph).is_whole) for graph in (a, b)
+    ):
         return tolerance
     is_near = isomorphism(a, b, "O3", limit, attempts=max(2, EFFORT // len(a))) is not None
     return min(tolerance, difference / 64) if is_near else tolerance

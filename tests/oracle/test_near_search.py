@@ -79,6 +79,7 @@ def test_the_search_finds_what_comparing_all_pairs_does(seed, periodic, group):
     ids=["C6H6", "Si"],
 )
 def test_a_crowd_gives_the_groups_that_aligning_all_pairs_does(monkeypatch, base, size):
+    monkeypatch.setattr("app.oracle.scan.crowds.TILE", 16)
     rng = np.random.default_rng(0)
     frames = [shaken(base, size, rng) for _ in range(30)]
     frames += [shaken(frame, 0.009, rng) for frame in frames[:10]]

@@ -13,6 +13,7 @@ from app.errors import InputError
 from app.experiments.table.grid import Cell
 from app.experiments.table.results import Score
 from app.families.building import make_pair
+from app.files.endings import listing
 
 PACKAGE = Path(__file__).resolve().parents[2]
 LIBRARIES = ("torch", "lightning", "torch-geometric", "e3nn", "numpy")
@@ -46,7 +47,12 @@ def _code(files: Iterable[Path]) -> str:
 
 
 def _graphs(data: DataConfig) -> str:
-    parts = [Path(path).read_bytes() for path in data.arguments.get("paths") or []]
+    files = [
+        file
+        for path in data.arguments.get("paths") or []
+        for file in listing(path, data.arguments.get("format")).files
+    ]
+    parts = [Path(file).read_bytes() for file in files]
     with suppress(InputError):  # then the cell fails and says why, and the others go on
         pair = make_pair(data)
         parts += [array.tobytes() for array in pair.arrays()]

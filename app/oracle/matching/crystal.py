@@ -149,10 +149,12 @@ class _Search:
         self.reach = self.tolerance * (6 if self.a.dims == 1 else 2.05)
 
     def at(self, partners: Array, attempts: int | None) -> Iterator[Placement]:
+        """With `attempts`, only the first partners are tried."""
+        if attempts is not None:
+            partners = partners[: 1 + attempts // len(self.maps)]
         which, partner = (grid.ravel() for grid in np.indices((len(self.maps), len(partners))))
         partner = partners[partner]
-        is_exhaustive = attempts is not None and attempts >= len(which)
-        if len(which) > MAX_PROBED and not is_exhaustive:
+        if len(which) > MAX_PROBED and attempts is None:
             best = np.argsort(self._misfit_around_the_anchor(partners).ravel())[:MAX_PROBED]
             which, partner = which[best], partner[best]
         if len(which) * len(self.a) > FEW:

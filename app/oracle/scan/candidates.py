@@ -1,6 +1,6 @@
 """The pairs of frames that may lie within a distance of each other. None that does is left out."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +8,8 @@ from scipy.spatial import cKDTree
 
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import members_by_value, numbered
-from app.oracle.scan.crowds import Crowd
+from app.oracle.scan.crowds import Crowd, IsOpen, Pairs
 from app.oracle.scan.spaces import Space
-
-Pairs = tuple[Array, Array]
-IsOpen = Callable[[Array, Array], Array]  # which of these pairs are still worth a look
 
 SMALL_GROUP = 32
 ASKED_AT_ONCE, LISTED_AT_ONCE = 50_000, 1_000_000  # frames and pairs
@@ -59,7 +56,7 @@ class Candidates:
         crowd_of = np.full(len(self.kind), -1, np.int32)
         for crowd in self._crowds(left, right, tree, crowd_of):
             sides = np.isin(crowd.frames, left), np.isin(crowd.frames, right)
-            yield from self.checked(crowd.pairs(*sides, self.limit))
+            yield from self.checked(crowd.pairs(*sides, self.limit, self.is_open))
         for number, places in zip(*members_by_value(crowd_of[left]), strict=True):
             others, own_tree = right, tree
             if number >= 0 and 20 * len(places) > len(right):  # most neighbours are its own

@@ -21,12 +21,15 @@ from app.oracle.scan.frames import Frames
 
 LEAST = 8  # members
 WIDTH = 12  # limits, from the reference to a molecule of its crowd
-BLOCK = 500_000  # pairs at once
+TILE = 700  # frames on each side, whose pairs stay in the processor's cache
 ROUNDING = 0.01  # of a squared distance in float32, in units of the limit
 MAX_STRAIN = 0.02
 MAX_CRYSTAL = 2_000  # atoms
 COMPARED = 32  # atoms of a crystal, whose displacements are enough to tell
-STACKED = 10_000  # images at once
+STACKED = 4_000  # images at once
+
+Pairs = tuple[Array, Array]
+IsOpen = Callable[[Array, Array], Array]  # which of these pairs are still worth a look
 
 
 @dataclass(frozen=True)
@@ -38,25 +41,49 @@ class Crowd:
     slack: float  # two frames D apart differ by at most slack · D on every atom
     atoms: int
 
-    def pairs(self, is_left: Array, is_right: Array, limit: float) -> Iterator[tuple[Array, Array]]:
-        """Those of a left and a right member whose displacements agree."""
+    def pairs(
+        self, is_left: Array, is_right: Array, limit: float, is_open: IsOpen
+    ) -> Iterator[Pairs]:
+        """Those of a left and a right member whose displacements agree, a tile at a time."""
         left = np.flatnonzero(is_left)
         right = np.append(np.flatnonzero(is_right & ~is_left), np.flatnonzero(is_right & is_left))
         if not len(left) or not len(right):
             return
         compared, unit = self.displacements[:, : self.atoms], self.slack * limit
         middle = compared.mean(axis=0)
-        fixed = _as_columns((compared[right] - middle) / unit)
+        fixed, others = _as_columns((compared[right] - middle) / unit), self.frames[right]
         # If all on the left are also on the right, each need only meet those before it.
         ahead = len(right) - len(left) if is_right[left].all() else len(right)
         for images in self.images(self.displacements[left]):  # [symmetries, left, atoms, 3]
-            size = max(1, BLOCK // (len(right) * len(images)))
+            size = max(1, TILE**2 // (min(TILE, len(right)) * len(images)))
             for start in range(0, len(left), size):
-                some = images[:, start : start + size]
-                moved = _as_rows((some.reshape(-1, self.atoms, 3) - middle) / unit)
-                row, column = _within_one(moved, fixed[:, :, : ahead + start + size])
-                if len(row):
-                    yield self.frames[left[start + row % some.shape[1]]], self.frames[right[column]]
+                some, end = slice(start, start + size), ahead + start + size
+                moved = _as_rows((images[:, some].reshape(-1, self.atoms, 3) - middle) / unit)
+                own = np.tile(self.frames[left[some]], len(images))
+                yield from _by_tiles(moved, own, fixed[:, :, :end], others[:end], is_open)
+
+
+def _by_tiles(
+    rows: Array, own: Array, columns: Array, others: Array, is_open: IsOpen
+) -> Iterator[Pairs]:
+    """Rows that the first tile has joined to one group need not meet the rest of that group."""
+    row, column = _within_one(rows, columns[:, :, :TILE])
+    if len(row):
+        yield own[row], others[column]
+    if len(others) <= TILE:
+        return
+    hub = others[np.bincount(column, minlength=1).argmax()]
+    is_apart, rest = is_open(own, np.full(len(own), hub)), np.arange(TILE, len(others))
+    outside = rest[is_open(np.full(len(rest), hub), others[rest])] if not is_apart.all() else rest
+    for kept, wanted in ((is_apart, rest), (~is_apart, outside)):
+        some_rows, some_own = rows[:, kept], own[kept]
+        for start in range(0, len(wanted) if len(some_own) else 0, TILE):
+            tile = wanted[start : start + TILE]
+            is_run = tile[-1] - tile[0] < len(tile)  # which needs no copy
+            part = columns[:, :, tile[0] : tile[-1] + 1] if is_run else columns[:, :, tile]
+            row, column = _within_one(some_rows, part)
+            if len(row):
+                yield some_own[row], others[tile[column]]
 
 
 def _as_rows(points: Array) -> Array:

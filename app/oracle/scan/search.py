@@ -9,7 +9,8 @@ from scipy.spatial import cKDTree
 
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, numbered, places_in_class
-from app.oracle.scan.candidates import Candidates, IsOpen, Pairs
+from app.oracle.scan.candidates import Candidates
+from app.oracle.scan.crowds import IsOpen, Pairs
 from app.oracle.scan.dataset import DataSet
 from app.oracle.scan.spaces import Space, spaces
 
