@@ -90,16 +90,21 @@ def placements(
         return
     anchor = int(a.telling_first[0])
     partners = np.flatnonzero(b.z == a.z[anchor])
-    shell = a.shells[anchor]
-    mismatch = (np.abs(b.shells[partners] - shell) / (2 + shell / STRAIN_LENGTH)).max(axis=1)
-    partners = partners[
-        np.argsort(mismatch)[: np.count_nonzero(mismatch <= 1.1 * tolerance + 1e-6)]
-    ]
+    allowed = 1.1 * tolerance + 1e-6
+    if len(b) > PROBES and _mismatch(a.shells, b.shells[b.telling_first[0]]).min() > allowed:
+        return  # b has a defect that a lacks
+    mismatch = _mismatch(b.shells[partners], a.shells[anchor])
+    partners = partners[np.argsort(mismatch)[: np.count_nonzero(mismatch <= allowed)]]
     search = _Search(a, b, maps, anchor, tolerance, improving)
     # In a large cell the first partner goes ahead, as it is enough for a clear match.
     for some in (partners[:1], partners[1:]) if len(b) > PROBES else [partners]:
         if len(some):
             yield from search.at(some, attempts)
+
+
+def _mismatch(shells: Array, shell: Array) -> Array:
+    """The least distance of two crystals in which each of these atoms is that atom's partner."""
+    return (np.abs(shells - shell) / (2 + shell / STRAIN_LENGTH)).max(axis=1)
 
 
 def _have_one_formula(a: Cell, b: Cell) -> bool:

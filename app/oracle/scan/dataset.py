@@ -26,7 +26,7 @@ from app.oracle.scan.topology import BINS, Topology
 MAX_ATOMS = 40_000_000
 MAX_FRAMES = 3_000_000
 BATCH_FRAMES, BATCH_BYTES = 1_000, 4_000_000
-WORTH_WORKERS = 6.0  # seconds of work ahead, several times what it takes to start them
+WORTH_WORKERS = 8.0  # seconds of work ahead, several times what it takes to start them
 TABLES = ("frames", "facts", "invariants", "topology")
 
 
