@@ -1,26 +1,21 @@
 """Crystallographic CIF and macromolecular mmCIF. gemmi parses them, and knows the space groups."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import gemmi
 import numpy as np
-from scipy.spatial import cKDTree
 
 from app.errors import InputError
+from app.files.formats.cif_sites import Sites, agrees, only_reading
 from app.files.formats.elements import AMBIGUOUS, NUMBERS, atomic_number
 from app.files.formats.pdb import frames_of
-from app.files.formats.space_group import Statements, Symmetry, symmetries
+from app.files.formats.space_group import Statements, symmetries
 from app.files.frame import Frame, Unparsed, parsed
 from app.files.source import Source
-from app.geometry.graph import MAX_NODES, Array, Graph, lengths, require_size
-from app.geometry.lattice import fractional
+from app.geometry.graph import Array, Graph, require_size
 
 TOLERANCE = 0.01  # Å; four decimals of a fractional coordinate, in a cell of up to 50 Å
-OWN_IMAGE = 0.4  # Å; a site this close to its image lies on a special position
-SAME_SITE = 0.1  # Å
 CELL = ("length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle_gamma")
 
 
@@ -76,13 +71,6 @@ class Tags:
         return np.array([gemmi.cif.as_number(value) for value in self.column(name)])
 
 
-@dataclass(frozen=True)
-class Sites:
-    labels: list[str]
-    z: Array
-    fractions: Array  # of the cell, or in Å if there is none
-
-
 def _crystal(text: str) -> Frame:
     tags = Tags(_parsed(text))
     sizes = np.concatenate([tags.numbers(f"_cell_{name}")[:1] for name in CELL])
@@ -98,9 +86,9 @@ def _crystal(text: str) -> Frame:
         sites = Sites(sites.labels, sites.z, sites.fractions @ np.linalg.inv(lattice))
     candidates = symmetries(_statements(tags), lattice)
     units = next(iter(tags.numbers("_cell_formula_units_z")), np.nan)
-    symmetry, z, pos = _only_reading(candidates, sites, lattice, formula, units)
+    symmetry, z, pos = only_reading(candidates, sites, lattice, formula, units)
     notes = [symmetry.note] if symmetry.note else []
-    if formula and not _agrees(z, formula, units):
+    if formula and not agrees(z, formula, units):
         notes.append("The atoms in the cell are not those of _chemical_formula_sum.")
     return Frame(Graph.from_arrays(z, pos, lattice=lattice), TOLERANCE, labels, notes=notes)
 
@@ -158,73 +146,3 @@ def _sites(tags: Tags, system: str, elements: frozenset[int]) -> Sites:
 def _numbered(label: str) -> str:
     """A label is a site's name even without a number, so CA may be a carbon."""
     return f"{label}1" if label in AMBIGUOUS else label
-
-
-def _only_reading(
-    candidates: list[Symmetry],
-    sites: Sites,
-    lattice: Array,
-    formula: dict[int, float],
-    units: float,
-) -> tuple[Symmetry, Array, Array]:
-    readings, failures = [], []
-    for symmetry in candidates:
-        try:
-            readings.append((symmetry, *_expanded(sites, symmetry, lattice)))
-        except InputError as error:
-            failures.append(error)
-    if not readings:
-        raise failures[0]
-    readings = [one for one in readings if _agrees(one[1], formula, units)] or readings
-    first, *others = readings
-    for other in others:
-        if (
-            len(other[1]) != len(first[1])
-            or _nearest(first[2], other[2], lattice).max() > SAME_SITE
-        ):
-            raise InputError(
-                f"the sites give {len(first[1])} atoms under {first[0].name}, and {len(other[1])} "
-                f"under {other[0].name}, and no formula settles which is meant. State the origin "
-                "in _space_group_IT_coordinate_system_code, or list all the symmetry operations"
-            )
-    return first
-
-
-def _agrees(z: Array, formula: dict[int, float], units: float) -> bool:
-    """Hydrogen is left out, as many files have it in the formula alone."""
-    found = Counter(z[z > 1].tolist())
-    if not found or found.keys() != formula.keys() - {1}:
-        return bool(formula) and not found
-    multiples = np.array([count / (formula[element] or np.nan) for element, count in found.items()])
-    return np.allclose(multiples, units if units > 0 else multiples[0], rtol=0.02)
-
-
-def _expanded(sites: Sites, symmetry: Symmetry, lattice: Array) -> tuple[Array, Array]:
-    """All atoms of the cell, each once."""
-    operations = symmetry.operations
-    if len(sites.z) * len(operations) > 50 * MAX_NODES:
-        require_size(len(sites.z) * len(operations))
-    images = np.einsum("oij,sj->soi", operations[:, :3, :3], sites.fractions) + operations[:, :3, 3]
-    kept = np.ones(images.shape[:2], bool)
-    for later in range(1, len(operations)):
-        steps = images[:, :later] - images[:, later, None]
-        kept[:, later] = lengths((steps - steps.round()) @ lattice).min(axis=1) > OWN_IMAGE
-    site, pos = np.nonzero(kept)[0], (images[kept] % 1) @ lattice
-    require_size(len(site))
-    tree = _tree(pos, lattice)
-    first = np.array([min(near) for near in tree.query_ball_point(tree.data, SAME_SITE)])
-    for atom in np.flatnonzero(sites.z[site] != sites.z[site[first]])[:1]:
-        one, other = (sites.labels[site[index]] for index in (first[atom], atom))
-        raise InputError(f"{one} and {other} share a site; keep one ordered structure")
-    is_first = first == np.arange(len(first))
-    return sites.z[site[is_first]], pos[is_first]
-
-
-def _nearest(pos: Array, others: Array, lattice: Array) -> Array:
-    return _tree(pos, lattice).query(_tree(others, lattice).data)[0]
-
-
-def _tree(pos: Array, lattice: Array) -> cKDTree:
-    """Along the cell's axes, which is near enough to find atoms that coincide."""
-    sides = lengths(lattice)
-    return cKDTree(fractional(pos, lattice) % 1 % 1 * sides % sides, boxsize=sides)

@@ -15,8 +15,8 @@ from app.geometry.graph import Array, lengths
 from app.oracle.matching import batched
 from app.oracle.matching.alignment import best_rotation
 from app.oracle.matching.cell import NO_SHIFT, Cell
-from app.oracle.matching.crystal import Placement, placements
 from app.oracle.matching.lattices import STRAIN_LENGTH, lattice_maps, strain
+from app.oracle.matching.placements import Placement, placements
 from app.oracle.scan.frames import Frames
 
 LEAST = 8  # members
