@@ -118,13 +118,22 @@ def lengths(vectors: Array) -> Array:
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
-def ranges(starts: Array, sizes: Array) -> Array:
+def starts(sizes: Array) -> Array:
+    """Where each block begins, when they lie one after another.
+
+    >>> starts(np.array([2, 0, 3])).tolist()
+    [0, 2, 2]
+    """
+    return np.cumsum(sizes) - sizes
+
+
+def ranges(firsts: Array, sizes: Array) -> Array:
     """All the ranges, one after another.
 
     >>> ranges(np.array([5, 0]), np.array([2, 3])).tolist()
     [5, 6, 0, 1, 2]
     """
-    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+    return np.repeat(firsts - starts(sizes), sizes) + np.arange(sizes.sum())
 
 
 def _numbers(name: str, values: ArrayLike) -> Array:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.geometry.graph import Array, Graph, lengths, ranges
+from app.geometry.graph import Array, Graph, lengths, ranges, starts
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def _walk(graph: Graph, root: int) -> tuple[Array, Array]:
     depth, image = np.full(len(graph), -1), np.zeros((len(graph), 3))
     (start, end), depth[root] = graph.edge_index, 0
     degree = np.bincount(start, minlength=len(graph))
-    first_edge, front = np.cumsum(degree) - degree, np.array([root])
+    first_edge, front = starts(degree), np.array([root])
     left, way_in = len(graph) - 1, np.empty(len(graph), int)
     while len(front) and left:
         edges = ranges(first_edge[front], degree[front])

@@ -9,7 +9,7 @@ from ase.io.vasp import read_vasp
 
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
-from app.files.formats.through_ase import PEEK, explained, from_text
+from app.files.formats.through_ase import count_precise_rows, explained, from_text
 from app.files.formats.xyz_comment import NUMBER
 from app.files.frame import Unparsed, parsed
 from app.files.source import Source
@@ -36,7 +36,7 @@ def read(source: Source) -> Iterator[Unparsed]:
     text = "".join([*header, *rows])
     with explained("a POSCAR"):
         atoms = read_vasp(io.StringIO(text))
-    yield parsed(from_text(atoms, text[:PEEK]))
+    yield parsed(from_text(atoms, count_precise_rows(text)))
 
 
 def _in_the_title(header: list[str]) -> list[str]:

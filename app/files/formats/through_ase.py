@@ -36,12 +36,13 @@ def read(source: Source) -> Iterator[Unparsed]:
     name = _named_format(source.format) if source.format else guessed_format(source)
     known = formats.ioformats[name]
     head = _head(source).decode(errors="replace")
+    is_binary, precise_rows = "\0" in head, count_precise_rows(head)
     with source.on_disk(MAX_UNPACKED // 2 if known.single else MAX_UNPACKED_FILE) as path:
         images = ase.io.iread(str(path.resolve()), ":", name, do_not_split_by_at_sign=True)
         for atoms in explained_steps(images, name):
             if name == "lammps-data" and (source.elements or "masses" not in atoms.arrays):
                 name_the_types(atoms, source.elements)
-            frame = from_atoms(atoms) if "\0" in head else from_text(atoms, head)
+            frame = from_atoms(atoms) if is_binary else from_text(atoms, precise_rows)
             yield parsed(
                 replace(frame, tolerance=GROMACS_TOLERANCE) if name == "gromacs" else frame
             )
@@ -69,17 +70,21 @@ def guessed_format(source: Source) -> str:
     raise InputError("its format is not known; name it with --format, as in --format xyz")
 
 
-def from_text(atoms: Any, head: str) -> Frame:
-    """With the tolerance that the values show. `head` shows whether they were merely round."""
+def count_precise_rows(text: str) -> int:
+    return len(PRECISE_ROW.findall(text[:PEEK]))
+
+
+def from_text(atoms: Any, precise_rows: int) -> Frame:
+    """With the tolerance that the values show. `precise_rows` tells if they are merely round."""
     frame = from_atoms(atoms)
     pos, lattice = frame.graph.pos, frame.graph.lattice
     tolerance = frame.tolerance
-    if len(PRECISE_ROW.findall(head)) <= len(lattice):
+    if precise_rows <= len(lattice):
         tolerance = tolerance_for(decimals_in(pos))
         decimals = decimals_in(fractional(pos, lattice)) if len(lattice) == 3 else ROUNDED_UP_TO + 1
         if 3 <= decimals <= ROUNDED_UP_TO:
             tolerance = max(tolerance, round(lengths(lattice).sum() / 10**decimals, 6))
-    is_precise = len(PRECISE_ROW.findall(head)) >= len(lattice)
+    is_precise = precise_rows >= len(lattice)
     step = 0.0 if is_precise else lattice_step(lattice)
     return replace(frame, tolerance=with_lattice(tolerance, pos, lattice, step))
 

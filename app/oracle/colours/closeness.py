@@ -49,10 +49,15 @@ def link_rows(groups: Array, rows: Array, gap: float) -> Array:
         labels = merged[labels]
 
 
+def quick_tree(points: Array) -> cKDTree:
+    """Cheap to build, for a tree that is asked only a few times."""
+    return cKDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+
+
 def has_neighbour(groups: Array, rows: Array, gap: float) -> Array:
     """Whether another row of the same group may agree within `gap`. The first columns decide."""
     points = np.column_stack([numbered(groups) * 4 * gap, rows[:, :TELLING_COLUMNS]])
-    tree = cKDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
+    tree = quick_tree(points)
     found = np.zeros(len(points), bool)
     for allowance in (20, 0):  # in a dense cluster any neighbour is found long before the nearest
         rest = tree.indices[~found[tree.indices]]

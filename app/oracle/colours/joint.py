@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from app.geometry.graph import Array, Graph, lengths, ranges
+from app.geometry.graph import Array, Graph, lengths, ranges, starts
 from app.oracle.colours.closeness import PROFILE_SIZE, link_rows, sort_within
 from app.oracle.colours.hashing import combine, multisets
 
@@ -41,7 +41,7 @@ class JointGraph:
             [graph.edge_index + first for graph, first in zip(graphs, self.offsets, strict=False)]
         )
         self.degree = np.bincount(self.centre, minlength=self.size)
-        self.first_edge = np.cumsum(self.degree) - self.degree
+        self.first_edge = starts(self.degree)
 
     @cached_property
     def edge_vectors(self) -> Array:

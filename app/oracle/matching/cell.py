@@ -6,7 +6,7 @@ from math import gcd
 import numpy as np
 from scipy.spatial import cKDTree
 
-from app.geometry.graph import Array, Graph, lengths
+from app.geometry.graph import Array, Graph, lengths, starts
 from app.geometry.lattice import dual, images, reduced
 from app.geometry.neighbours import connect
 from app.oracle.colours.closeness import sort_within
@@ -158,5 +158,5 @@ def shells(centre: Array, distances: Array, atoms: int) -> Array:
     degree = np.bincount(centre, minlength=atoms)
     ranked = np.append(distances[sort_within(centre, distances)], SHELL_REACH)
     ranks = np.arange(NEIGHBOURS)
-    picks = np.where(ranks < degree[:, None], (np.cumsum(degree) - degree)[:, None] + ranks, -1)
+    picks = np.where(ranks < degree[:, None], starts(degree)[:, None] + ranks, -1)
     return ranked[picks].clip(max=SHELL_REACH)

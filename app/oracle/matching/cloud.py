@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from app.geometry.graph import Array, lengths
+from app.geometry.graph import Array, Graph, lengths
 from app.oracle.colours.closeness import components
 
 LABEL_SPACING = 1e4  # Å; as a further coordinate, it keeps unlike labels from being neighbours
@@ -41,3 +41,9 @@ class Cloud:
 
 def search_points(labels: Array, arms: Array) -> Array:
     return np.column_stack([labels * LABEL_SPACING, arms.reshape(len(arms), -1)])
+
+
+def clouds(*graphs: Graph) -> list[Cloud]:
+    """Comparable with each other: if one has node vectors, those without get zeros."""
+    with_vectors = any(graph.vectors is not None for graph in graphs)
+    return [Cloud(g.z, g.pos, g.vectors_or_zeros() if with_vectors else None) for g in graphs]

@@ -8,7 +8,7 @@ import numpy as np
 from app.geometry.graph import Array, Graph
 from app.oracle.matching.alignment import Alignment, alignments
 from app.oracle.matching.cell import Cell
-from app.oracle.matching.cloud import Cloud
+from app.oracle.matching.cloud import clouds
 from app.oracle.matching.crystal import crystal_alignments
 
 
@@ -26,10 +26,7 @@ def isomorphisms(
         yield from crystal_alignments(Cell(a), Cell(b), group, tolerance, attempts)
     if a.periodic or b.periodic:
         return
-    with_vectors = a.vectors is not None or b.vectors is not None
-    first, second = (
-        Cloud(g.z, g.pos, g.vectors_or_zeros() if with_vectors else None) for g in (a, b)
-    )
+    first, second = clouds(a, b)
     # Edges from a cutoff follow from the positions, and any that differ are due to rounding.
     same_cutoff = a.cutoff is not None and a.cutoff == b.cutoff
     if not same_cutoff and a.edge_index.shape != b.edge_index.shape:

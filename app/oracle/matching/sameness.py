@@ -7,16 +7,13 @@ from app.geometry.neighbours import Cutoff, connect
 from app.geometry.pieces import boxed_molecule, pieces
 from app.oracle.matching.alignment import alignments
 from app.oracle.matching.cell import Cell
-from app.oracle.matching.cloud import Cloud
+from app.oracle.matching.cloud import clouds
 from app.oracle.matching.crystal import crystal_distance
 
 
 def molecule_distance(a: Graph, b: Graph, group: str, limit: float, enough: float) -> float:
     """The largest move of an atom after the best fit, or infinity above `limit`."""
-    with_vectors = a.vectors is not None or b.vectors is not None
-    first, second = (
-        Cloud(g.z, g.pos, g.vectors_or_zeros() if with_vectors else None) for g in (a, b)
-    )
+    first, second = clouds(a, b)
     best = np.inf
     for fit in alignments(first, second, group, limit):
         if (best := min(best, fit.error)) <= enough:

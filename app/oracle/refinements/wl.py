@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from app.geometry.graph import Array
+from app.geometry.graph import Array, starts
 from app.oracle.colours.hashing import combine, until_stable
 from app.oracle.colours.joint import JointGraph
 from app.oracle.colours.steps import Steps
@@ -27,7 +27,7 @@ def wl_by_graph(z: Array, sizes: Array, gather: Gather) -> Steps:
     """
     steps: list[Array] = []
     known, active = np.zeros(len(sizes), int), np.ones(len(sizes), bool)
-    first, graph_of = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(sizes)), sizes)
+    first, graph_of = starts(sizes), np.repeat(np.arange(len(sizes)), sizes)
     for colours in _iterations(z, gather):
         latest = np.add.reduceat(combine(colours), first)
         steps.append(np.where(active, latest, steps[-1]) if steps else latest)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from app.geometry.graph import Array
+from app.oracle.colours.closeness import quick_tree
 from app.oracle.colours.hashing import members_by_value, numbered
 from app.oracle.scan.crowds import Crowd, IsOpen, Pairs
 from app.oracle.scan.spaces import Space
@@ -32,7 +33,7 @@ class Candidates:
         return np.column_stack([self.kind[frames] * KIND_SPACING, self.space.points(frames)])
 
     def tree(self, frames: Array) -> cKDTree:
-        return _tree(self.points(frames))
+        return quick_tree(self.points(frames))
 
     def nearest(self, tree: cKDTree, frames: Array, k: int, rough: bool) -> tuple[Array, Array]:
         """Lower bounds `[frames, k]` on the distances to the k likeliest, and their places."""
@@ -144,10 +145,6 @@ def _query(
 ) -> tuple[Array, Array]:
     workers = jobs if len(points) > 5_000 else 1
     return tree.query(points, np.arange(1, k + 1), allowance, np.inf, radius, workers)
-
-
-def _tree(points: Array) -> cKDTree:
-    return cKDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
 
 
 def _slices(frames: Array, size: int) -> list[Array]:

@@ -19,12 +19,11 @@ from app.oracle.colours.steps import Steps, assembled, extended
 from app.oracle.hierarchy import defined_tests
 from app.oracle.near_miss import is_braced, least_difference, near_limit, sorted_lengths
 from app.oracle.scan.dataset import DataSet
+from app.oracle.scan.invariants import FLOAT32
 from app.oracle.scan.levels import levels
 from app.oracle.scan.search import Search
 from app.oracle.scan.topology import sparse_wl
 from app.oracle.verdicts import run_tests
-
-FLOAT32 = 2e-7  # relative, of the stored profiles
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from app.geometry.graph import Array, Graph, ranges
+from app.geometry.graph import Array, Graph, starts
 
 Table = TypeVar("Table")
 
@@ -58,9 +58,6 @@ class Frames:
         lattice = self.lattice[frame, : self.dims[frame]]
         return Graph(self.z[atoms].astype(int), self.pos[atoms], lattice=lattice, vectors=vectors)
 
-    def atoms(self, frames: Array) -> Array:
-        return ranges(self.start[frames], self.size[frames])
-
     def stacked(self, frames: Array) -> tuple[Array, Array]:
         """Centred positions `[frames, atoms, 3]` and elements, for frames of one size."""
         atoms = self.start[frames, None] + np.arange(self.size[frames[0]])
@@ -87,10 +84,6 @@ class Growing(Generic[Table]):
             for name, like in _arrays(self.like).items()
         }
         return type(self.like)(**columns)
-
-
-def starts(sizes: Array) -> Array:
-    return np.cumsum(sizes) - sizes
 
 
 def _arrays(table: Any) -> dict[str, Array]:

@@ -14,6 +14,7 @@ from app.oracle.matching.cell import NEIGHBOURS, NO_SHIFT, PROBES, Cell
 from app.oracle.matching.lattices import STRAIN_LENGTH
 from app.oracle.scan.frames import Frames
 
+FLOAT32 = 2e-7  # relative rounding of what is stored
 RADII = 16
 UNUSUAL = 3
 SHELL_RANKS = [0, 1, 2, 3, 5, 7, 11, 15]

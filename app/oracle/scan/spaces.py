@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from app.geometry.graph import Array, Graph, ranges
+from app.geometry.graph import Array, Graph, ranges, starts
 from app.oracle.colours.hashing import combine
 from app.oracle.matching import batched
 from app.oracle.matching.cell import Cell
@@ -14,11 +14,9 @@ from app.oracle.matching.crystal import crystal_distance
 from app.oracle.matching.sameness import molecule_distance
 from app.oracle.scan.crowds import Crowd, crystal_crowd, molecule_crowd
 from app.oracle.scan.dataset import DataSet
-from app.oracle.scan.frames import starts
-from app.oracle.scan.invariants import LATTICE, UNUSUAL, bounded
+from app.oracle.scan.invariants import FLOAT32, LATTICE, UNUSUAL, bounded
 from app.oracle.scan.survey import LEAST_LIMIT
 
-FLOAT32 = 2e-7  # relative, of the stored invariants
 SURE_UP_TO = 0.1  # Å; beyond it, one pass of nearest neighbours may pair the wrong atoms
 PAIRS_AT_ONCE = 2_000
 
