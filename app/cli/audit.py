@@ -13,7 +13,12 @@ from pathlib import Path
 from app.cli.arguments import add_overrides
 from app.config.catalogue import catalogue
 from app.config.composer import Composer
-from app.config.options import option_keys, refuse_unused, refuse_what_a_score_ignores, take_options
+from app.config.options import (
+    option_keys,
+    refuse_training_keys,
+    refuse_what_a_score_ignores,
+    take_options,
+)
 from app.config.overrides import parse_overrides
 from app.errors import InputError
 
@@ -40,9 +45,7 @@ def main(arguments: Namespace) -> int:
         )
     refuse_what_a_score_ignores(config, settings, "The audit")
     if not options.train:
-        of_training = [key for key in settings if key.startswith(("recipe", "trainer"))]
-        unused = [key for key in of_training if key != "trainer.default_root_dir"]
-        refuse_unused(unused, "the audit trains only with train=true")
+        refuse_training_keys(settings, "the audit trains only with train=true")
 
     import torch
 

@@ -13,6 +13,8 @@ COMMANDS = {
     "compare": "every verdict on two structures",
     "table": "a whole experiment, as a table and a figure",
     "audit": "a model's report card",
+    "search": "find two structures that a model confuses, and its bound does not",
+    "suite": "write the graded pairs that rank models",
     "scan": "what a class of models cannot tell apart in a data set",
 }
 

@@ -18,12 +18,11 @@ from app.config.composer import Composer
 from app.config.options import option_keys, take_options
 from app.config.overrides import Setting, parse_overrides
 from app.errors import Interrupted
-from app.experiments.table.definition import read_definition
+from app.experiments.table.definition import ACCURACY, read_definition
 from app.experiments.table.destination import destination
 from app.experiments.table.grid import Selection, make_grid
 from app.experiments.table.launchers import Launcher
 from app.experiments.table.run import run_table
-from app.oracle.bound import BEATS
 from app.storage import writable_folder
 
 
@@ -60,16 +59,17 @@ def main(arguments: Namespace) -> int:
     finally:
         signal.signal(signal.SIGTERM, usual_handler)
 
+    from app.report.leaderboard import lay_out_leaderboard
     from app.report.table_files import write_table_files
     from app.report.table_layout import lay_out
     from app.report.table_text import terminal
 
     typed = [f"{setting.prefix}{key}={setting.typed}" for key, setting in changes.items()]
     folder = writable_folder(destination(table, folder, typed, is_chosen=bool(options.output)))
-    layout = lay_out(table)
+    layout = lay_out(table) if table.measure == ACCURACY else lay_out_leaderboard(table)
     write_table_files(table, layout, folder)
     print(f"{terminal(layout)}\nSaved in {folder}")
-    if any(score.outcome == BEATS for _, score in table.scored()):
+    if table.beats_a_bound:
         return 1
     return 2 if any(cell.error for cell in table.cells) else 0
 

@@ -54,6 +54,11 @@ def refuse_unused(keys: Iterable[str], reason: str) -> None:
         raise InputError(f"{key} would have no effect: {reason}.")
 
 
+def refuse_training_keys(settings: Settings, reason: str) -> None:
+    of_training = [key for key in settings if key.startswith(("recipe", "trainer"))]
+    refuse_unused([key for key in of_training if key != "trainer.default_root_dir"], reason)
+
+
 def refuse_what_a_score_ignores(config: RunConfig, settings: Settings, command: str) -> None:
     trainer = config.training.trainer
     asked = {

@@ -1,6 +1,7 @@
 """A composed config as typed, checked values. Below the commands, nothing else travels."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
@@ -11,7 +12,7 @@ from typing import Any, Self
 from omegaconf import OmegaConf
 
 from app.config.catalogue import BUILT_IN
-from app.config.targets import absolute_target, as_boolean
+from app.config.targets import absolute_target, as_boolean, default_arguments
 from app.errors import InputError, require_choice, require_integer, require_positive
 
 # Keyword arguments for code that is not ours: a user's constructor, the Trainer, a logger.
@@ -52,6 +53,10 @@ class ModelConfig:
     @property
     def num_layers(self) -> int:
         return self.arguments["num_layers"]
+
+    def all_arguments(self) -> Arguments:
+        """With the constructor's defaults, and as text where a value is no plain data."""
+        return _plain(default_arguments(self.target) | self.arguments)
 
     def changed(self, **arguments: Any) -> Self:
         return replace(self, arguments=self.arguments | arguments)
@@ -126,6 +131,14 @@ class RunConfig:
     ckpt_path: Path | None
     composed: Arguments  # all of the above as plain values, which a run saves
 
+    def __post_init__(self) -> None:
+        given, own = self.data.arguments.get("cutoff"), self.model.bound.get("cutoff")
+        if None not in (given, own) and given != own:
+            raise InputError(
+                f"data.cutoff={given} would have no effect: the model builds its own graph, at "
+                f"model.bound.cutoff={own}."
+            )
+
     @classmethod
     def read(cls, composed: Arguments) -> Self:
         """Paths become absolute, so that a saved config means the same from any folder."""
@@ -164,6 +177,15 @@ def flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield from flattened(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    is_finite = isinstance(value, float) and math.isfinite(value)
+    return value if is_finite or isinstance(value, int | str | None) else repr(value)
 
 
 def _section(key: str, value: Any) -> Arguments:

@@ -63,6 +63,16 @@ def checked_arguments(
     return checked
 
 
+def default_arguments(target: Any) -> dict[str, Any]:
+    """What a target takes where its config is silent.
+
+    >>> default_arguments(lambda num_layers, width=8: None)
+    {'width': 8}
+    """
+    parameters = inspect.signature(load_target(target)).parameters.values()
+    return {one.name: one.default for one in parameters if one.default is not one.empty}
+
+
 def as_boolean(key: str, value: Any) -> bool:
     try:
         return bool(BooleanNode(False, is_optional=False).validate_and_convert(value))

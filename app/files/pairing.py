@@ -29,7 +29,7 @@ def read_pair(
             require_positive(name, value)
     first, second = _two_frames(sources, frames, hints)
     tolerance = tolerance or max(first.tolerance, second.tolerance)
-    graphs = [first.graph, second.graph]
+    graphs, cutoff = [first.graph, second.graph], cutoff or _own_cutoff(first, second)
     if cutoff is None and first.has_edges != second.has_edges:
         raise InputError("Only one structure lists edges. List them for both, or give a cutoff.")
     if cutoff is not None or not first.has_edges:
@@ -46,6 +46,19 @@ def read_pair(
         notes=notes,
         as_given=(first.graph, second.graph),
     )
+
+
+def _own_cutoff(*frames: Frame) -> float | None:
+    """Of a pair that gwl-lab has written as XYZ. Other programs may mean anything by the word."""
+    first, second = (one.properties.get("cutoff") for one in frames)
+    if (
+        first is None
+        or first != second
+        or any("format_version" not in f.properties for f in frames)
+    ):
+        return None
+    require_positive("The file's cutoff", first)
+    return float(str(first))
 
 
 def _two_frames(sources: Sequence[Any], numbers: Sequence[int] | None, hints: Hints) -> list[Frame]:

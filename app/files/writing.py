@@ -1,4 +1,4 @@
-"""Frames as extended XYZ, the one format here that keeps every label and per-atom array."""
+"""Pairs, and frames as extended XYZ, the one format here that keeps every label and array."""
 
 import io
 import warnings
@@ -9,9 +9,13 @@ import numpy as np
 
 from app.errors import InputError
 from app.files.endings import READERS
+from app.files.formats.pair_json import as_entry
 from app.files.frame import Frame
 from app.files.source import OPENERS, Source
-from app.storage import replacing
+from app.geometry.graph import Array, Graph, Pair
+from app.storage import FORMAT_VERSION, Json, replacing, write_json
+
+VACUUM = 20.0  # Å
 
 
 def check_destination(path: Path, inputs: Sequence[str]) -> None:
@@ -38,14 +42,22 @@ def write_frames(path: Path, frames: Iterable[Frame]) -> None:
         file.writelines(frame.text or _as_text(frame) for frame in frames)
 
 
+def write_pair(path: Path, pair: Pair, facts: Json) -> None:
+    """As a pair JSON, or as two frames of extended XYZ, which name any cutoff."""
+    if path.suffix == ".json":
+        write_json(path, {"about": pair.about, **facts, "graphs": list(map(as_entry, pair.graphs))})
+        return
+    cutoff = {} if pair.graphs[0].cutoff is None else {"cutoff": pair.graphs[0].cutoff}
+    properties = {"format_version": FORMAT_VERSION, **cutoff, **facts}
+    write_frames(path, [Frame(graph, properties=properties) for graph in pair.graphs])
+
+
 def _as_text(frame: Frame) -> str:
     from ase import Atoms
     from ase.io.extxyz import write_extxyz
 
     graph = frame.graph
-    cell, pbc = frame.box or (np.zeros((3, 3)), graph.periodic)
-    if frame.box is None:
-        cell[: len(graph.lattice)] = graph.lattice
+    cell, pbc = frame.box or _box(graph)
     atoms = Atoms(graph.z, graph.pos, cell=cell, pbc=pbc, info=dict(frame.properties))
     arrays = {**frame.arrays, **({} if graph.vectors is None else {"vectors": graph.vectors})}
     for name, values in arrays.items():  # a column holds a number or a flat row of them
@@ -57,3 +69,14 @@ def _as_text(frame: Frame) -> str:
         except (Warning, ValueError, TypeError, KeyError, IndexError) as error:
             raise InputError(f"A frame cannot be written as extended XYZ: {error}") from error
     return text.getvalue()
+
+
+def _box(graph: Graph) -> tuple[Array, Array]:
+    """Other programs want three cell vectors, so a wire or a sheet gets vacuum around it."""
+    from ase.geometry import complete_cell
+
+    cell, pbc = np.zeros((3, 3)), np.arange(3) < len(graph.lattice)
+    cell[pbc] = graph.lattice
+    if graph.periodic:
+        cell[~pbc] = complete_cell(cell)[~pbc] * (VACUUM + np.ptp(graph.pos, axis=0).max())
+    return cell, pbc

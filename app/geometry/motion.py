@@ -32,6 +32,10 @@ def rotated(graph: Graph, matrix: Array) -> Graph:
     )
 
 
+def scaled(graph: Graph, factor: float) -> Graph:
+    return replace(rotated(graph, factor * np.eye(3)), vectors=graph.vectors)
+
+
 def displaced(graph: Graph, offset: Array) -> Graph:
     """Add one offset `[3]` to all positions, or one `[nodes, 3]` to each."""
     return replace(graph, pos=graph.pos + offset)
@@ -49,6 +53,13 @@ def relabelled(graph: Graph, order: Array) -> Graph:
         shift=graph.shift[by_start],
         vectors=None if graph.vectors is None else graph.vectors[order],
     )
+
+
+def rewrapped(graph: Graph, rng: np.random.Generator) -> Graph:
+    """The same periodic graph, with each atom in a random cell."""
+    steps = rng.integers(-1, 2, (len(graph), len(graph.lattice))) @ graph.lattice
+    start, end = graph.edge_index
+    return replace(graph, pos=graph.pos + steps, shift=graph.shift + steps[start] - steps[end])
 
 
 def random_copy(graph: Graph, rng: np.random.Generator, rotate: bool = True) -> Graph:

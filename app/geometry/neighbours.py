@@ -9,12 +9,15 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from app.errors import InputError
-from app.geometry.graph import Array, Graph, lengths
+from app.geometry.graph import Array, Graph, Pair, lengths
 from app.geometry.lattice import cells_within, images, reduced, wrapped
+from app.geometry.motion import scaled
 
 DEFAULT_CUTOFF = 5.0  # Å
+CLOSEST = 0.7  # Å; about the bond of H₂
 MAX_EDGES = 12_000_000  # directed, in one graph
 FEW_PAIRS = 100_000  # up to which all distances are cheaper than a tree
+CLEARANCE = 1e-3  # Å between a made-up distance and a cutoff
 MAX_STRETCH = 20  # tolerances by which the cutoff may move to reach a gap
 
 
@@ -28,6 +31,11 @@ def connect(graph: Graph, cutoff: float) -> Graph:
     keys = np.sort(np.concatenate([low << 32 | high, high << 32 | low]))
     edge_index = np.stack([keys >> 32, keys & 0xFFFFFFFF])
     return replace(graph, edge_index=edge_index, shift=np.zeros((len(keys), 3)), cutoff=cutoff)
+
+
+def is_crowded(graph: Graph) -> bool:
+    """Whether two atoms are closer than they get in any molecule."""
+    return connect(graph, CLOSEST).edge_index.size > 0
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,22 @@ class Cutoff:
         kept = distances <= reach
         edge_index, shift = graph.edge_index.compress(kept, 1), graph.shift.compress(kept, 0)
         return replace(graph, edge_index=edge_index, shift=shift, cutoff=self.radius)
+
+
+def at_cutoff(pair: Pair, cutoff: float) -> Pair:
+    """The pair with all edges up to `cutoff`, and no others.
+
+    A made-up pair with a distance right at the cutoff is stretched a little. Else rounding would
+    give each of its rotated copies other edges.
+    """
+    graphs = list(pair.graphs)
+    for _ in range(0 if pair.rounded else MAX_STRETCH):
+        longest = [connect(one, cutoff + CLEARANCE).edge_lengths().max(initial=0) for one in graphs]
+        if max(longest) < cutoff - CLEARANCE:
+            break
+        graphs = [scaled(graph, 1.003) for graph in graphs]
+    first, second = Cutoff(cutoff, pair.tolerance).connect_alike(graphs)
+    return replace(pair, graphs=(first, second))
 
 
 def _connect_periodic(graph: Graph, cutoff: float) -> Graph:

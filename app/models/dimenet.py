@@ -21,11 +21,11 @@ from app.oracle.bound import Bound
 class InteractionBlock(nn.Module):
     """m_ji ← f_update(m_ji, Σ_(k ≠ i) f_int(m_kj, e_RBF(d_ji), a_SBF(d_kj, α_kji)))"""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, normalise: bool) -> None:
         super().__init__()
         self.incoming = dense(width, width)
         self.radial = dense(RADIAL_SIZE, width, bias=False)
-        self.bilinear = Bilinear(ORDERS * RADIAL_SIZE, width)
+        self.bilinear = Bilinear(ORDERS * RADIAL_SIZE, width, normalise)
         self.update = MessageUpdate(width)
 
     def forward(self, m: Tensor, rbf: Tensor, sbf: Tensor, kj: Tensor, ji: Tensor) -> Tensor:
@@ -38,13 +38,17 @@ class DimeNet(Network):
 
     stackable = True
 
-    def __init__(self, num_layers: int, width: int = 16, max_radius: float = 10.0) -> None:
+    def __init__(
+        self, num_layers: int, width: int = 16, max_radius: float = 10.0, normalise: bool = False
+    ) -> None:
         super().__init__(width, max_radius)
         self.bound = Bound("directional", hops=num_layers + 1)
         self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)
         self.embedding = EmbeddingBlock(width)
-        self.interactions = nn.ModuleList(InteractionBlock(width) for _ in range(num_layers))
-        self.outputs = nn.ModuleList(OutputBlock(width) for _ in range(num_layers + 1))
+        self.interactions = nn.ModuleList(
+            InteractionBlock(width, normalise) for _ in range(num_layers)
+        )
+        self.outputs = nn.ModuleList(OutputBlock(width, normalise) for _ in range(num_layers + 1))
 
     def forward(self, batch: Batch) -> Tensor:
         length, direction = length_and_direction(edge_vectors(batch))

@@ -13,8 +13,9 @@ from app.oracle.bound import Bound
 class EGCL(nn.Module):
     """m_ij = φ_e(h_i, h_j, ‖x_ij‖²),  x_i ← x_i + Σ_j x_ij φ_x(m_ij),  h_i ← φ_h(h_i, Σ_j m_ij)"""
 
-    def __init__(self, width: int, moves: bool) -> None:
+    def __init__(self, width: int, moves: bool, normalise: bool) -> None:
         super().__init__()
+        self.normalise = normalise
         self.phi_e = mlp(2 * width + 1, width, width).append(nn.SiLU())
         self.phi_x = mlp(width, width, 1).append(nn.Tanh()) if moves else None
         self.phi_h = mlp(2 * width, width, width)
@@ -26,8 +27,9 @@ class EGCL(nn.Module):
         m = self.phi_e(torch.cat([gather(h, receiver), gather(h, sender), squared.log1p()], dim=1))
         if self.phi_x is not None:
             step = x_ij / safe_norm(x_ij, floor=1.0)[:, None] * self.phi_x(m)
-            x = x + sum_into(step, receiver, len(x))
-        return h + self.phi_h(torch.cat([h, sum_into(m, receiver, len(h))], dim=1)), x
+            x = x + sum_into(step, receiver, len(x), self.normalise)
+        m_i = sum_into(m, receiver, len(h), self.normalise)
+        return h + self.phi_h(torch.cat([h, m_i], dim=1)), x
 
 
 class EGNN(Network):
@@ -35,14 +37,17 @@ class EGNN(Network):
 
     stackable = True
 
-    def __init__(self, num_layers: int, width: int = 32, readout: str = "invariant") -> None:
+    def __init__(
+        self, num_layers: int, width: int = 32, readout: str = "invariant", normalise: bool = False
+    ) -> None:
         super().__init__(width, readout=readout)
         # One layer leaves only distances in h.
         test = "igwl_2" if num_layers == 1 and not self.equivariant else "gwl"
         self.bound = Bound(test, hops=num_layers, order=int(self.equivariant))
         self.embedding = TypeEmbedding(width)
         self.layers = nn.ModuleList(
-            EGCL(width, moves=self.equivariant or t < num_layers - 1) for t in range(num_layers)
+            EGCL(width, self.equivariant or t < num_layers - 1, normalise)
+            for t in range(num_layers)
         )
 
     def forward(self, batch: Batch) -> Tensor:

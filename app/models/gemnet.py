@@ -32,7 +32,8 @@ from app.models.network import Network
 from app.oracle.bound import Bound
 
 CIRCULAR_SIZE = ORDERS * RADIAL_SIZE
-SPHERICAL_SIZE = ORDERS * (ORDERS + 1) // 2 * RADIAL_SIZE
+
+Harmonics = list[tuple[int, int]]  # the (l, m) of the spherical basis
 
 
 @dataclass
@@ -44,31 +45,34 @@ class Walks:
     basis: Tensor
 
 
-def dihedral_harmonics(ca: Tensor, ba: Tensor, db: Tensor) -> list[Tensor]:
-    """sin^m φ_cab · sin^m φ_abd · cos(m θ_cabd) for m < ORDERS, from three unit vectors.
+def dihedral_harmonics(ca: Tensor, ba: Tensor, db: Tensor) -> dict[int, Tensor]:
+    """sin^|m| φ_cab · sin^|m| φ_abd, times cos(mθ_cabd) for m ≥ 0 and sin(|m|θ_cabd) for m < 0.
 
-    The sines make it a polynomial in the vectors, so it is smooth where the dihedral is undefined.
+    It takes three unit vectors. θ runs from 0 to π, so mirror images agree. The sines of φ make
+    each term vanish where the dihedral is undefined.
 
     >>> x, y, z = torch.eye(3)[:, None]
-    >>> torch.cat(dihedral_harmonics(x, z, y))  # three right angles
-    tensor([ 1.,  0., -1., -0.])
+    >>> terms = dihedral_harmonics(x, z, y)  # three right angles
+    >>> [int(terms[m]) for m in range(-3, 4)]
+    [-1, 0, 1, 1, 0, -1, 0]
     """
     first, second = torch.linalg.cross(ba, ca), torch.linalg.cross(ba, db)
-    cosine, size = (first * second).sum(dim=1), first.square().sum(1) * second.square().sum(1)
-    terms = [torch.ones_like(cosine), cosine]
-    while len(terms) < ORDERS:  # Chebyshev's recursion
-        terms.append(2 * cosine * terms[-1] - size * terms[-2])
+    cosine, sine = (first * second).sum(dim=1), (first * db).sum(dim=1).abs()
+    terms = {0: torch.ones_like(cosine), 1: cosine, -1: sine}
+    for m in range(1, ORDERS - 1):  # the addition theorems
+        terms[m + 1] = terms[m] * cosine - terms[-m] * sine
+        terms[-m - 1] = terms[-m] * cosine + terms[m] * sine
     return terms
 
 
 class GeometricMessagePassing(nn.Module):
     """Q-MP, or T-MP without the circular gate. The result goes to both directions of an edge."""
 
-    def __init__(self, width: int, basis_size: int) -> None:
+    def __init__(self, width: int, basis_size: int, normalise: bool) -> None:
         super().__init__()
         self.incoming, self.radial = dense(width, width, False), dense(RADIAL_SIZE, width, False)
         self.down = dense(width, width // 2, False)
-        self.bilinear = Bilinear(basis_size, width // 2)
+        self.bilinear = Bilinear(basis_size, width // 2, normalise)
         self.forwards, self.backwards = (dense(width // 2, width, False) for _ in range(2))
 
     def forward(
@@ -80,13 +84,13 @@ class GeometricMessagePassing(nn.Module):
 
 
 class InteractionBlock(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, spherical_size: int, normalise: bool) -> None:
         super().__init__()
-        self.quadruplets = GeometricMessagePassing(width, SPHERICAL_SIZE)
+        self.quadruplets = GeometricMessagePassing(width, spherical_size, normalise)
         self.circular = dense(CIRCULAR_SIZE, width // 2, bias=False)
-        self.triplets = GeometricMessagePassing(width, CIRCULAR_SIZE)
+        self.triplets = GeometricMessagePassing(width, CIRCULAR_SIZE, normalise)
         self.update = MessageUpdate(width)
-        self.atom_update = OutputBlock(width)
+        self.atom_update = OutputBlock(width, normalise)
         self.atom_to_edge = nn.Sequential(
             dense(3 * width, width, False), nn.SiLU(), Residual(width)
         )
@@ -105,7 +109,9 @@ class InteractionBlock(nn.Module):
 class Geometry:
     """e_RBF(x_db), e_CBF(x_ba, φ_abd) and e_SBF(x_ca, φ_cab, θ_cabd) on all walks of a batch."""
 
-    def __init__(self, batch: Batch, spherical_bessel: SphericalBessel) -> None:
+    def __init__(
+        self, batch: Batch, spherical_bessel: SphericalBessel, harmonics: Harmonics
+    ) -> None:
         length, direction = length_and_direction(edge_vectors(batch))
         first, second, self.reverse = triplets(batch)
         self.batch, self.rbf = batch, bessel(length, RADIAL_SIZE, spherical_bessel.max_radius)
@@ -123,9 +129,8 @@ class Geometry:
         self.cbf = (radial[ba] * angular[dba, :, None]).flatten(1)
         dihedral = dihedral_harmonics(direction[ca], direction[ba], direction[db])
         sbf = [
-            radial[ca, ell] * (angular[cab, ell - m] * dihedral[m])[:, None]
-            for ell in range(ORDERS)
-            for m in range(ell + 1)
+            radial[ca, ell] * (angular[cab, ell - abs(m)] * dihedral[m])[:, None]
+            for ell, m in harmonics
         ]
         self.quadruplets = Walks(db, ca, torch.cat(sbf, dim=1))
 
@@ -135,17 +140,30 @@ class GemNet(Network):
 
     stackable = True
 
-    def __init__(self, num_layers: int, width: int = 16, max_radius: float = 10.0) -> None:
+    def __init__(
+        self,
+        num_layers: int,
+        width: int = 16,
+        max_radius: float = 10.0,
+        normalise: bool = False,
+        sines: bool = True,
+    ) -> None:
         super().__init__(width, max_radius)
         # A block reaches two hops through its quadruplets and one more through the atoms.
         self.bound = Bound("gwl", hops=3 * num_layers + 1)
+        self.harmonics = [
+            (ell, m) for ell in range(ORDERS) for m in range(-ell if sines else 0, ell + 1)
+        ]
         self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)
         self.embedding = EmbeddingBlock(width)
-        self.interactions = nn.ModuleList(InteractionBlock(width) for _ in range(num_layers))
-        self.outputs = nn.ModuleList(OutputBlock(width) for _ in range(num_layers + 1))
+        self.interactions = nn.ModuleList(
+            InteractionBlock(width, len(self.harmonics) * RADIAL_SIZE, normalise)
+            for _ in range(num_layers)
+        )
+        self.outputs = nn.ModuleList(OutputBlock(width, normalise) for _ in range(num_layers + 1))
 
     def forward(self, batch: Batch) -> Tensor:
-        geometry = Geometry(batch, self.spherical_bessel)
+        geometry = Geometry(batch, self.spherical_bessel, self.harmonics)
         h, m = self.embedding(batch, geometry.rbf)
         total = self.outputs[0](m, geometry.rbf, batch)
         for interaction, output in zip(self.interactions, list(self.outputs)[1:], strict=True):

@@ -15,8 +15,9 @@ GAUSSIANS = 32
 class Interaction(nn.Module):
     """x_i ← x_i + MLP(Σ_j W x_j ∘ filter(d_ij))"""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, normalise: bool) -> None:
         super().__init__()
+        self.normalise = normalise
         self.filter = mlp(GAUSSIANS, width, width, activation=ShiftedSoftplus).append(
             ShiftedSoftplus()
         )
@@ -26,7 +27,7 @@ class Interaction(nn.Module):
     def forward(self, x: Tensor, radial: Tensor, edge_index: Tensor) -> Tensor:
         sender, receiver = edge_index
         messages = gather(self.before(x), sender) * self.filter(radial)
-        return x + self.after(sum_into(messages, receiver, len(x)))
+        return x + self.after(sum_into(messages, receiver, len(x), self.normalise))
 
 
 class SchNet(Network):
@@ -34,12 +35,14 @@ class SchNet(Network):
 
     stackable = True
 
-    def __init__(self, num_layers: int, width: int = 32, max_radius: float = 10.0) -> None:
+    def __init__(
+        self, num_layers: int, width: int = 32, max_radius: float = 10.0, normalise: bool = False
+    ) -> None:
         super().__init__(width, max_radius)
         self.bound = Bound("igwl_2", hops=num_layers)
         self.max_radius = max_radius
         self.embedding = TypeEmbedding(width)
-        self.interactions = nn.ModuleList(Interaction(width) for _ in range(num_layers))
+        self.interactions = nn.ModuleList(Interaction(width, normalise) for _ in range(num_layers))
         self.output = mlp(width, width, width, activation=ShiftedSoftplus)
 
     def forward(self, batch: Batch) -> Tensor:

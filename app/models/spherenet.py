@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import silu
 from torch_geometric.data import Batch
 
+from app.errors import require_positive
 from app.models.layers.bases import SphericalBessel, bessel, dense, legendre
 from app.models.layers.directional import (
     BOTTLENECK,
@@ -28,19 +29,21 @@ from app.models.layers.irreps import harmonics
 from app.models.network import Network
 from app.oracle.bound import Bound
 
-COINCIDENT = 1e-3  # radians; below it, rounding would decide which neighbour comes next
 
+def torsions(axis: Tensor, arm: Tensor, edge: Tensor, edges: int, coincident: float) -> Tensor:
+    """The anticlockwise angle φ about each edge from one neighbour to the next, or 2π if alone.
 
-def torsions(axis: Tensor, arm: Tensor, edge: Tensor, edges: int) -> Tensor:
-    """The anticlockwise angle φ about each edge from one neighbour to the next, or 2π if alone."""
+    Neighbours within `coincident` radians of the edge, or of each other about it, are skipped.
+    In a planar molecule noise would decide which comes next, and φ would jump between 0 and π.
+    """
     across = arm - (arm * axis).sum(dim=1, keepdim=True) * axis
     one, other = matches(edge, edge, edges)
-    off_axis = across.norm(dim=1) > COINCIDENT
+    off_axis = across.norm(dim=1) > coincident
     defined = off_axis[one] & off_axis[other]
     one, other = one[defined], other[defined]
     sine = (torch.linalg.cross(across[one], across[other]) * axis[one]).sum(dim=1)
     angle = torch.atan2(sine, (across[one] * across[other]).sum(dim=1))
-    angle = torch.where(angle < COINCIDENT, angle + 2 * torch.pi, angle)
+    angle = torch.where(angle < coincident, angle + 2 * torch.pi, angle)
     return axis.new_full((len(edge),), 2 * torch.pi).scatter_reduce(0, one, angle, "amin")
 
 
@@ -51,8 +54,9 @@ def gate(basis_size: int, width: int) -> nn.Module:
 class InteractionBlock(nn.Module):
     """e_ji ← φ(e_ji, Σ_(k ≠ i) e_kj ∘ Ψ(d) ∘ Ψ(d, θ) ∘ Ψ(d, θ, φ))"""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, normalise: bool) -> None:
         super().__init__()
+        self.normalise = normalise
         self.incoming = dense(width, width)
         self.down, self.up = dense(width, width // 2, False), dense(width // 2, width, False)
         self.distance = gate(RADIAL_SIZE, width)
@@ -65,7 +69,7 @@ class InteractionBlock(nn.Module):
     ) -> Tensor:
         incoming = silu(self.down(silu(self.incoming(e)) * self.distance(rbf)))
         gated = gather(incoming, kj) * self.angle(sbf) * self.torsion(tbf)
-        return self.update(e, silu(self.up(sum_into(gated, ji, len(e)))))
+        return self.update(e, silu(self.up(sum_into(gated, ji, len(e), self.normalise))))
 
 
 class SphereNet(Network):
@@ -73,14 +77,25 @@ class SphereNet(Network):
 
     stackable = True
 
-    def __init__(self, num_layers: int, width: int = 16, max_radius: float = 10.0) -> None:
+    def __init__(
+        self,
+        num_layers: int,
+        width: int = 16,
+        max_radius: float = 10.0,
+        normalise: bool = False,
+        coincident: float = 0.05,
+    ) -> None:
         super().__init__(width, max_radius)
+        require_positive("model.coincident", coincident)
+        self.coincident = coincident
         # The torsion has a sense of rotation, so mirror images can differ.
         self.bound = Bound("gwl", hops=num_layers + 1, group="SO3")
         self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)
         self.embedding = EmbeddingBlock(width)
-        self.interactions = nn.ModuleList(InteractionBlock(width) for _ in range(num_layers))
-        self.outputs = nn.ModuleList(OutputBlock(width) for _ in range(num_layers + 1))
+        self.interactions = nn.ModuleList(
+            InteractionBlock(width, normalise) for _ in range(num_layers)
+        )
+        self.outputs = nn.ModuleList(OutputBlock(width, normalise) for _ in range(num_layers + 1))
 
     def forward(self, batch: Batch) -> Tensor:
         length, direction = length_and_direction(edge_vectors(batch))
@@ -89,7 +104,7 @@ class SphereNet(Network):
         radial = self.spherical_bessel(length)[kj]
         axis, arm = direction[ji], -direction[kj]
         cosine, sine = (axis * arm).sum(dim=1), safe_norm(torch.linalg.cross(axis, arm))
-        phi = torsions(axis, arm, ji, len(length))
+        phi = torsions(axis, arm, ji, len(length), self.coincident)
         local = torch.stack([sine * phi.sin(), cosine, sine * phi.cos()], dim=1)  # e3nn's pole is y
         order = [ell for ell in range(ORDERS) for _ in range(2 * ell + 1)]
         sbf = (radial * legendre(cosine, ORDERS)[:, :, None]).flatten(1)

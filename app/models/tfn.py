@@ -20,9 +20,9 @@ def norms(x: Tensor) -> Tensor:
 class Layer(nn.Module):
     """Convolution, self-interaction, then η(V + b) for l = 0 and η(‖V‖ + b) V above."""
 
-    def __init__(self, ell_in: int, max_ell: int, width: int, group: str) -> None:
+    def __init__(self, ell_in: int, max_ell: int, width: int, group: str, normalise: bool) -> None:
         super().__init__()
-        self.convolution = Convolution(ell_in, max_ell, width, group)
+        self.convolution = Convolution(ell_in, max_ell, width, group, normalise)
         self.centre = Mix([width] * (ell_in + 1), width)  # the filter at distance zero
         self.bias = nn.Parameter(torch.zeros(max_ell + 1, width))
 
@@ -48,6 +48,7 @@ class TFN(Network):
         group: str = "O3",
         max_radius: float = 10.0,
         readout: str = "invariant",
+        normalise: bool = False,
     ) -> None:
         super().__init__(width, max_radius, readout)
         check_orders(max_ell, group)
@@ -57,7 +58,7 @@ class TFN(Network):
         self.bound = Bound(test, num_layers, group, order=max_ell if self.equivariant else 0)
         self.embedding = TypeEmbedding(width)
         self.layers = nn.ModuleList(
-            Layer(max_ell if t else 0, max_ell, width, group) for t in range(num_layers)
+            Layer(max_ell if t else 0, max_ell, width, group, normalise) for t in range(num_layers)
         )
 
     def forward(self, batch: Batch) -> Tensor:

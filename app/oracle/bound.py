@@ -2,9 +2,10 @@
 
 from dataclasses import asdict, dataclass, replace
 
-from app.errors import InputError, require_choice, require_integer
+from app.errors import InputError, require_choice, require_integer, require_positive
 from app.geometry.graph import Pair
 from app.geometry.motion import GROUPS
+from app.geometry.neighbours import at_cutoff
 from app.oracle.hierarchy import TESTS, weaker_than
 from app.oracle.orientation import lowest_order
 from app.oracle.verdicts import Verdicts, judge
@@ -18,12 +19,14 @@ class Bound:
     """The model separates nothing that `test` does not within `hops` iterations under `group`.
 
     `order` is the highest tensor order in its output: 0 if that is invariant, None if unlimited.
+    `cutoff`, in Å, is that of a model which builds its own neighbour list.
     """
 
     test: str
     hops: int
     group: str = "O3"
     order: int | None = 0
+    cutoff: float | None = None
 
     def __post_init__(self) -> None:
         require_choice("bound.test", self.test, TESTS)
@@ -31,6 +34,12 @@ class Bound:
         require_integer("bound.hops", self.hops, 0)
         if self.order is not None:
             require_integer("bound.order", self.order, 0)
+        if self.cutoff is not None:
+            require_positive("bound.cutoff", self.cutoff)
+
+    def as_seen(self, pair: Pair) -> Pair:
+        """The pair with the edges that the model uses."""
+        return pair if self.cutoff is None else at_cutoff(pair, self.cutoff)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +63,7 @@ def ruling(pair: Pair, bound: Bound) -> Ruling:
 
 
 def verdicts_for(pair: Pair, bound: Bound) -> Verdicts:
-    return judge(pair, bound.group, periodic_depth=max(bound.hops, 1))
+    return judge(bound.as_seen(pair), bound.group, periodic_depth=max(bound.hops, 1))
 
 
 def ruling_from(verdicts: Verdicts, pair: Pair, bound: Bound) -> Ruling:
@@ -64,7 +73,7 @@ def ruling_from(verdicts: Verdicts, pair: Pair, bound: Bound) -> Ruling:
     if bound.test not in verdicts.iterations:
         raise InputError(f"The {bound.test} test, this model's bound, is undefined with vectors.")
     iteration = verdicts.iterations[bound.test]
-    needed_order = lowest_order(pair, bound.group) if pair.oriented else None
+    needed_order = lowest_order(bound.as_seen(pair), bound.group) if pair.oriented else None
     if pair.oriented:
         possible = needed_order is not None and (bound.order is None or bound.order >= needed_order)
     else:

@@ -18,10 +18,11 @@ from app.geometry.motion import GROUPS
 from app.oracle.colours.hashing import combine, first_members
 from app.oracle.colours.joint import PERIODIC_DEPTH, JointGraph, TooCostly
 from app.oracle.colours.steps import Steps, at, class_counts, extended, first_all_apart, meet
-from app.oracle.hierarchy import Test, defined_tests, weaker_than
+from app.oracle.hierarchy import TESTS, Test, defined_tests, weaker_than
 from app.oracle.matching.alignment import Alignment
 from app.oracle.matching.isomorphism import isomorphism
 from app.oracle.near_miss import resolving_tolerance
+from app.oracle.refinements.gwl import gwl_verdict
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,26 @@ def judge(pair: Pair, group: str = "O3", periodic_depth: int = PERIODIC_DEPTH) -
     courses = run_tests(joint)
     iterations = {test: first_all_apart(courses[test]) for test in tests if test in courses}
     return Verdicts(None, iterations, joint, [test for test in tests if test not in courses])
+
+
+def separates(pair: Pair, test: str, hops: int, group: str) -> bool:
+    """One test's answer at one depth, for exact coordinates: a fraction of the work of `judge`.
+
+    >>> from app.families.kchains import kchains
+    >>> [separates(kchains(4), "gwl", hops, "O3") for hops in (2, 3)]
+    [False, True]
+    """
+    joint = JointGraph(pair.graphs, group, pair.tolerance)
+    compositions = joint.graph_colours(joint.z)[None]
+    if first_all_apart(compositions) == 0:
+        return True
+    if test != "gwl":
+        return np.not_equal(*at(TESTS[test].refinement(joint, compositions), hops)).item()
+    if not hops or isomorphism(*pair.graphs, group, pair.tolerance):
+        return False
+    # A crystal's balls grow fast, and most pairs differ in small ones.
+    depths = range(1, hops + 1) if joint.periodic else [hops]
+    return any(gwl_verdict(joint, t, [joint.distance_classes], earliest=t) for t in depths)
 
 
 def run_tests(joint: JointGraph) -> dict[str, Steps]:

@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from app.report.audit_text import ANSWERS, facts, heading, training_outcome
+from app.report.audit_text import ANSWERS, facts, heading, symmetries, training_outcome
 from app.report.figures import BAD, GOOD, NEUTRAL, WEAK, plain
+from app.report.leaderboard import suite_bars
 
 if TYPE_CHECKING:
     from app.experiments.audit.card import Card
@@ -18,12 +19,13 @@ SMALLEST = 1e-17  # where an error of zero is drawn
 
 
 def card_figure(card: "Card") -> Figure:
-    figure = Figure(figsize=(11.5, 7), layout="constrained")
-    panels = figure.subplot_mosaic("SP;FP;CP", width_ratios=(1, 1.15), height_ratios=(1, 1.35, 1))
+    figure = Figure(figsize=(11.5, 8.6), layout="constrained")
+    panels = figure.subplot_mosaic("SP;FP;CA", width_ratios=(1, 1.15), height_ratios=(1.1, 1.75, 1))
     _symmetry(panels["S"], card)
     _facts(panels["F"], card)
     _chains(panels["C"], card)
     _pairs(panels["P"], card)
+    _suite(panels["A"], card)
     figure.suptitle(plain(heading(card)), fontsize=13)
     closing = " ".join([*card.violations, *card.warnings, card.summary])
     figure.supxlabel(plain(textwrap.fill(closing, 150)), fontsize=9)
@@ -31,7 +33,7 @@ def card_figure(card: "Card") -> Figure:
 
 
 def _symmetry(axes: Axes, card: "Card") -> None:
-    checks = card.symmetry
+    checks = symmetries(card)
     for (key, name), marker in zip(PRECISIONS.items(), "osD", strict=True):
         errors = np.array([getattr(check, key) for check in checks.values()], dtype=float)
         axes.plot(np.maximum(errors, SMALLEST), list(checks), marker, label=name, markersize=5)
@@ -65,7 +67,7 @@ def _chains(axes: Axes, card: "Card") -> None:
         np.array([row.gwl for row in chains.values()], float),
         where="mid",
         color="0.5",
-        label="floor(k/2) + 1",
+        label="GWL",
     )
     missing = "none found" if all(row.reliable for row in chains.values()) else "unreliable"
     axes.plot(ks, layers, "o", label="this model" + f" ({missing})" * bool(np.isnan(layers).all()))
@@ -84,6 +86,19 @@ def _pairs(axes: Axes, card: "Card") -> None:
         rows.append((texts, ["white", "white", _fill(allowed, separated), "white"]))
     widths = [0.27, 0.18, 0.15, 0.4] if trained else [0.4, 0.3, 0.3]
     _grid(axes, [(texts[: len(widths)], fills[: len(widths)]) for texts, fills in rows], widths)
+
+
+def _suite(axes: Axes, card: "Card") -> None:
+    suite_bars(axes, dict(card.suite))
+    axes.set_title("Pairs of the suite", loc="left", fontsize=10)
+    axes.legend(
+        ncols=3,
+        frameon=False,
+        fontsize=8,
+        loc="lower right",
+        bbox_to_anchor=(1, 0.95),
+        columnspacing=1,
+    )
 
 
 def _fill(allowed: bool, separated: bool | None) -> str:

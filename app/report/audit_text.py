@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from app.report.wording import bound_phrase, counted
+from app.report.wording import aligned, bound_phrase, counted
 
 if TYPE_CHECKING:
     from app.experiments.audit.card import Card
     from app.experiments.audit.pairs import PairCheck
+    from app.experiments.audit.symmetry import Symmetry
 
 ANSWERS = {True: "yes", False: "no", None: "unreliable"}
 
@@ -21,6 +22,7 @@ def card_lines(card: "Card") -> list[str]:
         [f"{name:<22}{value}" for name, value, _ in facts(card)],
         _pairs(card),
         _chains(card),
+        _suite(card),
         faults,
         [card.summary],
     ]
@@ -37,14 +39,20 @@ def facts(card: "Card") -> list[tuple[str, str, bool | None]]:
     field, order, fold = card.receptive_field, card.body_order, card.highest_fold
     reach = "unreliable" if field.measured is None else counted(field.measured, "hop")
     reach += " or more" if (field.measured or 0) > field.declared else ""
+    needs_edges = field.uses_given_edges if card.bound.cutoff is None else None
+    rotors = {None: "unreliable", 0: "none"}.get(
+        card.tensor_order, f"up to {card.tensor_order}-fold"
+    )
     return [
         *(
             (name.replace("_", " ").capitalize(), "finite" if check.ok else "FAILS", check.ok)
             for name, check in card.robustness.items()
         ),
+        ("Position gradients", _gradients(card), card.gradients.ok),
         ("Receptive field", f"{reach}, {field.declared} declared", field.ok),
-        ("Uses the given edges", ANSWERS[field.uses_given_edges], field.uses_given_edges),
+        ("Uses the given edges", ANSWERS[field.uses_given_edges], needs_edges),
         ("Body order, 1 layer", {None: "unreliable", 5: "5 or more"}.get(order, str(order)), None),
+        ("Sees rotors turn", rotors, None),
         ("Sees chirality", ANSWERS[card.chirality], None),
         ("Highest fold", {None: "no equivariant readout", 0: "none"}.get(fold, str(fold)), None),
     ]
@@ -54,6 +62,26 @@ def training_outcome(pair: "PairCheck") -> str:
     return getattr(pair, "trained", "")
 
 
+def symmetries(card: "Card") -> dict[str, "Symmetry"]:
+    """Without a readout that the model lacks."""
+    return {key: one for key, one in card.symmetry.items() if key != "readout" or one.declared}
+
+
+def _gradients(card: "Card") -> str:
+    error = _number(card.gradients.error)
+    return (
+        f"right, to {error}" if card.gradients.ok else f"WRONG, by {error}".removesuffix(", by -")
+    )
+
+
+def _suite(card: "Card") -> list[str]:
+    rows = [["Suite", "pairs", "allowed", "separated", "simplest missed"]]
+    for axis, score in card.suite.items():
+        counts = map(str, (score.pairs, score.allowed, score.separated))
+        rows.append([axis, *counts, "(skipped)" if score.skipped else "".join(score.missed[:1])])
+    return aligned(rows)
+
+
 def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:.0e}"
 
@@ -61,7 +89,7 @@ def _number(value: float | None) -> str:
 def _symmetry(card: "Card") -> list[str]:
     row = "{:<14}{:>8}{:>9}{:>8}   {}".format
     lines = [row("Relative error", "float64", "float32", "bf16", "")]
-    for name, check in card.symmetry.items():
+    for name, check in symmetries(card).items():
         errors = (_number(getattr(check, key)) for key in ("error", "error_float32", "error_bf16"))
         state = "ok" if check.ok else "BROKEN" if check.declared else "not declared"
         lines.append(row(name, *errors, state))
@@ -88,10 +116,10 @@ def _chains(card: "Card") -> list[str]:
     chains = card.min_layers
     rows: dict[str, list] = {
         "k-chains, k": list(chains),
-        "floor(k/2) + 1": [row.gwl for row in chains.values()],
+        "GWL needs": [row.gwl or "never" for row in chains.values()],
         "fewest layers": [row.layers or ("-" if row.reliable else "?") for row in chains.values()],
     }
-    lines = [f"{name:<16}" + "".join(f"{value:>4}" for value in row) for name, row in rows.items()]
+    lines = [f"{name:<16}" + "".join(f"{value:>6}" for value in row) for name, row in rows.items()]
     keys = {"-": "not within 8 layers", "?": "unreliable"}
     lines[-1] += "".join(
         f"   {mark} {text}" for mark, text in keys.items() if mark in rows["fewest layers"]

@@ -49,6 +49,7 @@ def closing_lines(result: "Result", folder: Path) -> list[str]:
         *ruling_lines(result.oracle),
         f"Accuracy: {result.accuracy:.1%} on {result.test_graphs} held-out copies, {solved}.",
         f"Result:   {standing}.",
+        *([f"          {result.cause}"] if result.cause else []),
         f"Saved in  {folder}",
     ]
 

@@ -40,20 +40,21 @@ def lay_out(table: "Table") -> Layout:
     rows = dict.fromkeys(cell.row for cell in table.cells)
     columns = dict.fromkeys(cell.column for cell in table.cells)
     at = {(cell.row, cell.column): cell for cell in table.cells}
+    scores = {(cell.row, cell.column): score for cell, score in table.scored()}
     by_column = [[one for one in table.scored() if one[0].column == name] for name in columns]
     return Layout(
         table.title,
         [table.column_title, *columns],
         _oracle_rows(by_column),
-        [(row, [_entry(at.get((row, column))) for column in columns]) for row in rows],
+        [(row, [_entry(at.get((row, column)), scores) for column in columns]) for row in rows],
         _notes(table),
     )
 
 
-def _entry(cell: "Record | None") -> Entry:
+def _entry(cell: "Record | None", scores: dict[tuple[str, str], "Score"]) -> Entry:
     if cell is None:
         return Entry("", EMPTY)
-    if (score := cell.score) is None:
+    if (score := scores.get((cell.row, cell.column))) is None:
         return Entry("failed", FAILED)
     accuracy = f"{100 * score.accuracy:.0f} ± {100 * score.accuracy_std:.0f}"
     return Entry(accuracy, score.outcome, f"({score.solved}/{cell.seeds}){MARKS[score.outcome]}")
@@ -97,8 +98,11 @@ def _notes(table: "Table") -> list[str]:
     if shared := " ".join(f"{key}={value}" for key, value in table.shared.items()):
         notes.append(f"Settings: {shared}")
     notes += dict.fromkeys(note for _, score in table.scored() for note in score.notes)
-    notes += [f"{c.row} at {c.column} failed: {c.error}" for c in table.cells if c.error]
-    return notes + _off_the_bound(table)
+    return notes + failures(table) + _off_the_bound(table)
+
+
+def failures(table: "Table") -> list[str]:
+    return [f"{c.row} at {c.column} failed: {c.error}" for c in table.cells if c.error]
 
 
 def _off_the_bound(table: "Table") -> list[str]:
@@ -106,6 +110,8 @@ def _off_the_bound(table: "Table") -> list[str]:
     for cell, score in table.scored():
         if score.outcome in (BELOW, BEATS):
             below = f"* Below its bound, {diagnosis(score.can_represent)}"
+            if score.cause:
+                below += "; likely for want of precision, so try trainer.precision=64-true"
             reason = below if score.outcome == BELOW else "! Beats its bound, which is a bug"
             columns.setdefault(reason, {}).setdefault(cell.row, []).append(cell.column)
     lines = []

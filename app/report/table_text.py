@@ -26,6 +26,7 @@ CSV_FIELDS = [
     "difference",
     "error",
 ]
+SUITE_FIELDS = [*CSV_FIELDS[:5], "pairs", "allowed", "separated", "skipped", "error"]
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -95,6 +96,7 @@ def comma_separated(table: "Table") -> str:
 
     text = io.StringIO()
     cells = [cell.as_dict() for cell in table.cells]
-    rows = ([inert(cell.get(field)) for field in CSV_FIELDS] for cell in cells)
-    csv.writer(text, lineterminator="\n").writerows([CSV_FIELDS, *rows])
+    fields = CSV_FIELDS if table.measure == "accuracy" else SUITE_FIELDS
+    rows = ([inert(cell.get(field)) for field in fields] for cell in cells)
+    csv.writer(text, lineterminator="\n").writerows([fields, *rows])
     return text.getvalue()

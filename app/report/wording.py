@@ -36,9 +36,14 @@ def spans(numbers: Sequence[int], most: int = 12) -> str:
     return ", ".join(items[:most]) + (f", … ({len(numbers):,} in all)" if len(items) > most else "")
 
 
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" * (len(names) > most))
+
+
 def bound_phrase(bound: Bound) -> str:
     test, group = TEST_NAMES[bound.test], GROUP_NAMES[bound.group]
-    return f"{test} under {group} at {counted(bound.hops, 'hop')}"
+    graph = "" if bound.cutoff is None else f" of up to {bound.cutoff:g} Å"
+    return f"{test} under {group} at {counted(bound.hops, 'hop')}{graph}"
 
 
 def diagnosis(can_represent: bool | None) -> str:

@@ -17,7 +17,7 @@ from app.oracle.bound import Bound
 
 INTERFACE = (
     "A model is an nn.Module that takes num_layers, and maps a PyG batch with z, pos, "
-    "edge_index, shift and batch to a float tensor [num_graphs, width]."
+    "edge_index, shift and batch to a float tensor [num_graphs, width] or [num_graphs]."
 )
 
 
@@ -65,9 +65,9 @@ def embed(network: nn.Module, batch: Batch) -> Tensor:
         output = network(batch)
     found = type(output).__name__
     if isinstance(output, Tensor):
-        has_a_row_a_graph = output.dim() == 2 and len(output) == batch.num_graphs
+        has_a_row_a_graph = output.dim() in (1, 2) and len(output) == batch.num_graphs
         if has_a_row_a_graph and output.is_floating_point() and output.numel():
-            return output
+            return output.reshape(batch.num_graphs, -1)
         found = f"{output.dtype} {list(output.shape)}"
     raise CodeError(
         f"{type(network).__name__}.forward{place_of(network.forward)} returned {found} for "

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from app.config.schema import ModelConfig
-from app.geometry.graph import Array, Graph
+from app.geometry.graph import Array, Graph, Pair
 from app.oracle.bound import Bound
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network, declared_bound, embed, has_equivariant_readout
@@ -37,9 +37,12 @@ class NetworkSubject:
     def functions(self) -> list[Function]:
         return [partial(outputs, network, dtype=self.dtype) for network in self.networks]
 
-    @property
+    @cached_property
     def bound(self) -> Bound:
         return declared_bound(self.networks[0], self.model, self.equivariant)
+
+    def as_seen(self, pair: Pair) -> Pair:
+        return self.bound.as_seen(pair)
 
     @property
     def has_equivariant_readout(self) -> bool:

@@ -1,10 +1,11 @@
 """Whether a subject can represent the difference between two graphs, without training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from app.geometry.graph import Pair, lengths
+from app.geometry.graph import Array, Pair, lengths
 from app.geometry.motion import pair_copy
 from app.subjects.subject import Function, Subject
 
@@ -31,34 +32,59 @@ def separation(subject: Subject, pair: Pair) -> Separation:
     >>> [separation(gvp.with_layers(layers), kchains(4)).separated for layers in (2, 3)]
     [False, True]
     """
-    trials = [_trial(function, pair) for function in subject.functions]
-    sound = [trial for trial in trials if trial.separated is not None]
-    failed_control = [trial for trial in trials if trial.separated is None and trial.spread]
-    if failed_control or not sound:
-        return (failed_control or trials)[0]
-    return max(sound, key=lambda trial: (trial.separated, trial.distance))
+    return separations(subject, [pair], until_separated=False)[0]
 
 
-def _trial(function: Function, pair: Pair) -> Separation:
-    rng = np.random.default_rng(0)
-    distance, spread = _distance_and_spread(function, pair, rng, noisy=False)
-    if not np.isfinite(distance + spread):  # NaN, or outputs that are all zero
-        return Separation(None, None, None)
-    if spread > INVARIANT:
-        return Separation(None, distance, spread)
-    threshold = MARGIN * max(spread, ROUNDING)
-    if pair.rounded:  # nor may the difference be one that the file's own rounding can make
-        _, spread_of_rounding = _distance_and_spread(function, pair, rng, noisy=True)
-        threshold = max(threshold, 5 * spread_of_rounding)
-    return Separation(distance > threshold, distance, spread)
+def separations(
+    subject: Subject, pairs: Sequence[Pair], copies: int = COPIES, until_separated: bool = True
+) -> list[Separation]:
+    """Many pairs in one batch. `until_separated` spares a pair the further sets of weights."""
+    samples = [_Sample(subject.as_seen(pair), copies) for pair in pairs]
+    for function in subject.functions:
+        left = [one for one in samples if not (until_separated and one.is_separated)]
+        if left:
+            values = function([graph for one in left for graph in one.exact])
+            for one, own in zip(left, np.split(values, len(left)), strict=True):
+                one.record(own, function)
+    return [one.result() for one in samples]
+
+
+class _Sample:
+    """Moved copies of a pair's graphs, and what each set of weights has made of them."""
+
+    def __init__(self, pair: Pair, copies: int) -> None:
+        rng, sides = np.random.default_rng(0), [0] * copies + [1] * copies
+        self.exact = [pair_copy(pair, side, rng, noisy=False) for side in sides]
+        self.blurred = [pair_copy(pair, side, rng) for side in sides if pair.rounded]
+        self.trials: list[Separation] = []
+
+    @property
+    def is_separated(self) -> bool:
+        return any(trial.separated for trial in self.trials)
+
+    def record(self, values: Array, function: Function) -> None:
+        distance, spread = _distance_and_spread(values)
+        if not np.isfinite(distance + spread):  # NaN, or outputs that are all zero
+            self.trials.append(Separation(None, None, None))
+        elif spread > INVARIANT:
+            self.trials.append(Separation(None, distance, spread))
+        else:
+            threshold = MARGIN * max(spread, ROUNDING)
+            if self.blurred:  # nor may the difference be one that the file's rounding can make
+                threshold = max(threshold, 5 * _distance_and_spread(function(self.blurred))[1])
+            self.trials.append(Separation(distance > threshold, distance, spread))
+
+    def result(self) -> Separation:
+        sound = [trial for trial in self.trials if trial.separated is not None]
+        failed = [trial for trial in self.trials if trial.separated is None and trial.spread]
+        if failed or not sound:
+            return (failed or self.trials)[0]
+        return max(sound, key=lambda trial: (trial.separated, trial.distance))
 
 
 @np.errstate(all="ignore")
-def _distance_and_spread(
-    function: Function, pair: Pair, rng: np.random.Generator, noisy: bool
-) -> tuple[float, float]:
-    copies = [pair_copy(pair, side, rng, noisy) for side in (0, 1) for _ in range(COPIES)]
-    values = function(copies).reshape(2, COPIES, -1)
+def _distance_and_spread(outputs: Array) -> tuple[float, float]:
+    values = outputs.reshape(2, len(outputs) // 2, -1)
     size, means = lengths(values).max(), values.mean(axis=1)
     spread = lengths(values - means[:, None]).max()
     return float(lengths(means[0] - means[1]) / size), float(spread / size)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from app.geometry.graph import Array, Graph
+from app.geometry.graph import Array, Graph, Pair
 
 Function = Callable[[Sequence[Graph]], Array]  # to `[graphs, width]`, in float64
 
@@ -12,3 +12,6 @@ class Subject(Protocol):
     @property
     def functions(self) -> Sequence[Function]:
         """One for each set of weights that stands for the subject."""
+
+    def as_seen(self, pair: Pair) -> Pair:
+        """The pair with the edges that the subject uses."""

@@ -15,9 +15,9 @@ from app.config.schema import Arguments, RunConfig
 from app.errors import InputError
 from app.geometry.graph import Pair
 from app.storage import require_known_format, write_bytes
-from app.training.migration import from_format_1
+from app.training.migration import MIGRATIONS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Checkpoint = dict[str, Any]  # as Lightning lays it out
 
@@ -83,7 +83,9 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
 
 def _upgraded(checkpoint: Checkpoint) -> Checkpoint:
-    return from_format_1(checkpoint) if checkpoint.get("format_version") == 1 else checkpoint
+    while (version := checkpoint.get("format_version")) in MIGRATIONS:
+        checkpoint = MIGRATIONS[version](checkpoint)
+    return checkpoint
 
 
 def require_same_pair(checkpoint: Checkpoint, pair: Pair) -> None:

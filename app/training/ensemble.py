@@ -30,7 +30,7 @@ class Stacked(nn.Module):
             named = dict(zip(self.names, weights, strict=True))
             return functional_call(self.template, named, (batch,), tie_weights=False)
 
-        return vmap(one)(tuple(self.weights))
+        return vmap(one)(tuple(self.weights)).reshape(len(self.weights[0]), batch.num_graphs, -1)
 
 
 class SideBySide(nn.ModuleList):

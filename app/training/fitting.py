@@ -33,7 +33,6 @@ def make_modules(
     **options: Any,
 ) -> tuple[PairClassifier, PairDataModule]:
     recipe, precision = training.recipe, training.precision
-    data = PairDataModule(pair, training.seed, recipe.batch_size, weights_dtype(precision))
     classifier = kind(
         model.as_dict(),
         lr=recipe.lr,
@@ -43,6 +42,8 @@ def make_modules(
         precision=precision,
         **options,
     )
+    seen = classifier.bound.as_seen(pair)
+    data = PairDataModule(seen, training.seed, recipe.batch_size, weights_dtype(precision))
     classifier.calibrate(data.calibration_batch())  # sizes the head, and finds a broken model
     return classifier, data
 

@@ -8,6 +8,12 @@ from app.config.schema import RunConfig
 from app.errors import InputError
 from app.families.building import make_pair
 
+# What these networks did up to format 2, when it was no setting yet.
+SETTINGS_OF_FORMAT_2 = {
+    "app.models.gemnet.GemNet": {"sines": False},
+    "app.models.spherenet.SphereNet": {"coincident": 1e-3},
+}
+
 
 def from_format_1(old: Any) -> Any:
     """Format 1 held an ensemble of one, the config as its hyperparameter, and no statistics."""
@@ -40,6 +46,18 @@ def from_format_1(old: Any) -> Any:
         "hyper_parameters": hyperparameters,
         "state_dict": weights,
     }
+
+
+def from_format_2(old: Any) -> Any:
+    new = old | {"format_version": 3}
+    for key in old.keys() & {"config", "hyper_parameters"}:
+        model = old[key]["model"]
+        target = str(model.get("target", model.get("_target_"))).replace(":", ".")
+        new[key] = old[key] | {"model": SETTINGS_OF_FORMAT_2.get(target, {}) | model}
+    return new
+
+
+MIGRATIONS = {1: from_format_1, 2: from_format_2}
 
 
 def _is_oriented(config: RunConfig) -> bool:

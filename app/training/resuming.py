@@ -6,6 +6,7 @@ from pathlib import Path
 from app.config.composer import Composer
 from app.config.overrides import Settings
 from app.config.schema import RunConfig, flattened
+from app.config.targets import default_arguments
 from app.errors import InputError
 from app.geometry.graph import Pair
 from app.training.checkpoints import Checkpoint, read_checkpoint, require_same_pair
@@ -40,8 +41,11 @@ def require_same_run(checkpoint: Checkpoint, config: RunConfig) -> None:
     """Only the Trainer, its loggers and its callbacks may change, and not its precision."""
     saved = RunConfig.read(checkpoint["config"])
     before, now = dict(flattened(saved.composed)), dict(flattened(config.composed))
+    # A key that the model's config has gained since then is no change while it has its default.
+    defaults = dict(flattened({"model": default_arguments(config.model.target)}))
     for key in {**before, **now}:
-        if key.startswith(FIXED) and now.get(key) != before.get(key):
+        usual = defaults.get(key)
+        if key.startswith(FIXED) and now.get(key, usual) != before.get(key, usual):
             raise _conflict(key, now.get(key), before.get(key))
     if config.training.precision != saved.training.precision:
         raise _conflict("trainer.precision", config.training.precision, saved.training.precision)

@@ -24,6 +24,7 @@ from app.training.checkpoints import LastCheckpoint, RunRecord, last_checkpoint
 from app.training.classifier import PairClassifier
 from app.training.data import TEST_GRAPHS, PairDataModule
 from app.training.fitting import explained, make_modules
+from app.training.precision import precision_as_cause
 from app.training.quiet import silence_libraries
 from app.training.signals import Signalled, StopTogether
 from app.training.trainer import hardware_notes, make_trainer, objects, switch
@@ -41,6 +42,7 @@ class Result:
     solved: bool
     outcome: str
     can_represent: bool | None  # measured only below the bound
+    cause: str | None  # of not learning what it can represent, where that is known
     oracle: Ruling
     notes: list[str]
 
@@ -56,7 +58,7 @@ def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Pat
     classifier, data = make_modules(config.model, pair, config.training)
     if saved is not None:
         resuming.require_same_files(saved, classifier, pair)
-    oracle = OracleCallback(pair, classifier.bound)
+    oracle = OracleCallback(data.pair, classifier.bound)
     ours = [oracle, FirstPoint(), RunRecord(config, pair), StopTogether(), Quiet()]
 
     folder = config.training.logs
@@ -80,9 +82,10 @@ def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Pat
         return None
 
     solved = accuracy == 1
-    standing, can_represent = outcome(solved, oracle.ruling.distinguishable), None
+    standing, can_represent, cause = outcome(solved, oracle.ruling.distinguishable), None, None
     if standing == BELOW:
-        can_represent = separation(NetworkSubject(config.model, pair.oriented), pair).separated
+        untrained = separation(NetworkSubject(config.model, pair.oriented), pair)
+        can_represent, cause = untrained.separated, precision_as_cause(untrained, config.training)
     result = Result(
         model=config.model.name,
         pair=pair.name,
@@ -92,6 +95,7 @@ def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Pat
         solved=solved,
         outcome=standing,
         can_represent=can_represent,
+        cause=cause,
         oracle=oracle.ruling,
         notes=notes,
     )

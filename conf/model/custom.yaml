@@ -7,3 +7,4 @@ bound:  # null leaves the network's own `bound`, or else GWL under O3 at num_lay
   hops: null
   group: null
   order: null
+  cutoff: null  # Å, for a network that builds its own neighbour list

@@ -2,3 +2,4 @@ name: egnn
 target: app.models.egnn:EGNN
 num_layers: 3
 width: 32
+normalise: false  # true keeps the outputs small on dense graphs

@@ -5,3 +5,4 @@ width: 16
 max_ell: 2
 group: O3
 max_radius: 10.0
+normalise: false  # true keeps the outputs small on dense graphs

@@ -10,6 +10,7 @@ rows:
 extra_rows:
   SphereNet: model=spherenet
   GemNet: model=gemnet
+  PaiNN: model=painn
 column_title: layers
 columns:
   2: model.num_layers=2

@@ -18,7 +18,7 @@ class Sound(nn.Module):
 
     def forward(self, batch):
         sender, receiver = self.edges(batch)
-        edge = batch.pos[receiver] - batch.pos[sender]
+        edge = self.edge_vectors(batch, sender, receiver)
         s = self.embedding(batch.z)
         v = s.new_zeros(len(s), 3, s.shape[1])
         for message, update in zip(self.messages, self.updates, strict=True):
@@ -32,6 +32,9 @@ class Sound(nn.Module):
 
     def edges(self, batch):
         return batch.edge_index
+
+    def edge_vectors(self, batch, sender, receiver):
+        return batch.pos[receiver] - batch.pos[sender] + batch.shift
 
     def activate(self, vectors):
         return vectors
@@ -60,16 +63,83 @@ class BatchStatistics(Sound):
         return s / s.square().mean(0).sqrt()
 
 
-class OwnRadiusGraph(Sound):
+class IgnoresShift(Sound):
+    def edge_vectors(self, batch, sender, receiver):
+        return batch.pos[receiver] - batch.pos[sender]
+
+
+class DetachesALittle(Sound):
+    def edge_vectors(self, batch, sender, receiver):
+        edge = super().edge_vectors(batch, sender, receiver)
+        return 0.99 * edge + 0.01 * edge.detach()
+
+
+class WithReadout(Sound):
+    """Its vector readout is mixed by a matrix that is not orthogonal, which breaks nothing."""
+
+    def __init__(self, num_layers, readout="invariant"):
+        super().__init__(num_layers)
+        self.equivariant, self.mix = readout == "equivariant", nn.Linear(3, 3, bias=False)
+
+    def forward(self, batch):
+        scalars, (sender, receiver) = super().forward(batch), batch.edge_index
+        edge = self.edge_vectors(batch, sender, receiver) * batch.z[sender, None]
+        dipole = scatter(edge, batch.batch[sender], dim_size=batch.num_graphs)
+        return torch.cat([scalars, self.read(dipole)], 1) if self.equivariant else scalars
+
+    def read(self, dipole):
+        return self.mix(dipole)
+
+
+class ReluOnReadout(WithReadout):
+    def read(self, dipole):
+        return dipole.relu()
+
+
+class SeesChirality(Sound):
+    def finish(self, s, batch):
+        sender, receiver = batch.edge_index
+        edge = self.edge_vectors(batch, sender, receiver)[:, None] * s[sender, :3, None]
+        return s + torch.linalg.det(scatter(edge, receiver, dim_size=len(s)))[:, None]
+
+
+class EnergyWithOffset(Sound):
+    def forward(self, batch):
+        return super().forward(batch)[:, 0] - 600 * torch.bincount(batch.batch)
+
+
+class BlindToSupplements(Sound):
+    """It sees each bond's length, and each angle only through its squared cosine."""
+
+    def forward(self, batch):
+        sender, receiver = batch.edge_index
+        edge = self.edge_vectors(batch, sender, receiver)
+        radial = self.messages[0](
+            torch.cat([self.embedding(batch.z)[sender], edge.norm(dim=1, keepdim=True)], 1)
+        )
+        moments = (
+            radial.tanh()[:, :8, None] * (edge[:, :, None] * edge[:, None]).flatten(1)[:, None]
+        )
+        s = scatter(moments, receiver, dim_size=len(batch.z)).square().sum(2).log1p()
+        return scatter(
+            self.output(s + self.embedding(batch.z)).tanh(), batch.batch, dim_size=batch.num_graphs
+        )
+
+
+class OwnRadiusGraph(IgnoresShift):
+    def __init__(self, num_layers, cutoff=1.7):
+        super().__init__(num_layers)
+        self.cutoff = cutoff
+
     def edges(self, batch):
-        near = (batch.pos[:, None] - batch.pos).square().sum(2) < 1.7**2
+        near = (batch.pos[:, None] - batch.pos).square().sum(2) < self.cutoff**2
         return (near & (batch.batch[:, None] == batch.batch)).fill_diagonal_(False).nonzero().T
 
 
 class NaNOnCollinear(Sound):
     def finish(self, s, batch):
         sender, receiver = batch.edge_index
-        edge = batch.pos[sender] - batch.pos[receiver]
+        edge = self.edge_vectors(batch, sender, receiver)
         one, other = (receiver[:, None] == receiver).fill_diagonal_(False).nonzero().T
         normal = torch.linalg.cross(edge[one], edge[other])
         unit = normal / normal.norm(dim=1, keepdim=True)
@@ -79,7 +149,7 @@ class NaNOnCollinear(Sound):
 class TinyBreak(Sound):
     def finish(self, s, batch):
         sender, receiver = batch.edge_index
-        along_x = (batch.pos[sender] - batch.pos[receiver])[:, :1].square()
+        along_x = self.edge_vectors(batch, sender, receiver)[:, :1].square()
         return s + 1e-6 * scatter(along_x, receiver, dim_size=len(s))
 
 

@@ -1,19 +1,45 @@
 """The body order of one layer: 2 sees distances, 3 angles, 4 triples, and 5 stands for more."""
 
+import numpy as np
+
+from app.experiments.audit.probes import with_bonds_alone
 from app.experiments.audit.section import Measured
-from app.families.counterexamples import counterexample
-from app.families.shapes import chain
-from app.geometry.graph import Pair
+from app.families.shapes import circle, star
+from app.geometry.graph import Array, Pair
 from app.subjects.network import NetworkSubject
 from app.subjects.separation import separation
+
+ARM = 1.7  # Å
 
 
 def measure(subject: NetworkSubject) -> Measured[int | None]:
     """The order that the first pair which it cannot separate was made to defeat."""
-    one_layer = subject.with_layers(1)
-    stretched = Pair((chain([(0, 0, 0), (1, 0, 0)]), chain([(0, 0, 0), (1.5, 0, 0)])))
-    ladder = [stretched, *map(counterexample, ("two_body", "three_body", "four_body"))]
-    for order, pair in enumerate(ladder, start=1):
-        if not (separated := separation(one_layer, pair).separated):
+    one_layer, pairs = subject.with_layers(1), ladder()
+    for order, pair in enumerate(pairs, start=1):
+        if not (separated := separation(one_layer, with_bonds_alone(pair, subject)).separated):
             return Measured(None if separated is None else order)
-    return Measured(len(ladder) + 1)
+    return Measured(len(pairs) + 1)
+
+
+def ladder() -> list[Pair]:
+    """Stars that differ in their last arm, and defeat WL, IGWL(2), IGWL(3) and IGWL(4).
+
+    Their arms are 65° or more apart, so that a cutoff can keep the tips from seeing each other.
+    """
+    scalene = np.array([0, 90, 205])
+    triangles = [_arms(scalene, 25), _arms(scalene + 45, -25)]
+    rungs = [
+        ([], [0.7 * _arms([0], 0), _arms([0], 0)]),
+        ([_arms([0], 0)], [_arms([100], 0), _arms([180], 0)]),
+        ([_arms([0], -30), _arms([35, 215], 45)], [_arms([90], -20), _arms([-90], -20)]),
+        (triangles, [_arms([0], 90), _arms([0], -90)]),
+    ]
+    return [
+        Pair((star(np.vstack([*shared, one])), star(np.vstack([*shared, other]))))
+        for shared, (one, other) in rungs
+    ]
+
+
+def _arms(azimuths: Array | list[int], elevation: float) -> Array:
+    angle = np.radians(elevation)
+    return ARM * circle(azimuths, np.cos(angle), np.sin(angle))

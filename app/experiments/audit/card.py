@@ -7,18 +7,22 @@ from functools import partial
 import numpy as np
 
 from app.config.blame import CodeError
-from app.config.schema import Training
+from app.config.schema import Arguments, Training
 from app.experiments.audit import (
     body_order,
     chirality,
     depth,
     fold,
+    gradients,
     pairs,
     receptive_field,
     robustness,
+    suite,
     symmetry,
+    tensor_order,
 )
 from app.experiments.audit.depth import Depth
+from app.experiments.audit.gradients import Gradients
 from app.experiments.audit.pairs import PairCheck
 from app.experiments.audit.probes import generic_graphs
 from app.experiments.audit.receptive_field import ReceptiveField
@@ -26,9 +30,10 @@ from app.experiments.audit.robustness import Robustness
 from app.experiments.audit.section import Measured
 from app.experiments.audit.summary import summary
 from app.experiments.audit.symmetry import Symmetry
+from app.families.suite.score import AxisScore
 from app.geometry.graph import Pair
 from app.oracle.bound import Bound
-from app.report.wording import counted
+from app.report.wording import counted, some_of
 from app.subjects.network import NetworkSubject
 
 
@@ -38,13 +43,17 @@ class Card:
 
     model: str
     num_layers: int
+    arguments: Arguments  # of the constructor
     bound: Bound
     symmetry: dict[str, Symmetry]
+    gradients: Gradients
     robustness: dict[str, Robustness]
     receptive_field: ReceptiveField
     pairs: dict[str, PairCheck]
+    suite: dict[str, AxisScore]
     min_layers: dict[str, Depth]
     body_order: int | None
+    tensor_order: int | None
     chirality: bool | None
     highest_fold: int | None
     violations: list[str]
@@ -61,13 +70,16 @@ def report_card(
 ) -> Card:
     sections: dict[str, Callable[[NetworkSubject], Measured]] = {
         "symmetry": symmetry.measure,
+        "gradients": gradients.measure,
         "robustness": robustness.measure,
         "receptive_field": receptive_field.measure,
         "pairs": partial(
             pairs.measure, more_pairs=more_pairs, training=training, announce=announce
         ),
+        "suite": suite.measure,
         "min_layers": depth.measure,
         "body_order": body_order.measure,
+        "tensor_order": tensor_order.measure,
         "chirality": chirality.measure,
         "highest_fold": fold.measure,
     }
@@ -77,6 +89,9 @@ def report_card(
         announce(f"Measuring {key.replace('_', ' ')}")
         measured[key] = measure(subject)
     violations = [text for section in measured.values() for text in section.violations]
+    beaten = [name for section in measured.values() for name in section.excesses]
+    if beaten and not measured["symmetry"].violations:  # which would explain it
+        violations.append(f"Beats its bound on {some_of(beaten)}.")
     warnings = [text for section in measured.values() for text in section.warnings]
     if not violations:
         warnings += [text for section in measured.values() for text in section.symptoms]
@@ -85,12 +100,15 @@ def report_card(
     return Card(
         model.name,
         model.num_layers,
+        model.all_arguments(),
         bound,
         **{key: section.result for key, section in measured.items()},
         violations=violations,
         warnings=warnings,
         notes=[text for section in measured.values() for text in section.notes],
-        summary=summary(name, bound, measured["pairs"].result, bool(violations)),
+        summary=summary(
+            name, bound, measured["pairs"].result, measured["suite"].result, bool(violations)
+        ),
     )
 
 

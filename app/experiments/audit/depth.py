@@ -6,7 +6,7 @@ from app.experiments.audit.section import Measured
 from app.families.kchains import kchains
 from app.oracle.verdicts import judge
 from app.subjects.network import NetworkSubject
-from app.subjects.separation import separation
+from app.subjects.separation import separations
 
 CHAINS = range(2, 9)
 MAX_LAYERS = 8
@@ -20,17 +20,13 @@ class Depth:
 
 
 def measure(subject: NetworkSubject) -> Measured[dict[str, Depth]]:
-    deeper = [subject.with_layers(layers) for layers in range(1, MAX_LAYERS + 1)]
-    return Measured({str(k): _depth(deeper, k) for k in CHAINS})
-
-
-def _depth(deeper: list[NetworkSubject], k: int) -> Depth:
-    pair = kchains(k)
-    gwl = judge(pair).iterations["gwl"]
-    for subject in deeper:
-        separated = separation(subject, pair).separated
-        if separated is None:
-            return Depth(None, gwl, reliable=False)
-        if separated:
-            return Depth(subject.model.num_layers, gwl, reliable=True)
-    return Depth(None, gwl, reliable=True)
+    pairs = {k: subject.as_seen(kchains(k)) for k in CHAINS}
+    gwl = {k: judge(pair).iterations["gwl"] for k, pair in pairs.items()}
+    depths = {k: Depth(None, gwl[k], reliable=True) for k in CHAINS}
+    for layers in range(1, MAX_LAYERS + 1):
+        found = separations(subject.with_layers(layers), list(pairs.values())) if pairs else []
+        for k, one in zip(list(pairs), found, strict=True):
+            if one.separated is not False:
+                depths[k] = Depth(one.separated and layers, gwl[k], reliable=bool(one.separated))
+                del pairs[k]
+    return Measured({str(k): depth for k, depth in depths.items()})

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from statistics import median
 
 from app.config.schema import Training
 from app.errors import Diverged
 from app.experiments.audit.section import Measured
+from app.experiments.audit.symmetry import follows_shift
 from app.families.counterexamples import COUNTEREXAMPLES, counterexample
 from app.families.kchains import kchains
 from app.families.orientations import SOLIDS, polyhedra, rotsym
@@ -16,6 +18,7 @@ from app.subjects.network import NetworkSubject
 from app.subjects.separation import Separation, separation
 
 LEARNED = "learned"
+DROWNED = 1e-4  # a relative difference that training in float32 hardly picks up
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,12 @@ def measure(
 ) -> Measured[dict[str, PairCheck]]:
     checks: dict[str, PairCheck] = {}
     notes: dict[str, None] = {}
+    skipped: list[str] = []
     for name, pair in {**built_in_pairs(), **more_pairs}.items():
+        if any(graph.periodic for graph in pair.graphs) and not follows_shift(subject):
+            checks[name] = PairCheck(None, None, None, ruling(pair, subject.bound))
+            skipped.append(name)
+            continue
         reader = subject.with_equivariant_readout if pair.oriented else subject
         checks[name] = PairCheck(
             **vars(separation(reader, pair)), oracle=ruling(pair, reader.bound)
@@ -55,14 +63,18 @@ def measure(
             announce(f"Training on {name}")
             checks[name], found = _trained(checks[name], subject, pair, training)
             notes |= dict.fromkeys(found)
-    beaten = ", ".join(name for name, check in checks.items() if _beats_its_bound(check))
-    unreliable = ", ".join(name for name, check in checks.items() if check.separated is None)
+    unanswered = [name for name, check in checks.items() if check.separated is None]
+    unreliable = ", ".join(name for name in unanswered if name not in skipped)
     disagreement = f"Copies of one graph disagree, or give no output, on {unreliable}."
     return Measured(
         checks,
-        violations=[f"Beats its bound on {beaten}."] if beaten else [],
+        excesses=[name for name, check in checks.items() if _beats_its_bound(check)],
         symptoms=[disagreement] if unreliable else [],
-        notes=list(notes),
+        notes=[
+            *notes,
+            *_offset(checks),
+            *(f"{name} is periodic, and skipped." for name in skipped),
+        ],
     )
 
 
@@ -70,6 +82,7 @@ def _trained(
     check: PairCheck, subject: NetworkSubject, pair: Pair, training: Training
 ) -> tuple[TrainedPairCheck, list[str]]:
     from app.training.fitting import score  # Lightning is slow to import
+    from app.training.precision import precision_as_cause
 
     try:
         scores = score(subject.model, pair, training)
@@ -77,7 +90,20 @@ def _trained(
         return TrainedPairCheck(**vars(check), accuracy=None, trained="NaN in training"), []
     [accuracy] = scores.accuracies
     trained = LEARNED if accuracy == 1 else diagnosis(check.separated)
+    if accuracy < 1 and precision_as_cause(check, training):
+        trained = "can represent, but lost to precision"
     return TrainedPairCheck(**vars(check), accuracy=accuracy, trained=trained), scores.notes
+
+
+def _offset(checks: Mapping[str, PairCheck]) -> list[str]:
+    distances = [check.distance or 0 for check in checks.values() if check.separated]
+    if not distances or (typical := median(distances)) > DROWNED:
+        return []
+    return [
+        f"Its outputs on two graphs typically differ by only {typical:.0e} of their size, as under "
+        "a large constant offset. float32 has too little precision to train on that: subtract the "
+        "offset, or set trainer.precision=64-true."
+    ]
 
 
 def _beats_its_bound(check: PairCheck) -> bool:

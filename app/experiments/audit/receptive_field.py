@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.experiments.audit.probes import generic_graphs
+from app.experiments.audit.probes import generic_graphs, with_bonds_alone
 from app.experiments.audit.section import Measured
 from app.families.shapes import chain, circle, plain
 from app.geometry.graph import Graph, Pair
@@ -29,12 +29,24 @@ class ReceptiveField:
 def measure(subject: NetworkSubject) -> Measured[ReceptiveField]:
     declared = subject.bound.hops
     measured = _hops(subject, declared + BEYOND)
-    given_edges = _uses_given_edges(subject, passes_messages=bool(measured))
-    is_within = None if measured is None else measured <= declared
-    field = ReceptiveField(given_edges and is_within, declared, measured, given_edges)
+    is_within, cutoff = None if measured is None else measured <= declared, subject.bound.cutoff
+    if cutoff is None:
+        keeps_to_its_graph = given_edges = _uses_given_edges(subject, bool(measured))
+    else:
+        hears_strangers = separation(subject, beyond_cutoff(cutoff)).separated
+        keeps_to_its_graph, given_edges = (
+            None if hears_strangers is None else not hears_strangers,
+            False,
+        )
+    field = ReceptiveField(keeps_to_its_graph and is_within, declared, measured, given_edges)
     violations = []
-    if given_edges is False:
-        violations = ["Ignores the given edges: it builds a graph of its own, or mixes all nodes."]
+    if keeps_to_its_graph is False and cutoff is None:
+        violations = [
+            "Ignores the given edges: it mixes all nodes, or builds a graph of its own. For that, "
+            "declare model.bound.cutoff."
+        ]
+    elif keeps_to_its_graph is False:
+        violations = [f"Hears atoms beyond the cutoff of {cutoff:g} Å that its bound declares."]
     elif measured and field.ok is False:
         reach = counted(measured, "hop")
         violations = [
@@ -51,11 +63,12 @@ def _uses_given_edges(subject: Subject, passes_messages: bool) -> bool | None:
     return not hears_strangers and (hears_edges or not passes_messages)
 
 
-def _hops(subject: Subject, most: int) -> int | None:
+def _hops(subject: NetworkSubject, most: int) -> int | None:
     """A node that looks t hops hears two marks that are up to 2t hops apart."""
     far = 2 * most + 1
     for distance in range(far - 1, 0, -1):
-        heard = separation(subject, marked_helices(distance, far)).separated
+        pair = with_bonds_alone(marked_helices(distance, far), subject)
+        heard = separation(subject, pair).separated
         if heard is not False:
             return None if heard is None else (distance + 1) // 2
     return 0
@@ -82,6 +95,15 @@ def moved_components() -> Pair:
     part, edges = np.array([(0, 0, 0), (1, 0, 0), (1.4, 1, 0)]), [(0, 1), (1, 2), (3, 4), (4, 5)]
     near, askew = np.add(part, (0, 0, 0.8)), np.add(part[:, [1, 2, 0]], (0.3, 0.4, 1.3))
     return Pair((plain([*part, *near], edges), plain([*part, *askew], edges)))
+
+
+def beyond_cutoff(cutoff: float) -> Pair:
+    """Two dimers in a line, just out of each other's reach or far out of it."""
+    near, far = (
+        plain(np.outer(cutoff * np.array([-0.5, 0, gap, gap + 0.5]), [1, 0, 0]), [(0, 1), (2, 3)])
+        for gap in (1.01, 4)
+    )
+    return Pair((near, far))
 
 
 def rewired() -> Pair:

@@ -1,13 +1,21 @@
-"""A model's place among the tests, in one or two sentences."""
+"""A model's place among the tests, in a few sentences."""
 
 from collections.abc import Mapping
 
 from app.experiments.audit.pairs import PairCheck
+from app.families.suite.catalogue import suite_pair
+from app.families.suite.score import AxisScore
 from app.oracle.bound import Bound
 from app.report.wording import TEST_NAMES, bound_phrase
 
 
-def summary(name: str, bound: Bound, checks: Mapping[str, PairCheck], has_violations: bool) -> str:
+def summary(
+    name: str,
+    bound: Bound,
+    checks: Mapping[str, PairCheck],
+    scores: Mapping[str, AxisScore],
+    has_violations: bool,
+) -> str:
     if has_violations:
         return f"{name} breaks what it declares, so it cannot be placed among the tests."
     telling = {
@@ -19,15 +27,32 @@ def summary(name: str, bound: Bound, checks: Mapping[str, PairCheck], has_violat
         return f"{name} gives no reliable output on these pairs, so it cannot be placed."
     allowed = {label: check for label, check in telling.items() if check.oracle.distinguishable}
     missed = [label for label, check in allowed.items() if not check.separated]
-    reach = f"falls short of it on {', '.join(missed)}" if missed else "reaches it on every pair"
+    reach = f"falls short of it on {', '.join(missed)}"
+    if not missed:
+        is_flawless = not any(score.missed for score in scores.values())
+        reach = f"reaches it on every {'pair' if is_flawless else 'textbook pair'}"
     place = _place([check for check in telling.values() if check.separated])
-    return f"{name} {place}. Its bound is {bound_phrase(bound)}, and it {reach}."
+    standing = f"{name} {place}. Its bound is {bound_phrase(bound)}, and it {reach}."
+    return f"{standing} {_in_the_suite(scores)}"
+
+
+def _in_the_suite(scores: Mapping[str, AxisScore]) -> str:
+    separated = sum(score.separated for score in scores.values())
+    allowed = sum(score.allowed for score in scores.values())
+    count = f"In the suite it separates {separated} of the {allowed} pairs that this bound allows."
+    missed = [suite_pair(score.missed[0]) for score in scores.values() if score.missed]
+    if not missed:
+        return count
+    simplest = min(missed, key=lambda pair: (pair.graphs[0].periodic, len(pair.graphs[0])))
+    return f"{count} The simplest that it misses is {simplest.name}. {simplest.about}"
 
 
 def _place(separated: list[PairCheck]) -> str:
     """Just below the weakest test that separates all that the model does."""
     if not separated:
-        return "separates none of these pairs, which all defeat IGWL(2), the test of distances"
+        return (
+            "separates none of the textbook pairs, which all defeat IGWL(2), the test of distances"
+        )
     beyond = ""
     for test, name in TEST_NAMES.items():
         if test == "gwl" or all(check.oracle.verdicts.get(test) is not None for check in separated):

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 
 from app.config.blame import CodeError
-from app.experiments.audit.probes import generic_graphs
+from app.experiments.audit.probes import generic_crystals, generic_graphs
+from app.experiments.audit.readout import readout_error
 from app.experiments.audit.section import Measured
 from app.geometry.graph import Graph, lengths
-from app.geometry.motion import MIRROR, displaced, random_rotation, relabelled, rotated
+from app.geometry.motion import MIRROR, displaced, random_rotation, relabelled, rewrapped, rotated
 from app.subjects.network import NetworkSubject
 from app.subjects.separation import INVARIANT
-from app.subjects.subject import Subject
 
 MOVES: dict[str, Callable[[Graph, np.random.Generator], Graph]] = {
     "rotation": lambda graph, rng: rotated(graph, random_rotation(rng)),
@@ -27,12 +27,21 @@ CAUSES = {
     "translation": "the output depends on absolute coordinates",
     "permutation": "the output depends on the order of the nodes",
     "batching": "a graph's output depends on the rest of its batch",
+    "periodic": "add batch.shift to every edge's vector. The periodic pairs are skipped",
+    "readout": "look for a non-linearity or a bias on the components of its tensors",
+}
+LAWS = {"periodic": "periodic boundaries", "readout": "the equivariance of its readout"}
+# These checks include other moves, and have nothing to add when one of those fails.
+IMPLIED_BY = {
+    "reflection": ["rotation"],
+    "periodic": ["translation"],
+    "readout": ["rotation", "reflection", "translation", "permutation", "batching"],
 }
 
 
 @dataclass(frozen=True)
 class Symmetry:
-    """An error of None is NaN, or a precision that the model refuses."""
+    """An error of None is NaN, an input that the model refuses, or a readout that it lacks."""
 
     ok: bool
     declared: bool
@@ -42,34 +51,55 @@ class Symmetry:
 
 
 def measure(subject: NetworkSubject) -> Measured[dict[str, Symmetry]]:
-    checks = {}
-    for name in CAUSES:
-        error = relative_error(subject, name)
-        checks[name] = Symmetry(
-            ok=error is not None and error < INVARIANT,
-            declared=name != "reflection" or subject.bound.group == "O3",
-            error=error,
-            error_float32=_error_if_it_runs(subject.in_float32, name, autocast=False),
-            error_bf16=_error_if_it_runs(subject.in_float32, name, autocast=True),
-        )
-    broken = {
-        name: check.error for name, check in checks.items() if check.declared and not check.ok
+    checks = {name: _check(subject, name) for name in CAUSES}
+    broken = {name: check for name, check in checks.items() if check.declared and not check.ok}
+    findings = {
+        name: _finding(name, check.error)
+        for name, check in broken.items()
+        if not broken.keys() & IMPLIED_BY.get(name, ())
     }
-    if "rotation" in broken:  # the reflection includes a rotation
-        broken.pop("reflection", None)
-    return Measured(checks, [_violation(name, error) for name, error in broken.items()])
+    warnings = [findings.pop("periodic")] if "periodic" in findings else []
+    return Measured(checks, list(findings.values()), warnings=warnings)
+
+
+def follows_shift(subject: NetworkSubject) -> bool:
+    return _is_rounding(_error_if_it_runs(subject, "periodic"))
+
+
+def _check(subject: NetworkSubject, name: str) -> Symmetry:
+    if name == "readout" and not subject.has_equivariant_readout:
+        return Symmetry(True, False, None, None, None)
+    declared = name != "reflection" or subject.bound.group == "O3"
+    if name == "readout":
+        subject = subject.with_equivariant_readout
+    # A model may well refuse crystals. If it fails on molecules, there is nothing to audit.
+    error = (_error_if_it_runs if name == "periodic" else relative_error)(subject, name)
+    return Symmetry(
+        ok=_is_rounding(error),
+        declared=declared,
+        error=error,
+        error_float32=_error_if_it_runs(subject.in_float32, name),
+        error_bf16=_error_if_it_runs(subject.in_float32, name, autocast=True),
+    )
 
 
 @np.errstate(all="ignore")
-def relative_error(subject: Subject, name: str) -> float | None:
+def relative_error(subject: NetworkSubject, name: str) -> float | None:
     """max ‖f(moved graph) − f(graph)‖ / max ‖f(graph)‖, at the worst of the subject's weights."""
-    graphs, rng, errors = generic_graphs(), np.random.default_rng(0), []
+    graphs = generic_crystals() if name == "periodic" else generic_graphs()
+    rng, errors = np.random.default_rng(0), []
     for function in subject.functions:
+        if name == "readout":
+            errors.append(
+                readout_error(function, subject.bound.group, subject.dtype == torch.float64)
+            )
+            continue
         before = function(graphs)
         if name == "batching":
             after = np.concatenate([function([graph]) for graph in graphs])
         else:
-            after = function([MOVES[name](graph, rng) for graph in graphs])
+            move = rewrapped if name == "periodic" else MOVES[name]
+            after = function([move(graph, rng) for graph in graphs])
         if after.shape != before.shape:
             return None
         errors.append(lengths(after - before).max() / lengths(before).max())
@@ -77,7 +107,7 @@ def relative_error(subject: Subject, name: str) -> float | None:
     return worst if np.isfinite(worst) else None
 
 
-def _error_if_it_runs(subject: NetworkSubject, name: str, autocast: bool) -> float | None:
+def _error_if_it_runs(subject: NetworkSubject, name: str, autocast: bool = False) -> float | None:
     try:
         with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
             return relative_error(subject, name)
@@ -85,6 +115,10 @@ def _error_if_it_runs(subject: NetworkSubject, name: str, autocast: bool) -> flo
         return None
 
 
-def _violation(name: str, error: float | None) -> str:
-    size = "not finite" if error is None else f"{error:.1e}"
-    return f"Breaks {name} (relative error {size}): {CAUSES[name]}."
+def _is_rounding(error: float | None) -> bool:
+    return error is not None and error < INVARIANT
+
+
+def _finding(name: str, error: float | None) -> str:
+    size = "no finite output" if error is None else f"relative error {error:.1e}"
+    return f"Breaks {LAWS.get(name, name)} ({size}): {CAUSES[name]}."

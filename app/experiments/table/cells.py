@@ -1,4 +1,4 @@
-"""Training cells. This is what a table's workers run."""
+"""Scoring cells. This is what a table's workers run."""
 
 import gc
 import os
@@ -13,9 +13,12 @@ from statistics import fmean, pstdev
 import psutil
 
 from app.errors import InputError
+from app.experiments.table.definition import SEPARATION
 from app.experiments.table.grid import Cell
 from app.experiments.table.results import Score
 from app.families.building import make_pair
+from app.families.suite.catalogue import suite
+from app.families.suite.score import AxisScore
 from app.oracle.bound import outcome, ruling
 from app.storage import write_json
 
@@ -28,7 +31,7 @@ def run_cells(work: Work, gpu: int | None) -> Failures:
     failures = {}
     for cell, path in work:
         try:
-            found = _train(cell, gpu)
+            found = _survey(cell) if cell.measure == SEPARATION else _train(cell, gpu)
         except InputError as error:
             failures[path] = str(error)
         except Exception as error:
@@ -59,10 +62,21 @@ def _spare_the_libraries() -> None:
     gc.freeze()
 
 
+def _survey(cell: Cell) -> AxisScore:
+    from app.experiments.audit.suite import axis_score
+    from app.subjects.network import NetworkSubject
+
+    _spare_the_libraries()
+    config, data = cell.config, cell.config.data.arguments
+    subject = NetworkSubject(config.model, seed=config.training.seed, initialisations=cell.seeds)
+    return axis_score(subject, suite(data["seed"], data["name"]))
+
+
 def _train(cell: Cell, gpu: int | None) -> Score:
     from app.subjects.network import NetworkSubject
     from app.subjects.separation import separation
     from app.training.fitting import score
+    from app.training.precision import precision_as_cause
 
     _spare_the_libraries()
     started, model, training = time.process_time(), cell.config.model, cell.config.training
@@ -86,4 +100,5 @@ def _train(cell: Cell, gpu: int | None) -> Score:
         oracle=oracle,
         cpu_seconds=time.process_time() - started,
         notes=scores.notes,
+        cause=None if solved == cell.seeds else precision_as_cause(untrained, training),
     )

@@ -12,8 +12,9 @@ from app.config.catalogue import catalogue
 from app.config.overrides import Settings, parse_overrides, quoted
 from app.errors import InputError, located, one_line, require_choice
 
-TEXTS = ("title", "column_title", "seeds", "plot")
+TEXTS = ("title", "column_title", "seeds", "plot", "measure")
 KEYS = (*TEXTS, "shared", "rows", "extra_rows", "columns")
+ACCURACY, SEPARATION = "accuracy", "separation"  # after training; untrained, on the suite
 
 Axis = dict[str, Settings]  # by label
 
@@ -24,6 +25,7 @@ class Definition:
     title: str
     column_title: str
     plot: str | None
+    measure: str
     seeds: int
     shared: Settings
     rows: Axis
@@ -52,6 +54,7 @@ def read_definition(name: str) -> Definition:
             raise InputError(f"the row {label!r} is also among the extra_rows")
         texts = {key: _text(nodes[key], key) for key in TEXTS if key in nodes}
         require_choice("plot", texts.get("plot"), (None, "difference"))
+        require_choice("measure", texts.setdefault("measure", ACCURACY), (ACCURACY, SEPARATION))
         if not (seeds := texts.get("seeds", "10")).isdecimal():
             raise InputError(f"seeds must be a whole number, not {seeds!r}")
         return Definition(
@@ -59,6 +62,7 @@ def read_definition(name: str) -> Definition:
             title=texts.get("title", path.stem),
             column_title=texts.get("column_title", ""),
             plot=texts.get("plot"),
+            measure=texts["measure"],
             seeds=int(seeds),
             shared=_settings(nodes["shared"]) if "shared" in nodes else {},
             rows=rows,

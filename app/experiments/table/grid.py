@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from omegaconf import OmegaConf
 
 from app.config.composer import Composer
-from app.config.options import refuse_what_a_score_ignores
+from app.config.options import refuse_training_keys, refuse_what_a_score_ignores
 from app.config.overrides import Setting, Settings, combinations, merged, quoted
 from app.config.schema import RunConfig, flattened
 from app.errors import InputError, located, require_choice, require_integer
-from app.experiments.table.definition import Axis, Definition
+from app.experiments.table.definition import SEPARATION, Axis, Definition
+from app.families.suite.catalogue import AXES
 
 MAX_SEEDS = 1000
 
@@ -32,6 +33,7 @@ class Cell:
     settings: Settings
     config: RunConfig
     seeds: int
+    measure: str
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ def make_grid(
         with located(f"Row {row}, column {column}"):
             config = composer.run_config(own)
             refuse_what_a_score_ignores(config, own, "A table")
-        cells.append(Cell(row, column, own, config, seeds))
+            if definition.measure == SEPARATION:
+                _require_an_axis(config, own)
+        cells.append(Cell(row, column, own, config, seeds, definition.measure))
     return Grid(definition, merged(shared, overrides), cells)
 
 
@@ -90,6 +94,13 @@ class _Defaults:
         if not key.startswith("model.") or ("model" in own and own["model"].value == "custom"):
             return True
         return key in self.of(own) and key != "model.target"
+
+
+def _require_an_axis(config: RunConfig, own: Settings) -> None:
+    refuse_training_keys(own, "this table trains nothing")
+    if config.composed["data"].get("family") != "suite":
+        raise InputError("measure: separation needs data=suite, with an axis as data.name")
+    require_choice("axis of the suite", config.data.arguments["name"], AXES)
 
 
 def _places(definition: Definition, selection: Selection, models: Setting | None) -> Places:

@@ -1,11 +1,11 @@
 """What a table finds, as `table.json` holds it."""
 
 from dataclasses import dataclass
-from typing import Self
 
 from app.config.overrides import Settings
 from app.config.schema import Arguments
-from app.oracle.bound import Ruling
+from app.families.suite.score import AxisScore
+from app.oracle.bound import BEATS, Ruling
 from app.storage import Json
 
 
@@ -24,12 +24,14 @@ class Score:
     oracle: Ruling
     cpu_seconds: float
     notes: list[str]
+    cause: str | None = None  # of not learning what it can represent, where that is known
 
-    @classmethod
-    def read(cls, stored: Json) -> Self:
-        values = {key: value for key, value in stored.items() if key != "format_version"}
-        values["oracle"] = Ruling(**values["oracle"])
-        return cls(**values)
+
+def read_score(stored: Json) -> Score | AxisScore:
+    values = {key: value for key, value in stored.items() if key != "format_version"}
+    if "oracle" not in values:
+        return AxisScore(**values)
+    return Score(**values | {"oracle": Ruling(**values["oracle"])})
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Record:
     settings: Arguments
     num_layers: int
     seeds: int
-    score: Score | None
+    score: Score | AxisScore | None
     error: str | None = None
 
     def as_dict(self) -> Json:
@@ -57,11 +59,20 @@ class Table:
     title: str
     column_title: str
     plot: str | None
+    measure: str
     shared: Arguments
     cells: list[Record]
 
     def scored(self) -> list[tuple[Record, Score]]:
-        return [(cell, cell.score) for cell in self.cells if cell.score]
+        return [(cell, cell.score) for cell in self.cells if isinstance(cell.score, Score)]
+
+    def surveyed(self) -> list[tuple[Record, AxisScore]]:
+        return [(cell, cell.score) for cell in self.cells if isinstance(cell.score, AxisScore)]
+
+    @property
+    def beats_a_bound(self) -> bool:
+        in_training = any(score.outcome == BEATS for _, score in self.scored())
+        return in_training or any(score.beyond for _, score in self.surveyed())
 
 
 def listed(settings: Settings) -> Arguments:

@@ -30,7 +30,13 @@ def run_table(grid: Grid, launcher: Launcher, folder: Path) -> Table:
     ]
     about = grid.definition
     return Table(
-        about.name, about.title, about.column_title, about.plot, listed(grid.shared), records
+        about.name,
+        about.title,
+        about.column_title,
+        about.plot,
+        about.measure,
+        listed(grid.shared),
+        records,
     )
 
 

@@ -11,8 +11,9 @@ from app.config.schema import DataConfig
 from app.config.targets import source_files
 from app.errors import InputError
 from app.experiments.table.grid import Cell
-from app.experiments.table.results import Score
+from app.experiments.table.results import Score, read_score
 from app.families.building import make_pair
+from app.families.suite.score import AxisScore
 from app.files.endings import listing
 
 PACKAGE = Path(__file__).resolve().parents[2]
@@ -35,9 +36,9 @@ def score_paths(cells: Sequence[Cell], folder: Path) -> list[Path]:
     return paths
 
 
-def stored_score(path: Path) -> Score | None:
+def stored_score(path: Path) -> Score | AxisScore | None:
     try:
-        return Score.read(json.loads(path.read_text(encoding="utf-8")))
+        return read_score(json.loads(path.read_text(encoding="utf-8")))
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
 

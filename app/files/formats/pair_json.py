@@ -8,7 +8,7 @@ from app.errors import InputError, require_choice
 from app.files.frame import Frame, Unparsed, parsed
 from app.files.source import Source
 from app.geometry.graph import EXACT, Graph
-from app.storage import require_known_format
+from app.storage import Json, require_known_format
 
 
 def read(source: Source) -> Iterator[Unparsed]:
@@ -31,3 +31,9 @@ def read(source: Source) -> Iterator[Unparsed]:
             require_choice("key", key, ["z", "pos", "edges", "vectors", "name"])
         arrays = entry["z"], entry["pos"], entry.get("edges", ()), entry.get("vectors")
         yield parsed(Frame(Graph.from_arrays(*arrays), EXACT, has_edges="edges" in entry))
+
+
+def as_entry(graph: Graph) -> Json:
+    """One of the `graphs`, with each edge once."""
+    edges = graph.edge_index.T[graph.edge_index[0] < graph.edge_index[1]]
+    return {"z": graph.z.tolist(), "pos": graph.pos.tolist(), "edges": edges.tolist()}

@@ -52,8 +52,11 @@ class Convolution(nn.Module):
     mixes the paths and channels of each output order. Features are `[nodes, 2l + 1, channels]`.
     """
 
-    def __init__(self, ell_in: int, max_ell: int, width: int, group: str) -> None:
+    def __init__(
+        self, ell_in: int, max_ell: int, width: int, group: str, normalise: bool = False
+    ) -> None:
         super().__init__()
+        self.normalise = normalise
         orders = [[l_out for _, l_out in paths(ell, max_ell, group)] for ell in range(ell_in + 1)]
         outputs = [l_out for from_one in orders for l_out in from_one]
         self.radial_hidden = nn.Sequential(dense(RADIAL_SIZE, RADIAL_WIDTH), nn.SiLU())
@@ -80,7 +83,7 @@ class Convolution(nn.Module):
                 filters, sent = edges.filters(l_in), gather(x, edges.sender)
                 coupled = filters * sent if l_in == 0 else filters @ sent
                 radial = (hidden @ weight.flatten(1)).view_as(coupled)
-                sums.append(sum_into(coupled * radial, edges.receiver, nodes))
+                sums.append(sum_into(coupled * radial, edges.receiver, nodes, self.normalise))
             by_order = torch.cat(sums, dim=1).index_select(1, self.regroup).split(self.rows_out, 1)
             return self.mix([x.reshape(nodes, 2 * ell + 1, -1) for ell, x in enumerate(by_order)])
 

@@ -40,13 +40,15 @@ class EmbeddingBlock(nn.Module):
 class OutputBlock(nn.Module):
     """t_i = MLP(Σ_j W e_RBF(d_ji) ∘ m_ji)"""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, normalise: bool) -> None:
         super().__init__()
+        self.normalise = normalise
         self.radial = dense(RADIAL_SIZE, width, bias=False)
         self.layers = mlp(width, width, width)
 
     def forward(self, m: Tensor, rbf: Tensor, batch: Batch) -> Tensor:
-        return self.layers(sum_into(self.radial(rbf) * m, batch.edge_index[1], len(batch.z)))
+        receiver, nodes = batch.edge_index[1], len(batch.z)
+        return self.layers(sum_into(self.radial(rbf) * m, receiver, nodes, self.normalise))
 
 
 class MessageUpdate(nn.Module):
@@ -65,11 +67,12 @@ class MessageUpdate(nn.Module):
 class Bilinear(nn.Module):
     """Σ (W basis)ᵀ 𝐖 m over the walks that end in each edge. Summing before 𝐖 saves work."""
 
-    def __init__(self, basis_size: int, width: int) -> None:
+    def __init__(self, basis_size: int, width: int, normalise: bool) -> None:
         super().__init__()
+        self.normalise = normalise
         self.basis = dense(basis_size, BOTTLENECK, bias=False)
         self.weight = dense(BOTTLENECK * width, width, bias=False)
 
     def forward(self, m: Tensor, basis: Tensor, edge: Tensor, edges: int) -> Tensor:
         outer = self.basis(basis)[:, :, None] * m[:, None]
-        return self.weight(sum_into(outer.flatten(1), edge, edges))
+        return self.weight(sum_into(outer.flatten(1), edge, edges, self.normalise))

@@ -50,14 +50,20 @@ def gather(values: Tensor, index: Tensor) -> Tensor:
     return nn.functional.embedding(index, values.flatten(1)).unflatten(1, values.shape[1:])
 
 
-def sum_into(values: Tensor, index: Tensor, size: int) -> Tensor:
+def sum_into(values: Tensor, index: Tensor, size: int, normalise: bool = False) -> Tensor:
     """Add each row of `values` to the row `index` of the result, in at least float32.
 
-    >>> sum_into(torch.tensor([1.0, 2.0, 4.0]), torch.tensor([0, 2, 0]), size=3)
-    tensor([5., 0., 2.])
+    `normalise` divides a sum of n terms by n + 1. That bounds it, and unlike a mean it keeps n.
+
+    >>> values, index = torch.tensor([2.0, 2.0, 4.0]), torch.tensor([0, 2, 0])
+    >>> sum_into(values, index, size=3), sum_into(values, index, size=3, normalise=True)
+    (tensor([6., 0., 2.]), tensor([2., 0., 1.]))
     """
     values = values.to(torch.promote_types(values.dtype, torch.float32))
-    return values.new_zeros(size, *values.shape[1:]).index_add(0, index, values)
+    sums = values.new_zeros(size, *values.shape[1:]).index_add(0, index, values)
+    if not normalise:
+        return sums
+    return sums / (1 + torch.bincount(index, minlength=size)).view(-1, *[1] * (sums.dim() - 1))
 
 
 def pool(node_values: Tensor, batch: Batch) -> Tensor:

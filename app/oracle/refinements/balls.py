@@ -1,13 +1,14 @@
 """Rooted t-hop balls, whose congruence classes are the GWL colours."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from app.errors import InputError
-from app.geometry.graph import Array, Graph
+from app.geometry.graph import Array, Graph, lengths
 from app.geometry.lattice import cells_within, fractional, images
 from app.geometry.neighbours import MAX_EDGES
 from app.oracle.colours.hashing import combine, multisets
@@ -29,6 +30,12 @@ class Ball:
     @property
     def has_twins(self) -> bool:
         return len(self.cloud) < len(self.nodes)
+
+    @cached_property
+    def from_root(self) -> Array:
+        """The sorted distances. On a sphere, those from the centre are all the same."""
+        points = self.cloud.arms[:, 0]
+        return np.sort(lengths(points - points[self.point_of[self.root]]))
 
 
 class Balls:
@@ -64,6 +71,8 @@ class Balls:
 
 def congruence(a: Ball, b: Ball, group: str, tolerance: float) -> Array | None:
     """The map of points under which one group element aligns the two balls' depth-t trees."""
+    if len(a.cloud) != len(b.cloud) or np.abs(a.from_root - b.from_root).max() > 2 * tolerance:
+        return None
     for fit in alignments(a.cloud, b.cloud, group, tolerance):
         if a.has_twins or b.has_twins:
             rounds = min(a.depth, len(a.nodes) + len(b.nodes))

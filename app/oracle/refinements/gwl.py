@@ -84,8 +84,10 @@ def gwl_colours(joint: JointGraph, depth: int, coarser: Array) -> Array:
     return combine(leaders(coarser, profiles, joint.tolerance, congruent))
 
 
-def gwl_verdict(joint: JointGraph, depth: int, coarser: Sequence[Array]) -> int | None:
-    """The first iteration up to `depth` that separates two graphs with the same node types.
+def gwl_verdict(
+    joint: JointGraph, depth: int, coarser: Sequence[Array], earliest: int = 1
+) -> int | None:
+    """The first iteration from `earliest` to `depth` that separates two graphs of one formula.
 
     `coarser[t]` are colours that iteration t refines. Each node of the first graph takes a free
     partner with a congruent ball. When there is none, the graphs differ at this depth, and the
@@ -113,9 +115,9 @@ def gwl_verdict(joint: JointGraph, depth: int, coarser: Sequence[Array]) -> int 
 
     verdict = None
     for node in np.random.default_rng(0).permutation(first.size).tolist():
-        while waiting[node] and depth > 0:
+        while waiting[node] and depth >= earliest:
             if (found := partners(node, depth)) is None:
-                verdict = bisect_left(range(depth), True, lo=1, key=partial(alone, node))
+                verdict = bisect_left(range(depth), True, lo=earliest, key=partial(alone, node))
                 depth = verdict - 1
             else:
                 open_pairs = waiting[found[0]] & free[found[1]]

@@ -1,0 +1,61 @@
+"""How many of the suite's pairs a model separates, of those that its bound allows."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+from app.config.blame import CodeError
+from app.experiments.audit.section import Measured
+from app.experiments.audit.symmetry import follows_shift
+from app.families.suite.catalogue import AXES, SuitePair, is_allowed, suite
+from app.families.suite.score import AxisScore
+from app.geometry.graph import Pair
+from app.report.wording import counted, some_of
+from app.subjects.network import NetworkSubject
+from app.subjects.separation import separation, separations
+
+BATCH = 8  # pairs
+COPIES = 2
+
+
+def measure(subject: NetworkSubject) -> Measured[dict[str, AxisScore]]:
+    scores = {axis: axis_score(subject, suite(axis=axis)) for axis in AXES}
+    beyond = [name for score in scores.values() for name in score.beyond]
+    unreliable = [name for score in scores.values() for name in score.unreliable]
+    failure = f"It gives no reliable output on {counted(len(unreliable), 'pair')} of the suite"
+    return Measured(
+        scores,
+        excesses=beyond,
+        notes=[f"{failure}: {some_of(unreliable)}."] if unreliable else [],
+    )
+
+
+def axis_score(subject: NetworkSubject, listed: Sequence[SuitePair]) -> AxisScore:
+    takes_cells = follows_shift(subject)
+    tried = [one for one in listed if takes_cells or not one.pair.graphs[0].periodic]
+    tried.sort(key=lambda one: len(one.pair.graphs[0]))
+    pairs, allowed = [one.pair for one in tried], [is_allowed(one, subject.bound) for one in tried]
+    found = [
+        separated
+        for first in range(0, len(pairs), BATCH)
+        for separated in _separated(subject, pairs[first : first + BATCH])
+    ]
+    for i, pair in enumerate(pairs):
+        if found[i] and not allowed[i]:  # two copies are too few to accuse a model
+            found[i] = separation(subject, pair).separated
+    names, both = [pair.name for pair in pairs], list(zip(allowed, found, strict=True))
+    return AxisScore(
+        pairs=len(listed),
+        allowed=sum(allowed),
+        separated=found.count(True),
+        missed=list(compress(names, (may and did is False for may, did in both))),
+        beyond=list(compress(names, (did and not may for may, did in both))),
+        unreliable=list(compress(names, (did is None for did in found))),
+        skipped=len(listed) - len(tried),
+    )
+
+
+def _separated(subject: NetworkSubject, pairs: Sequence[Pair]) -> list[bool | None]:
+    try:
+        return [one.separated for one in separations(subject, pairs, COPIES)]
+    except CodeError:  # as on an element that it lacks; the other pairs still count
+        return [None] if len(pairs) == 1 else [_separated(subject, [one])[0] for one in pairs]

@@ -1,0 +1,36 @@
+"""The suite as files, for use elsewhere."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from app.errors import InputError
+from app.families.suite.catalogue import SuitePair, suite
+from app.files.writing import write_pair
+from app.geometry.motion import GROUPS
+from app.oracle.verdicts import judge
+from app.storage import Json, writable_folder
+
+COARSE = 0.02  # Å; a tolerance at which GWL must still separate each pair
+
+
+def write_suite(folder: Path, seed: int, announce: Callable[[str], None]) -> dict[str, int]:
+    """One file a pair, with the oracle's verdicts. It returns the number of pairs on each axis."""
+    listed = suite(seed)
+    writable_folder(folder)
+    for number, one in enumerate(listed, start=1):
+        announce(f"Certifying pair {number} of {len(listed)}")
+        facts = {"axis": one.axis, "group": one.group, "seed": seed, "expected": expected(one)}
+        ending = "extxyz" if one.pair.graphs[0].periodic else "json"
+        write_pair(folder / f"{one.pair.name}.{ending}", one.pair, facts)
+    return Counter(one.axis for one in listed)
+
+
+def expected(one: SuitePair) -> Json:
+    """Every verdict under both groups."""
+    verdicts = {group: judge(one.pair, group).as_dict() for group in GROUPS}
+    coarse = judge(replace(one.pair, tolerance=COARSE), one.group).iterations["gwl"]
+    if coarse is None or verdicts[one.group]["gwl"] is None:
+        raise InputError(f"The oracle does not certify {one.pair.name}. Take another seed.")
+    return verdicts

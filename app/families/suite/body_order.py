@@ -1,0 +1,118 @@
+"""One atom must relate several neighbours at once: 2 for an angle, 3 or 4 for the harder pairs.
+
+A deeper model makes up for a low body order by passing messages to and fro. So most kinds also come
+as hubs with longer arms, whose centre hears the difference only in the model's last layer.
+"""
+
+from itertools import combinations, product
+
+import numpy as np
+
+from app.families.shapes import circle
+from app.families.suite.construction import C, Graphs, Rng, bond, centre, each, hub
+from app.families.suite.subsets import confused, directions, distances, refined_distances
+from app.geometry.graph import Array, Graph, lengths
+
+POLES = np.array([(0, 0, 1), (0, 0, -1)])
+
+
+def angles(arms: int, rng: Rng) -> Graphs:
+    vectors = rng.normal(size=(2, arms, 3))
+    units, sizes = vectors / lengths(vectors)[:, :, None], rng.uniform(1.1, 1.6, (arms, 1))
+    return [centre(sizes * one) for one in units]
+
+
+def angle_hub(arms: int, reach: int, rng: Rng) -> Graphs:
+    bonds = _bonds(f"ring_{arms}", rng)
+    return [hub(bonds, reach, tips) for tips in ([0, 1], [0, 2])]
+
+
+def complete(solid: str, size: int, rng: Rng) -> Graphs:
+    points, edges = _bonds(solid, rng), list(combinations(range(size), 2))
+    subsets = confused(solid, size, refined_distances)
+    return [Graph.from_arrays([C] * size, points[subset], edges) for subset in subsets]
+
+
+def homometric(solid: str, size: int, reach: int, rng: Rng) -> Graphs:
+    bonds = _bonds(solid, rng)
+    return [hub(bonds, reach, tips) for tips in confused(solid, size, distances)]
+
+
+def three_body(in_plane: int, opposed: int, moved: int, rng: Rng) -> Graphs:
+    """After Pozdnyakov et al. 2020. The atoms in the plane y = 0 cannot tell y from −y, and the
+    pairs that a half turn about z swaps cannot either. So atoms at x = 0 may change sides."""
+
+    def scattered(azimuths: Array) -> Array:
+        tilt = rng.uniform(-1, 1, (len(azimuths), 1))
+        units = circle(azimuths) * np.cos(tilt) + POLES[0] * np.sin(tilt)
+        return units * rng.uniform(1.2, 1.7, (len(azimuths), 1))
+
+    pairs = scattered(rng.uniform(25, 65, opposed) + 90 * np.arange(opposed))
+    still = [*scattered(180.0 * np.arange(in_plane)), *pairs, *(pairs * (-1, -1, 1))]
+    moving = scattered(90 + 180.0 * np.arange(moved))
+    return [centre([*still, *(moving * (1, side, 1))]) for side in (1, -1)]
+
+
+def four_body(corners: int, caps: int, rng: Rng) -> Graphs:
+    """After Pozdnyakov et al. 2020: two twisted copies of an irregular polygon."""
+    polygon, height = irregular_polygon(corners, rng), rng.uniform(0.5, 0.7)
+    twisted = polygon + rng.uniform(25, 45)
+    layers = [*circle(polygon, 1.4, height), *circle(twisted, 1.4, -height)]
+    heights = np.outer([bond(rng), -1.0][:caps], POLES[0])
+    return [centre([*layers, *(side * heights)]) for side in (1, -1)]
+
+
+def four_body_hub(solid: str, reach: int, rng: Rng) -> Graphs:
+    bonds = np.vstack([_bonds(solid, rng), bond(rng) * POLES])
+    corners, scalene = (len(bonds) - 2) // 2, np.array([0, 1, 3])
+    layers = [*scalene, *(corners + (scalene + 1) % corners)]
+    return [hub(bonds, reach, [*layers, cap]) for cap in (-2, -1)]
+
+
+def irregular_polygon(corners: int, rng: Rng) -> Array:
+    """Azimuths in degrees. The gaps grow all the way round, so there is no mirror plane."""
+    gaps = np.linspace(1, 2, corners) + rng.uniform(-0.05, 0.05, corners)
+    return 360 * np.cumsum(gaps) / gaps.sum()
+
+
+def _bonds(solid: str, rng: Rng) -> Array:
+    return directions(solid, rng.uniform(0.4, 0.7)) * rng.uniform(1.4, 1.7)
+
+
+HOMOMETRIC = [("ring_8", 4), ("antiprism_4", 4), ("prism_5", 5), ("antiprism_5", 5)]
+HOMOMETRIC += [("prism_6", 5), ("prism_6", 6), ("icosahedron", 4), ("icosahedron", 5)]
+HOMOMETRIC += [("cuboctahedron", 4), ("cuboctahedron", 5)]
+
+CONSTRUCTIONS = [
+    *each(angles, "A centre with {} neighbours at the same distances.", *range(2, 8)),
+    *each(
+        angle_hub,
+        "A hub of {} arms, two of which reach {} hops, at two angles.",
+        *product(range(4, 7), range(2, 5)),
+    ),
+    *each(
+        complete,
+        "{1} corners of {0}, fully connected, that no refinement of distances tells apart.",
+        *product(("icosahedron", "cuboctahedron", "dodecahedron"), [6]),
+    ),
+    *each(
+        homometric,
+        "A hub whose arms to {1} corners of {0} reach {2} hops, with the same angles between them.",
+        *((*choice, reach) for choice, reach in product(HOMOMETRIC, range(1, 4))),
+    ),
+    *each(
+        three_body,
+        "A centre with the same distances and angles: {} + 2 × {} neighbours stay, and {} move.",
+        *product((1, 2), (1, 2, 3), (1, 2)),
+    ),
+    *each(
+        four_body,
+        "A centre in two twisted {}-gons with {} on the axis, with the same triples of neighbours.",
+        *product(range(3, 7), (1, 2)),
+    ),
+    *each(
+        four_body_hub,
+        "A hub of a capped {}, whose arms that reach {} hops form the same triples.",
+        *product(("prism_6", "antiprism_6"), range(2, 5)),
+    ),
+]

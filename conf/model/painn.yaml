@@ -1,0 +1,6 @@
+name: painn
+target: app.models.painn:PaiNN
+num_layers: 3
+width: 16
+max_radius: 10.0
+normalise: false  # true keeps the outputs small on dense graphs
