@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from app.errors import InputError
     from app.experiments.audit.api import assert_sound, audit
     from app.experiments.scan import scan
+    from app.experiments.search.api import search
     from app.oracle.compare.comparison import compare
     from app.training.classifier import PairClassifier
 
-__all__ = ["InputError", "PairClassifier", "assert_sound", "audit", "compare", "scan"]
+__all__ = ["InputError", "PairClassifier", "assert_sound", "audit", "compare", "scan", "search"]
 
 _HOMES = {
     "InputError": "app.errors",
@@ -23,6 +24,7 @@ _HOMES = {
     "audit": "app.experiments.audit.api",
     "compare": "app.oracle.compare.comparison",
     "scan": "app.experiments.scan",
+    "search": "app.experiments.search.api",
 }
 
 

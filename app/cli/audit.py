@@ -8,19 +8,11 @@ Further keys: pairs=[FILE,…] or data=… to add your own pairs, and output=FOL
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from app.cli.arguments import add_overrides
-from app.config.catalogue import catalogue
-from app.config.composer import Composer
+from app.cli.arguments import add_overrides, model_command, output_folders
 from app.config.options import (
-    option_keys,
     refuse_training_keys,
-    refuse_what_a_score_ignores,
-    take_options,
 )
-from app.config.overrides import parse_overrides
-from app.errors import InputError
 
 
 @dataclass
@@ -36,14 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    options, settings = take_options(Options, parse_overrides(arguments.overrides))
-    composer = Composer(other_keys=option_keys(Options))
-    config = composer.run_config(settings)
-    if not composer.choices_among(settings).keys() - {"data", "recipe", "trainer", "logger"}:
-        raise InputError(
-            f"Name a model, as in model=tfn. Choose from: {', '.join(catalogue('model'))}."
-        )
-    refuse_what_a_score_ignores(config, settings, "The audit")
+    options, config, settings = model_command(Options, arguments.overrides, "The audit")
     if not options.train:
         refuse_training_keys(settings, "the audit trains only with train=true")
 
@@ -56,7 +41,7 @@ def main(arguments: Namespace) -> int:
     from app.report.audit_text import card_lines
     from app.report.figures import save
     from app.report.progress import status_line
-    from app.storage import new_version_folder, to_json, writable_folder, write_json
+    from app.storage import to_json, write_json
     from app.subjects.network import NetworkSubject
 
     torch.set_num_threads(1)  # the graphs are too small to share out
@@ -64,11 +49,11 @@ def main(arguments: Namespace) -> int:
     if any(key.partition(".")[0] == "data" for key in settings):
         pair = make_pair(config.data)
         pairs[pair.name] = pair
-    parent = writable_folder(Path(options.output or config.training.logs / "audits").expanduser())
+    _, claim = output_folders(options.output, config.training.logs / "audits")
     subject = NetworkSubject(config.model, seed=config.training.seed)
     with status_line() as announce:
         card = report_card(subject, pairs, config.training if options.train else None, announce)
-    folder = parent if options.output else new_version_folder(parent)
+    folder = claim()
     write_json(folder / "audit.json", card)
     save(card_figure(card), folder / "audit.png")
     *body, summary = card_lines(card)

@@ -13,7 +13,12 @@ from app.errors import InputError
 
 Options = TypeVar("Options")
 
-KINDS = {bool: "true or false", int | None: "a whole number"}
+KINDS = {
+    bool: "true or false",
+    int | None: "a whole number",
+    float: "a number",
+    float | None: "a number",
+}
 # What a run that is only scored has no use for, with the values that say as much.
 UNUSED_BY_A_SCORE = {
     "logger": False,

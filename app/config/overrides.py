@@ -15,7 +15,7 @@ from app.errors import InputError
 
 # By a key's last part. Hydra would read the folder 2024_10 as the number 202410.
 TEXTS = {"output", "ckpt_path", "default_root_dir", "save_dir", "dirpath", "filename"}
-TEXTS |= {"name", "target", "_target_"}
+TEXTS |= {"start", "name", "target", "_target_"}
 TEXT_LISTS = {"data.paths", "pairs", "rows", "columns"}
 LISTS = {*TEXT_LISTS, "data.frames"}
 

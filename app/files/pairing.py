@@ -1,6 +1,7 @@
 """From the user's one or two sources to a pair of connected graphs."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from app.errors import InputError, require_integer, require_positive
 from app.files.frame import Frame
 from app.files.labels import electronic_states, state
 from app.files.reading import NO_HINTS, Hints, entries, is_path
-from app.geometry.graph import Pair
+from app.geometry.graph import Graph, Pair
 from app.geometry.neighbours import DEFAULT_CUTOFF, Cutoff
 
 NAME_THE_FRAMES = "Name two frames, counted from 0: --frames I J (data.frames=[I,J] in training)."
@@ -46,6 +47,18 @@ def read_pair(
         notes=notes,
         as_given=(first.graph, second.graph),
     )
+
+
+def read_structure(source: Any, cutoff: float | None = None) -> Graph:
+    """One connected graph, by the rules of `read_pair`."""
+    first, *others = islice(entries(source), 2)
+    if others:
+        raise InputError(f"{source} has several frames. Save the one that you mean on its own.")
+    frame = first.frame()
+    if cutoff is None and frame.has_edges:
+        return frame.graph
+    require_positive("The cutoff", DEFAULT_CUTOFF if cutoff is None else cutoff)
+    return Cutoff(cutoff or DEFAULT_CUTOFF, frame.tolerance).connect_alike([frame.graph])[0]
 
 
 def _own_cutoff(*frames: Frame) -> float | None:

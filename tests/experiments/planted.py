@@ -105,7 +105,7 @@ class SeesChirality(Sound):
 
 class EnergyWithOffset(Sound):
     def forward(self, batch):
-        return super().forward(batch)[:, 0] - 600 * torch.bincount(batch.batch)
+        return super().forward(batch)[:, 0] - 60_000 * torch.bincount(batch.batch)
 
 
 class BlindToSupplements(Sound):

@@ -3,8 +3,15 @@ import json
 import pytest
 
 from app import InputError, assert_sound, audit
+from app.experiments.audit import gradients, receptive_field, symmetry
+from app.experiments.audit.api import model_config
+from app.subjects.network import NetworkSubject
 from tests.experiments import planted
-from tests.places import MY_NET, PAIRS, PLANTED, ROOT
+from tests.places import MY_NET, PAIRS, PERIODIC_PAIR, PLANTED, ROOT
+
+
+def subject_of(model, bound=None):
+    return NetworkSubject(model_config(model, bound, {"num_layers": 2}))
 
 
 def broken(card):
@@ -14,13 +21,15 @@ def broken(card):
 @pytest.mark.parametrize(
     ("model", "symmetries", "named"),
     [
-        (planted.AbsoluteCoordinates, {"translation"}, "absolute coordinates"),
+        (planted.AbsoluteCoordinates, {"translation", "periodic"}, "absolute coordinates"),
+        (planted.ReluOnReadout, {"readout"}, "equivariance of its readout"),
+        (planted.SeesChirality, {"reflection"}, "model.bound.group=SO3"),
         (planted.VectorNonlinearity, {"rotation", "reflection"}, "vector components"),
         (planted.NodeOrder, {"permutation"}, "order of the nodes"),
         (planted.BatchStatistics, {"batching"}, "rest of its batch"),
         (planted.TinyBreak, {"rotation", "reflection"}, "Breaks rotation"),
         (planted.ZeroHidesABreak, {"rotation", "reflection"}, "Breaks rotation"),
-        (planted.OwnRadiusGraph, set(), "Ignores the given edges"),
+        (planted.OwnRadiusGraph, {"periodic"}, "declare model.bound.cutoff"),
         (planted.LooksFurther, set(), "receptive field is at least 3 hops"),
         (planted.UnderstatedBound, set(), "Beats its bound on kchains_2"),
     ],
@@ -29,6 +38,45 @@ def test_each_planted_fault_is_named(model, symmetries, named):
     card = audit(model, num_layers=2)
     assert broken(card) == symmetries
     assert named in card["violations"][0]
+    if symmetries - {"periodic"}:
+        assert len(card["violations"]) == 1
+
+
+def test_a_model_that_ignores_shift_is_warned_and_skips_the_periodic_pairs():
+    card = audit(planted.IgnoresShift, num_layers=2, pairs=[PERIODIC_PAIR])
+    assert (broken(card), card["violations"]) == ({"periodic"}, [])
+    assert ["batch.shift" in text for text in card["warnings"]] == [True]
+    periodic = card["suite"]["periodic"]
+    assert (periodic["skipped"], periodic["separated"]) == (periodic["pairs"], 0)
+    assert card["pairs"][str(PERIODIC_PAIR)]["separated"] is None
+
+
+@pytest.mark.parametrize(
+    ("model", "error"), [(planted.DetachesALittle, 0.01), (planted.EnergyWithOffset, 0)]
+)
+def test_wrong_gradients_are_measured(model, error):
+    measured = gradients.measure(subject_of(model))
+    assert measured.result.error == pytest.approx(error, abs=1e-5)
+    assert (measured.result.ok, len(measured.warnings)) == (not error, bool(error))
+
+
+def test_a_readout_may_have_any_linear_layout():
+    assert symmetry.measure(subject_of(planted.WithReadout)).result["readout"].ok
+
+
+def test_one_energy_with_an_offset_is_taken_and_precision_is_named():
+    card = audit(planted.EnergyWithOffset, num_layers=2)
+    assert card["violations"] == card["warnings"] == []
+    assert "precision" in card["notes"][0]
+
+
+def test_a_declared_cutoff_is_held_to_even_where_distances_fall_on_it():
+    card = audit(planted.OwnRadiusGraph, num_layers=2, cutoff=2.0, bound={"cutoff": 2.0})
+    assert (card["violations"], len(card["warnings"])) == ([], 1)  # it has no periodic edges
+    assert (card["receptive_field"]["measured"], card["body_order"]) == (2, 3)
+    assert card["arguments"] == {"num_layers": 2, "cutoff": 2.0}
+    too_short = subject_of(planted.OwnRadiusGraph, {"cutoff": 1.5})
+    assert "beyond the cutoff of 1.5 Å" in receptive_field.measure(too_short).violations[0]
 
 
 def test_a_failed_control_is_unreliable():
@@ -51,6 +99,10 @@ def test_sound_models_raise_no_alarm(model):
     assert card["pairs"]["kchains_4"]["separated"]
     assert all(row["layers"] == row["gwl"] for row in card["min_layers"].values())
     assert (card["body_order"], card["chirality"], card["highest_fold"]) == (3, False, None)
+    rotors = card["suite"]["tensor_order"]
+    assert card["tensor_order"] == 0
+    assert rotors["allowed"] - rotors["separated"] == len(rotors["missed"]) > 50
+    assert f"simplest that it misses is {rotors['missed'][0]}." in card["summary"]
 
 
 def test_the_card_of_a_built_in_model():

@@ -154,3 +154,13 @@ def is_working(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_the_leaderboard_ranks_untrained_models(gwl, tmp_path):
+    run = gwl("table", "suite", "rows=MACE L=1,MACE", "columns=tensor_order", "seeds=1", "output=t")
+    assert run.code == 0, run.err
+    low, high = json.loads((tmp_path / "t" / "table.json").read_text())["cells"]
+    assert 0 < low["separated"] < high["separated"] < high["allowed"]
+    assert run.out.index("MACE  ") < run.out.index("MACE L=1")
+    assert (tmp_path / "t" / "table.png").stat().st_size > 5_000
+    assert "trains nothing" in gwl("table", "suite", "trainer.max_epochs=5").refusal()

@@ -27,6 +27,7 @@ from tests.oracle.test_properties import lattice_pair
 from tests.places import MODELS
 
 VARIANTS = {name: f"model={name}" for name in MODELS} | {
+    "gemnet_normalised": "model=gemnet model.normalise=true",
     "tfn_so3": "model=tfn model.group=SO3",
     "mace_so3": "model=mace model.group=SO3 model.correlation=4",
     "mace_high_order": "model=mace model.max_ell=4 model.correlation=2",

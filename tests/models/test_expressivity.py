@@ -3,14 +3,19 @@
 import numpy as np
 import pytest
 import torch
+from ase.build import molecule
 from e3nn import o3
 
 from app.config.composer import run_config
+from app.experiments.audit import tensor_order
 from app.experiments.audit.probes import generic_graphs
 from app.families.counterexamples import counterexample
 from app.families.kchains import kchains
 from app.families.orientations import polyhedra, rotsym
-from app.geometry.motion import MIRROR, random_rotation, rotated
+from app.families.suite.rotors import rotor
+from app.geometry.graph import Graph, Pair
+from app.geometry.motion import MIRROR, displaced, random_rotation, rotated
+from app.geometry.neighbours import connect
 from app.subjects.building import default_dtype
 from app.subjects.network import NetworkSubject
 from app.subjects.separation import separation
@@ -29,7 +34,7 @@ def separates(pair, name, **settings):
     return separation(fresh(name, pair.oriented, **settings), pair).separated
 
 
-@pytest.mark.parametrize("name", ["egnn", "gvp", "tfn", "mace"])
+@pytest.mark.parametrize("name", ["egnn", "gvp", "painn", "tfn", "mace"])
 @pytest.mark.parametrize("k", [2, 4, 8])
 def test_equivariant_networks_need_exactly_the_depth_of_gwl(name, k):
     found = [separates(kchains(k), name, num_layers=k // 2 + extra) for extra in (0, 1)]
@@ -91,7 +96,7 @@ def test_the_equivariant_readout_turns_with_the_graph(name, max_ell):
         assert (after[ell].view(-1, 2) - expected).norm() < 1e-10 * expected.norm()
 
 
-@pytest.mark.parametrize(("name", "vectors"), [("egnn", 1), ("gvp", 8)])
+@pytest.mark.parametrize(("name", "vectors"), [("egnn", 1), ("gvp", 8), ("painn", 16)])
 def test_the_vector_readout_turns_with_the_graph(name, vectors):
     network, graph = fresh(name, True), generic_graphs()[0]
     turn = random_rotation(np.random.default_rng(0)) @ MIRROR
@@ -110,3 +115,32 @@ def test_mace_needs_products_of_order_two_for_the_three_body_pair():
 def test_the_average_number_of_neighbours_scales_the_messages_of_mace():
     few, many = (outputs(fresh("mace", average_neighbours=n), generic_graphs()) for n in (2, 20))
     assert not torch.allclose(few, many, rtol=0.01)
+
+
+def test_the_sines_of_gemnet_tell_eclipsed_from_staggered_s2f10():
+    pair = Pair(tuple(rotor((4, 4), 2, turn, 2.2, 1.56, 0.0, z=9) for turn in (0, 45)))
+    found = [separates(pair, "gemnet", num_layers=1, sines=sines) for sines in (False, True)]
+    assert found == [False, True]
+
+
+def test_noise_on_a_planar_molecule_hardly_moves_spherenet():
+    benzene, rng = molecule("C6H6"), np.random.default_rng(0)
+    flat = connect(Graph.from_arrays(benzene.numbers, benzene.positions), 3.0)
+    noisy = [displaced(flat, rng.normal(scale=1e-3, size=(12, 3))) for _ in range(4)]
+    still, *moved = outputs(fresh("spherenet"), [flat, *noisy])
+    assert max((one - still).norm() for one in moved) < 0.01 * still.norm()
+
+
+@pytest.mark.parametrize(
+    "name", ["schnet", "dimenet", "spherenet", "gemnet", "egnn", "painn", "tfn"]
+)
+def test_normalised_sums_keep_a_deep_network_on_a_dense_graph_within_float16(name):
+    points = np.random.default_rng(0).normal(scale=2, size=(9 if name == "gemnet" else 24, 3))
+    dense = connect(Graph.from_arrays(np.ones(len(points)), points), 20.0)
+    assert outputs(fresh(name, num_layers=10, normalise=True), [dense]).abs().max() < 1e4
+
+
+@pytest.mark.parametrize(("name", "max_ell"), [("tfn", 3), ("mace", 2), ("mace", 4)])
+def test_rotors_measure_the_tensor_order_from_a_scalar(name, max_ell):
+    subject = fresh(name, max_ell=max_ell, width=4)
+    assert tensor_order.measure(subject).result == max_ell

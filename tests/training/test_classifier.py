@@ -55,3 +55,8 @@ def test_a_user_s_own_trainer_and_loader(tmp_path):
     loaded = PairClassifier.load_from_checkpoint(trainer.checkpoint_callback.best_model_path)
     [scores] = trainer.test(loaded, datamodule=PairDataModule(kchains(2)), verbose=False)
     assert scores == {"test_accuracy": 1}
+
+
+def test_a_spherenet_of_format_version_2_keeps_its_threshold():
+    path = ROOT / "tests" / "training" / "format_2_spherenet.ckpt"
+    assert PairClassifier.load_from_checkpoint(path).network.coincident == 1e-3

@@ -80,3 +80,10 @@ def test_a_checkpoint_of_format_version_1_resumes(train, tmp_path):
     assert resumed.result["steps"] == 4
     losses = dict(whole.curve("loss"))
     assert resumed.curve("loss") == [(s, pytest.approx(losses[s], rel=1e-3)) for s in (2, 3)]
+
+
+def test_a_gemnet_of_format_version_2_keeps_its_basis_and_its_losses(train, tmp_path):
+    shutil.copy(ROOT / "tests" / "training" / "format_2_gemnet.ckpt", tmp_path / "old.ckpt")
+    resumed = train("ckpt_path=old.ckpt model=gemnet logger=tensorboard trainer.max_epochs=4")
+    as_released = [0.6926068067550659, 0.692079484462738]
+    assert [loss for _, loss in resumed.curve("loss")] == pytest.approx(as_released, abs=1e-5)

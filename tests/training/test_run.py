@@ -149,3 +149,19 @@ def test_bad_input_gets_one_message_and_leaves_nothing_behind(gwl, write, overri
     taken = write("taken", "a file")
     assert message in gwl("train", *overrides.split()).refusal()
     assert list(taken.parent.iterdir()) == [taken]
+
+
+def test_a_large_offset_is_blamed_on_precision_and_float64_cures_it(train):
+    energy = (
+        f"model=custom model.target={PLANTED}:EnergyWithOffset logger=none trainer.max_epochs=30"
+    )
+    lost = train(energy)
+    assert not lost.result["solved"]
+    assert "Precision is the likely cause" in lost.printed
+    assert train(energy, "trainer.precision=64-true").result["solved"]
+
+
+def test_a_model_with_its_own_cutoff_is_judged_on_that_graph(train):
+    own = f"model=custom model.target={PLANTED}:OwnRadiusGraph model.num_layers=1 logger=none"
+    run = train(own, "+model.cutoff=5.0", "model.bound.cutoff=5.0", "trainer.max_epochs=20")
+    assert (run.result["oracle"]["iteration"], run.result["outcome"]) == (1, "at the bound")

@@ -39,13 +39,8 @@ def audit(
     >>> card["body_order"], card["violations"]
     (2, [])
     """
-    section = _section(model) | arguments
-    declared = asdict(bound) if isinstance(bound, Bound) else bound or {}
-    if not isinstance(declared, Mapping):
-        raise InputError('bound is a dict such as {"test": "gwl", "hops": 3, "group": "O3"}.')
-    section["bound"] = {**(section.get("bound") or {}), **declared}
     training = run_config().training if as_boolean("train", train) else None
-    subject = NetworkSubject(ModelConfig.read(section))
+    subject = NetworkSubject(model_config(model, bound, arguments))
     return plain_data(report_card(subject, user_pairs(pairs), training))
 
 
@@ -63,6 +58,17 @@ def assert_sound(model: Model, **options: Any) -> None:
 def user_pairs(paths: Sequence[str | Path] | str | Path) -> dict[str, Pair]:
     listed = [paths] if isinstance(paths, str | Path) else paths
     return {str(path): file_pair([str(path)]) for path in listed}
+
+
+def model_config(
+    model: Model, bound: Mapping[str, Any] | None, arguments: Arguments
+) -> ModelConfig:
+    section = _section(model) | arguments
+    declared = asdict(bound) if isinstance(bound, Bound) else bound or {}
+    if not isinstance(declared, Mapping):
+        raise InputError('bound is a dict such as {"test": "gwl", "hops": 3, "group": "O3"}.')
+    section["bound"] = {**(section.get("bound") or {}), **declared}
+    return ModelConfig.read(section)
 
 
 def _section(model: Model) -> Arguments:

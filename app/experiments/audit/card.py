@@ -83,7 +83,7 @@ def report_card(
         "chirality": chirality.measure,
         "highest_fold": fold.measure,
     }
-    _require_signal(subject)
+    require_signal(subject)
     measured = {}
     for key, measure in sections.items():
         announce(f"Measuring {key.replace('_', ' ')}")
@@ -112,7 +112,7 @@ def report_card(
     )
 
 
-def _require_signal(subject: NetworkSubject) -> None:
+def require_signal(subject: NetworkSubject) -> None:
     """A constant would pass every symmetry check and fail every pair, and prove nothing."""
     name = subject.model.name
     for values in (function(generic_graphs()) for function in subject.functions):

@@ -18,7 +18,7 @@ from app.subjects.network import NetworkSubject
 from app.subjects.separation import Separation, separation
 
 LEARNED = "learned"
-DROWNED = 1e-4  # a relative difference that training in float32 hardly picks up
+DROWNED = 1e-3  # relative; in float32, training does not scale up smaller differences
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _offset(checks: Mapping[str, PairCheck]) -> list[str]:
         return []
     return [
         f"Its outputs on two graphs typically differ by only {typical:.0e} of their size, as under "
-        "a large constant offset. float32 has too little precision to train on that: subtract the "
+        "a large constant offset. float32 may lack the precision to train on that: subtract the "
         "offset, or set trainer.precision=64-true."
     ]
 

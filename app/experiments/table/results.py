@@ -31,7 +31,7 @@ def read_score(stored: Json) -> Score | AxisScore:
     values = {key: value for key, value in stored.items() if key != "format_version"}
     if "oracle" not in values:
         return AxisScore(**values)
-    return Score(**values | {"oracle": Ruling(**values["oracle"])})
+    return Score(oracle=Ruling(**values.pop("oracle")), **values)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,57 @@
+"""What makes a pair a counterexample to a model, checked without the weights of the search."""
+
+from dataclasses import dataclass, replace
+
+from scipy.spatial.distance import pdist
+
+from app.geometry.graph import Pair
+from app.geometry.neighbours import CLOSEST, connect
+from app.oracle.bound import Ruling, ruling
+from app.subjects.network import NetworkSubject
+from app.subjects.separation import separation
+
+TOLERANCES = (0.02, 0.05, 0.1, 0.2)  # Å; the first is required
+
+
+@dataclass(frozen=True)
+class Margins:
+    tolerance: float | None  # Å; the largest of `TOLERANCES` at which the bound separates the pair
+    closest_atoms: float  # Å
+    distance: float | None  # between the outputs, relative, at the worst of the fresh weights
+    spread: float | None  # the same over moved copies of one graph, which is rounding
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Two structures on which the model's outputs are equal."""
+
+    pair: Pair
+    oracle: Ruling
+    margins: Margins
+
+    @property
+    def is_certified(self) -> bool:
+        return self.margins.tolerance is not None and self.margins.closest_atoms >= CLOSEST
+
+    @property
+    def atoms(self) -> int:
+        return sum(map(len, self.pair.graphs))
+
+
+def confusion(pair: Pair, fresh: NetworkSubject) -> Confusion | None:
+    """None if the `fresh` weights tell the two apart, or if they are one structure."""
+    first, second = (connect(one, one.cutoff) if one.cutoff else one for one in pair.graphs)
+    pair = fresh.as_seen(replace(pair, graphs=(first, second)))
+    measured = separation(fresh, pair)
+    if measured.separated is not False:
+        return None
+    coarse = ruling(replace(pair, tolerance=TOLERANCES[0]), fresh.bound)
+    if coarse.verdicts["isomorphic"]:
+        return None
+    oracle, largest = ruling(pair, fresh.bound), None
+    for tolerance in TOLERANCES if oracle.distinguishable else ():
+        if not ruling(replace(pair, tolerance=tolerance), fresh.bound).distinguishable:
+            break
+        largest = tolerance
+    closest = float(min(pdist(graph.pos).min() for graph in pair.graphs))
+    return Confusion(pair, oracle, Margins(largest, closest, measured.distance, measured.spread))

@@ -1,0 +1,105 @@
+import json
+from collections import Counter
+
+import ase.io
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+from app import InputError, compare
+from app.config.composer import run_config
+from app.experiments import suite as files
+from app.experiments.audit.body_order import ladder
+from app.experiments.audit.suite import axis_score
+from app.families.building import make_pair
+from app.families.suite.catalogue import BY_NAME, drawn, is_allowed, suite, suite_pair
+from app.geometry.neighbours import is_crowded
+from app.oracle.bound import Bound, ruling
+from app.oracle.verdicts import judge
+from app.subjects.network import NetworkSubject
+
+SAMPLE = list(BY_NAME)[::11]
+
+
+def test_the_pairs_are_many_and_no_two_have_one_shape():
+    listed = suite()
+    assert len(listed) >= 300
+    assert min(Counter(one.axis for one in listed).values()) >= 30
+    shapes = set()
+    for one in listed:
+        assert not any(map(is_crowded, one.pair.graphs))
+        distances = np.sort([*pdist(one.pair.graphs[1].pos), *one.pair.graphs[1].edge_lengths()])
+        shapes.add((len(distances), *(distances / distances.max()).round(3)))
+    assert len(shapes) == len(listed)
+
+
+def test_gwl_separates_every_pair():
+    assert all(is_allowed(one, Bound("gwl", 8, one.group)) for one in suite())
+
+
+@pytest.mark.parametrize("name", SAMPLE)
+def test_another_seed_gives_other_coordinates_and_the_short_way_agrees_with_the_oracle(name):
+    one = drawn(name, 1)
+    assert not np.allclose(
+        one.pair.graphs[0].edge_lengths().sum(), suite_pair(name).graphs[0].edge_lengths().sum()
+    )
+    for bound in (Bound("gwl", 2, "SO3"), Bound("gwl", 3), Bound("directional", 3)):
+        assert is_allowed(one, bound) == ruling(one.pair, bound).distinguishable
+
+
+@pytest.mark.parametrize(
+    ("name", "defeats", "yields_to", "iteration"),
+    [
+        ("body_order_homometric_ring_8_4_3", "igwl_3", "igwl_4", 3),
+        ("body_order_three_body_2_2_2", "igwl_3", "igwl_4", 1),
+        ("body_order_four_body_hub_prism_6_2", "igwl_4", "igwl", 2),
+        ("body_order_complete_cuboctahedron_6", "igwl_2", "igwl_3", 1),
+        ("periodic_glide_2_1_1_3", "igwl_2", "igwl_3", 1),
+        ("tensor_order_rotor_3_3_4", "igwl", "gwl", 3),
+    ],
+)
+def test_the_constructions_defeat_what_they_are_made_to(name, defeats, yields_to, iteration):
+    verdicts = judge(suite_pair(name, seed=2)).iterations
+    assert (verdicts[defeats], verdicts[yields_to]) == (None, iteration)
+
+
+def test_each_rung_of_the_audit_s_ladder_defeats_one_more_test():
+    tests = ["wl", "igwl_2", "igwl_3", "igwl_4", "igwl"]
+    for rung, pair in enumerate(ladder()):
+        assert [judge(pair).iterations[test] for test in tests[rung : rung + 2]] == [None, 1]
+
+
+@pytest.mark.parametrize(
+    ("axis", "key", "values"),
+    [
+        ("depth", "num_layers", (2, 3)),
+        ("body_order", "correlation", (1, 2, 3)),
+        ("tensor_order", "max_ell", (1, 2, 3)),
+    ],
+)
+def test_each_setting_of_mace_moves_its_axis(axis, key, values):
+    model = run_config("model=mace", "model.width=4").model
+    subjects = (NetworkSubject(model.changed(**{key: v}), initialisations=1) for v in values)
+    scores = [axis_score(subject, suite(axis=axis)) for subject in subjects]
+    assert (np.diff([score.separated for score in scores]) > 0).all()
+    assert not any(score.beyond for score in scores)
+
+
+def test_the_written_pairs_give_their_expected_verdicts(gwl, tmp_path, monkeypatch):
+    names = ["chirality_capped_3", "periodic_glide_1_1_1_1", "periodic_dopants_3"]
+    monkeypatch.setattr(files, "suite", lambda seed: [drawn(name, seed) for name in names])
+    assert "3 certified pairs" in gwl("suite", "pairs", "--seed", 4).out
+    for path in (tmp_path / "pairs").iterdir():
+        facts = json.loads(path.read_text()) if path.suffix == ".json" else ase.io.read(path).info
+        assert path.stem.startswith(facts["axis"])
+        assert facts["expected"][facts["group"]]["gwl"]
+        for group, verdicts in facts["expected"].items():
+            assert compare(path, group=group).verdicts == verdicts
+
+
+def test_a_pair_is_named_in_the_config():
+    assert (
+        make_pair(run_config("data=suite", "data.name=depth_chain_3").data).name == "depth_chain_3"
+    )
+    with pytest.raises(InputError, match="nearest names are depth_chain_"):
+        suite_pair("depth_chian_3")
