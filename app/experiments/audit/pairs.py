@@ -2,23 +2,26 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from statistics import median
+
+import numpy as np
 
 from app.config.schema import Training
 from app.errors import Diverged
+from app.experiments.audit.probes import generic_graphs
 from app.experiments.audit.section import Measured
 from app.experiments.audit.symmetry import follows_shift
 from app.families.counterexamples import COUNTEREXAMPLES, counterexample
 from app.families.kchains import kchains
 from app.families.orientations import SOLIDS, polyhedra, rotsym
 from app.geometry.graph import Pair
+from app.geometry.motion import displaced
 from app.oracle.bound import Ruling, ruling
 from app.report.wording import diagnosis
 from app.subjects.network import NetworkSubject
 from app.subjects.separation import Separation, separation
 
 LEARNED = "learned"
-DROWNED = 1e-3  # relative; in float32, training does not scale up smaller differences
+DROWNED = 3e-3  # relative; hard pairs then differ by less than training in float32 scales up
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def measure(
         symptoms=[disagreement] if unreliable else [],
         notes=[
             *notes,
-            *_offset(checks),
+            *_offset(subject),
             *(f"{name} is periodic, and skipped." for name in skipped),
         ],
     )
@@ -95,14 +98,16 @@ def _trained(
     return TrainedPairCheck(**vars(check), accuracy=accuracy, trained=trained), scores.notes
 
 
-def _offset(checks: Mapping[str, PairCheck]) -> list[str]:
-    distances = [check.distance or 0 for check in checks.values() if check.separated]
-    if not distances or (typical := median(distances)) > DROWNED:
+def _offset(subject: NetworkSubject) -> list[str]:
+    graph = generic_graphs()[-1]
+    shaken = displaced(graph, np.random.default_rng(0).normal(scale=0.3, size=graph.pos.shape))
+    change = separation(subject, Pair((graph, shaken)))
+    if not change.separated or (change.distance or 0) > DROWNED:
         return []
     return [
-        f"Its outputs on two graphs typically differ by only {typical:.0e} of their size, as under "
-        "a large constant offset. float32 may lack the precision to train on that: subtract the "
-        "offset, or set trainer.precision=64-true."
+        f"Shaking a structure changes its output by only {change.distance:.0e} of its size, as "
+        "under a large constant offset. float32 may lack the precision to train on that: subtract "
+        "the offset, or set trainer.precision=64-true."
     ]
 
 
