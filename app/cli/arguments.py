@@ -1,7 +1,7 @@
 """The arguments that several commands share."""
 
 from argparse import ArgumentParser
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -33,18 +33,18 @@ def add_overrides(parser: ArgumentParser, *groups: str) -> None:
 
 
 def model_command(
-    schema: type[Options], overrides: Sequence[str], command: str
+    schema: type[Options], overrides: "Settings", command: str, needs_a_model: bool = True
 ) -> tuple[Options, "RunConfig", "Settings"]:
     """The own options of a command that probes one model, its config, and the other settings."""
     from app.config.catalogue import catalogue  # Hydra would slow down compare and scan
     from app.config.composer import Composer
     from app.config.options import option_keys, refuse_what_a_score_ignores, take_options
-    from app.config.overrides import parse_overrides
 
-    options, settings = take_options(schema, parse_overrides(overrides))
+    options, settings = take_options(schema, overrides)
     composer = Composer(other_keys=option_keys(schema))
     config = composer.run_config(settings)
-    if not composer.choices_among(settings).keys() - {"data", "recipe", "trainer", "logger"}:
+    chosen = composer.choices_among(settings).keys() - {"data", "recipe", "trainer", "logger"}
+    if needs_a_model and not chosen:
         raise InputError(
             f"Name a model, as in model=tfn. Choose from: {', '.join(catalogue('model'))}."
         )

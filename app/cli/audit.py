@@ -1,18 +1,27 @@
-"""Measure a model's symmetries, reach and expressive power, with the oracle as the judge.
+"""Measure the symmetries, reach and blind spots of a network or of an interatomic potential.
 
   gwl audit model=tfn
   gwl audit model=custom model.target=my_net.py:MyNet train=true
-
+  gwl audit ckpt_path=lightning_logs/version_0/checkpoints/last.ckpt
 Further keys: pairs=[FILE,…] or data=… to add your own pairs, and output=FOLDER.
+
+  gwl audit calculator=sevennet reference=xtb layers=5 cutoff=5
+  gwl audit calculator=package.module:Calculator +calculator.KEY=VALUE elements=H,C,O
+  gwl audit results=labelled.extxyz energy_key=MACE_energy forces_key=MACE_forces
+  gwl audit cards=first/audit.json,second/audit.json      side by side
 """
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from app.cli.arguments import add_overrides, model_command, output_folders
+from app.cli.audit_potential import audit_potentials, compare_cards
 from app.config.options import (
     refuse_training_keys,
+    refuse_unused,
 )
+from app.config.overrides import Settings, parse_overrides, quoted
 
 
 @dataclass
@@ -23,12 +32,32 @@ class Options:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_overrides(parser, "model")
+    add_overrides(parser, "model", "calculator")
     parser.add_argument("--json", action="store_true", help="print audit.json and nothing else")
 
 
 def main(arguments: Namespace) -> int:
-    options, config, settings = model_command(Options, arguments.overrides, "The audit")
+    paths = [word for word in arguments.overrides if "=" not in word and Path(word).exists()]
+    cards = [f"cards=[{','.join(map(quoted, paths))}]"] if paths else []
+    overrides = parse_overrides(
+        [*(word for word in arguments.overrides if word not in paths), *cards]
+    )
+    if "cards" in overrides:
+        return compare_cards(overrides, arguments.json)
+    if overrides.keys() & {"calculator", "results"}:
+        return audit_potentials(overrides, arguments.json)
+    return _audit_network(overrides, arguments.json)
+
+
+def _audit_network(overrides: Settings, as_json: bool) -> int:
+    checkpoint = overrides.pop("ckpt_path").value if "ckpt_path" in overrides else None
+    if checkpoint:
+        of_the_model = [key for key in overrides if key.partition(".")[0] in ("model", "seed")]
+        refuse_unused(
+            [key for key in of_the_model if not key.startswith("model.bound.")],
+            "the checkpoint has its own",
+        )
+    options, config, settings = model_command(Options, overrides, "The audit", not checkpoint)
     if not options.train:
         refuse_training_keys(settings, "the audit trains only with train=true")
 
@@ -36,6 +65,7 @@ def main(arguments: Namespace) -> int:
 
     from app.experiments.audit.api import user_pairs
     from app.experiments.audit.card import report_card
+    from app.experiments.audit.subjects import checkpoint_subject
     from app.families.building import make_pair
     from app.report.audit_figure import card_figure
     from app.report.audit_text import card_lines
@@ -51,6 +81,8 @@ def main(arguments: Namespace) -> int:
         pairs[pair.name] = pair
     _, claim = output_folders(options.output, config.training.logs / "audits")
     subject = NetworkSubject(config.model, seed=config.training.seed)
+    if checkpoint:
+        subject = checkpoint_subject(Path(checkpoint).expanduser(), config.model.bound)
     with status_line() as announce:
         card = report_card(subject, pairs, config.training if options.train else None, announce)
     folder = claim()
@@ -58,5 +90,5 @@ def main(arguments: Namespace) -> int:
     save(card_figure(card), folder / "audit.png")
     *body, summary = card_lines(card)
     lines = [*body, f"Saved in {folder}", "", summary]
-    print(to_json(card) if arguments.json else "\n".join(lines))
+    print(to_json(card) if as_json else "\n".join(lines))
     return int(bool(card.violations))

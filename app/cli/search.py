@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from app.cli.arguments import add_overrides, model_command, output_folders
 from app.config.options import refuse_training_keys, refuse_unused
+from app.config.overrides import parse_overrides
 
 
 @dataclass
@@ -28,7 +29,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    options, config, settings = model_command(Options, arguments.overrides, "The search")
+    options, config, settings = model_command(
+        Options, parse_overrides(arguments.overrides), "The search"
+    )
     refuse_training_keys(settings, "the search trains nothing")
     of_data = [key for key in settings if key.partition(".")[0] == "data"]
     refuse_unused(of_data, "the search makes its own pairs, or begins at start=FILE")

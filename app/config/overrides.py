@@ -15,8 +15,9 @@ from app.errors import InputError
 
 # By a key's last part. Hydra would read the folder 2024_10 as the number 202410.
 TEXTS = {"output", "ckpt_path", "default_root_dir", "save_dir", "dirpath", "filename"}
-TEXTS |= {"start", "name", "target", "_target_"}
+TEXTS |= {"name", "target", "_target_"}
 TEXT_LISTS = {"data.paths", "pairs", "rows", "columns"}
+TEXT_LISTS |= {"calculator", "results", "cards", "elements"}
 LISTS = {*TEXT_LISTS, "data.frames"}
 
 
@@ -104,7 +105,7 @@ def quoted(text: str) -> str:
 
 
 def _is_text(key: str) -> bool:
-    return key.rpartition(".")[2] in TEXTS
+    return key.rpartition(".")[2] in TEXTS or key in ("start", "energy_key", "forces_key")
 
 
 def _choices(key: str, typed: str) -> tuple[str, ...]:

@@ -40,7 +40,7 @@ class ModelConfig:
     @classmethod
     def read(cls, section: Arguments) -> Self:
         arguments = dict(section)
-        target, name = _take_target("model", arguments), str(arguments.pop("name", "custom"))
+        target, name = take_target("model", arguments), str(arguments.pop("name", "custom"))
         if name == "custom":
             name = getattr(target, "__name__", str(target)).replace(":", ".").rpartition(".")[2]
         declared = _section("model.bound", arguments.pop("bound", None))
@@ -70,7 +70,7 @@ class DataConfig:
     @classmethod
     def read(cls, section: Arguments) -> Self:
         arguments = {key: value for key, value in section.items() if key != "family"}
-        return cls(_take_target("data", arguments), arguments)
+        return cls(take_target("data", arguments), arguments)
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,7 @@ def _section(key: str, value: Any) -> Arguments:
     return dict(value or {})
 
 
-def _take_target(group: str, section: Arguments) -> Any:
+def take_target(group: str, section: Arguments) -> Any:
     targets = [section.pop(key) for key in ("target", "_target_") if key in section]
     if len(targets) != 1:
         raise InputError(f"The {group} config needs one target, such as my_file.py:Name.")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from app.report.wording import aligned, bound_phrase, counted
+from app.report.wording import aligned, bound_phrase, counted, rotor_phrase
 
 if TYPE_CHECKING:
     from app.experiments.audit.card import Card
@@ -40,9 +40,6 @@ def facts(card: "Card") -> list[tuple[str, str, bool | None]]:
     reach = "unreliable" if field.measured is None else counted(field.measured, "hop")
     reach += " or more" if (field.measured or 0) > field.declared else ""
     needs_edges = field.uses_given_edges if card.bound.cutoff is None else None
-    rotors = {None: "unreliable", 0: "none"}.get(
-        card.tensor_order, f"up to {card.tensor_order}-fold"
-    )
     return [
         *(
             (name.replace("_", " ").capitalize(), "finite" if check.ok else "FAILS", check.ok)
@@ -51,8 +48,8 @@ def facts(card: "Card") -> list[tuple[str, str, bool | None]]:
         ("Position gradients", _gradients(card), card.gradients.ok),
         ("Receptive field", f"{reach}, {field.declared} declared", field.ok),
         ("Uses the given edges", ANSWERS[field.uses_given_edges], needs_edges),
-        ("Body order, 1 layer", {None: "unreliable", 5: "5 or more"}.get(order, str(order)), None),
-        ("Sees rotors turn", rotors, None),
+        ("Body order, 1 layer", {None: "unknown", 5: "5 or more"}.get(order, str(order)), None),
+        ("Sees rotors turn", rotor_phrase(card.tensor_order, "unreliable"), None),
         ("Sees chirality", ANSWERS[card.chirality], None),
         ("Highest fold", {None: "no equivariant readout", 0: "none"}.get(fold, str(fold)), None),
     ]
@@ -113,7 +110,8 @@ def _pairs(card: "Card") -> list[str]:
 
 
 def _chains(card: "Card") -> list[str]:
-    chains = card.min_layers
+    if not (chains := card.min_layers):
+        return []
     rows: dict[str, list] = {
         "k-chains, k": list(chains),
         "GWL needs": [row.gwl or "never" for row in chains.values()],

@@ -46,6 +46,10 @@ def bound_phrase(bound: Bound) -> str:
     return f"{test} under {group} at {counted(bound.hops, 'hop')}{graph}"
 
 
+def rotor_phrase(order: int | None, unknown: str) -> str:
+    return {None: unknown, 0: "none"}.get(order, f"up to {order}-fold")
+
+
 def diagnosis(can_represent: bool | None) -> str:
     if can_represent is None:
         return "unreliable"

@@ -13,7 +13,8 @@ from app.geometry.graph import Array, Graph, Pair
 from app.oracle.bound import Bound
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network, declared_bound, embed, has_equivariant_readout
-from app.subjects.subject import Function
+from app.subjects.subject import ROUNDING, Function
+from app.subjects.trained import Trained
 
 ASLEEP = 0.02  # the largest entry of a weight that counts as starting at zero
 
@@ -25,9 +26,12 @@ class NetworkSubject:
     dtype: torch.dtype = torch.float64
     seed: int = 0
     initialisations: int = 3
+    trained: Trained | None = None  # in place of the initialisations, for the readout that it has
 
     @cached_property
     def networks(self) -> list[nn.Module]:
+        if self.trained and self.trained.serves(self.equivariant):
+            return [self.trained.network(self.dtype)]
         seeds = range(self.seed, self.seed + self.initialisations)
         return [
             _awake(build_network(self.model, s, self.dtype, self.equivariant), s) for s in seeds
@@ -46,7 +50,15 @@ class NetworkSubject:
 
     @property
     def has_equivariant_readout(self) -> bool:
-        return has_equivariant_readout(self.model)
+        return self.can_be_rebuilt and has_equivariant_readout(self.model)
+
+    @property
+    def can_be_rebuilt(self) -> bool:
+        return self.trained is None or self.trained.model is not None
+
+    @property
+    def rounding(self) -> float:
+        return self.trained.rounding if self.trained else ROUNDING
 
     @cached_property
     def with_equivariant_readout(self) -> Self:
@@ -57,7 +69,7 @@ class NetworkSubject:
         return replace(self, dtype=torch.float32)
 
     def with_layers(self, layers: int) -> Self:
-        return replace(self, model=self.model.changed(num_layers=layers))
+        return replace(self, model=self.model.changed(num_layers=layers), trained=None)
 
 
 @torch.no_grad()

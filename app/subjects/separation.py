@@ -7,12 +7,10 @@ import numpy as np
 
 from app.geometry.graph import Array, Pair, lengths
 from app.geometry.motion import pair_copy
-from app.subjects.subject import Function, Subject
+from app.subjects.subject import Function, Subject, invariance_limit
 
 COPIES = 4
-ROUNDING = 1e-15  # relative, in float64
-INVARIANT = 1e-10  # the largest relative spread over moved copies that passes for rounding
-MARGIN = 100  # by which a difference must exceed that spread
+MARGIN = 100  # by which a difference must exceed the spread over moved copies
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ def separations(
     subject: Subject, pairs: Sequence[Pair], copies: int = COPIES, until_separated: bool = True
 ) -> list[Separation]:
     """Many pairs in one batch. `until_separated` spares a pair the further sets of weights."""
-    samples = [_Sample(subject.as_seen(pair), copies) for pair in pairs]
+    samples = [_Sample(subject, pair, copies) for pair in pairs]
     for function in subject.functions:
         left = [one for one in samples if not (until_separated and one.is_separated)]
         if left:
@@ -52,7 +50,8 @@ def separations(
 class _Sample:
     """Moved copies of a pair's graphs, and what each set of weights has made of them."""
 
-    def __init__(self, pair: Pair, copies: int) -> None:
+    def __init__(self, subject: Subject, pair: Pair, copies: int) -> None:
+        self.subject, pair = subject, subject.as_seen(pair)
         rng, sides = np.random.default_rng(0), [0] * copies + [1] * copies
         self.exact = [pair_copy(pair, side, rng, noisy=False) for side in sides]
         self.blurred = [pair_copy(pair, side, rng) for side in sides if pair.rounded]
@@ -66,10 +65,10 @@ class _Sample:
         distance, spread = _distance_and_spread(values)
         if not np.isfinite(distance + spread):  # NaN, or outputs that are all zero
             self.trials.append(Separation(None, None, None))
-        elif spread > INVARIANT:
+        elif spread > invariance_limit(self.subject):
             self.trials.append(Separation(None, distance, spread))
         else:
-            threshold = MARGIN * max(spread, ROUNDING)
+            threshold = MARGIN * max(spread, self.subject.rounding)
             if self.blurred:  # nor may the difference be one that the file's rounding can make
                 threshold = max(threshold, 5 * _distance_and_spread(function(self.blurred))[1])
             self.trials.append(Separation(distance > threshold, distance, spread))

@@ -103,6 +103,20 @@ class SeesChirality(Sound):
         return s + torch.linalg.det(scatter(edge, receiver, dim_size=len(s)))[:, None]
 
 
+class WithE3nn(Sound):
+    def __init__(self, num_layers):
+        from e3nn import o3
+
+        super().__init__(num_layers)
+        self.register_buffer("coupling", o3.wigner_3j(1, 1, 2))
+
+    def finish(self, s, batch):
+        sender, receiver = batch.edge_index
+        edge = self.edge_vectors(batch, sender, receiver)
+        tensors = torch.einsum("ei,ej,ijk->ek", edge, edge, self.coupling)
+        return s + scatter(tensors, receiver, dim_size=len(s)).square().sum(1, keepdim=True)
+
+
 class EnergyWithOffset(Sound):
     def forward(self, batch):
         return super().forward(batch)[:, 0] - 60_000 * torch.bincount(batch.batch)

@@ -1,10 +1,15 @@
 import json
 
+import numpy as np
 import pytest
+import torch
+from torch import nn
 
-from app import InputError, assert_sound, audit
+from app import InputError, PairClassifier, assert_sound, audit
 from app.experiments.audit import gradients, receptive_field, symmetry
-from app.experiments.audit.api import model_config
+from app.experiments.audit.probes import generic_graphs
+from app.experiments.audit.subjects import checkpoint_subject, instance_subject, model_config
+from app.subjects.batching import to_batch
 from app.subjects.network import NetworkSubject
 from tests.experiments import planted
 from tests.places import MY_NET, PAIRS, PERIODIC_PAIR, PLANTED, ROOT
@@ -174,7 +179,8 @@ def test_the_seed_and_the_output_folder_are_as_typed(gwl, tmp_path):
     ("overrides", "message"),
     [
         ("", "Name a model"),
-        ("model=tfn ckpt_path=nope.ckpt", "ckpt_path would have no effect"),
+        ("model=tfn ckpt_path=nope.ckpt", "model would have no effect"),
+        ("ckpt_path=nope.ckpt", "no checkpoint file"),
         ("model=tfn recipe.lr=0.1", "only with train=true"),
         ("model=tfn train=no trainer.max_epochs=3", "only with train=true"),
         ("model=tfn train=perhaps", "true or false"),
@@ -183,3 +189,25 @@ def test_the_seed_and_the_output_folder_are_as_typed(gwl, tmp_path):
 )
 def test_a_setting_without_effect_is_refused(gwl, overrides, message):
     assert message in gwl("audit", *overrides.split()).refusal()
+
+
+def test_a_module_is_audited_with_its_own_weights_and_left_as_it_is():
+    module = planted.Sound(num_layers=2)
+    nn.init.zeros_(module.updates[1].weight)  # so that its second layer hears nothing
+    card = audit(module)
+    assert (card["num_layers"], card["violations"], card["min_layers"]) == (1, [], {})
+    assert module.training and module.output.weight.dtype == torch.float32
+
+
+def test_rounded_constants_in_a_module_are_no_broken_symmetry():
+    subject = instance_subject(planted.WithE3nn(num_layers=1), None, {"num_layers": 1})
+    rotation = symmetry.measure(subject).result["rotation"]
+    assert rotation.ok and rotation.error > 1e-10
+
+
+def test_a_checkpoint_is_audited_with_its_trained_weights():
+    path = ROOT / "tests" / "training" / "format_1_solved.ckpt"
+    subject, batch = checkpoint_subject(path, None), to_batch(generic_graphs(), torch.float32)
+    trained = PairClassifier.load_from_checkpoint(path).network(batch).detach()
+    assert np.allclose(subject.functions[0](generic_graphs()), trained, rtol=1e-4, atol=1e-5)
+    assert not symmetry.measure(subject).violations

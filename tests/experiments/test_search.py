@@ -6,7 +6,7 @@ from ase.build import molecule
 from scipy.spatial.distance import pdist
 
 from app import InputError, compare, search
-from app.experiments.audit.api import model_config
+from app.experiments.audit.subjects import model_config
 from app.oracle.files import file_pair
 from app.subjects.network import NetworkSubject
 from tests.experiments import planted

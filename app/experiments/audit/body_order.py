@@ -14,7 +14,9 @@ ARM = 1.7  # Å
 
 def measure(subject: NetworkSubject) -> Measured[int | None]:
     """The order that the first pair which it cannot separate was made to defeat."""
-    one_layer, pairs = subject.with_layers(1), ladder()
+    if not subject.can_be_rebuilt and subject.model.num_layers > 1:
+        return Measured(None)
+    one_layer, pairs = subject.with_layers(1) if subject.can_be_rebuilt else subject, ladder()
     for order, pair in enumerate(pairs, start=1):
         if not (separated := separation(one_layer, with_bonds_alone(pair, subject)).separated):
             return Measured(None if separated is None else order)

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.config.blame import CodeError
 from app.config.schema import Arguments, Training
+from app.errors import InputError
 from app.experiments.audit import (
     body_order,
     chirality,
@@ -35,6 +36,7 @@ from app.geometry.graph import Pair
 from app.oracle.bound import Bound
 from app.report.wording import counted, some_of
 from app.subjects.network import NetworkSubject
+from app.subjects.subject import ROUNDING
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ def report_card(
         "chirality": chirality.measure,
         "highest_fold": fold.measure,
     }
+    if training and subject.trained:
+        raise InputError("train would have no effect on weights that are trained already.")
     require_signal(subject)
     measured = {}
     for key, measure in sections.items():
@@ -105,11 +109,31 @@ def report_card(
         **{key: section.result for key, section in measured.items()},
         violations=violations,
         warnings=warnings,
-        notes=[text for section in measured.values() for text in section.notes],
+        notes=[
+            *_on_the_weights(subject),
+            *(text for one in measured.values() for text in one.notes),
+        ],
         summary=summary(
             name, bound, measured["pairs"].result, measured["suite"].result, bool(violations)
         ),
     )
+
+
+def _on_the_weights(subject: NetworkSubject) -> list[str]:
+    if subject.trained is None:
+        return []
+    if not subject.can_be_rebuilt:
+        notes = ["The module's own weights are audited, so what needs other depths is left out."]
+        rounded = (
+            f"Its constants were built in float32, so {subject.rounding:.0e} counts as rounding."
+        )
+        return notes + [rounded] * (subject.rounding > ROUNDING)
+    fresh = "other depths"
+    if subject.has_equivariant_readout:
+        fresh += (
+            f" and the {'equivariant' if subject.trained.serves(False) else 'invariant'} readout"
+        )
+    return [f"The checkpoint's weights are audited, and fresh ones for {fresh}."]
 
 
 def require_signal(subject: NetworkSubject) -> None:

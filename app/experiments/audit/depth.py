@@ -20,6 +20,8 @@ class Depth:
 
 
 def measure(subject: NetworkSubject) -> Measured[dict[str, Depth]]:
+    if not subject.can_be_rebuilt:
+        return Measured({})
     pairs = {k: subject.as_seen(kchains(k)) for k in CHAINS}
     gwl = {k: judge(pair).iterations["gwl"] for k, pair in pairs.items()}
     depths = {k: Depth(None, gwl[k], reliable=True) for k in CHAINS}

@@ -5,10 +5,10 @@ import numpy as np
 from app.experiments.audit.probes import generic_graphs
 from app.geometry.graph import Array, lengths
 from app.geometry.motion import MIRROR, displaced, random_copy, random_rotation, rotated
-from app.subjects.separation import INVARIANT
 from app.subjects.subject import Function
 
 GRAPHS = 12
+ORTHOGONAL = 1e-12
 
 
 def readout_error(function: Function, group: str, is_exact: bool) -> float:
@@ -22,7 +22,7 @@ def readout_error(function: Function, group: str, is_exact: bool) -> float:
         return np.nan
     products = before @ before.T
     error = np.abs(after @ after.T - products).max() / np.abs(products).max()
-    if error < INVARIANT or not is_exact:
+    if error < ORTHOGONAL or not is_exact:
         return error
     before, after = _turned(function, group, 2 * before.shape[1] + GRAPHS)
     fitted = before @ np.linalg.lstsq(before, after, rcond=1e-14)[0]

@@ -28,7 +28,7 @@ class ReceptiveField:
 
 def measure(subject: NetworkSubject) -> Measured[ReceptiveField]:
     declared = subject.bound.hops
-    measured = _hops(subject, declared + BEYOND)
+    measured = hops_heard(subject, declared + BEYOND)
     is_within, cutoff = None if measured is None else measured <= declared, subject.bound.cutoff
     if cutoff is None:
         keeps_to_its_graph = given_edges = _uses_given_edges(subject, bool(measured))
@@ -63,7 +63,7 @@ def _uses_given_edges(subject: Subject, passes_messages: bool) -> bool | None:
     return not hears_strangers and (hears_edges or not passes_messages)
 
 
-def _hops(subject: NetworkSubject, most: int) -> int | None:
+def hops_heard(subject: NetworkSubject, most: int) -> int | None:
     """A node that looks t hops hears two marks that are up to 2t hops apart."""
     far = 2 * most + 1
     for distance in range(far - 1, 0, -1):

@@ -13,7 +13,7 @@ from app.experiments.audit.section import Measured
 from app.geometry.graph import Graph, lengths
 from app.geometry.motion import MIRROR, displaced, random_rotation, relabelled, rewrapped, rotated
 from app.subjects.network import NetworkSubject
-from app.subjects.separation import INVARIANT
+from app.subjects.subject import invariance_limit
 
 MOVES: dict[str, Callable[[Graph, np.random.Generator], Graph]] = {
     "rotation": lambda graph, rng: rotated(graph, random_rotation(rng)),
@@ -63,7 +63,7 @@ def measure(subject: NetworkSubject) -> Measured[dict[str, Symmetry]]:
 
 
 def follows_shift(subject: NetworkSubject) -> bool:
-    return _is_rounding(_error_if_it_runs(subject, "periodic"))
+    return _is_rounding(subject, _error_if_it_runs(subject, "periodic"))
 
 
 def _check(subject: NetworkSubject, name: str) -> Symmetry:
@@ -75,7 +75,7 @@ def _check(subject: NetworkSubject, name: str) -> Symmetry:
     # A model may well refuse crystals. If it fails on molecules, there is nothing to audit.
     error = (_error_if_it_runs if name == "periodic" else relative_error)(subject, name)
     return Symmetry(
-        ok=_is_rounding(error),
+        ok=_is_rounding(subject, error),
         declared=declared,
         error=error,
         error_float32=_error_if_it_runs(subject.in_float32, name),
@@ -115,8 +115,8 @@ def _error_if_it_runs(subject: NetworkSubject, name: str, autocast: bool = False
         return None
 
 
-def _is_rounding(error: float | None) -> bool:
-    return error is not None and error < INVARIANT
+def _is_rounding(subject: NetworkSubject, error: float | None) -> bool:
+    return error is not None and error < invariance_limit(subject)
 
 
 def _finding(name: str, error: float | None) -> str:

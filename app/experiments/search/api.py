@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from app.experiments.audit.api import Model, model_config
+from app.experiments.audit.subjects import model_config
 from app.experiments.search.run import BUDGET, Request, require_room, run_search, write_search
 from app.storage import Json, plain_data, writable_folder
 from app.subjects.network import NetworkSubject
 
 
 def search(
-    model: Model,
+    model: Any,
     *,
     start: Any = None,
     cutoff: float | None = None,

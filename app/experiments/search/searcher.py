@@ -17,7 +17,7 @@ from app.experiments.search.starts import Start
 from app.geometry.graph import Array, Graph
 from app.geometry.neighbours import DEFAULT_CUTOFF, connect
 from app.subjects.network import NetworkSubject
-from app.subjects.separation import INVARIANT
+from app.subjects.subject import invariance_limit
 
 # One output has level sets everywhere, so it takes more outputs than there are coordinates.
 OUTPUTS, MOST_WEIGHTS = 32, 16
@@ -73,7 +73,7 @@ def _require_invariance(subject: NetworkSubject) -> None:
     require_signal(subject)
     for name in ("rotation", "translation", "permutation", "batching"):
         error = relative_error(subject, name)
-        if error is None or error > INVARIANT:
+        if error is None or error > invariance_limit(subject):
             raise CodeError(
                 f"{subject.model.name} breaks {name}, so that even copies of one structure get "
                 "different outputs. Run gwl audit on it first."

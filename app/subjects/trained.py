@@ -1,0 +1,72 @@
+"""One set of trained weights: a user's module, or the network of a checkpoint."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from app.config.blame import blaming
+from app.config.schema import ModelConfig
+from app.errors import InputError
+from app.subjects.building import build_network
+from app.subjects.subject import ROUNDING
+
+FLOAT32 = 1e-7  # relative
+
+
+@dataclass(frozen=True)
+class Instance:
+    """It is copied, and never changed."""
+
+    module: nn.Module
+    rounding: float = ROUNDING
+    model = None  # nothing says how to build another
+
+    def serves(self, equivariant: bool) -> bool:
+        return True
+
+    def network(self, dtype: torch.dtype) -> nn.Module:
+        with blaming(type(self.module), "could not be copied"):
+            return deepcopy(self.module).to("cpu", dtype).eval()
+
+    @property
+    def has_rounded_constants(self) -> bool:
+        """Clebsch-Gordan coefficients, say, stay as rounded as they were built."""
+        buffers = self.module.buffers()
+        return any(one.is_floating_point() and one.dtype != torch.float64 for one in buffers)
+
+
+@dataclass(frozen=True)
+class Saved:
+    model: ModelConfig
+    equivariant: bool
+    weights: Mapping[str, Tensor]
+    rounding = ROUNDING
+
+    def serves(self, equivariant: bool) -> bool:
+        return equivariant == self.equivariant
+
+    def network(self, dtype: torch.dtype) -> nn.Module:
+        """Built afresh, so that a constant which was saved rounded keeps its exact value."""
+        network = build_network(self.model, 0, dtype, self.equivariant)
+        exact = {
+            name: buffer
+            for name, buffer in network.named_buffers()
+            if name in self.weights and _is_rounded_copy(self.weights[name], buffer)
+        }
+        try:
+            network.load_state_dict({**self.weights, **exact})
+        except RuntimeError as error:
+            raise InputError("The model has changed since the checkpoint was written.") from error
+        return network.eval()
+
+
+Trained = Instance | Saved
+
+
+def _is_rounded_copy(saved: Tensor, fresh: Tensor) -> bool:
+    return saved.shape == fresh.shape and torch.allclose(
+        saved.to(fresh), fresh, 10 * FLOAT32, FLOAT32
+    )

@@ -1,0 +1,2 @@
+target: chgnet.model.dynamics:CHGNetCalculator
+requires: chgnet

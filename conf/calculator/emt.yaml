@@ -1,0 +1,1 @@
+target: ase.calculators.emt:EMT

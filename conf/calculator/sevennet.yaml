@@ -1,0 +1,3 @@
+target: sevenn.calculator:SevenNetCalculator
+requires: sevenn
+model: 7net-0

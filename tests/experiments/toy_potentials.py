@@ -1,0 +1,84 @@
+"""A smooth pair potential, and the same with one fault at a time."""
+
+import numpy as np
+from ase.calculators.calculator import Calculator
+from ase.neighborlist import neighbor_list
+
+
+class Smooth(Calculator):
+    implemented_properties = ("energy", "forces")
+
+    def __init__(self, cutoff=4.5):
+        super().__init__()
+        self.cutoff = cutoff
+
+    def calculate(self, atoms, properties, system_changes):
+        super().calculate(atoms, properties, system_changes)
+        centre, vectors = self.neighbours(atoms)
+        # A complex step gives the exact derivative.
+        pulls = [self.pair(vectors + 1e-20j * axis).imag * 1e20 for axis in np.eye(3)]
+        forces = np.stack([np.bincount(centre, pull, len(atoms)) for pull in pulls], axis=1)
+        self.results = self.finish(atoms, self.pair(vectors).sum() / 2, forces)
+
+    def neighbours(self, atoms):
+        if atoms.pbc.any():
+            return neighbor_list("iD", atoms, self.cutoff)
+        table = atoms.get_all_distances()
+        centre, other = np.nonzero((table > 0) & (table < self.cutoff))
+        return centre, atoms.positions[other] - atoms.positions[centre]
+
+    def pair(self, vectors):
+        r = np.sqrt((vectors**2).sum(axis=1))
+        return self.well(r) * self.envelope(r)
+
+    def well(self, r):
+        return 3 * (np.exp(-3 * (r - 1.3)) - 2 * np.exp(-1.5 * (r - 1.3)))
+
+    def envelope(self, r):
+        return (1 - (r / self.cutoff) ** 2) ** 3
+
+    def finish(self, atoms, energy, forces):
+        return {"energy": energy, "forces": forces}
+
+
+class InFloat32(Smooth):
+    def finish(self, atoms, energy, forces):
+        return {"energy": np.float32(energy - 600 * len(atoms)), "forces": np.float32(forces)}
+
+
+class HardCutoff(Smooth):
+    def envelope(self, r):
+        return 1
+
+
+class ScaledForces(Smooth):
+    def finish(self, atoms, energy, forces):
+        return {"energy": energy, "forces": 1.01 * forces}
+
+
+class FavoursAnAxis(Smooth):
+    def pair(self, vectors):
+        return super().pair(vectors) * (1 + 1e-3 * vectors[:, 0] ** 2)
+
+
+class GrowsWithTheSquare(Smooth):
+    def finish(self, atoms, energy, forces):
+        return {"energy": energy + 1e-4 * len(atoms) ** 2, "forces": forces}
+
+
+class HasAHole(Smooth):
+    def well(self, r):
+        return super().well(r) - 500 * np.exp(-((r / 0.3) ** 2))
+
+
+class HasNoWall(Smooth):
+    def well(self, r):
+        return -3 * np.exp(-((r - 1.3) ** 2))
+
+
+class WithoutNitrogen(Smooth):
+    def finish(self, atoms, energy, forces):
+        print("a banner on standard output")
+        if 7 in atoms.numbers:
+            raise KeyError("N")
+        return super().finish(atoms, energy, forces)
