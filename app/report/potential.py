@@ -30,7 +30,7 @@ def potential_facts(card: Json) -> list[tuple[str, str]]:
         return _length(reach[key]) + " or more" * (reach[key] is not None and reach[key] == longest)
 
     def check(result: Json, unit: str = " eV") -> str:
-        size = "" if result["error"] is None else f", {result['error']:.0e}{unit}"
+        size = "" if not result["error"] else f", {result['error']:.0e}{unit}"
         return STATES[result["ok"]] + size
 
     is_measured = any(value is not None for value in card["dimers"][card["elements"][0]])

@@ -52,9 +52,7 @@ def _twists(axes: Axes, cards: Sequence[Json]) -> None:
     axes.set(yscale="log", xlabel="H to H along the chain, Å", ylabel="eV")
     axes.set_ylim(bottom=least / 3)
     axes.yaxis.set_major_formatter("{x:g}")
-    axes.set_title(
-        "Flat against twisted cumulenes (shaded: lost in the noise)", loc="left", fontsize=10
-    )
+    axes.set_title("A cumulene's twist (shaded: lost in the noise)", loc="left", fontsize=10)
     axes.legend(frameon=False, fontsize=8, loc="center right")
 
 

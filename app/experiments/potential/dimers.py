@@ -16,6 +16,7 @@ SPACING = 0.1  # Å
 EVEN = np.arange(2, 81) * SPACING
 DISTANCES = np.append(EVEN, [8.5, 9, 10, 12, 20]).round(1)
 OUTSIDE = 1e-3  # Å added to each, so that an atom at a round cutoff is outside it
+COLLAPSED = 0.1  # of the barrier; a wall that falls back this low is none
 SMOOTH_FROM = 0.6  # Å
 LEAST_JUMP, LEAST_FORCE, LEAST_HOLE = 1e-6, 1e-8, 0.1  # eV, eV/Å, eV
 
@@ -105,22 +106,26 @@ def repulsion(bench: Bench, symbol: str, curve: Curve) -> tuple[Repulsion, list[
     bonded, short, closest = (np.where(zone, energies, np.nan) for zone in zones)
     if np.isnan(bonded).all() or np.isnan(closest).all():
         return Repulsion(None), []
-    at_bond, bond, wall = np.nanargmin(bonded), float(np.nanmin(bonded)), float(np.nanmin(closest))
-    if np.nanmin(short) < bond - LEAST_HOLE:
-        fault, at = "hole", int(np.nanargmin(short))
-    elif wall <= 0:
-        fault, at = "no wall", int(np.nanargmin(closest))
-    else:
-        return Repulsion(True, None, bond, float(np.nanmax(energies)), wall), []
-    barrier = float(np.nanmax(energies[at : at_bond + 1]))
+    at_bond, bond, wall = (
+        int(np.nanargmin(bonded)),
+        float(np.nanmin(bonded)),
+        float(np.nanmin(closest)),
+    )
+    is_hole = np.nanmin(short) < bond - LEAST_HOLE
+    at = int(np.nanargmin(short if is_hole else closest))
+    barrier = float(np.nanmax(energies[at:]))
+    if not is_hole and wall > COLLAPSED * barrier:
+        return Repulsion(True, None, bond, barrier, wall), []
+    fault, energy = "hole" if is_hole else "no wall", energies[at]
     text = (
-        f"{symbol}2 has {'a hole' if fault == 'hole' else fault}: at {DISTANCES[at]:g} Å it lies "
-        f"{-energies[at]:,.{int(energies[at] > -100)}f} eV below the separate atoms, and its bond {-bond:.1f} eV below"
+        f"{symbol}2 has {'a hole' if is_hole else fault}: at {DISTANCES[at]:g} Å its energy is "
+        f"{energy:,.{int(abs(energy) < 100)}f} eV, from 0 for separate atoms and {bond:.1f} "
+        "at best for a bond"
     )
     if bench.reference and (real := bench.reference_gap(curve.names[at_bond], curve.names[at])):
         text += f"; {bench.reference.name} puts it {real:,.0f} eV above the bond"
     text += f". The barrier on the way in is {barrier:,.0f} eV." if barrier > 1 else "."
-    finding = Finding(f"repulsion_{symbol}", WARNING, text, curve.names[: at_bond + 1])
+    finding = Finding(f"repulsion_{symbol}", WARNING, text, curve.names[: max(at_bond, at + 5) + 1])
     return Repulsion(False, fault, bond, barrier, wall), [finding]
 
 

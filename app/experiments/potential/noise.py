@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from ase import Atoms
-from ase.build import molecule
+from ase.collections import g2
 
 from app.errors import InputError
 from app.experiments.potential.species import DECIMALS, Species, moved
@@ -41,7 +41,7 @@ class Noise:
 
 def molecules(species: Species) -> list[Atoms]:
     """Small, and distorted until they have no symmetry and sizeable forces."""
-    rng, built = np.random.default_rng(0), map(molecule, MOLECULES)
+    rng, built = np.random.default_rng(0), [g2[name] for name in MOLECULES]
     shaken = (
         Graph(one.numbers, one.positions + rng.normal(0, 0.06, (len(one), 3))) for one in built
     )

@@ -12,7 +12,7 @@ from ase import Atoms
 
 from app.experiments.potential.noise import MARGIN
 from app.experiments.potential.section import BLIND_SPOT, VIOLATION, Bench, Finding
-from app.experiments.potential.species import Species
+from app.experiments.potential.species import Species, control
 from app.families.suite.catalogue import suite_pair
 from app.families.suite.rotors import rotor
 from app.files.in_memory import from_atoms
@@ -66,19 +66,24 @@ class Path:
 
 
 def probes(species: Species) -> dict[str, Atoms]:
-    paths = _paths(species).values()
-    return {name: species.atoms(graph) for path in paths for name, graph in path.structures.items()}
+    found: dict[str, Atoms] = {}
+    for name, path in _paths(species).items():
+        found |= {key: species.atoms(graph) for key, graph in path.structures.items()}
+        found[f"{name}_control"] = control(found[path.steps[0][0]])
+    return found
 
 
 def measure(
     bench: Bench, bound: Bound | None, is_symmetric: bool
 ) -> tuple[dict[str, PairEnergy], list[Finding]]:
     found, paths = {}, _paths(bench.species)
+    blur = _blur(bench, paths)
     for name, path in paths.items():
         energies = np.array([bench.potential.energies(step) for step in path.steps])
         if np.isnan(energies).any():
             continue
-        difference, noise = float(np.ptp(energies, axis=1).max()), bench.noise_of(path.structures)
+        difference, names = float(np.ptp(energies, axis=1).max()), list(path.structures)
+        noise = max(bench.noise_of(names), blur * bench.pull(names))
         separated, mirrored = difference > MARGIN * noise, name.startswith("chirality")
         allowed = (
             None if bound is None else any(_is_allowed(bench, step, bound) for step in path.steps)
@@ -103,6 +108,15 @@ def tensor_order(bench: Bench, found: dict[str, PairEnergy], cutoff: float | Non
     return (
         max((fold for fold, one in rotors.items() if one.separated), default=0) if rotors else None
     )
+
+
+def _blur(bench: Bench, paths: dict[str, Path]) -> float:
+    """In Å: how far copies of one structure differ in energy, over the size of their forces."""
+    copies = [(path.steps[0][0], f"{name}_control") for name, path in paths.items()]
+    misses = np.array(
+        [np.ptp(bench.potential.energies(two)) / max(bench.pull(two), 1) for two in copies]
+    )
+    return float(np.sqrt(np.nanmean(misses**2))) if np.isfinite(misses).any() else 0.0
 
 
 def _findings(bench: Bench, found: dict[str, PairEnergy], paths: dict[str, Path]) -> list[Finding]:

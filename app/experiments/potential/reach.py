@@ -10,7 +10,7 @@ from ase import Atoms
 
 from app.experiments.potential.noise import MARGIN
 from app.experiments.potential.section import BLIND_SPOT, Bench, Finding
-from app.experiments.potential.species import Species, moved
+from app.experiments.potential.species import Species, control, moved
 from app.families.suite.construction import bent_chain
 from app.families.suite.rotors import rotor
 from app.geometry.graph import lengths
@@ -56,10 +56,7 @@ def probes(species: Species) -> dict[str, Atoms]:
             name: species.atoms(rotor((2, 2), n + 2, angle, *SHAPE))
             for name, angle in zip(_path(n), ANGLES, strict=True)
         }
-        atoms = found[_path(n)[2]]
-        centre = atoms.positions[0]
-        turned = centre + (atoms.positions - centre) @ rotation_about([0, 0, 1], 37).T
-        found[f"twist_{n}_control"] = moved(atoms, turned + np.array([0.3, -0.2, 0.4]))
+        found[f"twist_{n}_control"] = control(found[_path(n)[2]])
     chain = bent_chain([180] * (CHAIN - 3), 1.35, 125)
     chain.pos[:] = chain.pos @ rotation_about([0, 1, 0], -27.5).T  # along z
     still = species.atoms(chain)
@@ -95,14 +92,14 @@ def _twists(bench: Bench) -> dict[int, Twist]:
         n: [_torque(bench, name, n) for name in (_path(n)[2], f"twist_{n}_control")]
         for n in INNER_ATOMS
     }
-    for n, (torque, control) in torques.items():
+    for n, (torque, again) in torques.items():
         energies = potential.energies(_path(n))
         if np.isnan(energies).any():
             continue
         # One control can agree by luck, so those of the next shorter and all longer chains count.
         nearby = [abs(a - b) for m, (a, b) in torques.items() if m >= n - 1 and np.isfinite(a - b)]
         torque_noise = (
-            max(*nearby, bench.noise.precision, 1e-8) if np.isfinite(torque - control) else None
+            max(*nearby, bench.noise.precision, 1e-8) if np.isfinite(torque - again) else None
         )
         noise, real = (
             bench.noise_of(_path(n)),

@@ -1,6 +1,6 @@
 """What the sections of a potential's card share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,12 +37,15 @@ class Bench:
     noise: Noise
     reference: Potential | None = None
 
-    def noise_of(self, names: Iterable[str]) -> float:
+    def noise_of(self, names: Sequence[str]) -> float:
         """In the energies of these probes. Large forces magnify the rounding of the positions."""
-        labels = [label for name in names if (label := self.potential.label(name))]
-        pull = max(0 if one.forces is None else float(np.linalg.norm(one.forces)) for one in labels)
-        energies = np.array([label.energy for label in labels])
+        energies, pull = self.potential.energies(names), self.pull(names)
         return max(self.noise.at(energies), self.noise.energy, pull * self.noise.position)
+
+    def pull(self, names: Sequence[str]) -> float:
+        """The largest norm of the forces on these probes, or 1 eV/Å where there are none."""
+        forces = [getattr(self.potential.label(name), "forces", None) for name in names]
+        return max((float(np.linalg.norm(one)) for one in forces if one is not None), default=1.0)
 
     def reference_says(self, difference: float | None) -> str:
         if self.reference is None or difference is None:

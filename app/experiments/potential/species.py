@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
 from app.geometry.graph import Array, Graph
+from app.geometry.motion import rotation_about
 
 ORGANIC = (1, 6, 7, 8)
 MAX_ELEMENTS = 20
@@ -67,13 +68,20 @@ class Species:
 
 
 def boxed(z: ArrayLike, pos: ArrayLike) -> Atoms:
-    atoms = Atoms(z, pos)
-    atoms.center(vacuum=VACUUM)
-    return rounded(atoms)
+    points = np.asarray(pos) - np.min(pos, axis=0) + VACUUM
+    return rounded(Atoms(z, points, cell=np.diag(points.max(axis=0) + VACUUM)))
 
 
 def moved(atoms: Atoms, pos: Array) -> Atoms:
     return rounded(Atoms(atoms.numbers, pos, cell=atoms.cell, pbc=atoms.pbc))
+
+
+def control(atoms: Atoms) -> Atoms:
+    """The same structure with other rounding: turned about z, and shifted."""
+    turn, centre = rotation_about([0, 0, 1], 37).T, atoms.positions.mean(axis=0)
+    pos = centre + (atoms.positions - centre) @ turn + np.array([0.3, -0.2, 0.4])
+    cell = atoms.cell.array @ turn if atoms.pbc.any() else atoms.cell
+    return rounded(Atoms(atoms.numbers, pos, cell=cell, pbc=atoms.pbc))
 
 
 def rounded(atoms: Atoms) -> Atoms:

@@ -57,7 +57,10 @@ def measure(bench: Bench) -> tuple[dict[str, Check], list[Finding]]:
         if np.isnan(errors).all():
             checks[name] = Check(None, None)
             continue
-        error, noise = float(np.nanmax(errors)), bench.noise_of(np.ravel(pairs))
+        error, noise = (
+            float(np.nanmax(errors)),
+            bench.noise_of([probe for pair in pairs for probe in pair]),
+        )
         allowance = LATTICE_SUMS if name == "periodic" else 0
         checks[name] = Check(error <= max(MARGIN * noise, allowance), error)
         if not checks[name].ok:
