@@ -22,6 +22,9 @@ def add_oracle_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--format", help="such as xyz or vasp (default: by the files' names)")
     parser.add_argument("--elements", metavar="Ni,Al", help="of a LAMMPS file's types, in order")
+    parser.add_argument(
+        "--tests", metavar="fwl_2,nwl_2_1", help="costly tests to add: fwl_2, fwl_3, nwl_T_D"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
 
 

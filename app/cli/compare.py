@@ -1,4 +1,4 @@
-"""Run every test on two structures: XYZ, SDF, PDB, CIF, a pair JSON, or what ASE reads.
+"""Run the tests on two structures: XYZ, SDF, PDB, CIF, graph6, a pair JSON, or what ASE reads.
 
 gwl compare data/cis_butene.xyz data/trans_butene.xyz --cutoff 1.7
 """
@@ -32,6 +32,7 @@ def main(arguments: Namespace) -> int:
     from app.files.reading import Hints
     from app.oracle.colours.joint import PERIODIC_DEPTH
     from app.oracle.compare.comparison import summarise
+    from app.oracle.hierarchy import requested_tests
     from app.oracle.verdicts import judge
     from app.report.comparison import comparison_lines
     from app.storage import to_json
@@ -41,7 +42,7 @@ def main(arguments: Namespace) -> int:
         arguments.files, arguments.cutoff, arguments.tolerance, arguments.frames, hints
     )
     layers = PERIODIC_DEPTH if arguments.layers is None else arguments.layers
-    verdicts = judge(pair, arguments.group, layers)
+    verdicts = judge(pair, arguments.group, layers, requested_tests(arguments.tests))
     result = summarise(pair, verdicts)
     if arguments.plot:
         from app.oracle.compare.colouring import colouring

@@ -3,7 +3,7 @@
 gwl scan train.xyz --cutoff 4,5,6 --against test.xyz --write clean.xyz --plot scan.png
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from app.cli.arguments import add_oracle_flags
 
@@ -19,15 +19,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--cutoff",
         type=cutoffs,
         action="extend",
-        required=True,
         metavar="R[,R…]",
-        help="in Å; all are compared, and the first is reported in full",
+        help="in Å, needed with positions; all are compared, and the first is reported in full",
     )
     add("--layers", type=int, metavar="L", help="the model's depth (default: any)")
     add("--label", help="the target, such as forces (default: the energy)")
     add("--against", action="append", metavar="TEST_FILE", help="find its frames that leak")
     add(
-        "--within", type=float, default=0.02, metavar="D", help="near repeats, in Å (default: 0.02)"
+        "--within", type=float, default=SUPPRESS, metavar="D", help="near repeats (default: 0.02 Å)"
     )
     add("--write", metavar="FILE", help="save the set without near-duplicates and leaking frames")
     add("--plot", metavar="FILE", help="draw the distances and the cutoffs")

@@ -17,6 +17,7 @@ READERS = {
     **dict.fromkeys(["cif", "mmcif"], "cif"),
     **dict.fromkeys(["lammpstrj", "dump", "lammps-dump-text"], "lammps"),
     **dict.fromkeys(["poscar", "contcar", "vasp"], "poscar"),
+    **dict.fromkeys(["g6", "graph6"], "graph6"),
     "json": "pair_json",
     "npz": "npz",
     "db": "ase_db",

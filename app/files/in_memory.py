@@ -1,5 +1,6 @@
-"""Frames from ASE `Atoms`, PyG `Data` and arrays."""
+"""Frames from ASE `Atoms`, PyG `Data`, networkx graphs and arrays."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,15 +18,40 @@ ASE_PER_ATOM = {"forces", "energies", "stresses", "charges", "magmoms"}
 def converted(source: Any) -> Frame:
     if hasattr(source, "get_atomic_numbers"):
         return from_atoms(source)
+    if hasattr(source, "is_multigraph"):
+        return from_networkx(source)
     if hasattr(source, "to_dict"):  # PyG
-        source = source.to_dict()
+        source = _with_types(source)
     if isinstance(source, tuple | list) and len(source) in (2, 3):
         source = dict(zip(("z", "pos", "edges"), source, strict=False))
-    if not isinstance(source, Mapping) or not {"z", "pos"} <= source.keys():
-        raise InputError("expected a path, ASE Atoms, PyG Data with z and pos, or (z, pos)")
+    if not isinstance(source, Mapping) or not is_a_graph(source):
+        raise InputError(
+            "expected a path, ASE Atoms, a networkx graph, PyG Data with z and pos or with "
+            "edge_index, or (z, pos)"
+        )
     return from_fields(
         {key: v.detach().cpu().numpy() if hasattr(v, "detach") else v for key, v in source.items()}
     )
+
+
+def is_a_graph(fields: Mapping[str, Any]) -> bool:
+    return "z" in fields and any(
+        fields.get(key) is not None for key in ("pos", "edges", "edge_index")
+    )
+
+
+def from_networkx(source: Any) -> Frame:
+    """Nodes may have the attributes `z` and `pos`, if all of them do."""
+    if source.is_directed() or source.is_multigraph():
+        raise InputError("the tests are for undirected graphs with single edges")
+    fields: dict[str, Any] = {"z": [1] * len(source)}
+    for key in ("z", "pos"):
+        values = [value for _, value in source.nodes(data=key) if value is not None]
+        if 0 < len(values) < len(source):
+            raise InputError(f"only some of its nodes have the attribute {key}")
+        fields |= {key: values} if values else {}
+    place = {node: i for i, node in enumerate(source)}
+    return from_fields(fields | {"edges": [(place[a], place[b]) for a, b in source.edges]})
 
 
 def from_atoms(atoms: Any) -> Frame:
@@ -53,13 +79,28 @@ def from_fields(fields: Mapping[str, Any]) -> Frame:
     elif np.any(fields.get("shift", 0)):
         raise InputError("periodic edges need a cell")
     graph = Graph.from_arrays(
-        fields["z"], fields["pos"], () if edges is None else edges, fields.get("vectors"), lattice
+        fields["z"],
+        fields.get("pos"),
+        () if edges is None else edges,
+        fields.get("vectors"),
+        lattice,
     )
     labels = {key: value for key, value in fields.items() if key not in GEOMETRY}
     arrays = {key: np.asarray(v) for key, v in labels.items() if _is_per_atom(v, len(graph))}
     properties = {key: value for key, value in labels.items() if key not in arrays}
-    tolerance = DEFAULT_TOLERANCE if np.asarray(fields["pos"]).dtype == np.float32 else EXACT
+    tolerance = DEFAULT_TOLERANCE if np.asarray(fields.get("pos")).dtype == np.float32 else EXACT
     return Frame(graph, tolerance, properties, arrays, edges is not None, box)
+
+
+def _with_types(data: Any) -> dict[str, Any]:
+    """A graph without positions needs no `z`, unless its nodes have features."""
+    fields = data.to_dict()
+    if "z" in fields or "pos" in fields or "edge_index" not in fields:
+        return fields
+    if "x" in fields and (fields["x"] != fields["x"][0]).any():
+        raise InputError("the tests do not read x; give each kind of node a number in z")
+    with warnings.catch_warnings(action="ignore"):  # PyG may have to count the nodes in edge_index
+        return fields | {"z": np.ones(data.num_nodes)}
 
 
 def _is_per_atom(value: Any, atoms: int) -> bool:

@@ -29,6 +29,7 @@ def read_pair(
         if value is not None:
             require_positive(name, value)
     first, second = _two_frames(sources, frames, hints)
+    _require_positions_for(first.graph, second.graph, cutoff=cutoff, tolerance=tolerance)
     tolerance = tolerance or max(first.tolerance, second.tolerance)
     graphs, cutoff = [first.graph, second.graph], cutoff or _own_cutoff(first, second)
     if cutoff is None and first.has_edges != second.has_edges:
@@ -43,7 +44,7 @@ def read_pair(
         (graphs[0], graphs[1]),
         name,
         tolerance=tolerance,
-        rounded=True,
+        rounded=first.graph.has_positions,
         notes=notes,
         as_given=(first.graph, second.graph),
     )
@@ -55,10 +56,20 @@ def read_structure(source: Any, cutoff: float | None = None) -> Graph:
     if others:
         raise InputError(f"{source} has several frames. Save the one that you mean on its own.")
     frame = first.frame()
+    if not frame.graph.has_positions:
+        raise InputError("The structure has no positions.")
     if cutoff is None and frame.has_edges:
         return frame.graph
     require_positive("The cutoff", DEFAULT_CUTOFF if cutoff is None else cutoff)
     return Cutoff(cutoff or DEFAULT_CUTOFF, frame.tolerance).connect_alike([frame.graph])[0]
+
+
+def _require_positions_for(*graphs: Graph, **settings: float | None) -> None:
+    if len({graph.has_positions for graph in graphs}) > 1:
+        raise InputError("Only one of the two graphs has positions.")
+    for name, value in settings.items():
+        if value is not None and not graphs[0].has_positions:
+            raise InputError(f"A {name} would have no effect: the graphs have no positions.")
 
 
 def _own_cutoff(*frames: Frame) -> float | None:

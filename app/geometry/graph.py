@@ -27,20 +27,23 @@ class Graph:
     lattice: Array = field(default_factory=lambda: np.empty((0, 3)))  # the periodic directions
     vectors: Array | None = None  # [nodes, 3]
     cutoff: float | None = None  # set where the edges follow from the positions
+    has_positions: bool = True  # if not, all nodes lie at one point
 
     @classmethod
     def from_arrays(
         cls,
         z: ArrayLike,
-        pos: ArrayLike,
+        pos: ArrayLike | None,
         edges: ArrayLike = (),
         vectors: ArrayLike | None = None,
         lattice: ArrayLike = (),
     ) -> Self:
         """Check the arrays and build the graph. `edges` lists node pairs, in either direction."""
-        positions = _rows("positions", pos, 3)
+        has_positions, types = pos is not None, _whole("node types", _numbers("node types", z))
+        positions = np.zeros((types.size, 3)) if pos is None else _rows("positions", pos, 3)
+        if not has_positions and (vectors is not None or np.size(lattice)):
+            raise InputError("node vectors and a cell need positions")
         require_size(len(positions))
-        types = _whole("node types", _numbers("node types", z))
         if types.shape != (len(positions),):
             raise InputError(f"there are {types.size} node types for {len(positions)} positions")
         if vectors is not None:
@@ -50,7 +53,7 @@ class Graph:
         basis = _rows("cell vectors", lattice, 3)
         if len(basis) and np.linalg.svd(basis, compute_uv=False)[-1] <= EXACT:
             raise InputError("the cell is flat along a periodic direction")
-        graph = cls(types, positions, lattice=basis, vectors=vectors)
+        graph = cls(types, positions, lattice=basis, vectors=vectors, has_positions=has_positions)
         pairs = _rows("edges", edges, 2)
         return graph._with_pairs(_whole("edges", pairs)) if len(pairs) else graph
 
@@ -93,6 +96,10 @@ class Pair:
     oriented: bool = False  # one structure in two orientations, and orientation is the label
     notes: Sequence[str] = ()  # what reading the structures had to assume or leave out
     as_given: tuple[Graph, Graph] | None = None  # before a cutoff wrapped their atoms
+
+    @property
+    def has_positions(self) -> bool:
+        return self.graphs[0].has_positions
 
     def arrays(self) -> list[Array]:
         """All that a network sees of the two graphs. Node vectors come last."""

@@ -39,6 +39,11 @@ class Bound:
 
     def as_seen(self, pair: Pair) -> Pair:
         """The pair with the edges that the model uses."""
+        if not pair.has_positions and (TESTS[self.test].needs_positions or self.cutoff):
+            raise InputError(
+                "These graphs have no positions, and the model is geometric: its bound is "
+                f"{self.test}. Take gin or disgnn, or declare model.bound.test=wl for your own."
+            )
         return pair if self.cutoff is None else at_cutoff(pair, self.cutoff)
 
 
@@ -63,7 +68,12 @@ def ruling(pair: Pair, bound: Bound) -> Ruling:
 
 
 def verdicts_for(pair: Pair, bound: Bound) -> Verdicts:
-    return judge(bound.as_seen(pair), bound.group, periodic_depth=max(bound.hops, 1))
+    return judge(
+        bound.as_seen(pair),
+        bound.group,
+        max(bound.hops, 1),
+        [bound.test] * TESTS[bound.test].on_request,
+    )
 
 
 def ruling_from(verdicts: Verdicts, pair: Pair, bound: Bound) -> Ruling:

@@ -19,7 +19,7 @@ def file_pair(
     elements: Sequence[str] | str | None = None,
 ) -> Pair:
     pair = read_pair(paths, cutoff, tolerance, frames, Hints.of(format, elements))
-    if fit := isomorphism(*pair.graphs, "O3", pair.tolerance):
+    if pair.has_positions and (fit := isomorphism(*pair.graphs, "O3", pair.tolerance)):
         # Two copies of one structure: a model must not see the edges that rounding has flipped.
         return replace(pair, graphs=(pair.graphs[0], rotated(pair.graphs[0], fit.rotation)))
     return pair

@@ -1,20 +1,23 @@
 """The tests, as data. `compare`, `scan`, bounds and reports all read this table."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
+from app.errors import require_choice
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import count_distinct
 from app.oracle.colours.joint import JointGraph
 from app.oracle.colours.steps import Steps, first_all_apart
 from app.oracle.refinements.directional import directional
+from app.oracle.refinements.fwl import fwl
 from app.oracle.refinements.gwl import gwl
 from app.oracle.refinements.igwl import igwl
 from app.oracle.refinements.igwl_k import igwl_k
+from app.oracle.refinements.nwl import nwl
 from app.oracle.refinements.wl import wl
 
 # From the graphs, and what weaker tests have told apart already, to the test's own course.
@@ -28,9 +31,15 @@ class Test:
     sees: str
     refinement: Refinement
     cost: int  # its place in the order of running
-    implies: tuple[str, ...] = ()  # the next weaker tests: it never separates later than they do
+    implies: tuple[str, ...] = ()  # the next weaker tests; one that always runs is never later
     starts_as: str | None = None  # the test that it equals up to iteration 1
     takes_vectors: bool = True  # it is defined on graphs with node vectors
+    sees_positions: bool = True
+    on_request: bool = False  # it is costly, does not work hop by hop, and takes no crystals
+
+    @property
+    def needs_positions(self) -> bool:
+        return self.sees_positions and not self.on_request
 
 
 def by_nodes(iterations: Callable[[JointGraph], Iterator[Array]]) -> Refinement:
@@ -48,8 +57,28 @@ def by_nodes(iterations: Callable[[JointGraph], Iterator[Array]]) -> Refinement:
     return refinement
 
 
+def _fwl(k: int, sees: str, implies: tuple[str, ...]) -> Test:
+    return Test(f"fwl_{k}", f"{k}-FWL", sees, partial(fwl, k=k), 7, implies, on_request=True)
+
+
+def _nwl(t: int, d: int) -> Test:
+    weaker = tuple(f"nwl_{a}_{b}" for a, b in ((t - 1, d), (t, d - 1)) if a and b) or ("wl",)
+    sees = f"{('single nodes', 'pairs', 'triples')[t - 1]} within {d} hop{'s' * (d > 1)}"
+    refinement = by_nodes(partial(nwl, t=t, d=d))
+    return Test(
+        f"nwl_{t}_{d}",
+        f"N({t},{d})-WL",
+        sees,
+        refinement,
+        7,
+        weaker,
+        sees_positions=False,
+        on_request=True,
+    )
+
+
 _ROWS = (
-    Test("wl", "WL", "types and edges", by_nodes(wl), cost=0),
+    Test("wl", "WL", "types and edges", by_nodes(wl), cost=0, sees_positions=False),
     Test("igwl_2", "IGWL(2)", "distances", by_nodes(partial(igwl_k, k=2)), 1, ("wl",)),
     Test("igwl_3", "IGWL(3)", "angles", by_nodes(partial(igwl_k, k=3)), 3, ("igwl_2",)),
     Test(
@@ -66,17 +95,40 @@ _ROWS = (
         "angles along walks",
         by_nodes(directional),
         cost=5,
+        implies=("igwl_2",),
         starts_as="igwl_2",
         takes_vectors=False,
     ),
     Test("igwl", "IGWL", "whole neighbourhoods", by_nodes(igwl), cost=2, implies=("igwl_4",)),
     Test("gwl", "GWL", "orientations across neighbourhoods", gwl, 6, ("igwl", "directional")),
+    *(_nwl(t, d) for t in (1, 2, 3) for d in (1, 2, 3)),
+    _fwl(2, "pairs of nodes", ("igwl_2", "nwl_2_3")),
+    _fwl(3, "triples of nodes", ("fwl_2", "nwl_3_3")),
 )
 TESTS = {test.key: test for test in _ROWS}  # from weak to strong, as reports list them
 
 
-def defined_tests(with_vectors: bool) -> list[Test]:
-    return [test for test in TESTS.values() if test.takes_vectors or not with_vectors]
+def defined_tests(with_vectors: bool, with_positions: bool = True) -> list[Test]:
+    """Those that run without being asked for."""
+    usual = (test for test in TESTS.values() if not test.on_request)
+    return [
+        test
+        for test in usual
+        if (test.takes_vectors or not with_vectors) and (with_positions or not test.needs_positions)
+    ]
+
+
+def requested_tests(tests: Sequence[str] | str | None) -> list[str]:
+    """From `["fwl_2"]` or `"fwl_2,nwl_2_1"`, in the table's order.
+
+    >>> requested_tests("FWL_2, nwl_2_1")
+    ['nwl_2_1', 'fwl_2']
+    """
+    words = tests.replace(",", " ").split() if isinstance(tests, str) else tests or ()
+    keys = [str(word).lower() for word in words]
+    for key in keys:
+        require_choice("test", key, TESTS)
+    return [key for key in TESTS if key in keys]
 
 
 def weaker_than(key: str) -> set[str]:

@@ -12,7 +12,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from app.errors import require_choice, require_integer
+from app.errors import InputError, require_choice, require_integer
 from app.geometry.graph import Pair
 from app.geometry.motion import GROUPS
 from app.oracle.colours.hashing import combine, first_members
@@ -27,17 +27,23 @@ from app.oracle.refinements.gwl import gwl_verdict
 
 @dataclass(frozen=True)
 class Verdicts:
-    alignment: Alignment | None  # if the graphs are isomorphic
+    alignment: Alignment | None  # if the graphs have positions, and are isomorphic
     iterations: dict[str, int | None]  # by test: the first that separates them, or None for never
     joint: JointGraph
     undecided: Sequence[str] = ()  # the tests that were too costly, and have no verdict
+    isomorphic: bool | None = False  # None where it is undecided
 
     def as_dict(self) -> dict[str, bool | int | None]:
-        return {"isomorphic": self.alignment is not None, **self.iterations}
+        return {
+            **({} if self.isomorphic is None else {"isomorphic": self.isomorphic}),
+            **self.iterations,
+        }
 
 
-def judge(pair: Pair, group: str = "O3", periodic_depth: int = PERIODIC_DEPTH) -> Verdicts:
-    """Every test's verdict on a pair.
+def judge(
+    pair: Pair, group: str = "O3", periodic_depth: int = PERIODIC_DEPTH, tests: Sequence[str] = ()
+) -> Verdicts:
+    """The verdict of every usual test on a pair, and of the further `tests`.
 
     >>> from app.families.kchains import kchains
     >>> verdicts = judge(kchains(4)).iterations
@@ -47,13 +53,45 @@ def judge(pair: Pair, group: str = "O3", periodic_depth: int = PERIODIC_DEPTH) -
     require_choice("group", group, GROUPS)
     require_integer("The number of layers", periodic_depth, 1)
     joint = JointGraph(pair.graphs, group, pair.tolerance, periodic_depth)
-    tests = [test.key for test in defined_tests(joint.vectors is not None)]
-    if alignment := isomorphism(*pair.graphs, group, pair.tolerance):
-        return Verdicts(alignment, dict.fromkeys(tests), joint)
-    joint.tolerance = resolving_tolerance(*pair.graphs, pair.tolerance)
-    courses = run_tests(joint)
-    iterations = {test: first_all_apart(courses[test]) for test in tests if test in courses}
-    return Verdicts(None, iterations, joint, [test for test in tests if test not in courses])
+    require_defined(tests, joint)
+    usual = [test.key for test in defined_tests(joint.vectors is not None, pair.has_positions)]
+    keys = list(dict.fromkeys([*usual, *tests]))
+    if pair.has_positions:
+        if alignment := isomorphism(*pair.graphs, group, pair.tolerance):
+            return Verdicts(alignment, dict.fromkeys(keys), joint, isomorphic=True)
+        joint.tolerance = resolving_tolerance(*pair.graphs, pair.tolerance)
+    courses = run_requested(joint, tests) | run_tests(joint)
+    iterations = {key: first_all_apart(courses[key]) for key in keys if key in courses}
+    undecided, isomorphic = [key for key in keys if key not in courses], False
+    if not pair.has_positions and all(verdict is None for verdict in iterations.values()):
+        from app.oracle.matching.plain import are_isomorphic  # networkx is slow to import
+
+        if (answer := are_isomorphic(*pair.graphs)) is None:
+            return Verdicts(None, iterations, joint, ["isomorphic"], None)
+        isomorphic = answer
+    return Verdicts(None, iterations, joint, undecided, isomorphic)
+
+
+def require_defined(tests: Sequence[str], joint: JointGraph) -> None:
+    for test in map(TESTS.__getitem__, tests):
+        if test.on_request and joint.periodic:
+            raise InputError(
+                f"{test.key} is not defined on crystals: it needs a finite graph, with at most one "
+                "edge between two nodes."
+            )
+        if test.needs_positions and not joint.has_positions:
+            raise InputError(f"{test.key} needs positions, and these graphs have none.")
+
+
+def run_requested(joint: JointGraph, tests: Sequence[str]) -> dict[str, Steps]:
+    """The courses of those of `tests` that run on request. Each stands alone, or refuses."""
+    require_defined(tests, joint)
+    compositions = joint.graph_colours(joint.z)[None]
+    courses = {
+        key: TESTS[key].refinement(joint, compositions) for key in tests if TESTS[key].on_request
+    }
+    joint.history.clear()  # which is for the tests that work hop by hop
+    return courses
 
 
 def separates(pair: Pair, test: str, hops: int, group: str) -> bool:
@@ -65,6 +103,7 @@ def separates(pair: Pair, test: str, hops: int, group: str) -> bool:
     """
     joint = JointGraph(pair.graphs, group, pair.tolerance)
     compositions = joint.graph_colours(joint.z)[None]
+    require_defined([test], joint)
     if first_all_apart(compositions) == 0:
         return True
     if test != "gwl":
@@ -82,7 +121,9 @@ def run_tests(joint: JointGraph) -> dict[str, Steps]:
     One that is too costly is left out, unless the tests that run after it leave it no choice.
     """
     courses: dict[str, Steps] = {}
-    for test in 2 * sorted(defined_tests(joint.vectors is not None), key=attrgetter("cost")):
+    for test in 2 * sorted(
+        defined_tests(joint.vectors is not None, joint.has_positions), key=attrgetter("cost")
+    ):
         if test.key not in courses:
             with suppress(TooCostly):
                 courses[test.key] = _between_its_neighbours(test, joint, courses)

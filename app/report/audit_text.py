@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from app.oracle.hierarchy import TESTS
 from app.report.wording import aligned, bound_phrase, counted, rotor_phrase
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ def facts(card: "Card") -> list[tuple[str, str, bool | None]]:
     field, order, fold = card.receptive_field, card.body_order, card.highest_fold
     reach = "unreliable" if field.measured is None else counted(field.measured, "hop")
     reach += " or more" if (field.measured or 0) > field.declared else ""
+    is_local = not TESTS[card.bound.test].on_request
     needs_edges = field.uses_given_edges if card.bound.cutoff is None else None
     return [
         *(
@@ -46,7 +48,11 @@ def facts(card: "Card") -> list[tuple[str, str, bool | None]]:
             for name, check in card.robustness.items()
         ),
         ("Position gradients", _gradients(card), card.gradients.ok),
-        ("Receptive field", f"{reach}, {field.declared} declared", field.ok),
+        (
+            "Receptive field",
+            f"{reach}, {field.declared} declared" if is_local else "not local",
+            field.ok,
+        ),
         ("Uses the given edges", ANSWERS[field.uses_given_edges], needs_edges),
         ("Body order, 1 layer", {None: "unknown", 5: "5 or more"}.get(order, str(order)), None),
         ("Sees rotors turn", rotor_phrase(card.tensor_order, "unreliable"), None),
@@ -60,8 +66,8 @@ def training_outcome(pair: "PairCheck") -> str:
 
 
 def symmetries(card: "Card") -> dict[str, "Symmetry"]:
-    """Without a readout that the model lacks."""
-    return {key: one for key, one in card.symmetry.items() if key != "readout" or one.declared}
+    """Without those that do not apply to the model."""
+    return {key: one for key, one in card.symmetry.items() if one.declared or key == "reflection"}
 
 
 def _gradients(card: "Card") -> str:
@@ -100,7 +106,9 @@ def _pairs(card: "Card") -> list[str]:
     lines = [row("Pair", "IGWL", "GWL", "allowed", "separated", "distance", "spread", trained)]
     for name, pair in card.pairs.items():
         oracle = pair.oracle
-        verdicts = ["never" if (v := oracle.verdicts[t]) is None else v for t in ("igwl", "gwl")]
+        verdicts = [
+            "never" if (v := oracle.verdicts.get(t, "-")) is None else v for t in ("igwl", "gwl")
+        ]
         if oracle.lowest_order:
             verdicts = ["order", f"≥ {oracle.lowest_order}"]
         answers = ANSWERS[oracle.distinguishable], ANSWERS[pair.separated]

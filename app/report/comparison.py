@@ -10,6 +10,7 @@ from ase.formula import Formula
 from app.geometry.graph import Graph, Pair
 from app.oracle.compare.comparison import Comparison
 from app.oracle.hierarchy import TESTS
+from app.oracle.refinements.fwl import MAX_NODES
 from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, spans, spelled, when
 
 MAP_SHOWN = 24
@@ -17,25 +18,65 @@ MAP_SHOWN = 24
 
 def comparison_lines(pair: Pair, result: Comparison) -> list[str]:
     edges = "edges as listed" if result.cutoff is None else f"cutoff {result.cutoff:g} Å"
+    settings = f"Group {GROUP_NAMES[result.group]}, {edges}, tolerance {result.tolerance:g} Å"
+    answer = {True: "yes", False: "no", None: "undecided"}[result.verdicts.get("isomorphic")]  # type: ignore[index]
     lines = [
         *(f"{side}: {_described(graph)}" for side, graph in zip("AB", pair.graphs, strict=True)),
-        f"Group {GROUP_NAMES[result.group]}, {edges}, tolerance {result.tolerance:g} Å",
+        settings if pair.has_positions else "Without positions, the geometric tests do not apply.",
         "",
-        f"{'isomorphic':<13}{'yes' if result.verdicts['isomorphic'] else 'no'}",
+        f"{'isomorphic':<13}{answer}",
     ]
-    for test, name in TEST_NAMES.items():
-        verdict = when(result.verdicts[test]) if test in result.verdicts else "undefined"
-        if test in result.undecided:
+    for key, test in TESTS.items():
+        if key not in result.verdicts and (test.on_request or not pair.has_positions):
+            continue
+        verdict = when(result.verdicts[key]) if key in result.verdicts else "undefined"
+        if key in result.undecided:
             verdict = "undecided"
-        if test == "gwl" and _only_up_to_depth(result):
+        if key == "gwl" and _only_up_to_depth(result):
             verdict = f"not by iteration {result.periodic_depth}"
-        lines.append(f"{name:<13}{verdict:<20}sees {TESTS[test].sees}")
+        lines.append(f"{test.name:<13}{verdict:<20}sees {test.sees}")
+    if not pair.has_positions:
+        return [*lines, "", _without_positions(result, max(map(len, pair.graphs)))]
     notes = [f"Note: {note}" for note in result.notes]
     if result.undecided:
         notes.append("Note: The undecided tests are too costly here. A smaller --cutoff helps.")
     if result.same_structure and not result.verdicts["isomorphic"]:
         return [*lines, "", *_in_another_cell(pair), *notes]
-    return [*lines, "", *_meaning(result), *_evidence(result), *_hints(result), *notes]
+    return [
+        *lines,
+        "",
+        *_meaning(result),
+        *_from_pairs(result),
+        *_evidence(result),
+        *_hints(result),
+        *notes,
+    ]
+
+
+def _without_positions(result: Comparison, nodes: int) -> str:
+    verdicts = result.verdicts
+    if verdicts.get("isomorphic"):
+        return "They are one graph: no model can tell them apart."
+    if verdicts["wl"] is not None:
+        return f"An ordinary GNN can tell them apart with {counted(verdicts['wl'], 'layer')}."
+    able = [TEST_NAMES[key] for key in TESTS if verdicts.get(key) is not None]
+    if able:
+        return (
+            f"No ordinary GNN can tell them apart. A network as strong as {' or '.join(able)} can."
+        )
+    untried = [
+        f"fwl_{k}" for k, most in MAX_NODES.items() if nodes <= most and f"fwl_{k}" not in verdicts
+    ]
+    advice = f" Try --tests {','.join(untried)}." if untried else ""
+    return f"No ordinary GNN can tell them apart, nor can any test above.{advice}"
+
+
+def _from_pairs(result: Comparison) -> list[str]:
+    if "fwl_2" not in result.verdicts or result.verdicts["isomorphic"]:
+        return []
+    if (verdict := result.verdicts["fwl_2"]) is None:
+        return ["States on pairs of nodes, as in DisGNN, cannot on these edges."]
+    return [f"States on pairs of nodes, as in DisGNN, can with {counted(verdict, 'layer')}."]
 
 
 def _in_another_cell(pair: Pair) -> list[str]:
@@ -56,7 +97,10 @@ def _in_another_cell(pair: Pair) -> list[str]:
 
 
 def _described(graph: Graph) -> str:
-    parts = [counted(len(graph), "atom"), counted(graph.edge_index.shape[1] // 2, "edge")]
+    noun = "atom" if graph.has_positions else "node"
+    parts = [counted(len(graph), noun), counted(graph.edge_index.shape[1] // 2, "edge")]
+    if not graph.has_positions:
+        return ", ".join(parts)
     if graph.z.min() > 0 and graph.z.max() < len(chemical_symbols):
         counts = {chemical_symbols[z]: int(n) for z, n in enumerate(np.bincount(graph.z)) if n}
         parts.insert(0, Formula.from_dict(counts).format("hill"))

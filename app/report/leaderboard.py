@@ -87,7 +87,7 @@ def _notes(table: "Table") -> list[str]:
         if score.beyond:
             notes.append(f"! {cell.row} beats its bound, which is a bug: {some_of(score.beyond)}.")
         if score.skipped:
-            notes.append(f"{cell.row} does not follow periodic edges.")
+            notes.append(f"{cell.row} takes no periodic edges.")
         if score.unreliable:
             pairs = counted(len(score.unreliable), "pair")
             notes.append(f"{cell.row} gives no reliable output on {pairs} of {cell.column}.")

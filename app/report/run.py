@@ -23,7 +23,7 @@ class Job:
 
 
 def ruling_lines(ruling: Ruling) -> list[str]:
-    tests = dict.fromkeys(["gwl", "igwl", ruling.test])
+    tests = [key for key in dict.fromkeys(["gwl", "igwl", ruling.test]) if key in ruling.verdicts]
     verdict = "; ".join(f"{TEST_NAMES[test]} {when(ruling.verdicts[test])}" for test in tests)
     bound = bound_phrase(ruling)
     if ruling.lowest_order is not None:
@@ -31,7 +31,7 @@ def ruling_lines(ruling: Ruling) -> list[str]:
         bound = f"outputs up to tensor order {ruling.order}"
         if ruling.order is None:
             bound = "outputs of any tensor order"
-    elif ruling.verdicts["isomorphic"]:
+    elif ruling.verdicts.get("isomorphic"):
         verdict += "; the graphs are isomorphic"
     return [f"Verdict:  {verdict}.", f"Bound:    {bound}, which allows {_allowed(ruling)}."]
 

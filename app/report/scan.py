@@ -1,14 +1,20 @@
 """`gwl scan` in words: what repeats, then what collides, then what to do."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from app.oracle.scan.dataset import Source
 from app.oracle.scan.results import Scan
 from app.report.scan_cutoffs import advice_lines, collision_lines, cutoff_lines
-from app.report.wording import GROUP_NAMES, aligned, counted, first_few, indented, spans
+from app.report.wording import GROUP_NAMES, TEST_NAMES, aligned, counted, first_few, indented, spans
+
+if TYPE_CHECKING:
+    from app.oracle.scan.graphs import GraphScan
 
 
-def scan_lines(scan: Scan) -> list[str]:
+def scan_lines(scan: "Scan | GraphScan") -> list[str]:
+    if not isinstance(scan, Scan):
+        return _graph_lines(scan)
     sections = [
         _answer(scan),
         _counts(scan),
@@ -22,6 +28,35 @@ def scan_lines(scan: Scan) -> list[str]:
         advice_lines(scan),
     ]
     return [line for section in sections if section for line in ("", *section)][1:]
+
+
+def _graph_lines(scan: "GraphScan") -> list[str]:
+    rows = [["test", "pairs left", "in classes", "removed by"]]
+    left = {}
+    for test, found in scan.tests.items():
+        sizes = [size for size in found["distinct_structures"] if size > 1]
+        left[test], depth = sum(size * (size - 1) // 2 for size in sizes), found["smallest_depth"]
+        remedy = "no depth" if depth is None else counted(depth, "iteration")
+        rows.append([TEST_NAMES[test], f"{left[test]:,}", f"{len(sizes):,}", remedy])
+    reach = "at any depth" if scan.layers is None else f"with {counted(scan.layers, 'layer')}"
+    lines = [
+        f"Among {counted(scan.frames, 'graph')}, an ordinary GNN confuses "
+        f"{counted(left['wl'], 'pair')} of different ones {reach}.",
+        "",
+        *indented(aligned(rows)),
+        "",
+        f"Duplicates: {counted(len(scan.duplicates), 'class', 'classes')}",
+        *first_few([f"  graphs {spans(members)}" for members in scan.duplicates]),
+    ]
+    if scan.repeats is not None:
+        lines.append(
+            f"{len(scan.repeats):,} of {scan.test_frames:,} test graphs repeat a training graph."
+        )
+    if scan.undecided:
+        lines.append("Some graphs count as different only because the search for a match gave up.")
+    if left["wl"] and len(left) == 1:
+        lines.append("To see what would help, add --tests nwl_2_1,fwl_2.")
+    return lines + [f"Skipped: {entry['reason']}" for entry in scan.skipped]
 
 
 def _answer(scan: Scan) -> list[str]:

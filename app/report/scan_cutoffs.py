@@ -1,5 +1,6 @@
 """The part of a scan's report on what models confuse, and on cutoff and depth."""
 
+from app.oracle.hierarchy import TESTS
 from app.oracle.scan.results import AtCutoff, Confusion, Scan
 from app.report.wording import TEST_NAMES, aligned, counted, first_few, indented, spans
 
@@ -15,6 +16,8 @@ def collision_lines(scan: Scan) -> list[str]:
     tests = {key: found for key, found in scan.tests.items() if key != "wl" and _real(found)}
     undecided = ", ".join(TEST_NAMES[test] for test in scan.undecided)
     closing = [f"Undecided, as too costly at this cutoff: {undecided}."] if undecided else []
+    clear = [key for key, found in scan.tests.items() if TESTS[key].on_request and not _real(found)]
+    closing += [f"None collide under {', '.join(TEST_NAMES[key] for key in clear)}."] * bool(clear)
     if not tests:
         return [
             f"No two different structures collide at {setting}.",

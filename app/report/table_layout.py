@@ -65,14 +65,22 @@ def _oracle_rows(by_column: Sequence[Sequence[Scored]]) -> list[tuple[str, list[
     if rulings and all(ruling.lowest_order for ruling in rulings):
         orders = [{f"L ≥ {score.oracle.lowest_order}" for _, score in cells} for cells in by_column]
         return [("Oracle: tensor order", [_agreed(texts) for texts in orders])]
-    used = {(ruling.group, test) for ruling in rulings for test in (ruling.test, "igwl", "gwl")}
+    used = {
+        (ruling.group, test)
+        for ruling in rulings
+        for test in {ruling.test, "igwl", "gwl"} & ruling.verdicts.keys()
+    }
     rows = []
     for group, test in product(GROUP_NAMES, TEST_NAMES):
         if (group, test) not in used:
             continue
         label = f"Oracle: {TEST_NAMES[test]}" + (f", {GROUP_NAMES[group]}" if group != "O3" else "")
         answers = [
-            {_allowed(cell, score, test) for cell, score in cells if score.oracle.group == group}
+            {
+                _allowed(cell, score, test)
+                for cell, score in cells
+                if score.oracle.group == group and test in score.oracle.verdicts
+            }
             for cells in by_column
         ]
         rows.append((label, [_agreed(texts) for texts in answers]))

@@ -43,6 +43,8 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
 def bound_phrase(bound: Bound) -> str:
     test, group = TEST_NAMES[bound.test], GROUP_NAMES[bound.group]
     graph = "" if bound.cutoff is None else f" of up to {bound.cutoff:g} Å"
+    if TESTS[bound.test].on_request:
+        return f"{test} at {counted(bound.hops, 'iteration')}{graph and ' on edges' + graph}"
     return f"{test} under {group} at {counted(bound.hops, 'hop')}{graph}"
 
 

@@ -3,10 +3,12 @@ measure: separation
 seeds: 3  # initialisations
 shared: data=suite
 rows:
+  GIN: model=gin
   SchNet: model=schnet
   DimeNet: model=dimenet
   SphereNet: model=spherenet
   GemNet: model=gemnet
+  DisGNN: model=disgnn
   E-GNN: model=egnn
   GVP-GNN: model=gvp
   PaiNN: model=painn

@@ -28,7 +28,8 @@ def test_the_built_in_grids():
         "long_chains": 20,
         "polyhedra": 60,
         "rotsym": 48,
-        "suite": 115,
+        "suite": 125,
+        "hierarchy": 30,
     }
 
 

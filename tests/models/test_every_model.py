@@ -10,14 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.config.composer import run_config
+from app.errors import InputError
 from app.experiments.audit import receptive_field, robustness
 from app.experiments.audit.pairs import built_in_pairs
-from app.experiments.audit.probes import generic_graphs
+from app.experiments.audit.probes import generic_crystals, generic_graphs
 from app.experiments.audit.symmetry import MOVES
 from app.geometry.graph import Graph, lengths
 from app.geometry.motion import random_copy
 from app.geometry.neighbours import connect
 from app.oracle.bound import ruling
+from app.oracle.hierarchy import TESTS
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network
 from app.subjects.network import NetworkSubject, outputs
@@ -76,7 +78,7 @@ def test_the_same_output_alone_and_in_a_batch(network):
 def test_the_receptive_field_is_as_declared(subject):
     field = receptive_field.measure(subject).result
     assert field.uses_given_edges
-    assert field.measured == field.declared
+    assert field.measured == field.declared or TESTS[subject.bound.test].on_request
 
 
 def test_outputs_and_gradients_are_finite_on_degenerate_graphs(subject):
@@ -84,6 +86,10 @@ def test_outputs_and_gradients_are_finite_on_degenerate_graphs(subject):
 
 
 def test_a_cell_smaller_than_the_cutoff_gives_a_part_of_its_supercell(network):
+    if TESTS[network.bound.test].on_request:
+        with pytest.raises(InputError, match="crystals"):
+            outputs(network, generic_crystals())
+        return
     cell = bulk("CsCl", "cesiumchloride", a=2.0)
     cell.set_cell([[2, 0.1, 0], [0, 2, 0.2], [0.3, 0, 2]])
     cell.rattle(0.1, seed=0)

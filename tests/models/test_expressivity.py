@@ -7,11 +7,13 @@ from ase.build import molecule
 from e3nn import o3
 
 from app.config.composer import run_config
+from app.errors import InputError
 from app.experiments.audit import tensor_order
 from app.experiments.audit.probes import generic_graphs
 from app.families.counterexamples import counterexample
 from app.families.kchains import kchains
 from app.families.orientations import polyhedra, rotsym
+from app.families.suite.catalogue import BY_NAME, suite_pair
 from app.families.suite.rotors import rotor
 from app.geometry.graph import Graph, Pair
 from app.geometry.motion import MIRROR, displaced, random_rotation, rotated
@@ -144,3 +146,14 @@ def test_normalised_sums_keep_a_deep_network_on_a_dense_graph_within_float16(nam
 def test_rotors_measure_the_tensor_order_from_a_scalar(name, max_ell):
     subject = fresh(name, max_ell=max_ell, width=4)
     assert tensor_order.measure(subject).result == max_ell
+
+
+def test_on_complete_graphs_disgnn_separates_what_defeats_schnet():
+    names = [name for name in BY_NAME if name.startswith("body_order_complete")]
+    for pair in [counterexample("icosahedron_halves"), *map(suite_pair, names)]:
+        assert [separates(pair, name) for name in ("schnet", "disgnn")] == [False, True]
+
+
+def test_disgnn_refuses_a_graph_past_its_limit():
+    with pytest.raises(InputError, match="up to 200 nodes"):
+        outputs(fresh("disgnn"), kchains(200).graphs)

@@ -6,6 +6,7 @@ Integer coordinates make Gram matrices and determinants exact, so no tolerance i
 from collections import Counter
 from itertools import combinations, permutations, product
 
+import networkx as nx
 import numpy as np
 
 
@@ -139,3 +140,67 @@ def verdicts(pair, group):
     if not graphs[0].has_vectors:
         found["directional"] = directional(graphs, limit)
     return found
+
+
+def _first_difference(states, step, iterations):
+    """`states` has a dict of colours for each of two graphs, and `step` gives the next ones."""
+    for iteration in range(iterations + 1):
+        names = {}
+        states = [
+            {key: names.setdefault(c, len(names)) for key, c in one.items()} for one in states
+        ]
+        if sorted(states[0].values()) != sorted(states[1].values()):
+            return iteration
+        states = [step(side, one) for side, one in enumerate(states)]
+    return None
+
+
+def fwl(graphs, k, iterations=8):
+    def first(graph):
+        edges = dict(
+            zip(map(tuple, graph.edge_index.T.tolist()), graph.edge_lengths().round(6), strict=True)
+        )
+        return {
+            nodes: (
+                tuple(graph.z[list(nodes)]),
+                tuple((u == v, edges.get((u, v))) for u, v in product(nodes, nodes)),
+            )
+            for nodes in product(range(len(graph)), repeat=k)
+        }
+
+    def step(side, colours):
+        def replaced(nodes, w):
+            return tuple(colours[(*nodes[:i], w, *nodes[i + 1 :])] for i in range(k))
+
+        others = range(len(graphs[side]))
+        return {
+            nodes: (own, tuple(sorted(replaced(nodes, w) for w in others)))
+            for nodes, own in colours.items()
+        }
+
+    return _first_difference(list(map(first, graphs)), step, iterations)
+
+
+def nwl(graphs, t, d, iterations=8):
+    plain = [nx.empty_graph(len(graph)) for graph in graphs]
+    for one, graph in zip(plain, graphs, strict=True):
+        one.add_edges_from(graph.edge_index.T.tolist())
+
+    def step(side, colours):
+        graph, following = plain[side], {}
+        for node, own in colours.items():
+            hops = nx.single_source_shortest_path_length(graph, node, d)
+            seen = [
+                (
+                    tuple(sorted(sum(graph.has_edge(u, v) for v in subset) for u in subset)),
+                    tuple(sorted(hops[u] for u in subset)),
+                    tuple(sorted(colours[u] for u in subset)),
+                )
+                for subset in combinations(hops, t)
+            ]
+            following[node] = own, tuple(sorted(seen))
+        return following
+
+    return _first_difference(
+        [dict(enumerate(graph.z.tolist())) for graph in graphs], step, iterations
+    )

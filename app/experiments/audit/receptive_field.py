@@ -8,6 +8,7 @@ from app.experiments.audit.probes import generic_graphs, with_bonds_alone
 from app.experiments.audit.section import Measured
 from app.families.shapes import chain, circle, plain
 from app.geometry.graph import Graph, Pair
+from app.oracle.hierarchy import TESTS
 from app.report.wording import counted
 from app.subjects.network import NetworkSubject
 from app.subjects.separation import separation
@@ -30,6 +31,8 @@ def measure(subject: NetworkSubject) -> Measured[ReceptiveField]:
     declared = subject.bound.hops
     measured = hops_heard(subject, declared + BEYOND)
     is_within, cutoff = None if measured is None else measured <= declared, subject.bound.cutoff
+    if TESTS[subject.bound.test].on_request:  # its iterations are no hops
+        is_within = True
     if cutoff is None:
         keeps_to_its_graph = given_edges = _uses_given_edges(subject, bool(measured))
     else:

@@ -12,6 +12,7 @@ from app.experiments.audit.readout import readout_error
 from app.experiments.audit.section import Measured
 from app.geometry.graph import Graph, lengths
 from app.geometry.motion import MIRROR, displaced, random_rotation, relabelled, rewrapped, rotated
+from app.oracle.hierarchy import TESTS
 from app.subjects.network import NetworkSubject
 from app.subjects.subject import invariance_limit
 
@@ -41,7 +42,7 @@ IMPLIED_BY = {
 
 @dataclass(frozen=True)
 class Symmetry:
-    """An error of None is NaN, an input that the model refuses, or a readout that it lacks."""
+    """An error of None is NaN, an input that the model refuses, or a law that does not apply."""
 
     ok: bool
     declared: bool
@@ -63,11 +64,17 @@ def measure(subject: NetworkSubject) -> Measured[dict[str, Symmetry]]:
 
 
 def follows_shift(subject: NetworkSubject) -> bool:
-    return _is_rounding(subject, _error_if_it_runs(subject, "periodic"))
+    return not TESTS[subject.bound.test].on_request and _is_rounding(
+        subject, _error_if_it_runs(subject, "periodic")
+    )
 
 
 def _check(subject: NetworkSubject, name: str) -> Symmetry:
-    if name == "readout" and not subject.has_equivariant_readout:
+    lacks = {
+        "readout": not subject.has_equivariant_readout,
+        "periodic": TESTS[subject.bound.test].on_request,
+    }
+    if lacks.get(name):
         return Symmetry(True, False, None, None, None)
     declared = name != "reflection" or subject.bound.group == "O3"
     if name == "readout":

@@ -16,12 +16,13 @@ from app.experiments.search.optimisation import Limits, optimised
 from app.experiments.search.starts import Start
 from app.geometry.graph import Array, Graph
 from app.geometry.neighbours import DEFAULT_CUTOFF, connect
+from app.oracle.hierarchy import TESTS
 from app.subjects.network import NetworkSubject
 from app.subjects.subject import invariance_limit
 
 # One output has level sets everywhere, so it takes more outputs than there are coordinates.
 OUTPUTS, MOST_WEIGHTS = 32, 16
-SIGHT = {"wl": 0, "igwl_2": 1}  # hops between the atoms whose distance a test knows
+SIGHT = {"igwl_2": 1, "fwl_2": 1, "fwl_3": 1}  # hops between the atoms whose distance a test knows
 
 
 class OutOfTime(Exception):
@@ -44,7 +45,11 @@ class Searcher:
         weights = min(max(2, ceil(outputs / width)), MOST_WEIGHTS)
         self.functions = replace(subject, initialisations=weights).functions
         self.bound = bound = self.fresh.bound
-        hops = 2 * bound.hops if bound.test == "gwl" else SIGHT.get(bound.test, 2)
+        hops = (
+            2 * bound.hops
+            if bound.test == "gwl"
+            else SIGHT.get(bound.test, 2 * TESTS[bound.test].sees_positions)
+        )
         self.limits = Limits(hops, 0.9 * bound.cutoff if bound.cutoff else DEFAULT_CUTOFF)
 
     @property

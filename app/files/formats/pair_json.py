@@ -1,4 +1,4 @@
-"""A pair file: JSON with two `graphs`, each of `z`, `pos`, `edges` and optionally `vectors`."""
+"""A pair file: JSON with two `graphs`, each of `z`, and any of `pos`, `edges` and `vectors`."""
 
 import json
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from app.errors import InputError, require_choice
 from app.files.frame import Frame, Unparsed, parsed
+from app.files.in_memory import is_a_graph
 from app.files.source import Source
 from app.geometry.graph import EXACT, Graph
 from app.storage import Json, require_known_format
@@ -25,11 +26,11 @@ def read(source: Source) -> Iterator[Unparsed]:
         raise InputError('a pair file needs a list "graphs"')
     require_known_format(content, "the file")
     for entry in content["graphs"]:
-        if not isinstance(entry, dict) or not {"z", "pos"} <= entry.keys():
-            raise InputError('each graph needs "z" and "pos"')
+        if not isinstance(entry, dict) or not is_a_graph(entry):
+            raise InputError('each graph needs "z", and "pos" or "edges"')
         for key in entry:
             require_choice("key", key, ["z", "pos", "edges", "vectors", "name"])
-        arrays = entry["z"], entry["pos"], entry.get("edges", ()), entry.get("vectors")
+        arrays = entry["z"], entry.get("pos"), entry.get("edges", ()), entry.get("vectors")
         yield parsed(Frame(Graph.from_arrays(*arrays), EXACT, has_edges="edges" in entry))
 
 

@@ -32,6 +32,7 @@ class JointGraph:
         self.periodic_depth = periodic_depth
         self.history: dict[Hashable, list[Array]] = {}  # node colours, by test and iteration
         self.periodic = any(graph.periodic for graph in graphs)
+        self.has_positions = graphs[0].has_positions
         sizes = [len(graph) for graph in graphs]
         self.offsets = np.cumsum([0, *sizes])
         self.size = int(self.offsets[-1])

@@ -1,4 +1,4 @@
-"""The GWL colours to draw a pair with."""
+"""The colours to draw a pair with."""
 
 from itertools import islice
 
@@ -8,14 +8,20 @@ from app.geometry.graph import Array
 from app.oracle.colours.joint import JointGraph
 from app.oracle.refinements.gwl import gwl_colours
 from app.oracle.refinements.igwl import igwl
+from app.oracle.refinements.wl import wl
 from app.oracle.verdicts import Verdicts
 
 DEEP_COLOURS_UP_TO = 400  # nodes; a larger picture is no clearer for its deeper colours
 
 
+def strongest(verdicts: Verdicts) -> str:
+    """Of the tests that colour nodes hop by hop."""
+    return "gwl" if verdicts.joint.has_positions else "wl"
+
+
 def colouring(verdicts: Verdicts, fallback_depth: int) -> tuple[Array, int]:
     """The colours of both graphs' nodes, at the iteration that separates them if one does."""
-    joint, depth = verdicts.joint, verdicts.iterations["gwl"]
+    joint, depth = verdicts.joint, verdicts.iterations[strongest(verdicts)]
     if depth is None:
         depth = fallback_depth if joint.size <= DEEP_COLOURS_UP_TO else 1
     if verdicts.alignment is None:
@@ -26,6 +32,8 @@ def colouring(verdicts: Verdicts, fallback_depth: int) -> tuple[Array, int]:
 
 
 def colours_at(joint: JointGraph, depth: int) -> Array:
+    if not joint.has_positions:
+        return list(islice(wl(joint), depth + 1))[-1]
     if depth <= 1:  # up to here IGWL is the same test, and faster
         return list(islice(igwl(joint), depth + 1))[-1]
     return gwl_colours(joint, depth, joint.distance_classes)

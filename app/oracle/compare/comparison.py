@@ -12,7 +12,8 @@ from app.geometry.graph import Array, Pair
 from app.geometry.neighbours import Cutoff
 from app.oracle.colours.hashing import numbered
 from app.oracle.colours.joint import PERIODIC_DEPTH
-from app.oracle.compare.colouring import colours_at
+from app.oracle.compare.colouring import colours_at, strongest
+from app.oracle.hierarchy import requested_tests
 from app.oracle.matching.alignment import Alignment
 from app.oracle.matching.isomorphism import isomorphism
 from app.oracle.matching.sameness import same_structure
@@ -63,8 +64,10 @@ def compare(
     layers: int = PERIODIC_DEPTH,
     format: str | None = None,
     elements: Sequence[str] | str | None = None,
+    tests: Sequence[str] | str | None = None,
 ) -> Comparison:
-    """Run every test on two structures: paths, ASE `Atoms`, PyG `Data` or `(z, pos[, edges])`.
+    """Run the tests on two structures: paths, ASE `Atoms`, PyG `Data`, networkx graphs or
+    `(z, pos[, edges])`. `tests` adds costly ones, such as `fwl_2`.
 
     `a` alone is a file with two frames. `layers` is how deep GWL follows a periodic structure.
     `format` overrides the files' endings, and `elements` names a LAMMPS file's atom types.
@@ -77,18 +80,18 @@ def compare(
     """
     sources = [a] if b is None else [a, b]
     pair = read_pair(sources, cutoff, tolerance, frames, Hints.of(format, elements))
-    return summarise(pair, judge(pair, group, layers))
+    return summarise(pair, judge(pair, group, layers, requested_tests(tests)))
 
 
 def summarise(pair: Pair, verdicts: Verdicts) -> Comparison:
     (a, b), joint, tolerance = pair.graphs, verdicts.joint, pair.tolerance
     exact = verdicts.alignment
-    if exact is None and joint.group == "SO3":
+    if exact is None and joint.group == "SO3" and pair.has_positions:
         exact = isomorphism(a, b, "O3", tolerance)
     near = None
-    if exact is None and tolerance < LOOSEST:
+    if exact is None and tolerance < LOOSEST and pair.has_positions:
         near = isomorphism(a, b, "O3", LOOSEST, attempts=max(2, EFFORT // len(a)))
-    is_same = verdicts.alignment is not None
+    is_same = bool(verdicts.isomorphic)
     if not is_same and (a.periodic or b.periodic):
         first, second = pair.as_given or pair.graphs
         is_same = same_structure(first, second, joint.group, Cutoff(a.cutoff or 0, tolerance))
@@ -119,7 +122,7 @@ def _fit(alignment: Alignment) -> Fit:
 
 def _differing_atoms(verdicts: Verdicts) -> list[list[int]] | None:
     """The atoms whose colour is commoner in their own graph, when the graphs first differ."""
-    iteration, joint = verdicts.iterations["gwl"], verdicts.joint
+    iteration, joint = verdicts.iterations[strongest(verdicts)], verdicts.joint
     if iteration is None:
         return None
     kept = (run[iteration] for run in joint.history.values() if len(run) > iteration)

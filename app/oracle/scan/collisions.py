@@ -16,14 +16,14 @@ from app.oracle.colours.closeness import has_neighbour, link_rows
 from app.oracle.colours.hashing import combine, first_members, shared_classes
 from app.oracle.colours.joint import JointGraph
 from app.oracle.colours.steps import Steps, assembled, extended
-from app.oracle.hierarchy import defined_tests
+from app.oracle.hierarchy import TESTS, defined_tests
 from app.oracle.near_miss import is_braced, least_difference, near_limit, sorted_lengths
 from app.oracle.scan.dataset import DataSet
 from app.oracle.scan.invariants import FLOAT32
 from app.oracle.scan.levels import levels
 from app.oracle.scan.search import Search
 from app.oracle.scan.topology import sparse_wl
-from app.oracle.verdicts import run_tests
+from app.oracle.verdicts import run_requested, run_tests
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Collisions:
     radius: float
     group: str
     periodic_depth: int
+    further_tests: Sequence[str]
 
     def find(self) -> dict[str, Steps]:
         """By test. One that is too costly on some suspects is left out."""
@@ -48,15 +49,24 @@ class Collisions:
             if self.data.topology.has_borderline[self.frames[members], self.column].any():
                 wl_parts.append((members, sparse_wl(graphs)))
         found = {"wl": assembled(wl_parts, len(self.frames))}
-        for test in defined_tests(bool(self.data.frames.has_vectors[self.frames].any())):
+        usual = defined_tests(bool(self.data.frames.has_vectors[self.frames].any()))
+        for test in [*usual, *map(TESTS.__getitem__, self._further(on_lengths=True))]:
             if test.key not in found and all(test.key in by_test for _, by_test in courses):
                 steps = assembled(
                     [(m, by_test[test.key]) for m, by_test in courses], len(suspect_of)
                 )
                 steps = combine(steps, np.broadcast_to(suspect_of, steps.shape))
-                steps[0] = compositions
+                if not test.on_request:  # whose iteration 0 sees the lengths already
+                    steps[0] = compositions
                 found[test.key] = steps
+        if on_edges := self._further(on_lengths=False):
+            graphs = self._connected(np.arange(len(self.frames)), self.tolerances.min())
+            found |= run_requested(JointGraph(graphs, self.group, 0.0), on_edges)
         return found
+
+    def _further(self, on_lengths: bool) -> list[str]:
+        asked = map(TESTS.__getitem__, self.further_tests)
+        return [test.key for test in asked if test.on_request and test.sees_positions == on_lengths]
 
     @cached_property
     def tolerances(self) -> Array:
@@ -127,7 +137,8 @@ class Collisions:
         for tolerance, own in levels(self.tolerances[members]):
             places = np.concatenate([seen, own])
             some = [graphs[place] for place in places]
-            found = run_tests(JointGraph(some, self.group, tolerance, self.periodic_depth))
+            joint = JointGraph(some, self.group, tolerance, self.periodic_depth)
+            found = run_requested(joint, self._further(on_lengths=True)) | run_tests(joint)
             if len(seen):
                 found = {
                     key: _attached(courses[key], found[key]) for key in found if key in courses

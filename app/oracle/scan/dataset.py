@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 from app.errors import InputError, located
 from app.files import labels
 from app.files.endings import listing
-from app.files.frame import Unparsed
+from app.files.frame import Frame, Unparsed
 from app.files.reading import Entry, Hints, entries, file_entries, is_path
 from app.files.source import OPENERS
 from app.geometry.graph import Array
@@ -51,11 +52,31 @@ class Inputs:
     unreadable: dict[int, str] = field(default_factory=dict)
 
     def add(self, sources: Iterable[Any] | Any) -> None:
-        is_one = is_path(sources) or hasattr(sources, "get_atomic_numbers")
+        is_one = is_path(sources) or any(
+            hasattr(sources, one) for one in ("get_atomic_numbers", "is_multigraph")
+        )
         for source in [sources] if is_one else sources:
             found = listing(str(source), self.hints.format) if is_path(source) else None
             self.items += found.files if found else [source]
             self.passed_over += found.passed_over if found else []
+
+    def sources(self, of_each_frame: Array) -> list[Source]:
+        numbers, first = np.unique(of_each_frame, return_index=True)
+        pairs = zip(
+            (self.items[number] for number in numbers.tolist()), first.tolist(), strict=True
+        )
+        return [{"path": item, "first_frame": frame} for item, frame in pairs if is_path(item)]
+
+    def skipped(self) -> list[Skipped]:
+        names = [item if is_path(item) else f"structure {i}" for i, item in enumerate(self.items)]
+        return [{"path": names[i], "reason": why} for i, why in sorted(self.unreadable.items())]
+
+    def first_frame(self) -> Frame | None:
+        """The first that can be read."""
+        for _, entry in self.numbered_entries():
+            with suppress(InputError):
+                return entry.frame()
+        return None
 
     def weight(self) -> int:
         """Roughly the bytes of all frames, as text."""

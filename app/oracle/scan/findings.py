@@ -1,6 +1,6 @@
 """All that a scan finds in a surveyed data set."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -25,6 +25,7 @@ def findings(
     cutoffs: list[float],
     layers: int | None,
     group: str,
+    further_tests: Sequence[str],
     advance: Callable[[int], None],
 ) -> Scan:
     data, size, first = intake.data, intake.data.size, cutoffs[0]
@@ -42,7 +43,7 @@ def findings(
     courses, forces = {}, {}
     for column, radius in enumerate(cutoffs):
         courses[radius] = Collisions(
-            data, near.search, distinct, column, radius, group, depth
+            data, near.search, distinct, column, radius, group, depth, further_tests
         ).find()
         if intake.label and labels is None:
             rule = Cutoff(radius, float(tolerances.min()))
@@ -90,7 +91,7 @@ def findings(
             "neighbours": (data.histogram / atoms.sum()).tolist(),
         },
         written=None,
-        skipped=intake.skipped(),
+        skipped=intake.inputs.skipped(),
         notes=intake.notes,
     )
 

@@ -7,9 +7,8 @@ import numpy as np
 
 from app.errors import InputError
 from app.files.labels import energy_keys
-from app.files.reading import is_path
 from app.geometry.graph import Array
-from app.oracle.scan.dataset import DataSet, Inputs, Skipped, Source, choose_label, read_data_set
+from app.oracle.scan.dataset import DataSet, Inputs, Source, choose_label, read_data_set
 from app.oracle.scan.survey import Remarks, Request
 
 SHOWN = 3
@@ -25,18 +24,7 @@ class Intake:
 
     def sources(self, test: bool) -> list[Source]:
         part = slice(self.data.size, None) if test else slice(self.data.size)
-        numbers, first = np.unique(self.data.facts.source[part], return_index=True)
-        items = (self.inputs.items[number] for number in numbers.tolist())
-        pairs = zip(items, first.tolist(), strict=True)
-        return [{"path": item, "first_frame": frame} for item, frame in pairs if is_path(item)]
-
-    def skipped(self) -> list[Skipped]:
-        names = [
-            item if is_path(item) else f"structure {i}" for i, item in enumerate(self.inputs.items)
-        ]
-        return [
-            {"path": names[i], "reason": why} for i, why in sorted(self.inputs.unreadable.items())
-        ]
+        return self.inputs.sources(self.data.facts.source[part])
 
 
 def take_in(
@@ -65,7 +53,8 @@ def take_in(
         )
     notes, values = _notes(inputs, data.remarks), data.facts.label
     if label is not None and not isinstance(label, str):
-        return Intake(inputs, data, "label", _given(label, data), notes)
+        given = np.append(given_labels(label, data.size), np.full(len(values) - data.size, np.nan))
+        return Intake(inputs, data, "label", given, notes)
     missing = np.flatnonzero(np.isnan(values[: data.size]))
     if not len(missing):
         return Intake(inputs, data, name, None if is_per_atom else values, notes)
@@ -79,14 +68,14 @@ def take_in(
     return Intake(inputs, data, None, None, notes)
 
 
-def _given(label: Sequence[float], data: DataSet) -> Array:
+def given_labels(label: Sequence[float], size: int) -> Array:
     try:
         values = np.asarray(label, dtype=float)
     except (TypeError, ValueError):
         values = np.empty(0)
-    if values.shape != (data.size,) or not np.isfinite(values).all():
-        raise InputError(f"The labels must be {data.size} finite numbers, one a frame.")
-    return np.append(values, np.full(len(data.frames) - data.size, np.nan))
+    if values.shape != (size,) or not np.isfinite(values).all():
+        raise InputError(f"The labels must be {size} finite numbers, one a frame.")
+    return values
 
 
 def _notes(inputs: Inputs, remarks: Remarks) -> list[str]:

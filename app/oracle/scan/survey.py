@@ -114,6 +114,8 @@ def _add_sparse(surveyor: Surveyor, index: int) -> tuple[bool, Cell | None]:
 def _facts(read: Sequence[tuple[int, str, Frame]], request: Request, remarks: Remarks) -> Facts:
     values, magnitudes, without = [], [np.empty(0)], set()
     for source, place, frame in read:
+        if not frame.graph.has_positions:
+            raise InputError(f"{place} has no positions, and the first frame has.")
         if request.is_per_atom:
             with located(place):
                 vectors = labels.vectors(frame, request.label)

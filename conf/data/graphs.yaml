@@ -1,0 +1,3 @@
+family: graphs
+target: app.families.graphs.graphs
+name: cycles_3

@@ -1,0 +1,5 @@
+name: disgnn
+target: app.models.disgnn:DisGNN
+num_layers: 3
+width: 32
+max_radius: 10.0
