@@ -17,18 +17,18 @@ MAX_NODES = 200  # in one graph: a layer's time is cubic in them, and its memory
 
 
 class Layer(nn.Module):
-    """h_ij ← h_ij + φ(f(h_ij) ∘ mean_k g(h_ik) ∘ g′(h_kj)), the update of folklore 2-WL"""
+    """h_ij ← h_ij + φ(f(h_ij) ∘ Σ_k g(h_ik) ∘ g′(h_kj)), the update of folklore 2-WL"""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.norm, self.phi = nn.LayerNorm(width), Residual(width)
         self.factors = nn.ModuleList(mlp(width, width, width).append(nn.SiLU()) for _ in range(3))
 
-    def forward(self, h: Tensor, mask: Tensor, sizes: Tensor) -> Tensor:
+    def forward(self, h: Tensor, mask: Tensor) -> Tensor:
         normed = self.norm(h)
         own, left, right = (factor(normed) * mask for factor in self.factors)
         with full_precision(h):  # the pairs differ in these sums alone
-            paths = torch.einsum("bikc,bkjc->bijc", left.to(h), right.to(h)) / sizes
+            paths = torch.einsum("bikc,bkjc->bijc", left.to(h), right.to(h))
         return h + self.phi(own * paths)
 
 
@@ -37,7 +37,7 @@ class DisGNN(Network):
 
     stackable = True
 
-    def __init__(self, num_layers: int, width: int = 32, max_radius: float = 10.0) -> None:
+    def __init__(self, num_layers: int, width: int = 16, max_radius: float = 10.0) -> None:
         super().__init__(width, max_radius)
         self.bound, self.max_radius = Bound("fwl_2", hops=num_layers), max_radius
         self.first, self.second = TypeEmbedding(width), TypeEmbedding(width)
@@ -50,9 +50,9 @@ class DisGNN(Network):
         z, is_real = to_dense_batch(batch.z, batch.batch, batch_size=batch.num_graphs)
         types = self.first(z)[:, :, None] * self.second(z)[:, None]
         h = self.mix(types * self.relation(self._relations(batch, z.shape[1]))).to(batch.pos)
-        mask, sizes = (is_real[:, :, None] & is_real[:, None])[..., None], is_real.sum(dim=1)
+        mask = (is_real[:, :, None] & is_real[:, None])[..., None]
         for layer in self.layers:
-            h = layer(h, mask, sizes.view(-1, 1, 1, 1))
+            h = layer(h, mask)
         return (self.output(h).to(h) * mask).sum(dim=(1, 2))
 
     def _relations(self, batch: Batch, nodes: int) -> Tensor:

@@ -1,5 +1,5 @@
 name: disgnn
 target: app.models.disgnn:DisGNN
 num_layers: 3
-width: 32
+width: 16
 max_radius: 10.0

@@ -19,7 +19,7 @@ BEYOND = 2  # hops past the declared ones that are still measured
 
 @dataclass(frozen=True)
 class ReceptiveField:
-    """None stands where the controls fail."""
+    """None stands where the controls fail, and for the hops of a model that is not local."""
 
     ok: bool | None
     declared: int
@@ -29,10 +29,9 @@ class ReceptiveField:
 
 def measure(subject: NetworkSubject) -> Measured[ReceptiveField]:
     declared = subject.bound.hops
-    measured = hops_heard(subject, declared + BEYOND)
+    is_local = not TESTS[subject.bound.test].on_request  # else its iterations are no hops
+    measured = hops_heard(subject, declared + BEYOND) if is_local else None
     is_within, cutoff = None if measured is None else measured <= declared, subject.bound.cutoff
-    if TESTS[subject.bound.test].on_request:  # its iterations are no hops
-        is_within = True
     if cutoff is None:
         keeps_to_its_graph = given_edges = _uses_given_edges(subject, bool(measured))
     else:
@@ -41,7 +40,9 @@ def measure(subject: NetworkSubject) -> Measured[ReceptiveField]:
             None if hears_strangers is None else not hears_strangers,
             False,
         )
-    field = ReceptiveField(keeps_to_its_graph and is_within, declared, measured, given_edges)
+    field = ReceptiveField(
+        keeps_to_its_graph and (is_within if is_local else True), declared, measured, given_edges
+    )
     violations = []
     if keeps_to_its_graph is False and cutoff is None:
         violations = [
