@@ -7,6 +7,7 @@ from importlib import import_module
 
 from app.cli.console import give_up_on_stdout, prepare_console
 from app.errors import InputError, Interrupted
+from app.memory import collect_seldom
 
 COMMANDS = {
     "train": "train one model on one pair, with the verdict beside accuracy",
@@ -23,6 +24,7 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit 0 when the job ran, 1 for a beaten bound or a broken symmetry, 2 for a failure."""
     prepare_console()
+    collect_seldom()
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="gwl",

@@ -1,5 +1,7 @@
 """E-GNN (Satorras et al. 2021): messages from distances, which also move the coordinates."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch
@@ -13,11 +15,15 @@ from app.oracle.bound import Bound
 class EGCL(nn.Module):
     """m_ij = φ_e(h_i, h_j, ‖x_ij‖²),  x_i ← x_i + Σ_j x_ij φ_x(m_ij),  h_i ← φ_h(h_i, Σ_j m_ij)"""
 
-    def __init__(self, width: int, moves: bool, normalise: bool) -> None:
+    def __init__(self, width: int, moves: bool, normalise: bool, long_range: bool) -> None:
         super().__init__()
         self.normalise = normalise
         self.phi_e = mlp(2 * width + 1, width, width).append(nn.SiLU())
         self.phi_x = mlp(width, width, 1).append(nn.Tanh()) if moves else None
+        if long_range and self.phi_x is not None:  # a weight near 1, where a random one may be 0
+            last = cast(nn.Linear, self.phi_x[-2])
+            last.weight.data *= 0.3
+            last.bias.data += 2.0
         self.phi_h = mlp(2 * width, width, width)
 
     def forward(self, h: Tensor, x: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -38,7 +44,12 @@ class EGNN(Network):
     stackable = True
 
     def __init__(
-        self, num_layers: int, width: int = 32, readout: str = "invariant", normalise: bool = False
+        self,
+        num_layers: int,
+        width: int = 32,
+        readout: str = "invariant",
+        normalise: bool = False,
+        long_range: bool = False,
     ) -> None:
         super().__init__(width, readout=readout)
         # One layer leaves only distances in h.
@@ -46,7 +57,7 @@ class EGNN(Network):
         self.bound = Bound(test, hops=num_layers, order=int(self.equivariant))
         self.embedding = TypeEmbedding(width)
         self.layers = nn.ModuleList(
-            EGCL(width, self.equivariant or t < num_layers - 1, normalise)
+            EGCL(width, self.equivariant or t < num_layers - 1, normalise, long_range)
             for t in range(num_layers)
         )
 

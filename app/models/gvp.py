@@ -21,6 +21,7 @@ from app.models.network import MAX_WIDTH, Network
 from app.oracle.bound import Bound
 
 GAUSSIANS = 16
+TRANSPORT = 4.0  # makes up for the mean, and for the message's other inputs
 
 Size = tuple[int, int]  # scalar and vector channels
 State = tuple[Tensor, Tensor]  # s: [n, scalars], V: [n, 3, vectors]
@@ -60,10 +61,13 @@ class AddAndNorm(nn.LayerNorm):
 class Layer(nn.Module):
     """h_i ← norm(h_i + mean_j g(h_j, h_i, h_ji)),  then  h_i ← norm(h_i + g(h_i))"""
 
-    def __init__(self, size: Size) -> None:
+    def __init__(self, size: Size, long_range: bool) -> None:
         super().__init__()
         joined = (2 * size[0] + GAUSSIANS, 2 * size[1] + 1)
-        self.message = nn.Sequential(GVP(joined, size), GVP(size, size), GVP(size, size, False))
+        first = GVP(joined, size)
+        if long_range:  # the sender's vectors come first
+            first.w_h.weight.data[:, : size[1]] *= TRANSPORT
+        self.message = nn.Sequential(first, GVP(size, size), GVP(size, size, False))
         self.feed_forward = nn.Sequential(GVP(size, size), GVP(size, size, activate=False))
         self.after_message, self.after_feed_forward = AddAndNorm(size[0]), AddAndNorm(size[0])
 
@@ -90,6 +94,7 @@ class GVPGNN(Network):
         vectors: int = 8,
         max_radius: float = 10.0,
         readout: str = "invariant",
+        long_range: bool = False,
     ) -> None:
         super().__init__(width, max_radius, readout)
         require_integer("model.vectors", vectors, 2, MAX_WIDTH)
@@ -98,7 +103,7 @@ class GVPGNN(Network):
         test = "igwl_3" if num_layers == 1 and not self.equivariant else "gwl"
         self.bound = Bound(test, hops=num_layers, order=int(self.equivariant))
         self.embedding = TypeEmbedding(width)
-        self.layers = nn.ModuleList(Layer((width, vectors)) for _ in range(num_layers))
+        self.layers = nn.ModuleList(Layer((width, vectors), long_range) for _ in range(num_layers))
         self.output = GVP((width, vectors), (width, vectors if self.equivariant else 0))
 
     def forward(self, batch: Batch) -> Tensor:

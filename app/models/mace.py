@@ -1,6 +1,7 @@
 """MACE (Batatia et al. 2022): messages of higher body order, from products of an atomic basis."""
 
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -11,17 +12,17 @@ from app.models.layers.bases import dense, mlp
 from app.models.layers.contraction import SymmetricContraction
 from app.models.layers.convolution import Convolution, Edges
 from app.models.layers.graph import TypeEmbedding, full_precision, pool
-from app.models.layers.irreps import MAX_ELL, Features, Mix, added, check_orders, flattened
+from app.models.layers.irreps import MAX_ELL, Mix, added, check_orders
 from app.models.network import Network
 from app.oracle.bound import Bound
 
 SPECIES = 8  # the rank of the weights' dependence on the element
+TRANSPORT = 32.0  # makes up for the mean, and for the other paths and products
 
 
-def normalised(features: Features) -> Features:
+def normalised(features: Tensor) -> Tensor:
     """Bound each node's features: products of products would overflow within a few layers."""
-    scale = (1 + flattened(features).square().mean(dim=1)).rsqrt()[:, None, None]
-    return [x * scale for x in features]
+    return features * (1 + features.square().mean(dim=(1, 2), keepdim=True)).rsqrt()
 
 
 class Layer(nn.Module):
@@ -40,18 +41,18 @@ class Layer(nn.Module):
     ) -> None:
         super().__init__()
         self.average_neighbours = average_neighbours
-        self.before = Mix([width] * (ell_in + 1), width)
+        self.before = Mix([1] * (ell_in + 1), width)
         self.atomic_basis = Convolution(ell_in, max_ell, width, group)
         self.contraction = SymmetricContraction(
             max_ell, ell_out, correlation, width, SPECIES, group, max_product_ell
         )
-        self.update = Mix([width] * (ell_out + 1), width)
-        self.residual = Mix([width] * (min(ell_in, ell_out) + 1), width)
+        self.update = Mix([1] * (ell_out + 1), width)
+        self.residual = Mix([1] * (min(ell_in, ell_out) + 1), width)
 
-    def forward(self, h: Features, species: Tensor, edges: Edges) -> Features:
+    def forward(self, h: Tensor, species: Tensor, edges: Edges) -> Tensor:
         with full_precision(species):
             h = normalised(h)
-            sent = [x / self.average_neighbours for x in self.before(h)]
+            sent = self.before(h) / self.average_neighbours
         a = self.atomic_basis(sent, edges)
         with full_precision(species):
             return added(self.update(self.contraction(a, species)), self.residual(h))
@@ -73,6 +74,7 @@ class MACE(Network):
         readout: str = "invariant",
         average_neighbours: float = 2.0,
         max_product_ell: int = 3,
+        long_range: bool = False,
     ) -> None:
         super().__init__(width, max_radius, readout)
         check_orders(max_ell, group)
@@ -91,14 +93,19 @@ class MACE(Network):
         self.layers = nn.ModuleList(
             Layer(ell_in, max_ell, ell_out, *sizes) for ell_in, ell_out in pairwise(orders)
         )
+        for layer in self.layers if long_range else ():
+            cast(Layer, layer).atomic_basis.favour_transport(TRANSPORT)
         self.readouts = nn.ModuleList(dense(width, width) for _ in range(num_layers - 1))
         self.readouts.append(mlp(width, width, width))
 
     def forward(self, batch: Batch) -> Tensor:
         edges = Edges(batch, self.max_ell, self.max_radius, self.group)
-        h, species, outputs = [self.embedding(batch.z)[:, None]], self.species(batch.z), []
+        h, species, outputs = self.embedding(batch.z)[:, None], self.species(batch.z), []
         for layer, readout in zip(self.layers, self.readouts, strict=True):
             h = layer(h, species, edges)
             with full_precision(species):  # small differences between graphs end up here
-                outputs.append(readout(h[0]))
-        return pool(flattened([torch.stack(outputs).sum(dim=0), *h[1:]]), batch)
+                outputs.append(readout(h[:, 0]))
+        scalars = torch.stack(outputs).sum(dim=0)
+        return pool(
+            torch.cat([scalars, h[:, 1:].flatten(1)], dim=1) if self.equivariant else scalars, batch
+        )

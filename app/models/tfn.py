@@ -1,20 +1,19 @@
 """Tensor field networks (Thomas et al. 2018): convolutions with spherical-harmonic filters."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 from torch_geometric.data import Batch
 
 from app.models.layers.convolution import Convolution, Edges
-from app.models.layers.graph import TypeEmbedding, full_precision, pool, safe_norm
-from app.models.layers.irreps import Features, Mix, added, check_orders, flattened
+from app.models.layers.graph import TypeEmbedding, full_precision, gather, pool, sum_into
+from app.models.layers.irreps import Mix, added, check_orders, order_of_row
 from app.models.network import Network
 from app.oracle.bound import Bound
 
-
-def norms(x: Tensor) -> Tensor:
-    """‖V‖ of each channel: `[nodes, 1, channels]`."""
-    return safe_norm(x, dim=1, floor=0.1)[:, None]
+TRANSPORT = 5.0  # makes up for the gate and for the other paths
 
 
 class Layer(nn.Module):
@@ -23,16 +22,23 @@ class Layer(nn.Module):
     def __init__(self, ell_in: int, max_ell: int, width: int, group: str, normalise: bool) -> None:
         super().__init__()
         self.convolution = Convolution(ell_in, max_ell, width, group, normalise)
-        self.centre = Mix([width] * (ell_in + 1), width)  # the filter at distance zero
+        self.centre = Mix([1] * (ell_in + 1), width)  # the filter at distance zero
         self.bias = nn.Parameter(torch.zeros(max_ell + 1, width))
+        self.order_of_row: Tensor  # of the tensors, counted from l = 1
+        self.register_buffer("order_of_row", order_of_row(max_ell)[1:] - 1, persistent=False)
 
-    def forward(self, features: Features, edges: Edges) -> Features:
+    def forward(self, features: Tensor, edges: Edges) -> Tensor:
         neighbours = self.convolution(features, edges)
-        with full_precision(features[0]):
-            scalars, *tensors = added(neighbours, self.centre(features))
-        first, *biases = self.bias.unbind()
-        gated = [torch.sigmoid(norms(x) + b) * x for x, b in zip(tensors, biases, strict=True)]
-        return [silu(scalars + first), *gated]
+        with full_precision(features):
+            v = added(neighbours, self.centre(features)).transpose(0, 1)
+        scalars, tensors = v.split([1, len(self.order_of_row)])
+        first, others = self.bias[:, None].split([1, len(self.bias) - 1])
+        gates = gather(torch.sigmoid(self.norms(tensors) + others), self.order_of_row)
+        return torch.cat([silu(scalars + first), gates * tensors]).transpose(0, 1)
+
+    def norms(self, tensors: Tensor) -> Tensor:
+        """‖V‖ of each order from 1 on, smoothed at zero: `[l, nodes, channels]`."""
+        return (sum_into(tensors.square(), self.order_of_row, len(self.bias) - 1) + 0.01).sqrt()
 
 
 class TFN(Network):
@@ -49,6 +55,7 @@ class TFN(Network):
         max_radius: float = 10.0,
         readout: str = "invariant",
         normalise: bool = False,
+        long_range: bool = False,
     ) -> None:
         super().__init__(width, max_radius, readout)
         check_orders(max_ell, group)
@@ -60,13 +67,16 @@ class TFN(Network):
         self.layers = nn.ModuleList(
             Layer(max_ell if t else 0, max_ell, width, group, normalise) for t in range(num_layers)
         )
+        for layer in self.layers if long_range else ():
+            cast(Layer, layer).convolution.favour_transport(TRANSPORT)
 
     def forward(self, batch: Batch) -> Tensor:
         edges = Edges(batch, self.max_ell, self.max_radius, self.group)
-        features = [self.embedding(batch.z)[:, None]]
+        features = self.embedding(batch.z)[:, None]
         for layer in self.layers:
             features = layer(features, edges)
         if not self.equivariant:
             # What the last layer gathers from two sides meets only in the norms.
-            features = [features[0], *map(norms, features[1:])]
-        return pool(flattened(features), batch)
+            v = features.transpose(0, 1)
+            features = torch.cat([v[:1], cast(Layer, layer).norms(v[1:])]).transpose(0, 1)
+        return pool(features.flatten(1), batch)

@@ -54,19 +54,32 @@ def table_figure(layout: Layout) -> Figure:
 
 
 def difference_figure(table: "Table") -> Figure:
-    figure = Figure(figsize=(5.6, 3.8), layout="constrained")
+    figure = Figure(figsize=(7, 3.8), layout="constrained")
     axes = figure.subplots()
     found = [(cell, score.difference) for cell, score in table.scored() if score.difference]
     numeric = all(cell.column.isdecimal() for cell, _ in found)
-    for row, marker in zip(dict.fromkeys(cell.row for cell, _ in found), cycle("osD^v<>")):
+    models = {cell.row: cell.model for cell, _ in found}
+    looks = {
+        model: (f"C{i}", cycle(["-", "--", "-."]))
+        for i, model in enumerate(dict.fromkeys(models.values()))
+    }
+    for (row, model), marker in zip(models.items(), cycle("osD^")):
         own = {cell.column: difference for cell, difference in found if cell.row == row}
         places = [int(column) if numeric else plain(column) for column in own]
-        axes.plot(places, list(own.values()), marker=marker, label=f" {plain(row)}")
+        colour, lines = looks[model]
+        axes.plot(
+            places,
+            list(own.values()),
+            marker + next(lines),
+            color=colour,
+            markersize=4,
+            label=f" {plain(row)}",
+        )
     if numeric:
         axes.set_xticks(sorted({int(cell.column) for cell, _ in found}))
     axes.axhline(FLOAT32_ROUNDING, color="0.4", linestyle=":", label=" float32 rounding")
     axes.set(yscale="log", xlabel=plain(table.column_title), ylabel="relative output difference")
     axes.set_title("The two graphs' outputs, untrained, in float64", fontsize=11)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
     return figure

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 
+import numpy as np
 import torch
 from torch_geometric.data import Batch, Data
 
@@ -12,19 +13,34 @@ from app.geometry.graph import Graph
 
 def to_batch(graphs: Sequence[Graph], dtype: torch.dtype) -> Batch:
     """`z`, `pos`, `edge_index`, `shift` and `batch`, and `vectors` where a graph has them."""
-    items = [
-        Data(
-            z=torch.tensor(graph.z),
-            pos=torch.tensor(graph.pos, dtype=dtype),
-            edge_index=torch.tensor(graph.edge_index),
-            shift=torch.tensor(graph.shift, dtype=dtype),
-        )
-        for graph in graphs
-    ]
+    ptr, edge_ptr = (
+        np.cumsum([0, *sizes])
+        for sizes in zip(*((len(g), len(g.shift)) for g in graphs), strict=True)
+    )
+    fields = {
+        "z": [graph.z for graph in graphs],
+        "pos": [graph.pos for graph in graphs],
+        "edge_index": [
+            graph.edge_index.T + first for graph, first in zip(graphs, ptr, strict=False)
+        ],
+        "shift": [graph.shift for graph in graphs],
+    }
     if any(graph.vectors is not None for graph in graphs):
-        for item, graph in zip(items, graphs, strict=True):
-            item.vectors = torch.tensor(graph.vectors_or_zeros(), dtype=dtype)
-    return Batch.from_data_list(items)
+        fields["vectors"] = [graph.vectors_or_zeros() for graph in graphs]
+    joined = {key: torch.from_numpy(np.concatenate(parts)) for key, parts in fields.items()}
+    joined |= {key: joined[key].to(dtype) for key in joined.keys() - {"z", "edge_index"}}
+    joined["edge_index"] = joined["edge_index"].T.contiguous()
+    nodes, edges = torch.from_numpy(ptr), torch.from_numpy(edge_ptr)
+    batch = Batch(
+        **joined, batch=torch.from_numpy(np.repeat(np.arange(len(graphs)), np.diff(ptr))), ptr=nodes
+    )
+    # What Batch.from_data_list would note for to_data_list. It takes as long as a small network.
+    batch._num_graphs = len(graphs)
+    batch._slice_dict = {key: edges if key in ("edge_index", "shift") else nodes for key in fields}
+    batch._inc_dict = dict.fromkeys(fields, torch.zeros_like(nodes[1:])) | {
+        "edge_index": nodes[:-1]
+    }
+    return batch
 
 
 def completed(graphs: Batch | Data, dtype: torch.dtype) -> Batch:

@@ -24,8 +24,13 @@ class Calibrate(Callback):
 
     on_test_start = on_validation_start
 
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: Checkpoint) -> None:
+        self.on_validation_start(trainer, pl_module)
+        checkpoint["state_dict"] |= pl_module.head.state_dict(prefix="head.")
+
     def on_train_batch_end(self, trainer: Trainer, pl_module: Any, *_: Any) -> None:
-        if trainer.checkpoint_callbacks:  # which run after all other callbacks
+        # Lightning does not tell callbacks of a checkpoint that holds weights alone.
+        if any(getattr(one, "save_weights_only", False) for one in trainer.checkpoint_callbacks):
             self.on_validation_start(trainer, pl_module)
 
 

@@ -1,13 +1,16 @@
 """Checkpoints that survive a kill, and that open whichever release wrote them."""
 
 import io
+import math
+import time
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from lightning import Callback, Trainer
+from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
@@ -18,6 +21,7 @@ from app.storage import require_known_format, write_bytes
 from app.training.migration import MIGRATIONS
 
 FORMAT_VERSION = 3
+PAUSE = 1.0  # seconds
 
 Checkpoint = dict[str, Any]  # as Lightning lays it out
 
@@ -51,13 +55,28 @@ class RunRecord(Callback):
 
 
 class LastCheckpoint(ModelCheckpoint):
-    """Replaces one file after every epoch, beside any ModelCheckpoint of the user's."""
+    """Replaces one file at the end of an epoch, beside any ModelCheckpoint of the user's.
 
-    def __init__(self, folder: Path) -> None:
+    Saving takes longer than a small step, so epochs within `PAUSE` of the last save are passed
+    over, unless the run ends there. Several processes would have to agree on that, and always save.
+    """
+
+    def __init__(self, folder: Path, is_stopping: Callable[[], bool]) -> None:
+        self.is_stopping, self.saved_at = is_stopping, -math.inf
         path = last_checkpoint(folder)
         super().__init__(
             path.parent, path.stem, enable_version_counter=False, save_on_train_epoch_end=True
         )
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        is_last = (
+            trainer.current_epoch + 1 == trainer.max_epochs
+            or trainer.global_step == trainer.max_steps
+        )
+        is_due = time.monotonic() > self.saved_at + PAUSE or trainer.world_size > 1
+        if is_due or is_last or trainer.should_stop or self.is_stopping():
+            super().on_train_epoch_end(trainer, pl_module)
+            self.saved_at = time.monotonic()
 
 
 def last_checkpoint(folder: Path) -> Path:

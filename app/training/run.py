@@ -2,10 +2,12 @@
 
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.utilities.exceptions import SIGTERMException
@@ -28,6 +30,8 @@ from app.training.precision import precision_as_cause
 from app.training.quiet import silence_libraries
 from app.training.signals import Signalled, StopTogether
 from app.training.trainer import hardware_notes, make_trainer, objects, switch
+
+SMALL_STEP = 10_000_000  # edges times weights
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Pat
     if saved is not None:
         resuming.require_same_files(saved, classifier, pair)
     oracle = OracleCallback(data.pair, classifier.bound)
-    ours = [oracle, FirstPoint(), RunRecord(config, pair), StopTogether(), Quiet()]
+    ours = [oracle, FirstPoint(), RunRecord(config, pair), Quiet()]
 
     folder = config.training.logs
     trainer = _trainer(config, folder, ours)  # bad settings must not leave an empty folder behind
@@ -72,7 +76,8 @@ def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Pat
         if saved is not None:
             loggers.forget_from(saved["global_step"], trainer.loggers)
     try:
-        accuracy, steps = _fit_and_test(trainer, classifier, data, path)
+        with _threads_for(classifier, data):
+            accuracy, steps = _fit_and_test(trainer, classifier, data, path)
     except SystemExit as stop:  # how Lightning ends on Ctrl-C and SIGTERM
         raise _interrupted(trainer, folder, stop) from stop
     except Diverged:
@@ -104,6 +109,19 @@ def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Pat
     return result, folder
 
 
+@contextmanager
+def _threads_for(classifier: PairClassifier, data: PairDataModule) -> Iterator[None]:
+    """On small tensors, further threads only burn time in waiting for each other."""
+    edges = data.batch_size * data.pair.graphs[0].edge_index.shape[1]
+    is_small = edges * sum(weight.numel() for weight in classifier.parameters()) < SMALL_STEP
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1 if is_small else threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def _fit_and_test(
     trainer: Trainer, classifier: PairClassifier, data: PairDataModule, checkpoint: Path | None
 ) -> tuple[float, int]:
@@ -129,7 +147,7 @@ def _claim_folder(config: RunConfig, checkpoint: Path | None) -> Path:
 
 
 def _trainer(config: RunConfig, folder: Path, ours: list[Callback]) -> Trainer:
-    training = config.training
+    training, stop = config.training, StopTogether()
     callbacks = objects("callbacks", config.callbacks)
     callbacks += objects("trainer.callbacks", training.trainer.get("callbacks"))
     for callback in callbacks:
@@ -139,11 +157,11 @@ def _trainer(config: RunConfig, folder: Path, ours: list[Callback]) -> Trainer:
     if switch(training, "enable_progress_bar") and not has_own_bar:
         callbacks.append(EpochBar())
     if switch(training, "enable_checkpointing"):
-        callbacks.append(LastCheckpoint(folder))
+        callbacks.append(LastCheckpoint(folder, stop.has_received))
     return make_trainer(
         training,
         logger=loggers.make_loggers(config, folder) or False,
-        callbacks=[*ours, *callbacks],
+        callbacks=[*ours, stop, *callbacks],
         default_root_dir=folder,
     )
 

@@ -36,5 +36,8 @@ class StopTogether(Callback):
     on_test_start = on_train_start
     on_test_batch_start = on_train_batch_start
 
+    def has_received(self) -> bool:
+        return self.received is not None
+
     def _remember(self, number: int, _: Any) -> None:
         self.received = number

@@ -3,10 +3,15 @@ title: Long k-chains at floor(k/2) + 1 layers
 shared: data=kchains recipe.batch_size=2 trainer.precision=64-true
 plot: difference
 rows:
-  E-GNN: model=egnn
-  GVP-GNN: model=gvp
-  TFN: model=tfn
-  MACE: model=mace
+  E-GNN: model=egnn model.long_range=true
+  GVP-GNN: model=gvp model.long_range=true
+  TFN: model=tfn model.long_range=true
+  MACE: model=mace model.long_range=true
+extra_rows:
+  E-GNN plain: model=egnn
+  GVP-GNN plain: model=gvp
+  TFN plain: model=tfn
+  MACE plain: model=mace
 column_title: k
 columns:
   2: data.k=2 model.num_layers=2
@@ -14,3 +19,5 @@ columns:
   8: data.k=8 model.num_layers=5
   12: data.k=12 model.num_layers=7
   16: data.k=16 model.num_layers=9
+  24: data.k=24 model.num_layers=13
+  32: data.k=32 model.num_layers=17

@@ -25,7 +25,7 @@ def test_the_built_in_grids():
     assert sizes == {
         "body_order": 48,
         "depth": 30,
-        "long_chains": 20,
+        "long_chains": 28,
         "polyhedra": 60,
         "rotsym": 48,
         "suite": 125,

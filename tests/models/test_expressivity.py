@@ -157,3 +157,11 @@ def test_on_complete_graphs_disgnn_separates_what_defeats_schnet():
 def test_disgnn_refuses_a_graph_past_its_limit():
     with pytest.raises(InputError, match="up to 200 nodes"):
         outputs(fresh("disgnn"), kchains(200).graphs)
+
+
+@pytest.mark.parametrize("name", ["egnn", "gvp", "tfn", "mace"])
+def test_long_range_weights_carry_the_difference_along_a_16_chain(name):
+    plain, far = (
+        separation(fresh(name, num_layers=9, long_range=on), kchains(16)) for on in (False, True)
+    )
+    assert far.distance > max(1e-8, 30 * plain.distance)

@@ -1,10 +1,21 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.transform import Rotation
 from scipy.special import eval_legendre, spherical_jn
+from torch_geometric.data import Batch
 
+from app.config.composer import run_config
+from app.experiments.audit.probes import generic_crystals, generic_graphs
+from app.geometry.motion import random_rotation
 from app.models.layers.bases import SphericalBessel, legendre
 from app.models.layers.contraction import couplings
+from app.models.layers.sparse import SparseMatrix
+from app.subjects.batching import to_batch
+from app.subjects.building import build_network
+from app.subjects.network import outputs
 
 ROOTS = [np.pi, 4.493409457909064, 5.763459196894550]  # the first of j_0, j_1 and j_2
 
@@ -28,3 +39,33 @@ def test_legendre_polynomials():
 def test_the_contraction_has_every_invariant_once(degree, invariants):
     """Of a scalar s, a vector v and a traceless matrix M: s, v·v, tr M², tr M³, vMv and vM²v."""
     assert couplings(2, degree, 0, "O3").shape[1] == invariants
+
+
+@pytest.mark.parametrize("settings", ["model=mace", "model=tfn model.max_ell=3 model.group=SO3"])
+def test_both_ways_of_the_convolution_agree(settings, monkeypatch):
+    network = build_network(run_config(*settings.split()).model, 0, torch.float64)
+    at_once = outputs(network, generic_graphs())
+    monkeypatch.setattr("app.models.layers.convolution.MANY_EDGES", 0)
+    assert np.allclose(outputs(network, generic_graphs()), at_once, rtol=1e-12, atol=1e-12)
+
+
+def test_a_sparse_product_has_first_and_second_derivatives():
+    dense = torch.tensor([[0.0, 2, 0], [0, 0, 0], [1, 0, -3], [0, 0, 0]], dtype=torch.float64)
+    x = torch.arange(6.0, dtype=torch.float64).view(3, 2).requires_grad_()
+    assert torch.equal(SparseMatrix(dense) @ x, dense @ x)
+    assert torch.autograd.gradgradcheck(lambda x: (SparseMatrix(dense) @ x).square(), x)
+
+
+def test_a_batch_is_what_pyg_would_collate():
+    graphs = [*generic_crystals(), replace(generic_graphs()[0], vectors=np.ones((6, 3)))]
+    batch = to_batch(graphs, torch.float64)
+    items = batch.to_data_list()
+    assert [item.edge_index.tolist() for item in items] == [g.edge_index.tolist() for g in graphs]
+    again = Batch.from_data_list(items)
+    assert set(again.keys()) == set(batch.keys())
+    assert all(torch.equal(again[key], batch[key]) for key, _ in batch)
+
+
+def test_random_rotations_are_those_of_scipy():
+    ours, theirs = random_rotation(np.random.default_rng(3)), Rotation.random(rng=3).as_matrix()
+    assert np.allclose(ours, theirs, rtol=0, atol=1e-15)

@@ -19,6 +19,7 @@ from app.experiments.table.results import Score
 from app.families.building import make_pair
 from app.families.suite.catalogue import suite
 from app.families.suite.score import AxisScore
+from app.memory import collect_seldom
 from app.oracle.bound import outcome, ruling
 from app.storage import write_json
 
@@ -45,6 +46,7 @@ def run_cells(work: Work, gpu: int | None) -> Failures:
 @cache
 def end_with(table_process: int) -> None:
     """A table that is killed cannot stop its workers, so each watches it."""
+    collect_seldom()
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 from joblib import Parallel, cpu_count, delayed
@@ -14,6 +15,8 @@ from joblib import Parallel, cpu_count, delayed
 from app.config.schema import Arguments
 from app.errors import InputError, one_line, require_choice, require_integer
 from app.experiments.table.cells import Failures, Work, end_with, run_cells
+from app.experiments.table.definition import SEPARATION
+from app.memory import let_children_keep_memory
 
 SLURM_JOBS = 16
 
@@ -49,6 +52,7 @@ class Launcher:
     def _joblib(self, work: Work, logs: Path, alone: bool) -> Iterator[Failures]:
         # joblib replaces a worker whose memory has grown, which loses nothing.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        let_children_keep_memory()
         gpus = _gpus(work)
         jobs = self.jobs or gpus or cpu_count()
         tasks = [
@@ -110,6 +114,8 @@ def _run_on_one_thread(work: Work, table_process: int | None) -> Failures:
 
 def _gpus(work: Work) -> int:
     if any(cell.config.training.trainer.get("accelerator") == "cpu" for cell, _ in work):
+        return 0
+    if version("torch").endswith("+cpu") or work[0][0].measure == SEPARATION:  # spare the import
         return 0
     import torch
 

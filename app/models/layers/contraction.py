@@ -5,16 +5,17 @@ orderings of equal factors, up to ν! times too many, and they compile code when
 which takes longer than a whole run here.
 """
 
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations_with_replacement, product
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
 
 from app.errors import InputError
-from app.models.layers.graph import gather
-from app.models.layers.irreps import Features, block, clebsch_gordan, keeps_parity
+from app.models.layers.graph import gather, sum_into
+from app.models.layers.irreps import block, clebsch_gordan, keeps_parity, order_of_row
+from app.models.layers.sparse import SparseMatrix
 
 MAX_COMPONENTS = 400_000  # (l + 1)^(2ν), the size of one coupling tree
 
@@ -26,9 +27,8 @@ class SymmetricContraction(nn.Module):
     Orders above `max_product_ell` multiply with scalars only: the basis grows as (l + 1)^(2ν).
 
     >>> contraction = SymmetricContraction(2, 1, 3, 4, species=1, group="O3", max_product_ell=3)
-    >>> a = [torch.ones(5, 2 * ell + 1, 4) for ell in range(3)]
-    >>> [list(m.shape) for m in contraction(a, torch.ones(5, 1))]
-    [[5, 1, 4], [5, 3, 4]]
+    >>> list(contraction(torch.ones(5, 9, 4), torch.ones(5, 1)).shape)
+    [5, 4, 4]
     """
 
     def __init__(
@@ -57,42 +57,45 @@ class SymmetricContraction(nn.Module):
         fan_in = torch.tensor([species * paths.count(ell) for ell in paths])[:, None, None]
         self.weights = nn.Parameter(torch.randn(len(paths), species, width) / fan_in.sqrt())
 
-        rows = [
-            (path, lm)
-            for path, ell in enumerate(paths[: self.products])
-            for lm in range(ell**2, (ell + 1) ** 2)
-        ]
-        path_of_row, lm_of_row = torch.tensor(rows).T
-        self.spread: Tensor  # copies each path's weight to its rows (η, M)
-        self.collect: Tensor  # sums the rows of each (L, M)
-        dtype = self.weights.dtype
-        self.register_buffer("spread", one_hot(path_of_row, len(paths)).to(dtype), persistent=False)
-        self.register_buffer("collect", one_hot(lm_of_row).T.to(dtype), persistent=False)
+        higher = order_of_row(ell_out)[(self.ell_out + 1) ** 2 :] - self.ell_out - 1
+        self.higher_order_of_row: Tensor
+        self.register_buffer("higher_order_of_row", higher, persistent=False)
 
-    def forward(self, a: Features, species: Tensor) -> Features:
+    def forward(self, a: Tensor, species: Tensor) -> Tensor:
         """`species` is an embedding of the node types, `[nodes, species]`."""
-        x = torch.cat(a[: self.ell_in + 1], dim=1).transpose(0, 1)  # [lm, nodes, channels]
-        components = monomials = x.flatten(1)
         settings = self.ell_in, self.correlation, self.ell_out, self.group
-        (linear, _, _), *degrees = _degrees(*settings, x.dtype, x.device)
-        b = [linear @ components]
-        for basis, head, last in degrees:
-            monomials = gather(monomials, head) * gather(components, last)
-            b.append(basis @ monomials)
-        by_row = (self.spread @ self.weights.flatten(1)).view(-1, *self.weights.shape[1:])
-        weights = species @ by_row  # [rows, nodes, channels]
-        m = (self.collect @ (torch.cat(b) * weights.flatten(1))).unflatten(1, x.shape[1:])
-        products = m.transpose(0, 1).split([2 * ell + 1 for ell in range(self.ell_out + 1)], dim=1)
-        if self.products == len(self.weights):
-            return list(products)
-        return [*products, *self._higher_orders(a, species)]
+        plan = _plan(*settings, a.dtype, a.device)
+        x = a.transpose(0, 1)[: (self.ell_in + 1) ** 2].flatten(1)  # [lm, nodes × channels]
+        monomials = [x]
+        for head, last in plan.steps:
+            monomials.append(gather(monomials[-1], head) * gather(x, last))
+        b = plan.basis @ torch.cat(monomials)
+        weights = torch.bmm(species.expand(len(self.weights), -1, -1), self.weights)  # by path
+        m = sum_into(
+            b * gather(weights.flatten(1), plan.path_of_row),
+            plan.lm_of_row,
+            (self.ell_out + 1) ** 2,
+        )
+        products = m.view(len(m), len(a), -1).transpose(0, 1)
+        if self.products == len(weights):
+            return products
+        return torch.cat([products, self._higher_orders(a, weights[self.products :])], dim=1)
 
-    def _higher_orders(self, a: Features, species: Tensor) -> Features:
+    def _higher_orders(self, a: Tensor, weights: Tensor) -> Tensor:
         """m_L = A_L Σ_ν W_(z c L ν) A_0^(ν − 1)"""
-        powers = torch.stack([a[0][:, 0] ** n for n in range(self.correlation)])
-        higher = (species @ self.weights[self.products :]).unflatten(0, (-1, self.correlation))
-        scales = zip(a[self.ell_out + 1 :], (higher * powers).sum(dim=1), strict=True)
-        return [x * scale[:, None] for x, scale in scales]
+        powers = torch.stack([a[:, 0] ** n for n in range(self.correlation)])
+        scales = (weights.unflatten(0, (-1, self.correlation)) * powers).sum(dim=1)
+        return a[:, (self.ell_out + 1) ** 2 :] * gather(scales, self.higher_order_of_row).transpose(
+            0, 1
+        )
+
+
+@dataclass(frozen=True)
+class _Plan:
+    steps: list[tuple[Tensor, Tensor]]  # each monomial is one of the degree below times a component
+    basis: SparseMatrix  # C, from the monomials of all degrees to the rows (ν, L, η, M)
+    path_of_row: Tensor
+    lm_of_row: Tensor
 
 
 def _require_feasible(ell: int, correlation: int) -> None:
@@ -154,27 +157,32 @@ def _factors(size: int, degree: int) -> list[tuple[int, ...]]:
 
 @cache
 @torch.inference_mode(False)  # a cached tensor must also serve training
-def _degrees(
+def _plan(
     max_ell: int,
     correlation: int,
     ell_out: int,
     group: str,
     dtype: torch.dtype,
     device: torch.device,
-) -> list[tuple[Tensor, Tensor, Tensor]]:
-    """For each degree ν: its couplings `[(L, η, M), monomials]`, and each monomial as one of the
-    degree below (`head`) times a component (`last`). Monomials that nothing needs are left out."""
-    size, degrees = (max_ell + 1) ** 2, []
-    below: list[tuple[int, ...]] = [()]
+) -> _Plan:
+    size, blocks, steps, orders = (max_ell + 1) ** 2, [], [], []
+    below: list[tuple[int, ...]] = []
     for degree in range(1, correlation + 1):
-        parts = [couplings(max_ell, degree, ell, group).flatten(1) for ell in range(ell_out + 1)]
-        basis, factors = torch.cat(parts, dim=1), _factors(size, degree)
-        if degree == correlation > 1:
-            used = (basis.abs().amax(dim=1) > 1e-12).nonzero().flatten().tolist()
+        parts = [couplings(max_ell, degree, ell, group) for ell in range(ell_out + 1)]
+        orders += [ell for ell, part in enumerate(parts) for _ in range(part.shape[1])]
+        basis, factors = torch.cat([part.flatten(1) for part in parts], 1), _factors(size, degree)
+        basis = basis * (basis.abs() > 1e-13)
+        if degree == correlation > 1:  # leave out the monomials that nothing needs
+            used = basis.any(dim=1).nonzero().flatten().tolist()
             basis, factors = basis[used], [factors[row] for row in used]
-        row_of = {monomial: row for row, monomial in enumerate(below)}
-        steps = torch.tensor([(row_of[f[:-1]], f[-1]) for f in factors], device=device)
-        head, last = steps.T.contiguous()
-        degrees.append((basis.T.contiguous().to(device, dtype), head, last))
+        if below:
+            row_of = {monomial: row for row, monomial in enumerate(below)}
+            pairs = torch.tensor([(row_of[f[:-1]], f[-1]) for f in factors], device=device)
+            steps.append((pairs[:, 0].contiguous(), pairs[:, 1].contiguous()))
+        blocks.append(basis.T)
         below = factors
-    return degrees
+    rows = [(path, ell**2 + m) for path, ell in enumerate(orders) for m in range(2 * ell + 1)]
+    path_of_row, lm_of_row = torch.tensor(rows, device=device).T.contiguous()
+    return _Plan(
+        steps, SparseMatrix(torch.block_diag(*blocks).to(device, dtype)), path_of_row, lm_of_row
+    )

@@ -4,6 +4,7 @@ It is e3nn's channel-wise ("uvu") product, from e3nn's coefficients. It is writt
 layers share each edge's coupled harmonics, and so that nothing is compiled when a network is built.
 """
 
+from collections.abc import Iterator
 from functools import cache
 
 import torch
@@ -18,10 +19,11 @@ from app.models.layers.graph import (
     length_and_direction,
     sum_into,
 )
-from app.models.layers.irreps import Features, Mix, block, clebsch_gordan, harmonics, keeps_parity
+from app.models.layers.irreps import Mix, block, clebsch_gordan, harmonics, keeps_parity
 
 RADIAL_SIZE = 8
 RADIAL_WIDTH = 16
+MANY_EDGES = 600
 
 
 class Edges:
@@ -49,7 +51,7 @@ class Convolution(nn.Module):
     """Σ_j R_c(r_ij) Σ C^(l_out m)_(l_f m_f, l_in m_in) Y_(l_f m_f)(r̂_ij) h_(j c l_in m_in).
 
     Each channel c and path (l_in, l_f, l_out) has its own radial function, and a linear layer then
-    mixes the paths and channels of each output order. Features are `[nodes, 2l + 1, channels]`.
+    mixes the paths and channels of each output order.
     """
 
     def __init__(
@@ -62,30 +64,56 @@ class Convolution(nn.Module):
         self.radial_hidden = nn.Sequential(dense(RADIAL_SIZE, RADIAL_WIDTH), nn.SiLU())
         weights = torch.randn(RADIAL_WIDTH, len(outputs), width) * (2 / RADIAL_WIDTH) ** 0.5
         self.radial_output = nn.Parameter(weights)
-        self.mix = Mix([outputs.count(ell) * width for ell in range(max_ell + 1)], width)
-
-        # Rows are (path, m). They are summed in this order, and regrouped by (l_out, m, path).
-        rows = [(ell, m, path) for path, ell in enumerate(outputs) for m in range(2 * ell + 1)]
-        regroup = sorted(range(len(rows)), key=rows.__getitem__)
+        rows = [
+            (ell, outputs[:path].count(ell), m)
+            for path, ell in enumerate(outputs)
+            for m in range(2 * ell + 1)
+        ]
+        self.mix = Mix([outputs.count(ell) for ell in range(max_ell + 1)], width, rows)
+        self.rows_in = [2 * ell + 1 for ell in range(ell_in + 1)]
+        self.rows_out = [[2 * ell + 1 for ell in from_one] for from_one in orders]
         self.path_of_row: Tensor
-        self.regroup: Tensor
-        self.register_buffer("path_of_row", torch.tensor(rows)[:, 2], persistent=False)
-        self.register_buffer("regroup", torch.tensor(regroup), persistent=False)
-        self.rows_in = [sum(2 * ell + 1 for ell in from_one) for from_one in orders]
-        self.rows_out = [outputs.count(ell) * (2 * ell + 1) for ell in range(max_ell + 1)]
+        path_of_row = torch.repeat_interleave(2 * torch.tensor(outputs) + 1)
+        self.register_buffer("path_of_row", path_of_row, persistent=False)
 
-    def forward(self, features: Features, edges: Edges) -> Features:
-        nodes, sums = len(features[0]), []
+    @torch.no_grad()
+    def favour_transport(self, factor: float) -> None:
+        """Scale the path that hands a neighbour's vectors on as they are, (1, 0, 1)."""
+        if len(self.rows_out) > 1:
+            self.radial_output[:, len(self.rows_out[0])] *= factor
+
+    def forward(self, features: Tensor, edges: Edges) -> Tensor:
         hidden = self.radial_hidden(edges.radial).to(edges.radial)
+        messages = self._all_at_once if len(hidden) < MANY_EDGES else self._path_by_path
         with full_precision(hidden):
-            weights = self.radial_output[:, self.path_of_row].split(self.rows_in, dim=1)
-            for l_in, (x, weight) in enumerate(zip(features, weights, strict=True)):
-                filters, sent = edges.filters(l_in), gather(x, edges.sender)
-                coupled = filters * sent if l_in == 0 else filters @ sent
-                radial = (hidden @ weight.flatten(1)).view_as(coupled)
-                sums.append(sum_into(coupled * radial, edges.receiver, nodes, self.normalise))
-            by_order = torch.cat(sums, dim=1).index_select(1, self.regroup).split(self.rows_out, 1)
-            return self.mix([x.reshape(nodes, 2 * ell + 1, -1) for ell, x in enumerate(by_order)])
+            sums = [
+                sum_into(part.flatten(1), edges.receiver, len(features), self.normalise)
+                for part in messages(features, hidden, edges)
+            ]
+            joined = torch.cat(sums, dim=1) if len(sums) > 1 else sums[0]
+            return self.mix(joined.view(len(features), len(self.path_of_row), -1))
+
+    def _all_at_once(self, features: Tensor, hidden: Tensor, edges: Edges) -> Iterator[Tensor]:
+        """In few operations, whose number sets the time on small graphs."""
+        scalars, *tensors = gather(features, edges.sender).split(self.rows_in, dim=1)
+        coupled = edges.filters(0) * scalars
+        if tensors:
+            others = [torch.bmm(edges.filters(ell), x) for ell, x in enumerate(tensors, start=1)]
+            coupled = torch.cat([coupled, *others], dim=1)
+        by_row = self.radial_output.index_select(1, self.path_of_row)
+        yield coupled.flatten(1) * (hidden @ by_row.flatten(1))
+
+    def _path_by_path(self, features: Tensor, hidden: Tensor, edges: Edges) -> Iterator[Tensor]:
+        """The same with no large temporaries, and with one radial function for all m of a path."""
+        radials = ((hidden @ weight)[:, None] for weight in self.radial_output.unbind(dim=1))
+        for l_in, x in enumerate(features.split(self.rows_in, dim=1)):
+            sent, filters, rows = gather(x, edges.sender), edges.filters(l_in), self.rows_out[l_in]
+            if l_in == 0:
+                yield from (y * (sent * next(radials)) for y in filters.split(rows, dim=1))
+                continue
+            yield sent * next(radials)  # the filter of order 0 is the identity
+            for coupled in torch.bmm(filters[:, rows[0] :], sent).split(rows[1:], dim=1):
+                yield coupled * next(radials)
 
 
 def paths(l_in: int, max_ell: int, group: str) -> list[tuple[int, int]]:

@@ -1,6 +1,6 @@
 """Edge vectors, sums over a graph, and walks along its edges."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -24,7 +24,8 @@ class TypeEmbedding(nn.Embedding):
 
 def full_precision(tensor: Tensor) -> AbstractContextManager:
     """Geometry stays out of autocast: half precision would round its symmetry away."""
-    return torch.autocast(tensor.device.type, enabled=False)
+    kind = tensor.device.type
+    return torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else nullcontext()
 
 
 def edge_vectors(batch: Batch, pos: Tensor | None = None) -> Tensor:
@@ -47,7 +48,9 @@ def length_and_direction(vectors: Tensor) -> tuple[Tensor, Tensor]:
 
 def gather(values: Tensor, index: Tensor) -> Tensor:
     """`values[index]`. As a look-up it copies whole rows, also backwards and under vmap."""
-    return nn.functional.embedding(index, values.flatten(1)).unflatten(1, values.shape[1:])
+    if values.dim() == 2:
+        return torch.embedding(values, index)
+    return torch.embedding(values.flatten(1), index).view(len(index), *values.shape[1:])
 
 
 def sum_into(values: Tensor, index: Tensor, size: int, normalise: bool = False) -> Tensor:
@@ -60,7 +63,7 @@ def sum_into(values: Tensor, index: Tensor, size: int, normalise: bool = False) 
     (tensor([6., 0., 2.]), tensor([2., 0., 1.]))
     """
     values = values.to(torch.promote_types(values.dtype, torch.float32))
-    sums = values.new_zeros(size, *values.shape[1:]).index_add(0, index, values)
+    sums = values.new_zeros(size, *values.shape[1:]).index_add_(0, index, values)
     if not normalise:
         return sums
     return sums / (1 + torch.bincount(index, minlength=size)).view(-1, *[1] * (sums.dim() - 1))

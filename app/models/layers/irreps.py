@@ -1,9 +1,10 @@
 """Features that carry irreducible representations, with the same channels for each.
 
-A feature is a list over the orders l = 0, 1, … of tensors `[nodes, 2l + 1, channels]`. Under O(3)
-order l has the natural parity (−1)^l; under SO(3) parity plays no part.
+Features are `[nodes, lm, channels]`, with the 2l + 1 rows of each order l = 0, 1, … in turn. Under
+O(3) order l has the natural parity (−1)^l; under SO(3) parity plays no part.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 import torch
@@ -12,10 +13,11 @@ from torch import Tensor, nn
 
 from app.errors import require_choice, require_integer
 from app.geometry.motion import GROUPS
+from app.models.layers.graph import gather, sum_into
 
 MAX_ELL = 12  # where e3nn's spherical harmonics end
 
-Features = list[Tensor]
+Row = tuple[int, int, int]
 
 
 def check_orders(max_ell: int, group: str) -> None:
@@ -31,9 +33,20 @@ def harmonics(direction: Tensor, max_ell: int) -> Tensor:
     >>> harmonics(torch.tensor([[0.0, 0.0, 1.0]]), max_ell=1)
     tensor([[1.0000, 0.0000, 0.0000, 1.7321]])
     """
-    return o3.spherical_harmonics(
-        list(range(max_ell + 1)), direction, normalize=False, normalization="component"
-    )
+    return _harmonics(max_ell)(direction)
+
+
+@cache
+def _harmonics(max_ell: int) -> nn.Module:
+    return o3.SphericalHarmonics(list(range(max_ell + 1)), False, "component")
+
+
+def order_of_row(max_ell: int) -> Tensor:
+    """
+    >>> order_of_row(1)
+    tensor([0, 1, 1, 1])
+    """
+    return torch.repeat_interleave(2 * torch.arange(max_ell + 1) + 1)
 
 
 def block(ell: int) -> slice:
@@ -60,20 +73,38 @@ def clebsch_gordan(l1: int, l2: int, l3: int) -> Tensor:
 
 
 class Mix(nn.Module):
-    """An equivariant linear layer: it mixes the channels of each order."""
+    """An equivariant linear layer: it mixes the channels of each order.
 
-    def __init__(self, inputs: list[int], outputs: int) -> None:
+    An order may come in several `copies`, whose results add up. `rows` then says which (l, copy, m)
+    each row of the input holds. Rows beyond the last order are dropped.
+    """
+
+    def __init__(
+        self, copies: Sequence[int], width: int, rows: Sequence[Row] | None = None
+    ) -> None:
         super().__init__()
-        self.weights = nn.ParameterList(torch.randn(size, outputs) / size**0.5 for size in inputs)
+        sizes = [count * width for count in copies]
+        self.weights = nn.ParameterList(torch.randn(size, width) / size**0.5 for size in sizes)
+        self.size, self.width = len(copies) ** 2, width
+        rows = rows or [(ell, 0, m) for ell in range(len(copies)) for m in range(2 * ell + 1)]
+        places = [(sum(copies[:ell]) + copy, ell**2 + m) for ell, copy, m in rows]
+        self.matrix_of_row: Tensor
+        self.lm_of_row: Tensor
+        for name, index in zip(("matrix_of_row", "lm_of_row"), torch.tensor(places).T, strict=True):
+            self.register_buffer(name, index.contiguous(), persistent=False)
 
-    def forward(self, features: Features) -> Features:
-        return [x @ weight for x, weight in zip(features, self.weights, strict=False)]
+    def forward(self, features: Tensor) -> Tensor:
+        stacked = torch.cat(list(self.weights.parameters())).view(-1, self.width, self.width)
+        matrices = gather(stacked, self.matrix_of_row)
+        if features.shape[1] > len(matrices):
+            features = features[:, : len(matrices)]
+        mixed = torch.bmm(features.transpose(0, 1), matrices)
+        if len(mixed) > self.size:
+            mixed = sum_into(mixed, self.lm_of_row, self.size)
+        return mixed.transpose(0, 1)
 
 
-def added(features: Features, others: Features) -> Features:
-    """The sum, with the orders of `features`; `others` may have fewer or more."""
-    return [x + others[ell] if ell < len(others) else x for ell, x in enumerate(features)]
-
-
-def flattened(features: Features) -> Tensor:
-    return torch.cat([x.flatten(1) for x in features], dim=1)
+def added(features: Tensor, others: Tensor) -> Tensor:
+    """The sum, where `others` may have fewer orders."""
+    missing = features.shape[1] - others.shape[1]
+    return features + (nn.functional.pad(others, (0, 0, 0, missing)) if missing else others)
