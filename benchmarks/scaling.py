@@ -48,8 +48,8 @@ def main() -> None:
             small, large = (fresh.submit(measure, name, atoms).result() for atoms in ATOMS)
             time, memory, edges = np.divide(large, small)
             print(
-                f"{name:<10}{small[0]:.3f} s to {large[0]:.2f} s (×{time:.1f}), {small[1]:.0f} MB to "
-                f"{large[1]:.0f} MB (×{memory:.1f}), {large[2]:,} edges (×{edges:.1f})",
+                f"{name:<10}{small[0]:.3f} s to {large[0]:.2f} s (×{time:.1f}), {small[1]:.0f} MB "
+                f"to {large[1]:.0f} MB (×{memory:.1f}), {large[2]:,} edges (×{edges:.1f})",
                 flush=True,
             )
 

@@ -1,4 +1,4 @@
-"""The CPU time of the `depth` and `rotsym` tables from scratch: python -m benchmarks.tables [CHECKOUT]
+"""The CPU time of the tables `depth` and `rotsym`: python -m benchmarks.tables [CHECKOUT]
 
 Another checkout, such as that of an earlier release, is run in turn with this one.
 """

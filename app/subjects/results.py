@@ -52,9 +52,8 @@ def from_results(
     repeats: list[int] = []
     moved: list[int] = []
     for number, frame in enumerate(frames):
-        name = str(
-            frame.properties.get("probe") or _nearest(frame.graph, probes, {*found, *faults})
-        )
+        stated = frame.properties.get("probe")
+        name = str(stated or _nearest(frame.graph, probes, {*found, *faults}))
         if name not in probes or name in found:
             (repeats if name in found else strangers).append(number)
             continue
@@ -116,16 +115,13 @@ def _nearest(graph: Graph, probes: Probes, taken: set[str]) -> str | None:
             continue
         shape = np.abs(np.sort(pdist(probe.positions)) - distances).max(initial=0)
         if shape <= 2 * TOLERANCE or probe.pbc.any():
-            offsets = graph.pos - probe.positions
-            cell = (
-                np.abs(probe.cell.array - graph.lattice).max()
-                if len(graph.lattice) == 3 and probe.pbc.any()
-                else 0
+            offsets, cell = graph.pos - probe.positions, probe.cell.array[probe.pbc]
+            is_other_cell = len(cell) == len(graph.lattice) and not np.allclose(
+                cell, graph.lattice, atol=TOLERANCE
             )
-            ranked.append(
-                (round(cell + np.ptp(offsets, axis=0).max(), 4), np.abs(offsets).max(), name)
-            )
-    return min(ranked)[2] if ranked else None
+            deformed = round(np.ptp(offsets, axis=0).max(), 4)
+            ranked.append((is_other_cell, deformed, np.abs(offsets).max(), name))
+    return min(ranked)[-1] if ranked else None
 
 
 def _placement(probe: Atoms, frame: Frame) -> Placement | None:

@@ -10,7 +10,6 @@ rows:
 extra_rows:
   SphereNet: model=spherenet
   GemNet: model=gemnet
-  PaiNN: model=painn
 column_title: layers
 columns:
   2: model.num_layers=2

@@ -21,7 +21,7 @@ def cell(row, outcome, bound):
 @pytest.fixture(scope="module")
 def table():
     cells = [cell(LABEL, BELOW, Bound("gwl", 1)), cell("DimeNet", AT, Bound("directional", 2))]
-    return Table("mine", LABEL, "k", None, {}, cells)
+    return Table("mine", LABEL, "k", None, "accuracy", {}, cells)
 
 
 def test_a_label_stays_text_in_every_format(table, tmp_path):

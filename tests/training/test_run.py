@@ -112,7 +112,7 @@ def test_a_nan_loss_is_an_error(gwl, version):
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ("model=nequip", "Choose from: custom, dimenet, egnn"),
+        ("model=nequip", "Choose from: custom, dimenet, disgnn"),
         ("model.layers=2", "model.num_layers"),
         ("epochs=2", "Choose from: model, data"),
         ("trainer.max_epoch=2", "trainer.max_epochs"),

@@ -59,10 +59,8 @@ class _Explorer:
         self.searcher.stage = "Turning bonds"
         for start, end, side in rotatable_bonds(self.graph):
             graph = symmetrised(self.graph, start, end, side, DRIFT)
-            axis, arms = (
-                graph.pos[end] - graph.pos[start],
-                (graph.pos - graph.pos[end]) * side[:, None],
-            )
+            axis = graph.pos[end] - graph.pos[start]
+            arms = (graph.pos - graph.pos[end]) * side[:, None]
             moves = {angle: arms @ rotation_about(axis, angle).T - arms for angle in TURNS}
             allowed = [
                 angle for angle in TURNS if self._keeps_its_edges(displaced(graph, moves[angle]))
@@ -97,9 +95,8 @@ class _Explorer:
             move = projector[column].reshape(-1, 3)
             move /= lengths(move).max()
             # What the move changes at second order, the other coordinates must be able to undo.
-            curvature = np.array([1, -2, 1]) @ self._outputs(
-                here + np.multiply.outer([-1e-3, 0, 1e-3], move)
-            )
+            behind, still, ahead = self._outputs(here + np.multiply.outer([-1e-3, 0, 1e-3], move))
+            curvature = behind - 2 * still + ahead
             left = curvature - reachable @ (reachable.T @ curvature)
             if lengths(left) < 1e-4 * max(lengths(curvature), 1e-3 * np.abs(jacobian).max()):
                 for found in self._followed(displaced(self.graph, STRIDE * move)):
