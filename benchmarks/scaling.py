@@ -11,6 +11,7 @@ from app.config.catalogue import catalogue
 from app.config.composer import run_config
 from app.geometry.graph import Graph
 from app.geometry.neighbours import connect
+from app.memory import use_huge_pages
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network
 from benchmarks.inputs import molecule
@@ -43,6 +44,7 @@ def measure(name: str, atoms: int) -> tuple[float, float, int]:
 
 
 def main() -> None:
+    use_huge_pages()  # as every command does
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
         for name in sorted(catalogue("model").keys() - {"custom"}):
             small, large = (fresh.submit(measure, name, atoms).result() for atoms in ATOMS)

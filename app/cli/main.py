@@ -7,7 +7,7 @@ from importlib import import_module
 
 from app.cli.console import give_up_on_stdout, prepare_console
 from app.errors import InputError, Interrupted
-from app.memory import collect_seldom
+from app.memory import collect_seldom, use_huge_pages
 
 COMMANDS = {
     "train": "train one model on one pair, with the verdict beside accuracy",
@@ -25,6 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Exit 0 when the job ran, 1 for a beaten bound or a broken symmetry, 2 for a failure."""
     prepare_console()
     collect_seldom()
+    use_huge_pages()
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="gwl",
