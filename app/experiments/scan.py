@@ -65,10 +65,8 @@ def scan(
     >>> distances["classes"], distances["rmse_floor"]
     ([[0, 1]], 0.5)
     """
-    listed, further = (
-        [] if cutoff is None else np.atleast_1d(cutoff).tolist(),
-        requested_tests(tests),
-    )
+    listed = [] if cutoff is None else np.atleast_1d(cutoff).tolist()
+    further = requested_tests(tests)
     _check_settings(listed, layers, group, tolerance, within, jobs)
     cutoffs, jobs = list(dict.fromkeys(listed)), jobs or _cores()
     inputs = Inputs(Hints.of(format, elements))

@@ -42,14 +42,7 @@ def _symmetry(axes: Axes, card: "Card") -> None:
         axes.axhspan(y - 0.45, y + 0.45, color=fill, alpha=0.6, lw=0, zorder=0)
     axes.set(xscale="log", xlim=(SMALLEST / 5, 10), ylim=(len(checks) - 0.5, -0.5))
     axes.set_title("Relative error", loc="left", fontsize=10)
-    axes.legend(
-        ncols=3,
-        frameon=False,
-        fontsize=8,
-        loc="lower right",
-        bbox_to_anchor=(1, 0.95),
-        handletextpad=0,
-    )
+    _legend_above(axes, handletextpad=0)
     axes.tick_params(labelsize=8)
 
 
@@ -91,13 +84,12 @@ def _pairs(axes: Axes, card: "Card") -> None:
 def _suite(axes: Axes, card: "Card") -> None:
     suite_bars(axes, dict(card.suite))
     axes.set_title("Pairs of the suite", loc="left", fontsize=10)
+    _legend_above(axes, columnspacing=1)
+
+
+def _legend_above(axes: Axes, **spacing: float) -> None:
     axes.legend(
-        ncols=3,
-        frameon=False,
-        fontsize=8,
-        loc="lower right",
-        bbox_to_anchor=(1, 0.95),
-        columnspacing=1,
+        ncols=3, frameon=False, fontsize=8, loc="lower right", bbox_to_anchor=(1, 0.95), **spacing
     )
 
 

@@ -30,8 +30,9 @@ def measure(subject: NetworkSubject) -> Measured[dict[str, AxisScore]]:
 
 
 def axis_score(subject: NetworkSubject, listed: Sequence[SuitePair]) -> AxisScore:
-    takes_cells = follows_shift(subject)
-    tried = [one for one in listed if takes_cells or not one.pair.graphs[0].periodic]
+    tried = [one for one in listed if not one.pair.graphs[0].periodic]
+    if len(tried) < len(listed) and follows_shift(subject):
+        tried = list(listed)
     tried.sort(key=lambda one: len(one.pair.graphs[0]))
     pairs, allowed = [one.pair for one in tried], [is_allowed(one, subject.bound) for one in tried]
     found = [
