@@ -22,7 +22,7 @@ TRANSPORT = 32.0  # makes up for the mean, and for the other paths and products
 
 def normalised(features: Tensor) -> Tensor:
     """Bound each node's features: products of products would overflow within a few layers."""
-    return features * (1 + features.square().mean(dim=(1, 2), keepdim=True)).rsqrt()
+    return features * (1 + features.square().mean(dim=(0, 2), keepdim=True)).rsqrt()
 
 
 class Layer(nn.Module):
@@ -100,12 +100,15 @@ class MACE(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         edges = Edges(batch, self.max_ell, self.max_radius, self.group)
-        h, species, outputs = self.embedding(batch.z)[:, None], self.species(batch.z), []
+        h, species, outputs = self.embedding(batch.z)[None], self.species(batch.z), []
         for layer, readout in zip(self.layers, self.readouts, strict=True):
             h = layer(h, species, edges)
             with full_precision(species):  # small differences between graphs end up here
-                outputs.append(readout(h[:, 0]))
+                outputs.append(readout(h[0]))
         scalars = torch.stack(outputs).sum(dim=0)
         return pool(
-            torch.cat([scalars, h[:, 1:].flatten(1)], dim=1) if self.equivariant else scalars, batch
+            torch.cat([scalars, h[1:].transpose(0, 1).flatten(1)], dim=1)
+            if self.equivariant
+            else scalars,
+            batch,
         )

@@ -30,11 +30,11 @@ class Layer(nn.Module):
     def forward(self, features: Tensor, edges: Edges) -> Tensor:
         neighbours = self.convolution(features, edges)
         with full_precision(features):
-            v = added(neighbours, self.centre(features)).transpose(0, 1)
+            v = added(neighbours, self.centre(features))
         scalars, tensors = v.split([1, len(self.order_of_row)])
         first, others = self.bias[:, None].split([1, len(self.bias) - 1])
         gates = gather(torch.sigmoid(self.norms(tensors) + others), self.order_of_row)
-        return torch.cat([silu(scalars + first), gates * tensors]).transpose(0, 1)
+        return torch.cat([silu(scalars + first), gates * tensors])
 
     def norms(self, tensors: Tensor) -> Tensor:
         """‖V‖ of each order from 1 on, smoothed at zero: `[l, nodes, channels]`."""
@@ -72,11 +72,10 @@ class TFN(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         edges = Edges(batch, self.max_ell, self.max_radius, self.group)
-        features = self.embedding(batch.z)[:, None]
+        features = self.embedding(batch.z)[None]
         for layer in self.layers:
             features = layer(features, edges)
         if not self.equivariant:
             # What the last layer gathers from two sides meets only in the norms.
-            v = features.transpose(0, 1)
-            features = torch.cat([v[:1], cast(Layer, layer).norms(v[1:])]).transpose(0, 1)
-        return pool(features.flatten(1), batch)
+            features = torch.cat([features[:1], cast(Layer, layer).norms(features[1:])])
+        return pool(features.transpose(0, 1).flatten(1), batch)

@@ -1,6 +1,8 @@
 """Many seeds in one Trainer, for tables: small networks spend their time in Python."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import torch
@@ -22,15 +24,21 @@ class Stacked(nn.Module):
     def __init__(self, networks: Sequence[nn.Module]) -> None:
         super().__init__()
         weights, _ = stack_module_state(list(networks))
-        self.names, self.weights = list(weights), nn.ParameterList(weights.values())
+        by_shape = defaultdict(list)  # vmap and Adam pay for each tensor, so equal shapes share one
+        for name, weight in weights.items():
+            by_shape[weight.shape].append(name)
+        self.names, self.seeds = list(chain(*by_shape.values())), len(networks)
+        self.weights = nn.ParameterList(
+            torch.stack([weights[name].detach() for name in names]) for names in by_shape.values()
+        )
         self.template = networks[0].requires_grad_(False)
 
     def forward(self, batch: Batch) -> Tensor:
-        def one(weights: tuple[Tensor, ...]) -> Tensor:
-            named = dict(zip(self.names, weights, strict=True))
+        def one(*stacks: Tensor) -> Tensor:
+            named = dict(zip(self.names, chain(*map(torch.unbind, stacks)), strict=True))
             return functional_call(self.template, named, (batch,), tie_weights=False)
 
-        return vmap(one)(tuple(self.weights)).reshape(len(self.weights[0]), batch.num_graphs, -1)
+        return vmap(one, in_dims=1)(*self.weights).reshape(self.seeds, batch.num_graphs, -1)
 
 
 class SideBySide(nn.ModuleList):

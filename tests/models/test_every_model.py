@@ -112,6 +112,15 @@ def test_no_pair_beats_the_declared_bound(subject, layers):
     assert not any(separation(subject, pair).separated for pair in impossible)
 
 
+def test_forces_on_atoms_without_edges_can_be_trained(network):
+    batch = to_batch([Graph.from_arrays([1, 8], np.eye(3)[:2])], torch.float64)
+    energy = network(batch.update({"pos": batch.pos.requires_grad_()})).sum()
+    [forces] = torch.autograd.grad(energy, batch.pos, create_graph=True, materialize_grads=True)
+    weights = list(network.parameters())
+    gradients = torch.autograd.grad(energy + forces.square().sum(), weights, allow_unused=True)
+    assert all(one is None or one.isfinite().all() for one in gradients)
+
+
 def test_node_vectors_change_nothing(network):
     [graph, *_] = generic_graphs()
     with_vectors = replace(graph, vectors=np.ones_like(graph.pos))

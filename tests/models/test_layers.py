@@ -3,8 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from e3nn import o3
 from scipy.spatial.transform import Rotation
 from scipy.special import eval_legendre, spherical_jn
+from torch.func import hessian, jacfwd, jacrev, vmap
+from torch.nn.functional import normalize
 from torch_geometric.data import Batch
 
 from app.config.composer import run_config
@@ -12,7 +15,8 @@ from app.experiments.audit.probes import generic_crystals, generic_graphs
 from app.geometry.motion import random_rotation
 from app.models.layers.bases import SphericalBessel, legendre
 from app.models.layers.contraction import couplings
-from app.models.layers.sparse import SparseMatrix
+from app.models.layers.irreps import MAX_ELL, harmonics
+from app.models.layers.polynomials import Polynomials
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network
 from app.subjects.network import outputs
@@ -49,11 +53,48 @@ def test_both_ways_of_the_convolution_agree(settings, monkeypatch):
     assert np.allclose(outputs(network, generic_graphs()), at_once, rtol=1e-12, atol=1e-12)
 
 
-def test_a_sparse_product_has_first_and_second_derivatives():
-    dense = torch.tensor([[0.0, 2, 0], [0, 0, 0], [1, 0, -3], [0, 0, 0]], dtype=torch.float64)
-    x = torch.arange(6.0, dtype=torch.float64).view(3, 2).requires_grad_()
-    assert torch.equal(SparseMatrix(dense) @ x, dense @ x)
-    assert torch.autograd.gradgradcheck(lambda x: (SparseMatrix(dense) @ x).square(), x)
+@pytest.fixture
+def polynomials():
+    """y₀ = w₀ (a + 2ab) + w₁ abb and y₁ = −3 w₁ b, two channels at a time."""
+    coefficients = torch.tensor([[1, 0, 2, 0], [0, 0, 0, 1], [0, -3, 0, 0]], dtype=torch.float64)
+    found = Polynomials([(0,), (1,), (0, 1), (0, 1, 1)], coefficients, [0, 1, 1], [0, 0, 1])
+    found.channels_at_once = 2
+    return found
+
+
+def written_out(x, w):
+    a, b = x
+    return torch.stack([w[0] * (a + 2 * a * b) + w[1] * a * b * b, -3 * w[1] * b])
+
+
+def random_inputs(*shape):
+    generator = torch.Generator().manual_seed(0)
+    return [torch.randn(shape, dtype=torch.float64, generator=generator) for _ in range(2)]
+
+
+def test_polynomials_have_first_and_second_derivatives(polynomials):
+    inputs = [one.requires_grad_() for one in random_inputs(2, 5)]
+    assert torch.allclose(polynomials(*inputs), written_out(*inputs))
+    assert torch.autograd.gradcheck(polynomials, inputs, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(polynomials, inputs)
+
+
+@pytest.mark.parametrize("transform", [jacrev, jacfwd, hessian])
+def test_polynomials_take_the_transforms_of_torch_func(polynomials, transform):
+    inputs = random_inputs(2, 3)
+    assert torch.allclose(transform(polynomials)(*inputs), transform(written_out)(*inputs))
+
+
+def test_polynomials_map_over_weights_alone(polynomials):
+    x, weights = random_inputs(4, 2, 3)
+    found, expected = (vmap(f, (None, 0))(x[0], weights) for f in (polynomials, written_out))
+    assert torch.allclose(found, expected)
+
+
+def test_spherical_harmonics_are_those_of_e3nn():
+    direction = normalize(random_inputs(20, 3)[0] * torch.arange(20)[:, None])  # the first is zero
+    expected = o3.spherical_harmonics(list(range(MAX_ELL + 1)), direction, False, "component")
+    assert torch.allclose(harmonics(direction, MAX_ELL), expected, rtol=0, atol=1e-11)
 
 
 def test_a_batch_is_what_pyg_would_collate():

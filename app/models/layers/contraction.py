@@ -5,17 +5,16 @@ orderings of equal factors, up to ν! times too many, and they compile code when
 which takes longer than a whole run here.
 """
 
-from dataclasses import dataclass
 from functools import cache
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement, compress, product
 
 import torch
 from torch import Tensor, nn
 
 from app.errors import InputError
-from app.models.layers.graph import gather, sum_into
+from app.models.layers.graph import gather
 from app.models.layers.irreps import block, clebsch_gordan, keeps_parity, order_of_row
-from app.models.layers.sparse import SparseMatrix
+from app.models.layers.polynomials import Factors, Polynomials
 
 MAX_COMPONENTS = 400_000  # (l + 1)^(2ν), the size of one coupling tree
 
@@ -27,8 +26,8 @@ class SymmetricContraction(nn.Module):
     Orders above `max_product_ell` multiply with scalars only: the basis grows as (l + 1)^(2ν).
 
     >>> contraction = SymmetricContraction(2, 1, 3, 4, species=1, group="O3", max_product_ell=3)
-    >>> list(contraction(torch.ones(5, 9, 4), torch.ones(5, 1)).shape)
-    [5, 4, 4]
+    >>> list(contraction(torch.ones(9, 5, 4), torch.ones(5, 1)).shape)
+    [4, 5, 4]
     """
 
     def __init__(
@@ -64,38 +63,22 @@ class SymmetricContraction(nn.Module):
     def forward(self, a: Tensor, species: Tensor) -> Tensor:
         """`species` is an embedding of the node types, `[nodes, species]`."""
         settings = self.ell_in, self.correlation, self.ell_out, self.group
-        plan = _plan(*settings, a.dtype, a.device)
-        x = a.transpose(0, 1)[: (self.ell_in + 1) ** 2].flatten(1)  # [lm, nodes × channels]
-        monomials = [x]
-        for head, last in plan.steps:
-            monomials.append(gather(monomials[-1], head) * gather(x, last))
-        b = plan.basis @ torch.cat(monomials)
+        polynomials = _polynomials(*settings, a.dtype, a.device)
         weights = torch.bmm(species.expand(len(self.weights), -1, -1), self.weights)  # by path
-        m = sum_into(
-            b * gather(weights.flatten(1), plan.path_of_row),
-            plan.lm_of_row,
-            (self.ell_out + 1) ** 2,
-        )
-        products = m.view(len(m), len(a), -1).transpose(0, 1)
-        if self.products == len(weights):
+        if len(a) == (self.ell_in + 1) ** 2:
+            return polynomials(a, weights)
+        lower, higher = a.tensor_split([(self.ell_in + 1) ** 2])
+        weights, others = weights.tensor_split([self.products])
+        products = polynomials(lower, weights)
+        if not len(others):
             return products
-        return torch.cat([products, self._higher_orders(a, weights[self.products :])], dim=1)
+        return torch.cat([products, higher * self._scales(lower[0], others)])
 
-    def _higher_orders(self, a: Tensor, weights: Tensor) -> Tensor:
-        """m_L = A_L Σ_ν W_(z c L ν) A_0^(ν − 1)"""
-        powers = torch.stack([a[:, 0] ** n for n in range(self.correlation)])
+    def _scales(self, scalars: Tensor, weights: Tensor) -> Tensor:
+        """m_L / A_L = Σ_ν W_(z c L ν) A_0^(ν − 1)"""
+        powers = torch.stack([scalars**n for n in range(self.correlation)])
         scales = (weights.unflatten(0, (-1, self.correlation)) * powers).sum(dim=1)
-        return a[:, (self.ell_out + 1) ** 2 :] * gather(scales, self.higher_order_of_row).transpose(
-            0, 1
-        )
-
-
-@dataclass(frozen=True)
-class _Plan:
-    steps: list[tuple[Tensor, Tensor]]  # each monomial is one of the degree below times a component
-    basis: SparseMatrix  # C, from the monomials of all degrees to the rows (ν, L, η, M)
-    path_of_row: Tensor
-    lm_of_row: Tensor
+        return gather(scales, self.higher_order_of_row)
 
 
 def _require_feasible(ell: int, correlation: int) -> None:
@@ -151,38 +134,30 @@ def _independent(paths: Tensor) -> list[Tensor]:
 
 
 @cache
-def _factors(size: int, degree: int) -> list[tuple[int, ...]]:
+def _factors(size: int, degree: int) -> list[Factors]:
     return list(combinations_with_replacement(range(size), degree))
 
 
 @cache
 @torch.inference_mode(False)  # a cached tensor must also serve training
-def _plan(
+def _polynomials(
     max_ell: int,
     correlation: int,
     ell_out: int,
     group: str,
     dtype: torch.dtype,
     device: torch.device,
-) -> _Plan:
-    size, blocks, steps, orders = (max_ell + 1) ** 2, [], [], []
-    below: list[tuple[int, ...]] = []
+) -> Polynomials:
+    monomials: list[Factors] = []
+    blocks, orders = [], []
     for degree in range(1, correlation + 1):
         parts = [couplings(max_ell, degree, ell, group) for ell in range(ell_out + 1)]
         orders += [ell for ell, part in enumerate(parts) for _ in range(part.shape[1])]
-        basis, factors = torch.cat([part.flatten(1) for part in parts], 1), _factors(size, degree)
-        basis = basis * (basis.abs() > 1e-13)
-        if degree == correlation > 1:  # leave out the monomials that nothing needs
-            used = basis.any(dim=1).nonzero().flatten().tolist()
-            basis, factors = basis[used], [factors[row] for row in used]
-        if below:
-            row_of = {monomial: row for row, monomial in enumerate(below)}
-            pairs = torch.tensor([(row_of[f[:-1]], f[-1]) for f in factors], device=device)
-            steps.append((pairs[:, 0].contiguous(), pairs[:, 1].contiguous()))
-        blocks.append(basis.T)
-        below = factors
+        basis = torch.cat([part.flatten(1) for part in parts], dim=1)
+        basis, factors = basis * (basis.abs() > 1e-13), _factors((max_ell + 1) ** 2, degree)
+        used = basis.any(dim=1) | (degree == 1)  # all of degree 1, so that every variable occurs
+        monomials += compress(factors, used.tolist())
+        blocks.append(basis[used].T)
     rows = [(path, ell**2 + m) for path, ell in enumerate(orders) for m in range(2 * ell + 1)]
-    path_of_row, lm_of_row = torch.tensor(rows, device=device).T.contiguous()
-    return _Plan(
-        steps, SparseMatrix(torch.block_diag(*blocks).to(device, dtype)), path_of_row, lm_of_row
-    )
+    paths, lm = zip(*rows, strict=True)
+    return Polynomials(monomials, torch.block_diag(*blocks).to(device, dtype), paths, lm)

@@ -85,13 +85,14 @@ class Convolution(nn.Module):
     def forward(self, features: Tensor, edges: Edges) -> Tensor:
         hidden = self.radial_hidden(edges.radial).to(edges.radial)
         messages = self._all_at_once if len(hidden) < MANY_EDGES else self._path_by_path
+        by_node = features.transpose(0, 1)
         with full_precision(hidden):
             sums = [
-                sum_into(part.flatten(1), edges.receiver, len(features), self.normalise)
-                for part in messages(features, hidden, edges)
+                sum_into(part.flatten(1), edges.receiver, len(by_node), self.normalise)
+                for part in messages(by_node, hidden, edges)
             ]
             joined = torch.cat(sums, dim=1) if len(sums) > 1 else sums[0]
-            return self.mix(joined.view(len(features), len(self.path_of_row), -1))
+            return self.mix(joined.view(len(by_node), len(self.path_of_row), -1).transpose(0, 1))
 
     def _all_at_once(self, features: Tensor, hidden: Tensor, edges: Edges) -> Iterator[Tensor]:
         """In few operations, whose number sets the time on small graphs."""
@@ -100,7 +101,7 @@ class Convolution(nn.Module):
         if tensors:
             others = [torch.bmm(edges.filters(ell), x) for ell, x in enumerate(tensors, start=1)]
             coupled = torch.cat([coupled, *others], dim=1)
-        by_row = self.radial_output.index_select(1, self.path_of_row)
+        by_row = gather(self.radial_output.transpose(0, 1), self.path_of_row).transpose(0, 1)
         yield coupled.flatten(1) * (hidden @ by_row.flatten(1))
 
     def _path_by_path(self, features: Tensor, hidden: Tensor, edges: Edges) -> Iterator[Tensor]:

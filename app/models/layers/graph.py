@@ -48,6 +48,8 @@ def length_and_direction(vectors: Tensor) -> tuple[Tensor, Tensor]:
 
 def gather(values: Tensor, index: Tensor) -> Tensor:
     """`values[index]`. As a look-up it copies whole rows, also backwards and under vmap."""
+    if not len(index):  # an empty look-up has no second derivative
+        return values[index]
     if values.dim() == 2:
         return torch.embedding(values, index)
     return torch.embedding(values.flatten(1), index).view(len(index), *values.shape[1:])

@@ -1,6 +1,6 @@
 """Features that carry irreducible representations, with the same channels for each.
 
-Features are `[nodes, lm, channels]`, with the 2l + 1 rows of each order l = 0, 1, … in turn. Under
+Features are `[lm, nodes, channels]`, with the 2l + 1 rows of each order l = 0, 1, … in turn. Under
 O(3) order l has the natural parity (−1)^l; under SO(3) parity plays no part.
 """
 
@@ -15,7 +15,7 @@ from app.errors import require_choice, require_integer
 from app.geometry.motion import GROUPS
 from app.models.layers.graph import gather, sum_into
 
-MAX_ELL = 12  # where e3nn's spherical harmonics end
+MAX_ELL = 12  # where e3nn's spherical harmonics end, against which ours are tested
 
 Row = tuple[int, int, int]
 
@@ -33,12 +33,19 @@ def harmonics(direction: Tensor, max_ell: int) -> Tensor:
     >>> harmonics(torch.tensor([[0.0, 0.0, 1.0]]), max_ell=1)
     tensor([[1.0000, 0.0000, 0.0000, 1.7321]])
     """
-    return _harmonics(max_ell)(direction)
+    orders = [direction.new_ones(len(direction), 1)]
+    for ell in range(1, max_ell + 1):
+        products = (orders[-1][:, :, None] * direction[:, None]).flatten(1)
+        orders.append(products @ _raising(ell, direction.dtype, direction.device))
+    return torch.cat(orders, dim=1)
 
 
 @cache
-def _harmonics(max_ell: int) -> nn.Module:
-    return o3.SphericalHarmonics(list(range(max_ell + 1)), False, "component")
+@torch.inference_mode(False)  # a cached tensor must also serve training
+def _raising(ell: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Y_l = √((2l + 1) / l) C · (Y_(l−1) ⊗ r̂). e3nn's own takes 900 operations at l = 10."""
+    coupling = clebsch_gordan(ell - 1, 1, ell).flatten(0, 1)
+    return (coupling * ((2 * ell + 1) / ell) ** 0.5).to(device, dtype)
 
 
 def order_of_row(max_ell: int) -> Tensor:
@@ -96,15 +103,13 @@ class Mix(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         stacked = torch.cat(list(self.weights.parameters())).view(-1, self.width, self.width)
         matrices = gather(stacked, self.matrix_of_row)
-        if features.shape[1] > len(matrices):
-            features = features[:, : len(matrices)]
-        mixed = torch.bmm(features.transpose(0, 1), matrices)
-        if len(mixed) > self.size:
-            mixed = sum_into(mixed, self.lm_of_row, self.size)
-        return mixed.transpose(0, 1)
+        if len(features) > len(matrices):
+            features = features[: len(matrices)]
+        mixed = torch.bmm(features, matrices)
+        return sum_into(mixed, self.lm_of_row, self.size) if len(mixed) > self.size else mixed
 
 
 def added(features: Tensor, others: Tensor) -> Tensor:
     """The sum, where `others` may have fewer orders."""
-    missing = features.shape[1] - others.shape[1]
-    return features + (nn.functional.pad(others, (0, 0, 0, missing)) if missing else others)
+    missing = len(features) - len(others)
+    return features + (nn.functional.pad(others, (0, 0, 0, 0, 0, missing)) if missing else others)

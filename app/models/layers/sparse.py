@@ -1,10 +1,12 @@
-"""A constant sparse matrix, for products that run under autograd and under vmap."""
+"""Constant sparse matrices. torch's own are slower, and cannot be run under vmap."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, one_hot
+
+from app.models.layers.graph import sum_into
 
 
 class SparseMatrix:
@@ -14,37 +16,35 @@ class SparseMatrix:
             [1.]])
     """
 
-    def __init__(self, dense: Tensor, transposed: "SparseMatrix | None" = None) -> None:
-        row, self.columns = dense.nonzero().T.contiguous()
-        self.values = dense[row, self.columns]
-        self.row_starts = torch.searchsorted(row, torch.arange(len(dense), device=row.device))
-        self.T: SparseMatrix = transposed or SparseMatrix(dense.T, self)
+    def __init__(self, dense: Tensor) -> None:
+        self.rows, self.columns = dense.nonzero().T.contiguous()
+        self.values = dense[self.rows, self.columns]
+        self.starts = torch.searchsorted(self.rows, torch.arange(len(dense), device=dense.device))
 
     def __matmul__(self, x: Tensor) -> Tensor:
-        return _Product.apply(self, x)
-
-
-class _Product(torch.autograd.Function):
-    """torch's own sparse tensors have no rule for vmap, and embedding_bag has a slow gradient."""
-
-    @staticmethod
-    def forward(matrix: SparseMatrix, x: Tensor) -> Tensor:
-        rows = x.detach().contiguous()
+        if torch.is_grad_enabled():  # the fast kernel below has no second derivative
+            terms = self.values[:, None] * x.index_select(0, self.columns)
+            return sum_into(terms, self.rows, len(self.starts))
         return embedding_bag(
-            matrix.columns, rows, matrix.row_starts, mode="sum", per_sample_weights=matrix.values
+            self.columns, x, self.starts, mode="sum", per_sample_weights=self.values
         )
 
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[SparseMatrix, Tensor], output: Tensor) -> None:
-        ctx.matrix = inputs[0]
 
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor]:
-        return None, ctx.matrix.T @ gradient
+class Choice:
+    """Picks rows by `index`, or sums the other way. `like` gives the device and the dtype.
 
-    @staticmethod
-    def vmap(
-        info: Any, dims: tuple[None, int], matrix: SparseMatrix, x: Tensor
-    ) -> tuple[Tensor, int]:
-        side_by_side = x.movedim(dims[1], 1).flatten(1)
-        return (matrix @ side_by_side).unflatten(1, (info.batch_size, -1)), 1
+    >>> x = torch.tensor([[1.0], [2.0]])
+    >>> choice = Choice([1, 1, 0], like=x)
+    >>> choice.of(x).tolist(), choice.sums(choice.of(x)).tolist()
+    ([[2.0], [2.0], [1.0]], [[1.0], [4.0]])
+    """
+
+    def __init__(self, index: Sequence[int], like: Tensor, among: int = -1) -> None:
+        self.index = torch.tensor(index, device=like.device)
+        self.transposed = SparseMatrix(one_hot(self.index, among).T.to(like))
+
+    def of(self, x: Tensor) -> Tensor:
+        return x.contiguous().index_select(0, self.index)
+
+    def sums(self, x: Tensor) -> Tensor:
+        return self.transposed @ x
