@@ -10,7 +10,8 @@ from torch_geometric.data import Batch
 from app.errors import require_integer, require_positive
 from app.models.layers.bases import dense, mlp
 from app.models.layers.contraction import SymmetricContraction
-from app.models.layers.convolution import Convolution, Edges
+from app.models.layers.convolution import Convolution
+from app.models.layers.filters import Edges
 from app.models.layers.graph import TypeEmbedding, full_precision, pool
 from app.models.layers.irreps import MAX_ELL, Mix, added, check_orders
 from app.models.network import Network

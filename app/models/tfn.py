@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn.functional import silu
 from torch_geometric.data import Batch
 
-from app.models.layers.convolution import Convolution, Edges
+from app.models.layers.convolution import Convolution
+from app.models.layers.filters import Edges
 from app.models.layers.graph import TypeEmbedding, full_precision, gather, pool, sum_into
 from app.models.layers.irreps import Mix, added, check_orders, order_of_row
 from app.models.network import Network

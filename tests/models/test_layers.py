@@ -49,7 +49,7 @@ def test_the_contraction_has_every_invariant_once(degree, invariants):
 def test_both_ways_of_the_convolution_agree(settings, monkeypatch):
     network = build_network(run_config(*settings.split()).model, 0, torch.float64)
     at_once = outputs(network, generic_graphs())
-    monkeypatch.setattr("app.models.layers.convolution.MANY_EDGES", 0)
+    monkeypatch.setattr("app.models.layers.filters.MANY_EDGES", 0)
     assert np.allclose(outputs(network, generic_graphs()), at_once, rtol=1e-12, atol=1e-12)
 
 

@@ -36,7 +36,7 @@ class Polynomials:
         weights: Sequence[int],
         outputs: Sequence[int],
     ) -> None:
-        self.matrix, self.transposed = SparseMatrix(coefficients), SparseMatrix(coefficients.T)
+        self.matrix = SparseMatrix.of(coefficients)
         self.weights, self.outputs = (Choice(rows, coefficients) for rows in (weights, outputs))
         self.channels_at_once = 1 << (CACHED // len(monomials)).bit_length()
         # With a first variable that is 1, all monomials have one degree. Each step adds a factor.
@@ -67,7 +67,7 @@ class Polynomials:
         for part, w, by_output in self._in_pieces(x, weights, upstream):
             (rows, factors), by_term = self._rows(part), self.outputs.of(by_output)
             by_weights.append(self.weights.sums(by_term * rows))
-            by_product, by_lasts = self.transposed @ (by_term * self.weights.of(w)), []
+            by_product, by_lasts = self.matrix.transposed() @ (by_term * self.weights.of(w)), []
             for (heads, lasts), (head, last) in zip(self.steps[::-1], factors[::-1], strict=True):
                 by_lasts.append(lasts.sums(by_product * head))
                 by_product = heads.sums(by_product * last)
