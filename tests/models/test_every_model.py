@@ -127,8 +127,9 @@ def test_node_vectors_change_nothing(network):
     assert np.array_equal(outputs(network, [with_vectors]), outputs(network, [graph]))
 
 
-def test_mixed_precision_stays_close(model):
-    network, graphs = build_network(model, 0, torch.float32), generic_graphs()
+@pytest.mark.parametrize("copies", [1, 20])  # large batches take other code
+def test_mixed_precision_stays_close(model, copies):
+    network, graphs = build_network(model, 0, torch.float32), list(generic_graphs()) * copies
     with torch.autocast("cpu", torch.bfloat16):
         mixed = outputs(network, graphs, torch.float32)
     assert error(mixed, outputs(network, graphs, torch.float32)) < 0.1

@@ -1,3 +1,4 @@
+from copy import copy, deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -6,20 +7,22 @@ import torch
 from e3nn import o3
 from scipy.spatial.transform import Rotation
 from scipy.special import eval_legendre, spherical_jn
-from torch.func import hessian, jacfwd, jacrev, vmap
+from torch.func import hessian, jacfwd, jacrev, jvp, vmap
 from torch.nn.functional import normalize
 from torch_geometric.data import Batch
 
 from app.config.composer import run_config
 from app.experiments.audit.probes import generic_crystals, generic_graphs
+from app.geometry.graph import Graph
 from app.geometry.motion import random_rotation
 from app.models.layers.bases import SphericalBessel, legendre
 from app.models.layers.contraction import couplings
+from app.models.layers.filters import Edges
 from app.models.layers.irreps import MAX_ELL, harmonics
 from app.models.layers.polynomials import Polynomials
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network
-from app.subjects.network import outputs
+from app.training.ensemble import Stacked
 
 ROOTS = [np.pi, 4.493409457909064, 5.763459196894550]  # the first of j_0, j_1 and j_2
 
@@ -45,12 +48,29 @@ def test_the_contraction_has_every_invariant_once(degree, invariants):
     assert couplings(2, degree, 0, "O3").shape[1] == invariants
 
 
-@pytest.mark.parametrize("settings", ["model=mace", "model=tfn model.max_ell=3 model.group=SO3"])
+@pytest.mark.parametrize(
+    "settings", ["model=mace", "model=tfn model.max_ell=3 model.group=SO3 model.normalise=true"]
+)
 def test_both_ways_of_the_convolution_agree(settings, monkeypatch):
-    network = build_network(run_config(*settings.split()).model, 0, torch.float64)
-    at_once = outputs(network, generic_graphs())
+    model = run_config(*settings.split()).model
+    networks = [build_network(model, seed, torch.float64) for seed in range(2)]
+    batch = to_batch([Graph.from_arrays([1], [[0, 0, 0]]), *generic_graphs()], torch.float64)
+    batch.edge_index, batch.shift = batch.edge_index[:, 1:], batch.shift[1:]  # one way only
+
+    def moved(pos):
+        return networks[0](copy(batch).update({"pos": pos}))
+
+    def results():
+        found = [jvp(moved, (batch.pos,), (batch.pos,))[1], jacrev(moved)(batch.pos)]
+        for network in networks[0], Stacked(deepcopy(networks)):
+            weights = [weight for weight in network.parameters() if weight.requires_grad]
+            found += [network(batch), *torch.autograd.grad(network(batch).square().sum(), weights)]
+        return torch.cat([one.flatten() for one in found])
+
+    at_once = results()
     monkeypatch.setattr("app.models.layers.filters.MANY_EDGES", 0)
-    assert np.allclose(outputs(network, generic_graphs()), at_once, rtol=1e-12, atol=1e-12)
+    assert Edges(batch, 1, 10, "O3").are_sparse
+    assert torch.allclose(results(), at_once, rtol=1e-9, atol=1e-9)
 
 
 @pytest.fixture
