@@ -78,5 +78,6 @@ def _floors(axes: Axes, scan: Scan) -> str:
         cutoffs, highest = [row["cutoff"] for row in rows], max(highest, *values)
         axes.plot(cutoffs, values, style, label=TEST_NAMES[test], mfc="none", clip_on=False)
     axes.set_ylim(0, 1.3 * highest or 1)
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=not scan.label))
     axes.legend(frameon=False, ncols=2)
     return f"RMSE floor on {plain(scan.label)}" if scan.label else "Frames that collide"
