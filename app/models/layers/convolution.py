@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from app.models.layers.bases import dense
 from app.models.layers.filters import RADIAL_SIZE, Edges, paths
-from app.models.layers.graph import full_precision, gather, sum_into
+from app.models.layers.graph import full_precision, gather, normaliser, sum_into
 from app.models.layers.irreps import Mix
 
 RADIAL_WIDTH = 16
@@ -56,7 +56,7 @@ class Convolution(nn.Module):
         with full_precision(hidden):
             sums = summed(features, hidden, edges)  # [paths and their m, nodes, channels]
             if self.normalise:
-                sums = sums / (1 + torch.bincount(edges.receiver, minlength=edges.nodes))[:, None]
+                sums = sums / normaliser(edges.receiver, edges.nodes)[:, None]
             return self.mix(sums)
 
     def _all_at_once(self, features: Tensor, hidden: Tensor, edges: Edges) -> Tensor:

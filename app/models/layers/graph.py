@@ -58,8 +58,6 @@ def gather(values: Tensor, index: Tensor) -> Tensor:
 def sum_into(values: Tensor, index: Tensor, size: int, normalise: bool = False) -> Tensor:
     """Add each row of `values` to the row `index` of the result, in at least float32.
 
-    `normalise` divides a sum of n terms by n + 1. That bounds it, and unlike a mean it keeps n.
-
     >>> values, index = torch.tensor([2.0, 2.0, 4.0]), torch.tensor([0, 2, 0])
     >>> sum_into(values, index, size=3), sum_into(values, index, size=3, normalise=True)
     (tensor([6., 0., 2.]), tensor([2., 0., 1.]))
@@ -68,7 +66,12 @@ def sum_into(values: Tensor, index: Tensor, size: int, normalise: bool = False) 
     sums = values.new_zeros(size, *values.shape[1:]).index_add_(0, index, values)
     if not normalise:
         return sums
-    return sums / (1 + torch.bincount(index, minlength=size)).view(-1, *[1] * (sums.dim() - 1))
+    return sums / normaliser(index, size).view(-1, *[1] * (sums.dim() - 1))
+
+
+def normaliser(index: Tensor, size: int) -> Tensor:
+    """n + 1 for a sum of n terms. Dividing by it bounds the sum, and unlike a mean keeps n."""
+    return 1 + torch.bincount(index, minlength=size)
 
 
 def pool(node_values: Tensor, batch: Batch) -> Tensor:
