@@ -20,6 +20,7 @@ from app.models.layers.contraction import couplings
 from app.models.layers.filters import Edges
 from app.models.layers.irreps import MAX_ELL, harmonics
 from app.models.layers.polynomials import Polynomials
+from app.models.layers.sparse import SparseMatrix
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network
 from app.training.ensemble import Stacked
@@ -67,10 +68,18 @@ def test_both_ways_of_the_convolution_agree(settings, monkeypatch):
             found += [network(batch), *torch.autograd.grad(network(batch).square().sum(), weights)]
         return torch.cat([one.flatten() for one in found])
 
-    at_once = results()
+    outputs, at_once = networks[0](batch), results()
     monkeypatch.setattr("app.models.layers.filters.MANY_EDGES", 0)
     assert Edges(batch, 1, 10, "O3").are_sparse
+    assert torch.allclose(networks[0](batch), outputs, rtol=1e-12, atol=1e-12)
     assert torch.allclose(results(), at_once, rtol=1e-9, atol=1e-9)
+
+
+def test_a_sparse_product_has_first_and_second_derivatives():
+    dense = torch.tensor([[0.0, 2, 0], [0, 0, 0], [1, 0, -3], [0, 0, 0]], dtype=torch.float64)
+    x = torch.arange(6.0, dtype=torch.float64).view(3, 2).requires_grad_()
+    assert torch.equal(SparseMatrix.of(dense) @ x, dense @ x)
+    assert torch.autograd.gradgradcheck(lambda x: (SparseMatrix.of(dense) @ x).square(), x)
 
 
 @pytest.fixture
