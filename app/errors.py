@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A mistake in what the user gave us. The command line prints it and exits 2."""
 
 
+class NoPositions(InputError):
+    """A file looks like structures and holds something else, such as forces or velocities."""
+
+
 class Diverged(InputError):
     """Training gave NaN or infinity."""
 
@@ -27,7 +31,7 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {str(error).rstrip('.')}.") from error
+        raise type(error)(f"{place}: {str(error).rstrip('.')}.") from error
 
 
 def require_integer(name: str, value: Any, least: int, most: int | None = None) -> None:

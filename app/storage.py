@@ -1,13 +1,14 @@
 """Writing results so that a kill or a full disk never leaves half a file."""
 
+import glob
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from app.errors import InputError
 
@@ -17,25 +18,67 @@ Json = dict[str, Any]
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft beside `path`, which takes its place only once the block has succeeded."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Yield a new file, which takes the place of `path` only once the block has succeeded.
+
+    Where the system allows, the file has no name until then, so that a kill leaves nothing behind.
+    """
+    target = path.resolve()  # a link keeps pointing at the result
+    draft = target.with_name(f".{target.name}.{os.getpid()}.draft")
     try:
-        yield draft
-        draft.replace(path)
+        nameless = _nameless_file(target.parent)
+        if nameless is None:
+            _remove_dead_drafts(target)
+        with nameless or draft.open("wb") as file:
+            yield file
+            file.flush()
+            if nameless:  # naming a descriptor makes `link` follow the entry in /proc
+                os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
+        draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
 
 
+def _nameless_file(folder: Path) -> IO[bytes] | None:
+    """Linux has these, though not on network file systems."""
+    try:
+        return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    except (AttributeError, OSError):
+        return None
+
+
+def _remove_dead_drafts(target: Path) -> None:
+    import psutil
+
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.*.draft"):
+        process = draft.suffixes[-2][1:]
+        if process.isdecimal() and not psutil.pid_exists(int(process)):
+            draft.unlink(missing_ok=True)
+
+
+def require_writable(path: Path, inputs: Sequence[str] = ()) -> None:
+    """Refuse a result's file before the work that fills it begins."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder, or lies in none that exists.")
+    for file in (Path(name).expanduser() for name in inputs) if path.exists() else ():
+        if file.exists() and path.samefile(file):
+            raise InputError(f"{path} is an input, and is never overwritten. Choose another name.")
+    folder = path.resolve().parent
+    for place in filter(Path.exists, (path, folder)):
+        if not (os.access(place, os.W_OK) and place.stat().st_mode & 0o222):
+            raise InputError(f"Cannot write {path}: {place} is read-only.")
+    writable_folder(folder)
+
+
 def write_bytes(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+    with replacing(path) as file:
+        file.write(content)
 
 
 def write_text(path: Path, text: str) -> None:
-    write_bytes(path, text.encode())
+    write_bytes(path, text.encode(errors="surrogateescape"))
 
 
 def plain_data(result: Any) -> Json:
@@ -56,10 +99,12 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def require_known_format(content: Json, source: str, newest: int = FORMAT_VERSION) -> None:
-    version = content.get("format_version", 1)
-    if version not in range(1, newest + 1):
+    stated = content.get("format_version", 1)
+    if not (version := str(stated).strip().removesuffix(".0")).isdecimal() or not int(version):
+        raise InputError(f"{source} has the format_version {stated!r}, which is no version number.")
+    if int(version) > newest:
         raise InputError(
-            f"{source} has format version {version!r}, and this gwl-lab reads up to version "
+            f"{source} has format version {version}, and this gwl-lab reads up to version "
             f"{newest}. Upgrade gwl-lab to open it."
         )
 

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -11,6 +12,7 @@ from app.storage import new_version_folder, writable_folder
 if TYPE_CHECKING:
     from app.config.overrides import Settings
     from app.config.schema import RunConfig
+    from app.subjects.network import NetworkSubject
 
 Options = TypeVar("Options")
 
@@ -22,6 +24,7 @@ def add_oracle_flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--format", help="such as xyz or vasp (default: by the files' names)")
     parser.add_argument("--elements", metavar="Ni,Al", help="of a LAMMPS file's types, in order")
+    parser.add_argument("--units", metavar="bohr", help="of length, in files that state none")
     parser.add_argument(
         "--tests", metavar="fwl_2,nwl_2_1", help="costly tests to add: fwl_2, fwl_3, nwl_T_D"
     )
@@ -36,23 +39,45 @@ def add_overrides(parser: ArgumentParser, *groups: str) -> None:
 
 
 def model_command(
-    schema: type[Options], overrides: "Settings", command: str, needs_a_model: bool = True
-) -> tuple[Options, "RunConfig", "Settings"]:
-    """The own options of a command that probes one model, its config, and the other settings."""
+    schema: type[Options], overrides: "Settings", command: str
+) -> tuple[Options, "RunConfig", "Settings", Callable[[], "NetworkSubject"]]:
+    """Of a command that probes one model: its own options, its config, the other settings, and a
+    function that builds the model."""
     from app.config.catalogue import catalogue  # Hydra would slow down compare and scan
     from app.config.composer import Composer
-    from app.config.options import option_keys, refuse_what_a_score_ignores, take_options
+    from app.config.options import (
+        option_keys,
+        refuse_unused,
+        refuse_what_a_score_ignores,
+        take_options,
+    )
 
+    checkpoint = overrides.pop("ckpt_path").value if "ckpt_path" in overrides else None
+    if checkpoint:
+        of_the_model = [key for key in overrides if key.partition(".")[0] == "model"]
+        refuse_unused(
+            [key for key in of_the_model if "bound" not in key], "the checkpoint has its own"
+        )
     options, settings = take_options(schema, overrides)
     composer = Composer(other_keys=option_keys(schema))
     config = composer.run_config(settings)
     chosen = composer.choices_among(settings).keys() - {"data", "recipe", "trainer", "logger"}
-    if needs_a_model and not chosen:
+    if not checkpoint and not chosen:
         raise InputError(
             f"Name a model, as in model=tfn. Choose from: {', '.join(catalogue('model'))}."
         )
     refuse_what_a_score_ignores(config, settings, command)
-    return options, config, settings
+
+    def subject() -> "NetworkSubject":
+        from app.experiments.audit.subjects import checkpoint_subject
+        from app.subjects.network import NetworkSubject
+
+        built = NetworkSubject(config.model)
+        if checkpoint:
+            built = checkpoint_subject(Path(checkpoint).expanduser(), config.model.bound)
+        return replace(built, seed=config.training.seed)
+
+    return options, config, settings, subject
 
 
 def output_folders(chosen: str | None, usual: Path) -> tuple[Path, Callable[[], Path]]:

@@ -17,9 +17,9 @@ from pathlib import Path
 
 from app.cli.arguments import add_overrides, model_command, output_folders
 from app.cli.audit_potential import audit_potentials, compare_cards
+from app.cli.console import show
 from app.config.options import (
     refuse_training_keys,
-    refuse_unused,
 )
 from app.config.overrides import Settings, parse_overrides, quoted
 
@@ -50,14 +50,7 @@ def main(arguments: Namespace) -> int:
 
 
 def _audit_network(overrides: Settings, as_json: bool) -> int:
-    checkpoint = overrides.pop("ckpt_path").value if "ckpt_path" in overrides else None
-    if checkpoint:
-        of_the_model = [key for key in overrides if key.partition(".")[0] in ("model", "seed")]
-        refuse_unused(
-            [key for key in of_the_model if not key.startswith("model.bound.")],
-            "the checkpoint has its own",
-        )
-    options, config, settings = model_command(Options, overrides, "The audit", not checkpoint)
+    options, config, settings, build = model_command(Options, overrides, "The audit")
     if not options.train:
         refuse_training_keys(settings, "the audit trains only with train=true")
 
@@ -65,14 +58,13 @@ def _audit_network(overrides: Settings, as_json: bool) -> int:
 
     from app.experiments.audit.api import user_pairs
     from app.experiments.audit.card import report_card
-    from app.experiments.audit.subjects import checkpoint_subject
+    from app.experiments.audit_folder import remove_earlier_audit
     from app.families.building import make_pair
     from app.report.audit_figure import card_figure
     from app.report.audit_text import card_lines
     from app.report.figures import save
     from app.report.progress import status_line
-    from app.storage import to_json, write_json
-    from app.subjects.network import NetworkSubject
+    from app.storage import write_json
 
     torch.set_num_threads(1)  # the graphs are too small to share out
     pairs = user_pairs(options.pairs)
@@ -80,15 +72,13 @@ def _audit_network(overrides: Settings, as_json: bool) -> int:
         pair = make_pair(config.data)
         pairs[pair.name] = pair
     _, claim = output_folders(options.output, config.training.logs / "audits")
-    subject = NetworkSubject(config.model, seed=config.training.seed)
-    if checkpoint:
-        subject = checkpoint_subject(Path(checkpoint).expanduser(), config.model.bound)
+    subject = build()
     with status_line() as announce:
         card = report_card(subject, pairs, config.training if options.train else None, announce)
-    folder = claim()
+    remove_earlier_audit(folder := claim())
     write_json(folder / "audit.json", card)
     save(card_figure(card), folder / "audit.png")
     *body, summary = card_lines(card)
     lines = [*body, f"Saved in {folder}", "", summary]
-    print(to_json(card) if as_json else "\n".join(lines))
+    show(card, lines, as_json)
     return int(bool(card.violations))

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from app.cli.arguments import output_folders
+from app.cli.console import print_json, show
 from app.config.calculator import calculator_config
 from app.config.options import option_keys, refuse_unused, take_options
 from app.config.overrides import Settings
 from app.errors import InputError, require_choice
-from app.storage import Json, plain_data, require_known_format, to_json, write_json
+from app.storage import Json, plain_data, require_known_format, write_json
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Options:
 
 
 def audit_potentials(overrides: Settings, as_json: bool) -> int:
+    from app.experiments.audit_folder import remove_earlier_audit
     from app.experiments.potential.run import audit_potential, write_findings
     from app.report.figures import save
     from app.report.potential import potential_lines
@@ -41,7 +43,8 @@ def audit_potentials(overrides: Settings, as_json: bool) -> int:
         with status_line() as announce:
             asked = options.elements, options.layers, options.cutoff
             card, potential = audit_potential(subject, reference, *asked, announce)
-        folder = folder or claim()
+        if folder is None:
+            remove_earlier_audit(folder := claim())
         own = folder if len(subjects) == 1 else folder / str(number)
         own.mkdir(exist_ok=True)
         cards.append(plain_data(card))
@@ -53,7 +56,7 @@ def audit_potentials(overrides: Settings, as_json: bool) -> int:
     if len(cards) > 1:
         _show(cards, folder, as_json)
     elif as_json:
-        print(to_json(cards[0]))
+        print_json(cards[0])
     return int(any(card["violations"] for card in cards))
 
 
@@ -109,6 +112,16 @@ def _saved_card(path: Path) -> Json:
     if not isinstance(card, dict) or not {"model", "symmetry", "violations"} <= card.keys():
         raise InputError(f"{path} is not an audit.json.")
     require_known_format(card, str(path))
+    from app.report.cards import side_by_side
+    from app.report.potential_figure import potential_figure
+
+    try:
+        side_by_side([card])
+        if card.get("kind") == "potential":
+            potential_figure([card])
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        fault = f"lacks the key {error}" if isinstance(error, KeyError) else "is damaged"
+        raise InputError(f"{path} {fault}. Run its audit again.") from error
     return card
 
 
@@ -121,4 +134,4 @@ def _show(cards: list[Json], folder: Path | None, as_json: bool) -> None:
     if folder is not None:
         save(potential_figure(cards), folder / "cards.png")
         lines.append(f"\nSaved {folder / 'cards.png'}")
-    print(to_json({"cards": cards}) if as_json else "\n".join(lines))
+    show({"cards": cards}, lines, as_json)

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from app.cli.arguments import add_oracle_flags
+from app.cli.console import show
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,16 +29,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    from app.experiments.networks import needs
+    from app.files.hints import Hints
     from app.files.pairing import read_pair
-    from app.files.reading import Hints
     from app.oracle.colours.joint import PERIODIC_DEPTH
     from app.oracle.compare.comparison import summarise
     from app.oracle.hierarchy import requested_tests
     from app.oracle.verdicts import judge
     from app.report.comparison import comparison_lines
-    from app.storage import to_json
 
-    hints = Hints.of(arguments.format, arguments.elements)
+    if arguments.plot:
+        from app.report.figures import require_figure_file
+
+        require_figure_file(arguments.plot, arguments.files)
+    hints = Hints.of(arguments.format, arguments.elements, arguments.units)
     pair = read_pair(
         arguments.files, arguments.cutoff, arguments.tolerance, arguments.frames, hints
     )
@@ -50,5 +55,11 @@ def main(arguments: Namespace) -> int:
         from app.report.pair_picture import pair_picture
 
         save(pair_picture(pair, *colouring(verdicts, layers)), arguments.plot)
-    print(to_json(result) if arguments.json else "\n".join(comparison_lines(pair, result)))
+    is_telling = pair.has_positions and not (arguments.json or result.same_structure)
+    lines = (
+        []
+        if arguments.json
+        else comparison_lines(pair, result, is_telling and needs(pair, verdicts))
+    )
+    show(result, lines, arguments.json)
     return 0

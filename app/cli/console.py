@@ -5,8 +5,15 @@ import io
 import os
 import sys
 import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, TextIO
+
+from app.storage import to_json
 
 STAND_INS = {"─": "-", "≥": ">=", "→": "->", "…": "...", "±": "+-", "Å": "A"}
+
+_json_streams: list[TextIO] = []
 
 
 def prepare_console() -> None:
@@ -15,6 +22,34 @@ def prepare_console() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="stand_in")
     threading.excepthook = _quiet_about_the_disk
+
+
+@contextmanager
+def json_alone() -> Iterator[None]:
+    """Keep standard output for `print_json`. All else, from C or Fortran too, goes to stderr."""
+    stdout = sys.stdout
+    if stdout is sys.__stdout__:
+        # For good, since Fortran writes out its buffer only when the process ends.
+        stdout.flush()
+        stdout = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
+    _json_streams.append(stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _json_streams.pop()
+
+
+def print_json(result: Any) -> None:
+    print(to_json(result), file=_json_streams[-1], flush=True)
+
+
+def show(result: Any, lines: Sequence[str], as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        print("\n".join(lines))
 
 
 def give_up_on_stdout() -> None:

@@ -3,9 +3,10 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
-from app.cli.console import give_up_on_stdout, prepare_console
+from app.cli.console import give_up_on_stdout, json_alone, prepare_console
 from app.errors import InputError, Interrupted
 from app.memory import collect_seldom, use_huge_pages
 
@@ -43,7 +44,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     command.add_arguments(parser)
     try:
-        code = command.main(parser.parse_intermixed_args(arguments[1:]))
+        given = parser.parse_intermixed_args(arguments[1:])
+        with json_alone() if getattr(given, "json", False) else nullcontext():
+            code = command.main(given)
         sys.stdout.flush()
         return code
     except InputError as error:

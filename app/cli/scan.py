@@ -6,6 +6,7 @@ gwl scan train.xyz --cutoff 4,5,6 --against test.xyz --write clean.xyz --plot sc
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from app.cli.arguments import add_oracle_flags
+from app.cli.console import show
 
 
 def cutoffs(text: str) -> list[float]:
@@ -28,7 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--within", type=float, default=SUPPRESS, metavar="D", help="near repeats (default: 0.02 Å)"
     )
-    add("--write", metavar="FILE", help="save the set without near-duplicates and leaking frames")
+    add("--write", metavar="FILE", help="save the set without exact repeats and leaking frames")
+    add("--thin", action="store_true", help="with --write: also leave out near-duplicates")
     add("--plot", metavar="FILE", help="draw the distances and the cutoffs")
     add("--jobs", type=int, metavar="N", help="processes (default: one a core)")
     add("--skip-unreadable", action="store_true", help="go past bad files, and list them")
@@ -39,12 +41,11 @@ def main(arguments: Namespace) -> int:
     from app.experiments.scan import scan
     from app.report.progress import progress_bar
     from app.report.scan import scan_lines
-    from app.storage import to_json
 
     options = {
         name: value for name, value in vars(arguments).items() if name not in ("files", "json")
     }
     with progress_bar() as bar:
         result = scan(arguments.files, progress=bar, **options)
-    print(to_json(result) if arguments.json else "\n".join(scan_lines(result)))
+    show(result, scan_lines(result), arguments.json)
     return 0

@@ -11,6 +11,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass
 
 from app.cli.arguments import add_overrides, model_command, output_folders
+from app.cli.console import show
 from app.config.options import refuse_training_keys, refuse_unused
 from app.config.overrides import parse_overrides
 
@@ -29,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    options, config, settings = model_command(
+    options, config, settings, build = model_command(
         Options, parse_overrides(arguments.overrides), "The search"
     )
     refuse_training_keys(settings, "the search trains nothing")
@@ -41,22 +42,20 @@ def main(arguments: Namespace) -> int:
     from app.experiments.search.run import Request, require_room, run_search, write_search
     from app.report.progress import progress_bar
     from app.report.search import search_lines
-    from app.storage import to_json
-    from app.subjects.network import NetworkSubject
 
     torch.set_num_threads(1)  # the graphs are too small to share out
     request = Request(options.start, options.cutoff, options.budget)
     parent, claim = output_folders(options.output, config.training.logs / "searches")
     require_room(parent, request)
-    subject, bar = NetworkSubject(config.model, seed=config.training.seed), progress_bar(False)
+    subject, bar = build(), progress_bar(False)
     task = bar.add_task("Starting", total=options.budget)
 
-    def show(seconds: float, stage: str) -> None:
+    def advance(seconds: float, stage: str) -> None:
         bar.start()  # only now, so that a refusal is one line
         bar.update(task, completed=seconds, description=f"{stage}; seconds")
 
     try:
-        result, pair = run_search(subject, request, show)
+        result, pair = run_search(subject, request, advance)
     finally:
         if bar.live.is_started:
             bar.stop()
@@ -69,5 +68,5 @@ def main(arguments: Namespace) -> int:
         )
     elif (folder / "pair.json").exists():
         lines.append("The pair files there are from an earlier search.")
-    print(to_json(result) if arguments.json else "\n".join(lines))
+    show(result, lines, arguments.json)
     return 0

@@ -24,7 +24,7 @@ def blaming(culprit: Any, failure: str, advice: str = "") -> Iterator[None]:
         yield
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a sys.exit(0) there is no success of ours
         name = culprit if isinstance(culprit, str | Path) else getattr(culprit, "__name__", culprit)
         reason = f"{type(error).__name__}: {one_line(error)[:400].rstrip('.')}"
         message = f"{name} {failure}{_last_place(culprit, error)}: {reason}. {advice}"
@@ -36,7 +36,7 @@ def place_of(function: Any) -> str:
     return f" ({code.co_filename}, line {code.co_firstlineno})" if code else ""
 
 
-def _last_place(culprit: Any, error: Exception) -> str:
+def _last_place(culprit: Any, error: BaseException) -> str:
     if isinstance(culprit, str | Path):
         home, definition = str(culprit), ""
     else:

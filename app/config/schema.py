@@ -109,11 +109,19 @@ class Training:
             require_choice("key", f"trainer.{key}", [f"trainer.{name}" for name in known])
         if self.trainer.get("max_epochs") is not None:
             require_integer("trainer.max_epochs", self.trainer["max_epochs"], -1)
-        require_choice("trainer.precision", str(self.trainer.get("precision", 32)), PRECISIONS)
+        if self.chooses_its_precision:
+            require_choice("trainer.precision", str(self.trainer["precision"]), PRECISIONS)
+
+    @property
+    def chooses_its_precision(self) -> bool:
+        return self.trainer.get("precision") is not None
 
     @property
     def precision(self) -> str:
-        return PRECISIONS[str(self.trainer.get("precision", 32))]
+        return PRECISIONS[str(self.trainer.get("precision") or 32)]
+
+    def in_precision(self, precision: str) -> Self:
+        return replace(self, trainer=self.trainer | {"precision": precision})
 
     @property
     def logs(self) -> Path:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,16 +11,17 @@ import numpy as np
 from rich.progress import Progress
 
 from app.errors import InputError, require_choice, require_integer, require_positive
-from app.files.reading import Hints, is_path
-from app.files.writing import check_destination, require_new, write_frames
+from app.files.hints import Hints
+from app.files.reading import is_path
+from app.files.writing import check_destination
 from app.geometry.motion import GROUPS
 from app.oracle.colours.joint import JointGraph
 from app.oracle.hierarchy import requested_tests
+from app.oracle.scan.cleaning import write_cleaned
 from app.oracle.scan.dataset import Inputs
 from app.oracle.scan.findings import findings
-from app.oracle.scan.intake import Intake, given_labels, take_in
+from app.oracle.scan.intake import given_labels, take_in
 from app.oracle.scan.nearness import Nearness
-from app.oracle.scan.results import Written
 from app.oracle.scan.search import Search
 from app.oracle.scan.survey import Request
 from app.oracle.verdicts import require_defined
@@ -51,6 +51,8 @@ def scan(
     elements: Sequence[str] | str | None = None,
     skip_unreadable: bool = False,
     tests: Sequence[str] | str | None = None,
+    thin: bool = False,
+    units: str | float | None = None,
 ) -> Any:
     """Find the frames that repeat, and those that each test confuses within `layers` iterations.
 
@@ -68,14 +70,17 @@ def scan(
     listed = [] if cutoff is None else np.atleast_1d(cutoff).tolist()
     further = requested_tests(tests)
     _check_settings(listed, layers, group, tolerance, within, jobs)
+    if thin and (write is None or not within):
+        raise InputError("--thin would have no effect: it needs --write, and --within above 0.")
     cutoffs, jobs = list(dict.fromkeys(listed)), jobs or _cores()
-    inputs = Inputs(Hints.of(format, elements))
+    inputs = Inputs(Hints.of(format, elements, units))
     inputs.add(structures)
     inputs.training_items = len(inputs.items)
     inputs.add([] if against is None else against)
     first = inputs.first_frame()
     if first is not None and not first.graph.has_positions:
         unused = {"cutoff": cutoff, "tolerance": tolerance, "write": write, "plot": plot}
+        unused |= {"elements": elements, "units": units}
         unused |= {"within": None if within == DEFAULT_WITHIN else within}
         return _of_graphs(inputs, further, layers, label, skip_unreadable, unused)
     if first is not None and not cutoffs:
@@ -86,7 +91,9 @@ def scan(
     if write is not None:
         check_destination(Path(write).expanduser(), files)
     if plot is not None:
-        require_new(Path(plot).expanduser(), files)
+        from app.report.figures import require_figure_file
+
+        require_figure_file(Path(plot).expanduser(), files)
 
     def stage(name: str) -> Callable[[int], None]:
         if progress is None:
@@ -99,8 +106,8 @@ def scan(
         require_defined(further, JointGraph([intake.data.frames.graph(frame)], group, 0.0))
     if against is not None and intake.data.size == len(intake.data.frames):
         raise InputError("There are no structures to scan against.")
-    search = Search(intake.data, group, jobs, stage("Aligning close pairs"))
-    near = Nearness(intake.data, search, within)
+    data = intake.data.with_magnetic_types()
+    near = Nearness(data, Search(data, group, jobs, stage("Aligning close pairs")), within)
     result = findings(intake, near, cutoffs, layers, group, further, stage("Colouring, by cutoff"))
     result = replace(result, cutoffs=listed)
     if plot is not None:
@@ -109,7 +116,9 @@ def scan(
 
         save(scan_figure(result), Path(plot).expanduser())
     if write is not None:
-        result = replace(result, written=_write(Path(write).expanduser(), intake, near))
+        result = replace(
+            result, written=write_cleaned(Path(write).expanduser(), intake, near, thin)
+        )
     return result
 
 
@@ -132,19 +141,6 @@ def _of_graphs(
         raise InputError("There are no structures to scan.")
     labels = None if label is None else given_labels(label, size)
     return scan_graphs(inputs, graphs, sources, tests, layers, labels)
-
-
-def _write(path: Path, intake: Intake, near: Nearness) -> Written:
-    leaking, repeating = near.to_drop()
-    dropped = {*leaking.tolist(), *repeating.tolist()}
-    training = islice(intake.inputs.numbered_entries(), intake.data.size)
-    write_frames(path, (entry.frame() for i, (_, entry) in enumerate(training) if i not in dropped))
-    return {
-        "path": str(path),
-        "frames": intake.data.size - len(dropped),
-        "near_duplicates": repeating.tolist(),
-        "leaking": leaking.tolist(),
-    }
 
 
 def _cores() -> int:

@@ -9,6 +9,7 @@ from app.errors import InputError
 from app.families.suite.catalogue import SuitePair, suite
 from app.files.writing import write_pair
 from app.geometry.motion import GROUPS
+from app.oracle.colours.joint import PERIODIC_DEPTH
 from app.oracle.verdicts import judge
 from app.storage import Json, writable_folder
 
@@ -21,8 +22,15 @@ def write_suite(folder: Path, seed: int, announce: Callable[[str], None]) -> dic
     writable_folder(folder)
     for number, one in enumerate(listed, start=1):
         announce(f"Certifying pair {number} of {len(listed)}")
-        facts = {"axis": one.axis, "group": one.group, "seed": seed, "expected": expected(one)}
-        ending = "extxyz" if one.pair.graphs[0].periodic else "json"
+        facts: Json = {
+            "axis": one.axis,
+            "group": one.group,
+            "seed": seed,
+            "expected": expected(one),
+        }
+        ending = "json"
+        if one.pair.graphs[0].periodic:  # where a null for GWL holds up to this depth
+            ending, facts["periodic_depth"] = "extxyz", PERIODIC_DEPTH
         write_pair(folder / f"{one.pair.name}.{ending}", one.pair, facts)
     return Counter(one.axis for one in listed)
 

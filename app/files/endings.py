@@ -16,12 +16,16 @@ READERS = {
     **dict.fromkeys(["pdb", "ent", "proteindatabank"], "pdb"),
     **dict.fromkeys(["cif", "mmcif"], "cif"),
     **dict.fromkeys(["lammpstrj", "dump", "lammps-dump-text"], "lammps"),
+    "lammps-data": "lammps_data",
+    **dict.fromkeys(["runnerdata", "n2p2"], "n2p2"),
+    **dict.fromkeys(["gaussian-out", "gaussian"], "gaussian"),
     **dict.fromkeys(["poscar", "contcar", "vasp"], "poscar"),
     **dict.fromkeys(["g6", "graph6"], "graph6"),
     "json": "pair_json",
     "npz": "npz",
     "db": "ase_db",
 }
+ASE_ENDINGS = {"log": "gaussian-out", "data": "runnerdata"}  # what `--format` means by them
 # In a folder these are seldom structures, though ASE has a reader for each.
 TOO_COMMON = {"md", "log", "out", "in", "dat", "data", "config", "restart", "py"}
 
@@ -34,13 +38,13 @@ class Listing:
 
 def reader_for(source: Source) -> str:
     """By `--format`, or else by the file's name, or else by what ASE makes of its first bytes."""
-    if source.format is not None:
-        return READERS.get(source.format.lower().lstrip("."), OTHERS)
-    if (ending := _ending(source)) in READERS:
-        return READERS[ending]
-    from app.files.formats.through_ase import guessed_format
+    if (name := source.hints.format) is None and (name := _ending(source)) not in READERS:
+        from app.files.formats.through_ase import guessed_format
 
-    return READERS.get(guessed_format(source), OTHERS)
+        name = guessed_format(source)
+    name = name.lower().lstrip(".")
+    reader = READERS.get(ASE_ENDINGS.get(name, name), OTHERS)
+    return "cp2k" if reader == "xyz" and "-pos-" in source.plain_name else reader
 
 
 def listing(path: str, format: str | None = None) -> Listing:

@@ -19,6 +19,7 @@ class Frame:
     has_edges: bool = False  # the source lists edges, though maybe none
     box: tuple[Array, Array] | None = None  # all three cell vectors, and which are periodic
     notes: Sequence[str] = ()  # what the reader had to assume
+    hints: Sequence[str] = ()  # the names of the user's hints that it was read with
     text: str | None = None  # the frame as it stood in an XYZ file
 
 

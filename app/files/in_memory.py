@@ -1,7 +1,9 @@
 """Frames from ASE `Atoms`, PyG `Data`, networkx graphs and arrays."""
 
+import json
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +11,17 @@ import numpy as np
 from app.errors import InputError
 from app.files.frame import Frame
 from app.files.precision import DEFAULT_TOLERANCE
-from app.geometry.graph import EXACT, Graph
+from app.geometry.graph import EXACT, Array, Graph
 
 GEOMETRY = {"z", "pos", "edges", "edge_index", "shift", "vectors", "cell", "pbc", "batch", "ptr"}
 ASE_PER_ATOM = {"forces", "energies", "stresses", "charges", "magmoms"}
 
 
 def converted(source: Any) -> Frame:
+    if isinstance(source, Frame):
+        return source
     if hasattr(source, "get_atomic_numbers"):
-        return from_atoms(source)
+        return _from_live_atoms(source)
     if hasattr(source, "is_multigraph"):
         return from_networkx(source)
     if hasattr(source, "to_dict"):  # PyG
@@ -55,12 +59,42 @@ def from_networkx(source: Any) -> Frame:
 
 
 def from_atoms(atoms: Any) -> Frame:
-    cell, results = atoms.cell.array, getattr(atoms.calc, "results", {})
-    graph = Graph.from_arrays(atoms.numbers, atoms.positions, lattice=cell[atoms.pbc])
+    """With all that the atoms hold, and whatever results their calculator has."""
+    cell, results = atoms.cell.array.copy(), getattr(atoms.calc, "results", {})
+    graph = Graph.from_arrays(atoms.numbers, atoms.get_positions(), lattice=cell[atoms.pbc])
     properties = atoms.info | {key: results[key] for key in results if key not in ASE_PER_ATOM}
     arrays = {key: v for key, v in atoms.arrays.items() if key not in ("numbers", "positions")}
     arrays |= {key: results[key] for key in results if key in ASE_PER_ATOM}
-    return Frame(graph, DEFAULT_TOLERANCE, properties, arrays, box=(cell, atoms.pbc))
+    if atoms.constraints:
+        arrays["move_mask"], others = _free_to_move(atoms)
+        properties |= {"constraints": others} if others else {}
+    arrays = {key: np.array(values) for key, values in arrays.items()}  # ASE reuses its own
+    return Frame(graph, DEFAULT_TOLERANCE, properties, arrays, box=(cell, atoms.pbc.copy()))
+
+
+def _from_live_atoms(atoms: Any) -> Frame:
+    """A calculator holds the results of the last structure that it saw, which may be another."""
+    from ase.calculators.calculator import compare_atoms
+
+    seen = getattr(atoms.calc, "atoms", None)
+    if not getattr(atoms.calc, "results", None) or not compare_atoms(seen, atoms):
+        return from_atoms(atoms)
+    note = "Its calculator holds the results of another structure, and they are left out."
+    return replace(from_atoms(atoms.copy()), notes=[note])
+
+
+def _free_to_move(atoms: Any) -> tuple[Array, list[dict[str, Any]]]:
+    """Extended XYZ's `move_mask`, and the constraints that such a mask cannot express."""
+    from ase.constraints import FixAtoms, FixCartesian
+    from ase.io.jsonio import encode
+
+    is_free, others = np.ones((len(atoms), 3), bool), []
+    for constraint in atoms.constraints:
+        if isinstance(constraint, FixAtoms | FixCartesian):
+            is_free[constraint.index] &= ~np.asarray(getattr(constraint, "mask", True))
+        elif hasattr(constraint, "todict"):
+            others.append(json.loads(encode(constraint.todict())))
+    return is_free[:, 0] if (is_free == is_free[:, :1]).all() else is_free, others
 
 
 def from_fields(fields: Mapping[str, Any]) -> Frame:

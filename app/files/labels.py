@@ -1,4 +1,4 @@
-"""A frame's labels and its electronic state, under the names that programs give them."""
+"""A frame's labels, under the names that programs give them."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -17,7 +17,7 @@ ALIASES = {
     "spin": ("total_spin",),
     "multiplicity": ("spin_multiplicity", "mult"),
 }
-SPIN_WORDS = {"singlet": 1.0, "doublet": 2.0, "triplet": 3.0, "quartet": 4.0, "quintet": 5.0}
+VOIGT = np.array([[0, 5, 4], [5, 1, 3], [4, 3, 2]])
 
 
 def find(values: Mapping[str, object], name: str) -> str | None:
@@ -65,47 +65,26 @@ def energy_keys(keys: Iterable[str]) -> list[str]:
     return [key for key in keys if ENERGY in str(key).lower()]
 
 
-def state(frame: Frame) -> tuple[float, float, float]:
-    """The charge, `spin` as it is written, and the multiplicity 2S + 1. NaN where not given."""
-    if not _mentions_state((*frame.properties, *frame.arrays)):
-        return math.nan, math.nan, math.nan
-    charge, spin, multiplicity = (_stated(frame, key) for key in ("charge", "spin", "multiplicity"))
-    if math.isnan(charge) and "initial_charges" in frame.arrays:
-        charge = round(float(np.sum(frame.arrays["initial_charges"])), 2)
-    if math.isnan(spin) and math.isnan(multiplicity) and "initial_magmoms" in frame.arrays:
-        moment = np.linalg.norm(np.sum(frame.arrays["initial_magmoms"], axis=0))
-        multiplicity = 1 + round(float(moment), 2)
-    return charge, spin, multiplicity
+def forces(frame: Frame) -> Array | None:
+    """Under that name, or under the only one like it, such as `REF_forces`."""
+    key = find(frame.arrays, FORCES) or _only_one_with("force", frame.arrays)
+    return None if key is None else vectors(frame, key)
 
 
-def electronic_states(stated: Array) -> Array:
-    """A number for each row of `state`, equal for frames of the same charge and spin.
-
-    A frame that states neither is neutral and has the lowest spin. `spin` is the multiplicity,
-    unless some frame has spin 0; then it counts unpaired electrons.
-
-    >>> electronic_states(np.array([[0, 1, np.nan], [np.nan] * 3, [0, np.nan, 3]])).tolist()
-    [0, 0, 1]
-    """
-    charge, spin, multiplicity = stated.T
-    from_spin = spin + 1 if (spin == 0).any() else spin
-    multiplicity = np.where(np.isnan(multiplicity), from_spin, multiplicity)
-    pairs = np.nan_to_num(charge, nan=0).round(2) + 1j * np.nan_to_num(multiplicity, nan=1).round(2)
-    return np.unique(pairs, return_inverse=True)[1]
+def virial(frame: Frame) -> Array | None:
+    """The stress times the volume, `[3, 3]`, up to a sign on which programs disagree."""
+    for name in ("stress", "virial"):
+        key = find(frame.properties, name) or _only_one_with(name, frame.properties)
+        values = np.asarray(() if key is None else frame.properties[key])
+        if values.size in (6, 9) and values.dtype.kind in "iuf" and frame.box is not None:
+            tensor = values.ravel()[VOIGT] if values.size == 6 else values.reshape(3, 3)
+            return tensor * (abs(np.linalg.det(frame.box[0])) if name == "stress" else 1)
+    return None
 
 
-@lru_cache(maxsize=256)
-def _mentions_state(keys: tuple[str, ...]) -> bool:
-    return any(
-        word in str(key).lower() for key in keys for word in ("charge", "spin", "mult", "magmom")
-    )
-
-
-def _stated(frame: Frame, name: str) -> float:
-    if (key := find(frame.properties, name)) is None:
-        return math.nan
-    value, word = number(frame, key), str(frame.properties[key]).lower()
-    return SPIN_WORDS.get(word, math.nan) if math.isnan(value) else value
+def _only_one_with(word: str, values: Mapping[str, object]) -> str | None:
+    keys = [key for key in values if word in str(key).lower()]
+    return keys[0] if len(keys) == 1 else None
 
 
 def _one_number(value: object) -> float:

@@ -9,8 +9,9 @@ import numpy as np
 
 from app.errors import InputError, require_integer, require_positive
 from app.files.frame import Frame
-from app.files.labels import electronic_states, state
-from app.files.reading import NO_HINTS, Hints, entries, is_path
+from app.files.hints import NO_HINTS, Hints
+from app.files.reading import entries, is_path
+from app.files.states import magnetic_order, numbered_states, state
 from app.geometry.graph import Graph, Pair
 from app.geometry.neighbours import DEFAULT_CUTOFF, Cutoff
 
@@ -29,6 +30,7 @@ def read_pair(
         if value is not None:
             require_positive(name, value)
     first, second = _two_frames(sources, frames, hints)
+    hints.require_used([*first.hints, *second.hints])
     _require_positions_for(first.graph, second.graph, cutoff=cutoff, tolerance=tolerance)
     tolerance = tolerance or max(first.tolerance, second.tolerance)
     graphs, cutoff = [first.graph, second.graph], cutoff or _own_cutoff(first, second)
@@ -38,8 +40,10 @@ def read_pair(
         graphs = Cutoff(cutoff or DEFAULT_CUTOFF, tolerance).connect_alike(graphs)
     name = " and ".join(Path(source).name for source in sources if is_path(source)) or "pair"
     notes = [f"A: {text}" for text in first.notes] + [f"B: {text}" for text in second.notes]
-    if len(set(electronic_states(np.array([state(first), state(second)])))) > 1:
-        notes.append("They differ in charge or spin, which no verdict takes into account.")
+    if numbered_states(np.array([state(first), state(second)])).any():
+        notes.append("They differ in charge, spin or head, which no verdict takes into account.")
+    elif magnetic_order(first) is not None or magnetic_order(second) is not None:
+        notes.append("No verdict takes their magnetic moments into account.")
     return Pair(
         (graphs[0], graphs[1]),
         name,
@@ -105,6 +109,8 @@ def _picked(source: Any, numbers: Sequence[int] | None, size: int, hints: Hints)
     for count, entry in enumerate(entries(source, hints), start=1):
         if count - 1 in wanted:
             found[count - 1] = entry.frame()
+    if not count:
+        raise InputError(f"{name} holds no positions.")
     if numbers is None and count < size:
         raise InputError(f"{name} has one frame. Give a second structure to compare with.")
     if numbers is None and count > size:

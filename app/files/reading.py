@@ -3,35 +3,18 @@
 import lzma
 import os
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from app.errors import InputError, located, one_line
+from app.errors import InputError, NoPositions, located, one_line
 from app.files.endings import listing, reader_for
 from app.files.frame import Frame, Unparsed, parsed
+from app.files.hints import NO_HINTS, Hints
 from app.files.in_memory import converted
 from app.files.source import Source
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What the user says about the files."""
-
-    format: str | None = None
-    elements: Sequence[str] = ()  # of the types 1, 2, … in a LAMMPS file
-
-    @classmethod
-    def of(cls, format: str | None, elements: Sequence[str] | str | None) -> "Hints":
-        """From `["Ni", "Al"]` or `"Ni,Al"`."""
-        names = elements.replace(",", " ").split() if isinstance(elements, str) else elements or ()
-        return cls(format, tuple(map(str, names)))
-
-
-NO_HINTS = Hints()
 
 
 class Entry(NamedTuple):
@@ -63,8 +46,10 @@ def read_frames(source: Any, hints: Hints = NO_HINTS) -> Iterator[Frame]:
 
 def entries(source: Any, hints: Hints = NO_HINTS) -> Iterator[Entry]:
     if is_path(source):
-        for file in listing(os.fspath(source), hints.format).files:
-            yield from file_entries(file, hints)
+        files = listing(os.fspath(source), hints.format).files
+        for file in files:
+            with suppress(NoPositions) if len(files) > 1 else nullcontext():
+                yield from file_entries(file, hints)
         return
     place = f"The given {type(source).__name__}"
     with located(place):
@@ -73,7 +58,7 @@ def entries(source: Any, hints: Hints = NO_HINTS) -> Iterator[Entry]:
 
 
 def file_entries(file: str, hints: Hints) -> Iterator[Entry]:
-    source, count = Source(Path(file).expanduser(), hints.format, hints.elements), 0
+    source, count = Source(Path(file).expanduser(), hints), 0
     try:
         source.path.open("rb").close()  # a missing file is not one of an unknown format
         for unparsed in import_module(f"app.files.formats.{reader_for(source)}").read(source):

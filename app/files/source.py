@@ -4,7 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from app.errors import InputError
+from app.files.hints import NO_HINTS, Hints
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 MAX_UNPACKED = 64_000_000  # bytes of one frame; 200,000 atoms take about 20 million
@@ -21,8 +22,7 @@ MAX_UNPACKED_FILE = 256_000_000  # where a library reads the whole file
 @dataclass
 class Source:
     path: Path
-    format: str | None = None  # the user's choice, where it names one of ASE's readers
-    elements: Sequence[str] = ()  # of the types 1, 2, … in a LAMMPS file
+    hints: Hints = NO_HINTS
     unpacked: int = 0  # bytes since the last frame
 
     @property
@@ -40,7 +40,8 @@ class Source:
         return io.BufferedReader(_Metered(stream, self, limit), 1 << 16)
 
     def lines(self) -> Iterator[str]:
-        with io.TextIOWrapper(self.binary(), encoding="utf-8-sig", errors="replace") as text:
+        """Bytes that are no UTF-8 pass through, so that a copy of the text still has them."""
+        with io.TextIOWrapper(self.binary(), "utf-8-sig", errors="surrogateescape") as text:
             yield from text
 
     @contextmanager

@@ -1,8 +1,8 @@
 """Pairs, and frames as extended XYZ, the one format here that keeps every label and array."""
 
-import io
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +13,10 @@ from app.files.formats.pair_json import as_entry
 from app.files.frame import Frame
 from app.files.source import OPENERS, Source
 from app.geometry.graph import Array, Graph, Pair
-from app.storage import FORMAT_VERSION, Json, replacing, write_json
+from app.storage import FORMAT_VERSION, Json, replacing, require_writable, write_json
 
 VACUUM = 20.0  # Å
+COLUMN_TYPES = {"f": "R", "i": "I", "u": "I", "b": "L"}  # by NumPy's kind; the rest is text
 
 
 def check_destination(path: Path, inputs: Sequence[str]) -> None:
@@ -24,22 +25,15 @@ def check_destination(path: Path, inputs: Sequence[str]) -> None:
             f"Cannot write {path}: end its name in .xyz or .extxyz, and maybe .gz. Only extended "
             "XYZ keeps every label and per-atom array."
         )
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder, or lies in none that exists.")
-    require_new(path, inputs)
-
-
-def require_new(path: Path, inputs: Sequence[str]) -> None:
-    for file in (Path(name).expanduser() for name in inputs) if path.exists() else ():
-        if file.exists() and path.samefile(file):
-            raise InputError(f"{path} is an input, and is never overwritten. Choose another name.")
+    require_writable(path, inputs)
 
 
 def write_frames(path: Path, frames: Iterable[Frame]) -> None:
-    """A frame from an XYZ file is copied as it stood there."""
-    opener = OPENERS.get(path.suffix.lower(), open)
-    with replacing(path) as draft, opener(draft, "wt", encoding="utf-8") as file:
-        file.writelines(frame.text or _as_text(frame) for frame in frames)
+    """A frame from an XYZ file is copied as it stood there, unless reading it changed it."""
+    packer = OPENERS.get(path.suffix.lower())
+    with replacing(path) as file, packer(file, "wb") if packer else nullcontext(file) as stream:
+        for frame in frames:
+            stream.write((frame.text or as_text(frame)).encode(errors="surrogateescape"))
 
 
 def write_pair(path: Path, pair: Pair, facts: Json) -> None:
@@ -52,23 +46,48 @@ def write_pair(path: Path, pair: Pair, facts: Json) -> None:
     write_frames(path, [Frame(graph, properties=properties) for graph in pair.graphs])
 
 
-def _as_text(frame: Frame) -> str:
-    from ase import Atoms
-    from ase.io.extxyz import write_extxyz
+def as_text(frame: Frame) -> str:
+    """ASE's own writer would round the arrays, and drop a `move_mask` that has no constraint."""
+    from ase.data import chemical_symbols
 
-    graph = frame.graph
-    cell, pbc = frame.box or _box(graph)
-    atoms = Atoms(graph.z, graph.pos, cell=cell, pbc=pbc, info=dict(frame.properties))
-    arrays = {**frame.arrays, **({} if graph.vectors is None else {"vectors": graph.vectors})}
-    for name, values in arrays.items():  # a column holds a number or a flat row of them
-        atoms.arrays[name] = values.reshape(len(graph), -1) if values.ndim > 2 else values
-    text = io.StringIO()
+    graph, (cell, pbc) = frame.graph, frame.box or _box(frame.graph)
+    arrays = {"species": np.take(chemical_symbols, graph.z), "pos": graph.pos, **frame.arrays}
+    arrays |= {} if graph.vectors is None else {"vectors": graph.vectors}
+    columns = {
+        "_".join(name.split()): np.reshape(v, (len(graph), -1)) for name, v in arrays.items()
+    }
+    layout = ":".join(
+        f"{name}:{COLUMN_TYPES.get(values.dtype.kind, 'S')}:{values.shape[1]}"
+        for name, values in columns.items()
+    )
+    lattice = {"Lattice": np.ravel(cell)} if np.any(cell) else {}
+    comment = _comment({**lattice, "Properties": layout, **frame.properties, "pbc": pbc})
+    words = [map(_word, column.tolist()) for values in columns.values() for column in values.T]
+    return "\n".join([str(len(graph)), comment, *map(" ".join, zip(*words, strict=True)), ""])
+
+
+def _comment(properties: Json) -> str:
+    from ase.io.extxyz import key_val_dict_to_str
+    from ase.stress import voigt_6_to_full_3x3_stress
+
+    for key, value in properties.items():
+        if key in ("stress", "virial") and np.shape(value) == (6,):  # the format wants all nine
+            properties[key] = voigt_6_to_full_3x3_stress(value)
+        elif isinstance(value, str):
+            properties[key] = " ".join(value.splitlines())
     with warnings.catch_warnings(action="error"):  # ASE only warns of what it leaves out
         try:
-            write_extxyz(text, atoms)
-        except (Warning, ValueError, TypeError, KeyError, IndexError) as error:
+            return key_val_dict_to_str(properties)
+        except (Warning, ValueError, TypeError) as error:
             raise InputError(f"A frame cannot be written as extended XYZ: {error}") from error
-    return text.getvalue()
+
+
+def _word(value: object) -> str:
+    if isinstance(value, float):  # exact, and with enough decimals to be read as precise
+        return f"{value:15.8f}" if round(value, 8) == value else f"{value!r:>15}"
+    if isinstance(value, bool):
+        return "T" if value else "F"
+    return f"{'_'.join(str(value).split()) or '-':<2}"
 
 
 def _box(graph: Graph) -> tuple[Array, Array]:

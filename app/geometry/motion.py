@@ -17,6 +17,17 @@ def rotation_about(axis: Array | list[float], degrees: float) -> Array:
     return Rotation.from_rotvec(degrees * unit, degrees=True).as_matrix()
 
 
+def best_rotation(source: Array, target: Array, determinant: int) -> Array:
+    """The R with det R = `determinant` that minimises Σ ‖R s − t‖² (Kabsch), for `[…, n, 3]`.
+
+    >>> best_rotation(np.eye(3), np.eye(3)[[1, 2, 0]], 1).round().astype(int) @ [1, 0, 0]
+    array([0, 1, 0])
+    """
+    left, _, right = np.linalg.svd(target.mT @ source)
+    left[..., 2] *= np.sign(np.linalg.det(left @ right) * determinant)[..., None]
+    return left @ right
+
+
 def random_rotation(rng: np.random.Generator) -> Array:
     """From a random unit quaternion, as SciPy's `Rotation.random`, in a tenth of its time."""
     x, y, z, w = rng.normal(size=4).tolist()

@@ -21,6 +21,17 @@ CLEARANCE = 1e-3  # Å between a made-up distance and a cutoff
 MAX_STRETCH = 20  # tolerances by which the cutoff may move to reach a gap
 
 
+class TooManyEdges(InputError):
+    def __init__(self, reason: float | str) -> None:
+        """`reason` is the cutoff, or the whole message."""
+        if not isinstance(reason, str):
+            reason = (
+                f"A cutoff of {reason:g} Å gives more than {MAX_EDGES:,} edges, which is the "
+                "limit. Use a smaller --cutoff (data.cutoff in training)."
+            )
+        super().__init__(reason)
+
+
 def connect(graph: Graph, cutoff: float) -> Graph:
     """Join all nodes, and all periodic images, that are at most `cutoff` apart."""
     if graph.periodic:
@@ -66,9 +77,12 @@ class Cutoff:
         reach = self.reach([distances for _, distances in candidates]) or self.least_reach
         return [self.trimmed(graph, distances, reach) for graph, distances in candidates]
 
-    def candidates(self, graph: Graph) -> tuple[Graph, Array]:
-        """The graph with every edge that it may get, and their lengths."""
-        wide = connect(graph, self.most_reach)
+    def candidates(self, graph: Graph, at_least: float = 0.0) -> tuple[Graph, Array]:
+        """The graph with every edge that it may get, or those `at_least`, and their lengths."""
+        try:
+            wide = connect(graph, max(self.most_reach, at_least))
+        except TooManyEdges:
+            raise TooManyEdges(self.radius) from None  # the user's number, and not our reach
         return wide, wide.edge_lengths()
 
     def is_borderline(self, distances: Array) -> Array:
@@ -96,7 +110,8 @@ def at_cutoff(pair: Pair, cutoff: float) -> Pair:
     """
     graphs = list(pair.graphs)
     for _ in range(0 if pair.rounded else MAX_STRETCH):
-        longest = [connect(one, cutoff + CLEARANCE).edge_lengths().max(initial=0) for one in graphs]
+        rule = Cutoff(cutoff, CLEARANCE / MAX_STRETCH)
+        longest = [rule.candidates(one)[1].max(initial=0) for one in graphs]
         if max(longest) < cutoff - CLEARANCE:
             break
         graphs = [scaled(graph, 1.003) for graph in graphs]
@@ -109,7 +124,7 @@ def _connect_periodic(graph: Graph, cutoff: float) -> Graph:
     pos = wrapped(graph.pos, lattice)
     extent = cells_within(lattice, cutoff)
     if np.prod(2.0 * extent + 1) * len(pos) > MAX_EDGES:
-        raise _too_many_edges(cutoff)
+        raise TooManyEdges(cutoff)
     shifts = images(extent) @ lattice
     copies = (shifts[:, None] + pos).reshape(-1, 3)
     centre = pos.sum(axis=0) / len(pos)
@@ -140,11 +155,4 @@ def _refuse_too_many_edges(tree: cKDTree, pos: Array, cutoff: float) -> None:
     if tree.n * len(pos) > MAX_EDGES:
         sample = pos[:: max(1, len(pos) // 100)]
         if tree.query_ball_point(sample, cutoff, return_length=True).mean() * len(pos) > MAX_EDGES:
-            raise _too_many_edges(cutoff)
-
-
-def _too_many_edges(cutoff: float) -> InputError:
-    return InputError(
-        f"A cutoff of {cutoff:.3g} Å gives more than {MAX_EDGES:,} edges, which is the limit. "
-        "Use a smaller --cutoff (data.cutoff in training)."
-    )
+            raise TooManyEdges(cutoff)

@@ -5,19 +5,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.geometry.graph import Array, Graph, lengths, ranges, starts
+from app.geometry.neighbours import connect
+
+VACUUM = 5.5  # Å; wider than any bond or van der Waals gap
 
 
 @dataclass(frozen=True)
 class Pieces:
     hops: int  # to the farthest atom from one at the rim, in a piece; in a crystal, to any image
     is_whole: bool  # one molecule, or one crystal that is joined in all its periodic directions
+    directions: int | None  # in which it is joined to its images; None if its atoms are not
     molecule: Graph | None  # a periodic graph without its cell, if no edge leads to an image
 
 
 def pieces(graph: Graph) -> Pieces:
     """Walk along the edges from the first atom.
 
-    >>> from app.geometry.neighbours import connect
     >>> wire = Graph.from_arrays([1, 1], [[0.2, 0, 0], [3.2, 0, 0]], lattice=[[4, 0, 0]])
     >>> pieces(connect(wire, 1.5)).molecule.pos[:, 0].round(1).tolist()
     [0.2, -0.8]
@@ -28,7 +31,7 @@ def pieces(graph: Graph) -> Pieces:
     is_connected = depth.min() >= 0
     hops = int(_walk(graph, int(depth.argmax()))[0].max())  # a second walk, from the rim
     if not graph.periodic:
-        return Pieces(hops, is_connected, None)
+        return Pieces(hops, is_connected, 0 if is_connected else None, None)
     start, end = graph.edge_index
     loops = image[start] + graph.shift - image[end]
     spread = np.linalg.eigvalsh(loops.T @ loops)  # the loops are lattice vectors, or zero
@@ -36,7 +39,18 @@ def pieces(graph: Graph) -> Pieces:
     molecule = None
     if is_connected and not directions:
         molecule = Graph(graph.z, graph.pos + image, vectors=graph.vectors)
-    return Pieces(hops, is_connected and directions in (0, len(graph.lattice)), molecule)
+    is_whole = is_connected and directions in (0, len(graph.lattice))
+    return Pieces(hops, is_whole, int(directions) if is_connected else None, molecule)
+
+
+def directions_without_vacuum(graph: Graph) -> int | None:
+    """Those in which a periodic structure goes on: 2 for a slab, and 0 for a molecule in a box.
+
+    >>> slab = Graph.from_arrays([29], [[0, 0, 0]], lattice=np.diag([2.5, 2.5, 20]))
+    >>> directions_without_vacuum(slab)
+    2
+    """
+    return pieces(connect(graph, VACUUM)).directions
 
 
 def boxed_molecule(graph: Graph, connected: Graph, found: Pieces) -> Graph | None:

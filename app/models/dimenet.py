@@ -4,6 +4,7 @@ from torch import Tensor, nn
 from torch.nn.functional import silu
 from torch_geometric.data import Batch
 
+from app.models import bounds
 from app.models.layers.bases import SphericalBessel, bessel, dense, legendre
 from app.models.layers.directional import (
     ORDERS,
@@ -15,13 +16,12 @@ from app.models.layers.directional import (
 )
 from app.models.layers.graph import edge_vectors, gather, length_and_direction, pool, triplets
 from app.models.network import Network
-from app.oracle.bound import Bound
 
 
 class InteractionBlock(nn.Module):
     """m_ji ← f_update(m_ji, Σ_(k ≠ i) f_int(m_kj, e_RBF(d_ji), a_SBF(d_kj, α_kji)))"""
 
-    def __init__(self, width: int, normalise: bool) -> None:
+    def __init__(self, width: int, normalise: bool | None) -> None:
         super().__init__()
         self.incoming = dense(width, width)
         self.radial = dense(RADIAL_SIZE, width, bias=False)
@@ -39,11 +39,15 @@ class DimeNet(Network):
     stackable = True
 
     def __init__(
-        self, num_layers: int, width: int = 16, max_radius: float = 10.0, normalise: bool = False
+        self,
+        num_layers: int,
+        width: int = 16,
+        max_radius: float | None = None,
+        normalise: bool | None = None,
     ) -> None:
-        super().__init__(width, max_radius)
-        self.bound = Bound("directional", hops=num_layers + 1)
-        self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)
+        super().__init__(num_layers, width, max_radius, normalise=normalise)
+        self.bound = bounds.dimenet(num_layers)
+        self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, self.max_radius)
         self.embedding = EmbeddingBlock(width)
         self.interactions = nn.ModuleList(
             InteractionBlock(width, normalise) for _ in range(num_layers)
@@ -54,12 +58,12 @@ class DimeNet(Network):
         length, direction = length_and_direction(edge_vectors(batch))
         kj, ji, _ = triplets(batch)
         cosine = -(direction[kj] * direction[ji]).sum(dim=1)  # of the angle at j
-        rbf = bessel(length, RADIAL_SIZE, self.spherical_bessel.max_radius)
+        rbf = bessel(length, RADIAL_SIZE, self.max_radius)
         sbf = (self.spherical_bessel(length)[kj] * legendre(cosine, ORDERS)[:, :, None]).flatten(1)
 
         _, m = self.embedding(batch, rbf)
         total = self.outputs[0](m, rbf, batch)
         for interaction, output in zip(self.interactions, list(self.outputs)[1:], strict=True):
-            m = interaction(m, rbf, sbf, kj, ji)
+            m = self.tame(interaction(m, rbf, sbf, kj, ji))
             total = total + output(m, rbf, batch)
         return pool(total, batch)

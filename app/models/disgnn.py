@@ -6,11 +6,11 @@ from torch_geometric.data import Batch
 from torch_geometric.utils import to_dense_adj, to_dense_batch
 
 from app.errors import InputError
+from app.models import bounds
 from app.models.layers.bases import dense, gaussians, mlp
 from app.models.layers.directional import Residual
 from app.models.layers.graph import TypeEmbedding, edge_vectors, full_precision, safe_norm
 from app.models.network import Network
-from app.oracle.bound import Bound
 
 GAUSSIANS = 16
 MAX_NODES = 200  # in one graph: a layer's time is cubic in them, and its memory quadratic
@@ -37,9 +37,9 @@ class DisGNN(Network):
 
     stackable = True
 
-    def __init__(self, num_layers: int, width: int = 16, max_radius: float = 10.0) -> None:
-        super().__init__(width, max_radius)
-        self.bound, self.max_radius = Bound("fwl_2", hops=num_layers), max_radius
+    def __init__(self, num_layers: int, width: int = 16, max_radius: float | None = None) -> None:
+        super().__init__(num_layers, width, max_radius)
+        self.bound = bounds.disgnn(num_layers)
         self.first, self.second = TypeEmbedding(width), TypeEmbedding(width)
         self.relation = dense(GAUSSIANS + 2, width)
         self.mix, self.output = Residual(width), mlp(width, width, width)

@@ -6,16 +6,16 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch
 
+from app.models import bounds
 from app.models.layers.bases import mlp
 from app.models.layers.graph import TypeEmbedding, edge_vectors, gather, pool, safe_norm, sum_into
 from app.models.network import Network
-from app.oracle.bound import Bound
 
 
 class EGCL(nn.Module):
     """m_ij = φ_e(h_i, h_j, ‖x_ij‖²),  x_i ← x_i + Σ_j x_ij φ_x(m_ij),  h_i ← φ_h(h_i, Σ_j m_ij)"""
 
-    def __init__(self, width: int, moves: bool, normalise: bool, long_range: bool) -> None:
+    def __init__(self, width: int, moves: bool, normalise: bool | None, long_range: bool) -> None:
         super().__init__()
         self.normalise = normalise
         self.phi_e = mlp(2 * width + 1, width, width).append(nn.SiLU())
@@ -48,21 +48,19 @@ class EGNN(Network):
         num_layers: int,
         width: int = 32,
         readout: str = "invariant",
-        normalise: bool = False,
-        long_range: bool = False,
+        normalise: bool | None = None,
+        long_range: bool | None = None,
     ) -> None:
-        super().__init__(width, readout=readout)
-        # One layer leaves only distances in h.
-        test = "igwl_2" if num_layers == 1 and not self.equivariant else "gwl"
-        self.bound = Bound(test, hops=num_layers, order=int(self.equivariant))
+        super().__init__(num_layers, width, readout=readout, normalise=normalise)
+        self.bound = bounds.egnn(num_layers, order=int(self.equivariant))
         self.embedding = TypeEmbedding(width)
         self.layers = nn.ModuleList(
-            EGCL(width, self.equivariant or t < num_layers - 1, normalise, long_range)
+            EGCL(width, self.equivariant or t < num_layers - 1, normalise, bool(long_range))
             for t in range(num_layers)
         )
 
     def forward(self, batch: Batch) -> Tensor:
         h, x = self.embedding(batch.z), batch.pos
         for layer in self.layers:
-            h, x = layer(h, x, batch)
+            h, x = layer(self.tame(h), x, batch)
         return pool(torch.cat([h, x - batch.pos], dim=1) if self.equivariant else h, batch)

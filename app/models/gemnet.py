@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import silu
 from torch_geometric.data import Batch
 
+from app.models import bounds
 from app.models.layers.bases import SphericalBessel, bessel, dense, legendre
 from app.models.layers.directional import (
     ORDERS,
@@ -29,7 +30,6 @@ from app.models.layers.graph import (
     triplets,
 )
 from app.models.network import Network
-from app.oracle.bound import Bound
 
 CIRCULAR_SIZE = ORDERS * RADIAL_SIZE
 
@@ -68,7 +68,7 @@ def dihedral_harmonics(ca: Tensor, ba: Tensor, db: Tensor) -> dict[int, Tensor]:
 class GeometricMessagePassing(nn.Module):
     """Q-MP, or T-MP without the circular gate. The result goes to both directions of an edge."""
 
-    def __init__(self, width: int, basis_size: int, normalise: bool) -> None:
+    def __init__(self, width: int, basis_size: int, normalise: bool | None) -> None:
         super().__init__()
         self.incoming, self.radial = dense(width, width, False), dense(RADIAL_SIZE, width, False)
         self.down = dense(width, width // 2, False)
@@ -84,7 +84,7 @@ class GeometricMessagePassing(nn.Module):
 
 
 class InteractionBlock(nn.Module):
-    def __init__(self, width: int, spherical_size: int, normalise: bool) -> None:
+    def __init__(self, width: int, spherical_size: int, normalise: bool | None) -> None:
         super().__init__()
         self.quadruplets = GeometricMessagePassing(width, spherical_size, normalise)
         self.circular = dense(CIRCULAR_SIZE, width // 2, bias=False)
@@ -144,17 +144,16 @@ class GemNet(Network):
         self,
         num_layers: int,
         width: int = 16,
-        max_radius: float = 10.0,
-        normalise: bool = False,
+        max_radius: float | None = None,
+        normalise: bool | None = None,
         sines: bool = True,
     ) -> None:
-        super().__init__(width, max_radius)
-        # A block reaches two hops through its quadruplets and one more through the atoms.
-        self.bound = Bound("gwl", hops=3 * num_layers + 1)
+        super().__init__(num_layers, width, max_radius, normalise=normalise)
+        self.bound = bounds.gemnet(num_layers)
         self.harmonics = [
             (ell, m) for ell in range(ORDERS) for m in range(-ell if sines else 0, ell + 1)
         ]
-        self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)
+        self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, self.max_radius)
         self.embedding = EmbeddingBlock(width)
         self.interactions = nn.ModuleList(
             InteractionBlock(width, len(self.harmonics) * RADIAL_SIZE, normalise)
@@ -167,6 +166,6 @@ class GemNet(Network):
         h, m = self.embedding(batch, geometry.rbf)
         total = self.outputs[0](m, geometry.rbf, batch)
         for interaction, output in zip(self.interactions, list(self.outputs)[1:], strict=True):
-            h, m = interaction(h, m, geometry)
+            h, m = map(self.tame, interaction(h, m, geometry))
             total = total + output(m, geometry.rbf, batch)
         return pool(total, batch)

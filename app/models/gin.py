@@ -5,18 +5,21 @@ from torch import Tensor, nn
 from torch_geometric.data import Batch
 from torch_geometric.nn import GINConv
 
+from app.errors import InputError
+from app.models import bounds
 from app.models.layers.bases import mlp
 from app.models.layers.graph import TypeEmbedding, pool
 from app.models.network import Network
-from app.oracle.bound import Bound
 
 
 class GIN(Network):
     """h_v ← MLP((1 + ε) h_v + Σ_u h_u). The readout joins the sums of all layers."""
 
-    def __init__(self, num_layers: int, width: int = 32) -> None:
-        super().__init__(width)
-        self.bound = Bound("wl", hops=num_layers)
+    def __init__(self, num_layers: int, width: int = 32, normalise: bool | None = None) -> None:
+        super().__init__(num_layers, width, normalise=normalise)
+        if normalise:
+            raise InputError("model.normalise=true would have no effect: GIN keeps its plain sums.")
+        self.bound = bounds.gin(num_layers)
         self.embedding = TypeEmbedding(width)
         self.layers = nn.ModuleList(
             GINConv(mlp(width, width, width, activation=nn.ReLU).append(nn.ReLU()), train_eps=True)
@@ -26,5 +29,5 @@ class GIN(Network):
     def forward(self, batch: Batch) -> Tensor:
         states = [self.embedding(batch.z)]
         for layer in self.layers:
-            states.append(layer(states[-1], batch.edge_index))
+            states.append(self.tame(layer(states[-1], batch.edge_index)))
         return pool(torch.cat(states, dim=1), batch)

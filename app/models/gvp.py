@@ -6,6 +6,7 @@ from torch.nn.functional import silu
 from torch_geometric.data import Batch
 
 from app.errors import require_integer
+from app.models import bounds
 from app.models.layers.bases import dense, gaussians
 from app.models.layers.graph import (
     TypeEmbedding,
@@ -18,7 +19,6 @@ from app.models.layers.graph import (
     sum_into,
 )
 from app.models.network import MAX_WIDTH, Network
-from app.oracle.bound import Bound
 
 GAUSSIANS = 16
 TRANSPORT = 4.0  # makes up for the mean, and for the message's other inputs
@@ -92,18 +92,18 @@ class GVPGNN(Network):
         num_layers: int,
         width: int = 32,
         vectors: int = 8,
-        max_radius: float = 10.0,
+        max_radius: float | None = None,
         readout: str = "invariant",
-        long_range: bool = False,
+        long_range: bool | None = None,
     ) -> None:
-        super().__init__(width, max_radius, readout)
+        super().__init__(num_layers, width, max_radius, readout)
         require_integer("model.vectors", vectors, 2, MAX_WIDTH)
-        self.vectors, self.max_radius = vectors, max_radius
-        # One layer sees the dot products of summed edge vectors, which are three-body terms.
-        test = "igwl_3" if num_layers == 1 and not self.equivariant else "gwl"
-        self.bound = Bound(test, hops=num_layers, order=int(self.equivariant))
+        self.vectors = vectors
+        self.bound = bounds.with_dot_products(num_layers, order=int(self.equivariant))
         self.embedding = TypeEmbedding(width)
-        self.layers = nn.ModuleList(Layer((width, vectors), long_range) for _ in range(num_layers))
+        self.layers = nn.ModuleList(
+            Layer((width, vectors), bool(long_range)) for _ in range(num_layers)
+        )
         self.output = GVP((width, vectors), (width, vectors if self.equivariant else 0))
 
     def forward(self, batch: Batch) -> Tensor:

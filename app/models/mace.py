@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Batch
 
 from app.errors import require_integer, require_positive
+from app.models import bounds
 from app.models.layers.bases import dense, mlp
 from app.models.layers.contraction import SymmetricContraction
 from app.models.layers.convolution import Convolution
@@ -15,7 +16,6 @@ from app.models.layers.filters import Edges
 from app.models.layers.graph import TypeEmbedding, full_precision, pool
 from app.models.layers.irreps import MAX_ELL, Mix, added, check_orders
 from app.models.network import Network
-from app.oracle.bound import Bound
 
 SPECIES = 8  # the rank of the weights' dependence on the element
 TRANSPORT = 32.0  # makes up for the mean, and for the other paths and products
@@ -71,23 +71,20 @@ class MACE(Network):
         max_ell: int = 2,
         correlation: int = 3,
         group: str = "O3",
-        max_radius: float = 10.0,
+        max_radius: float | None = None,
         readout: str = "invariant",
         average_neighbours: float = 2.0,
         max_product_ell: int = 3,
-        long_range: bool = False,
+        long_range: bool | None = None,
     ) -> None:
-        super().__init__(width, max_radius, readout)
+        super().__init__(num_layers, width, max_radius, readout)
         check_orders(max_ell, group)
         require_integer("model.correlation", correlation, 1, 4)
         require_positive("model.average_neighbours", average_neighbours)
         require_integer("model.max_product_ell", max_product_ell, 0, MAX_ELL)
-        self.max_ell, self.max_radius, self.group = max_ell, max_radius, group
+        self.max_ell, self.group = max_ell, group
         order = max_ell if self.equivariant else 0
-        test = "gwl"
-        if num_layers == 1 and order == 0:
-            test = f"igwl_{correlation + 1}" if correlation < 4 else "igwl"
-        self.bound = Bound(test, num_layers, group, order)
+        self.bound = bounds.mace(num_layers, order, group, correlation)
         self.embedding, self.species = TypeEmbedding(width), TypeEmbedding(SPECIES)
         orders = [0] + [max_ell] * (num_layers - 1) + [order]
         sizes = correlation, width, group, average_neighbours, max_product_ell

@@ -1,9 +1,12 @@
 """PaiNN (Schütt et al. 2021): scalars and vectors, coupled in a message and an update step."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch
 
+from app.models import bounds
 from app.models.layers.bases import bessel, dense, mlp
 from app.models.layers.graph import (
     TypeEmbedding,
@@ -16,26 +19,30 @@ from app.models.layers.graph import (
     sum_into,
 )
 from app.models.network import Network
-from app.oracle.bound import Bound
 
 RADIAL_SIZE = 20
 GAIN = 0.3  # of the weights that multiply features: each step is a polynomial in them
+TRANSPORT = 2.0  # what a message first makes of its sender's vectors, with `long_range`
 
 State = tuple[Tensor, Tensor]  # s: [nodes, width], v: [nodes, 3, width]
 
 
-def three_factors(inputs: int, width: int) -> nn.Module:
+def three_factors(inputs: int, width: int) -> nn.Sequential:
     return nn.Sequential(dense(inputs, width), nn.SiLU(), dense(width, 3 * width, gain=GAIN))
 
 
 class Message(nn.Module):
     """Δs_i = Σ_j φ_s(s_j) ∘ W_s,  Δv_i = Σ_j v_j ∘ φ_vv(s_j) ∘ W_vv + φ_vs(s_j) ∘ W_vs r̂_ij"""
 
-    def __init__(self, width: int, normalise: bool) -> None:
+    def __init__(self, width: int, normalise: bool | None, long_range: bool) -> None:
         super().__init__()
         self.normalise = normalise
         self.phi = three_factors(width, width)
         self.filter = dense(RADIAL_SIZE, 3 * width)
+        if long_range:  # φ_vv ∘ W_vv starts near a constant, where a random one is near 0
+            for factor in (cast(nn.Linear, self.phi[-1]), self.filter):
+                factor.weight.data[width : 2 * width] *= 0.1
+                factor.bias.data[width : 2 * width] = TRANSPORT**0.5
 
     def forward(self, h: State, radial: Tensor, direction: Tensor, edge_index: Tensor) -> State:
         (s, v), (sender, receiver) = h, edge_index
@@ -71,17 +78,18 @@ class PaiNN(Network):
         self,
         num_layers: int,
         width: int = 16,
-        max_radius: float = 10.0,
+        max_radius: float | None = None,
         readout: str = "invariant",
-        normalise: bool = False,
+        normalise: bool | None = None,
+        long_range: bool | None = None,
     ) -> None:
-        super().__init__(width, max_radius, readout)
-        self.max_radius = max_radius
-        # One layer sees the dot products of summed edge vectors, which are three-body terms.
-        test = "igwl_3" if num_layers == 1 and not self.equivariant else "gwl"
-        self.bound = Bound(test, hops=num_layers, order=int(self.equivariant))
+        super().__init__(num_layers, width, max_radius, readout, normalise)
+        self.is_tamed = normalise is None  # at any depth, since each layer multiplies features
+        self.bound = bounds.with_dot_products(num_layers, order=int(self.equivariant))
         self.embedding = TypeEmbedding(width)
-        self.messages = nn.ModuleList(Message(width, normalise) for _ in range(num_layers))
+        self.messages = nn.ModuleList(
+            Message(width, normalise, bool(long_range)) for _ in range(num_layers)
+        )
         self.updates = nn.ModuleList(Update(width) for _ in range(num_layers))
         self.output = mlp(width, width, width)
 
@@ -90,6 +98,10 @@ class PaiNN(Network):
         radial, s = bessel(length, RADIAL_SIZE, self.max_radius), self.embedding(batch.z)
         v = s.new_zeros(len(s), 3, s.shape[1])
         for message, update in zip(self.messages, self.updates, strict=True):
-            s, v = update(message((s, v), radial, direction, batch.edge_index))
+            s, v = update(self._tame_both(message((s, v), radial, direction, batch.edge_index)))
+            s, v = self._tame_both((s, v))
         s = self.output(s)
         return pool(torch.cat([s, v.flatten(1)], dim=1) if self.equivariant else s, batch)
+
+    def _tame_both(self, h: State) -> State:
+        return self.tame(h[0]), self.tame(h[1], dims=(1, 2))

@@ -4,10 +4,10 @@ from torch import Tensor, nn
 from torch_geometric.data import Batch
 from torch_geometric.nn.models.schnet import ShiftedSoftplus
 
+from app.models import bounds
 from app.models.layers.bases import dense, gaussians, mlp
 from app.models.layers.graph import TypeEmbedding, edge_vectors, gather, pool, safe_norm, sum_into
 from app.models.network import Network
-from app.oracle.bound import Bound
 
 GAUSSIANS = 32
 
@@ -15,7 +15,7 @@ GAUSSIANS = 32
 class Interaction(nn.Module):
     """x_i ← x_i + MLP(Σ_j W x_j ∘ filter(d_ij))"""
 
-    def __init__(self, width: int, normalise: bool) -> None:
+    def __init__(self, width: int, normalise: bool | None) -> None:
         super().__init__()
         self.normalise = normalise
         self.filter = mlp(GAUSSIANS, width, width, activation=ShiftedSoftplus).append(
@@ -36,11 +36,14 @@ class SchNet(Network):
     stackable = True
 
     def __init__(
-        self, num_layers: int, width: int = 32, max_radius: float = 10.0, normalise: bool = False
+        self,
+        num_layers: int,
+        width: int = 32,
+        max_radius: float | None = None,
+        normalise: bool | None = None,
     ) -> None:
-        super().__init__(width, max_radius)
-        self.bound = Bound("igwl_2", hops=num_layers)
-        self.max_radius = max_radius
+        super().__init__(num_layers, width, max_radius, normalise=normalise)
+        self.bound = bounds.schnet(num_layers)
         self.embedding = TypeEmbedding(width)
         self.interactions = nn.ModuleList(Interaction(width, normalise) for _ in range(num_layers))
         self.output = mlp(width, width, width, activation=ShiftedSoftplus)
@@ -49,5 +52,5 @@ class SchNet(Network):
         radial = gaussians(safe_norm(edge_vectors(batch)), GAUSSIANS, self.max_radius)
         x = self.embedding(batch.z)
         for interaction in self.interactions:
-            x = interaction(x, radial, batch.edge_index)
+            x = self.tame(interaction(x, radial, batch.edge_index))
         return pool(self.output(x), batch)

@@ -6,6 +6,7 @@ from torch.nn.functional import silu
 from torch_geometric.data import Batch
 
 from app.errors import require_positive
+from app.models import bounds
 from app.models.layers.bases import SphericalBessel, bessel, dense, legendre
 from app.models.layers.directional import (
     BOTTLENECK,
@@ -27,7 +28,6 @@ from app.models.layers.graph import (
 )
 from app.models.layers.irreps import harmonics
 from app.models.network import Network
-from app.oracle.bound import Bound
 
 
 def torsions(axis: Tensor, arm: Tensor, edge: Tensor, edges: int, coincident: float) -> Tensor:
@@ -54,7 +54,7 @@ def gate(basis_size: int, width: int) -> nn.Module:
 class InteractionBlock(nn.Module):
     """e_ji ← φ(e_ji, Σ_(k ≠ i) e_kj ∘ Ψ(d) ∘ Ψ(d, θ) ∘ Ψ(d, θ, φ))"""
 
-    def __init__(self, width: int, normalise: bool) -> None:
+    def __init__(self, width: int, normalise: bool | None) -> None:
         super().__init__()
         self.normalise = normalise
         self.incoming = dense(width, width)
@@ -81,16 +81,15 @@ class SphereNet(Network):
         self,
         num_layers: int,
         width: int = 16,
-        max_radius: float = 10.0,
-        normalise: bool = False,
+        max_radius: float | None = None,
+        normalise: bool | None = None,
         coincident: float = 0.05,
     ) -> None:
-        super().__init__(width, max_radius)
+        super().__init__(num_layers, width, max_radius, normalise=normalise)
         require_positive("model.coincident", coincident)
         self.coincident = coincident
-        # The torsion has a sense of rotation, so mirror images can differ.
-        self.bound = Bound("gwl", hops=num_layers + 1, group="SO3")
-        self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, max_radius)
+        self.bound = bounds.spherenet(num_layers)
+        self.spherical_bessel = SphericalBessel(ORDERS, RADIAL_SIZE, self.max_radius)
         self.embedding = EmbeddingBlock(width)
         self.interactions = nn.ModuleList(
             InteractionBlock(width, normalise) for _ in range(num_layers)
@@ -100,7 +99,7 @@ class SphereNet(Network):
     def forward(self, batch: Batch) -> Tensor:
         length, direction = length_and_direction(edge_vectors(batch))
         kj, ji, _ = triplets(batch)
-        rbf = bessel(length, RADIAL_SIZE, self.spherical_bessel.max_radius)
+        rbf = bessel(length, RADIAL_SIZE, self.max_radius)
         radial = self.spherical_bessel(length)[kj]
         axis, arm = direction[ji], -direction[kj]
         cosine, sine = (axis * arm).sum(dim=1), safe_norm(torch.linalg.cross(axis, arm))
@@ -113,6 +112,6 @@ class SphereNet(Network):
         _, e = self.embedding(batch, rbf)
         total = self.outputs[0](e, rbf, batch)
         for interaction, output in zip(self.interactions, list(self.outputs)[1:], strict=True):
-            e = interaction(e, rbf, sbf, tbf, kj, ji)
+            e = self.tame(interaction(e, rbf, sbf, tbf, kj, ji))
             total = total + output(e, rbf, batch)
         return pool(total, batch)

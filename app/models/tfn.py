@@ -7,12 +7,12 @@ from torch import Tensor, nn
 from torch.nn.functional import silu
 from torch_geometric.data import Batch
 
+from app.models import bounds
 from app.models.layers.convolution import Convolution
 from app.models.layers.filters import Edges
 from app.models.layers.graph import TypeEmbedding, full_precision, gather, pool, sum_into
 from app.models.layers.irreps import Mix, added, check_orders, order_of_row
 from app.models.network import Network
-from app.oracle.bound import Bound
 
 TRANSPORT = 5.0  # makes up for the gate and for the other paths
 
@@ -20,7 +20,9 @@ TRANSPORT = 5.0  # makes up for the gate and for the other paths
 class Layer(nn.Module):
     """Convolution, self-interaction, then η(V + b) for l = 0 and η(‖V‖ + b) V above."""
 
-    def __init__(self, ell_in: int, max_ell: int, width: int, group: str, normalise: bool) -> None:
+    def __init__(
+        self, ell_in: int, max_ell: int, width: int, group: str, normalise: bool | None
+    ) -> None:
         super().__init__()
         self.convolution = Convolution(ell_in, max_ell, width, group, normalise)
         self.centre = Mix([1] * (ell_in + 1), width)  # the filter at distance zero
@@ -53,17 +55,15 @@ class TFN(Network):
         width: int = 16,
         max_ell: int = 2,
         group: str = "O3",
-        max_radius: float = 10.0,
+        max_radius: float | None = None,
         readout: str = "invariant",
-        normalise: bool = False,
-        long_range: bool = False,
+        normalise: bool | None = None,
+        long_range: bool | None = None,
     ) -> None:
-        super().__init__(width, max_radius, readout)
+        super().__init__(num_layers, width, max_radius, readout, normalise=normalise)
         check_orders(max_ell, group)
-        self.max_ell, self.max_radius, self.group = max_ell, max_radius, group
-        # After one layer the norms are three-body terms.
-        test = "igwl_3" if num_layers == 1 and not self.equivariant else "gwl"
-        self.bound = Bound(test, num_layers, group, order=max_ell if self.equivariant else 0)
+        self.max_ell, self.group = max_ell, group
+        self.bound = bounds.with_dot_products(num_layers, max_ell if self.equivariant else 0, group)
         self.embedding = TypeEmbedding(width)
         self.layers = nn.ModuleList(
             Layer(max_ell if t else 0, max_ell, width, group, normalise) for t in range(num_layers)
@@ -75,7 +75,7 @@ class TFN(Network):
         edges = Edges(batch, self.max_ell, self.max_radius, self.group)
         features = self.embedding(batch.z)[None]
         for layer in self.layers:
-            features = layer(features, edges)
+            features = self.tame(layer(features, edges), dims=(0, 2))
         if not self.equivariant:
             # What the last layer gathers from two sides meets only in the norms.
             features = torch.cat([features[:1], cast(Layer, layer).norms(features[1:])])

@@ -55,6 +55,7 @@ class Ruling(Bound):
     lowest_order: int | None  # of the tensors that can tell two orientations apart
     distinguishable: bool
     verdicts: dict[str, bool | int | None]
+    periodic_depth: int | None = None  # up to which GWL's "never" is known, for two crystals
 
 
 def ruling(pair: Pair, bound: Bound) -> Ruling:
@@ -94,6 +95,7 @@ def ruling_from(verdicts: Verdicts, pair: Pair, bound: Bound) -> Ruling:
         lowest_order=needed_order,
         distinguishable=possible,
         verdicts=verdicts.as_dict(),
+        periodic_depth=None if verdicts.isomorphic else verdicts.periodic_depth,
     )
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from app.files.hints import Hints
 from app.files.pairing import read_pair
-from app.files.reading import Hints
 from app.geometry.graph import Pair
 from app.geometry.motion import rotated
 from app.oracle.matching.isomorphism import isomorphism
@@ -17,8 +17,9 @@ def file_pair(
     frames: Sequence[int] | None = None,
     format: str | None = None,
     elements: Sequence[str] | str | None = None,
+    units: str | float | None = None,
 ) -> Pair:
-    pair = read_pair(paths, cutoff, tolerance, frames, Hints.of(format, elements))
+    pair = read_pair(paths, cutoff, tolerance, frames, Hints.of(format, elements, units))
     if pair.has_positions and (fit := isomorphism(*pair.graphs, "O3", pair.tolerance)):
         # Two copies of one structure: a model must not see the edges that rounding has flipped.
         return replace(pair, graphs=(pair.graphs[0], rotated(pair.graphs[0], fit.rotation)))

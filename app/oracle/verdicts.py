@@ -33,6 +33,10 @@ class Verdicts:
     undecided: Sequence[str] = ()  # the tests that were too costly, and have no verdict
     isomorphic: bool | None = False  # None where it is undecided
 
+    @property
+    def periodic_depth(self) -> int | None:
+        return self.joint.periodic_depth if self.joint.periodic else None
+
     def as_dict(self) -> dict[str, bool | int | None]:
         return {
             **({} if self.isomorphic is None else {"isomorphic": self.isomorphic}),

@@ -106,9 +106,11 @@ def _pairs(card: "Card") -> list[str]:
     lines = [row("Pair", "IGWL", "GWL", "allowed", "separated", "distance", "spread", trained)]
     for name, pair in card.pairs.items():
         oracle = pair.oracle
-        verdicts = [
-            "never" if (v := oracle.verdicts.get(t, "-")) is None else v for t in ("igwl", "gwl")
-        ]
+        never = {
+            "igwl": "never",
+            "gwl": f"> {oracle.periodic_depth}" if oracle.periodic_depth else "never",
+        }
+        verdicts = [never[t] if (v := oracle.verdicts.get(t, "-")) is None else v for t in never]
         if oracle.lowest_order:
             verdicts = ["order", f"≥ {oracle.lowest_order}"]
         answers = ANSWERS[oracle.distinguishable], ANSWERS[pair.separated]
@@ -126,7 +128,7 @@ def _chains(card: "Card") -> list[str]:
         "fewest layers": [row.layers or ("-" if row.reliable else "?") for row in chains.values()],
     }
     lines = [f"{name:<16}" + "".join(f"{value:>6}" for value in row) for name, row in rows.items()]
-    keys = {"-": "not within 8 layers", "?": "unreliable"}
+    keys = {"-": "no difference seen within 8 layers", "?": "unreliable"}
     lines[-1] += "".join(
         f"   {mark} {text}" for mark, text in keys.items() if mark in rows["fewest layers"]
     )

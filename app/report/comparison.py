@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from math import ceil, floor, log10
+from typing import Any
 
 import numpy as np
 from ase.data import chemical_symbols
@@ -11,12 +12,12 @@ from app.geometry.graph import Graph, Pair
 from app.oracle.compare.comparison import Comparison
 from app.oracle.hierarchy import TESTS
 from app.oracle.refinements.fwl import MAX_NODES
-from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, spans, spelled, when
+from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, listed, spans, spelled, when
 
 MAP_SHOWN = 24
 
 
-def comparison_lines(pair: Pair, result: Comparison) -> list[str]:
+def comparison_lines(pair: Pair, result: Comparison, needs: Any) -> list[str]:
     edges = "edges as listed" if result.cutoff is None else f"cutoff {result.cutoff:g} Å"
     settings = f"Group {GROUP_NAMES[result.group]}, {edges}, tolerance {result.tolerance:g} Å"
     answer = {True: "yes", False: "no", None: "undecided"}[result.verdicts.get("isomorphic")]  # type: ignore[index]
@@ -45,8 +46,7 @@ def comparison_lines(pair: Pair, result: Comparison) -> list[str]:
     return [
         *lines,
         "",
-        *_meaning(result),
-        *_from_pairs(result),
+        *_meaning(result, needs),
         *_evidence(result),
         *_hints(result),
         *notes,
@@ -69,14 +69,6 @@ def _without_positions(result: Comparison, nodes: int) -> str:
     ]
     advice = f" Try --tests {','.join(untried)}." if untried else ""
     return f"No ordinary GNN can tell them apart, nor can any test above.{advice}"
-
-
-def _from_pairs(result: Comparison) -> list[str]:
-    if "fwl_2" not in result.verdicts or result.verdicts["isomorphic"]:
-        return []
-    if (verdict := result.verdicts["fwl_2"]) is None:
-        return ["States on pairs of nodes, as in DisGNN, cannot on these edges."]
-    return [f"States on pairs of nodes, as in DisGNN, can with {counted(verdict, 'layer')}."]
 
 
 def _in_another_cell(pair: Pair) -> list[str]:
@@ -113,36 +105,36 @@ def _only_up_to_depth(result: Comparison) -> bool:
     return undecided and result.periodic_depth is not None
 
 
-def _meaning(result: Comparison) -> list[str]:
+def _meaning(result: Comparison, needs: Any) -> list[str]:
     verdicts, group = result.verdicts, GROUP_NAMES[result.group]
-    gwl, schnet, directional = verdicts["gwl"], verdicts["igwl_2"], verdicts.get("directional")
     if verdicts["isomorphic"]:
         return [f"They are one structure: no {group}-invariant model can tell them apart."]
-    if _only_up_to_depth(result):
-        return [
-            f"No network of up to {result.periodic_depth} hops can tell them apart; see --layers."
-        ]
-    if gwl is None:
-        return [
-            "They differ only in how unconnected parts lie to each other. No message-passing",
-            "network can tell them apart; a larger --cutoff would join the parts.",
-        ]
-    if gwl == 0:
+    if verdicts["gwl"] == 0:
         return ["They differ in composition, which any model can see."]
-    depth = f"at least {counted(gwl, 'layer')}"
-    if schnet == gwl:
-        return [f"Distances are enough: any of the networks can tell them apart with {depth}."]
-    needs = f"an equivariant network of {depth}"
-    if verdicts["igwl"] == gwl:
-        orders = {"igwl_3": "3", "igwl_4": "4", "igwl": "5 or more"}
-        test = next(test for test in orders if verdicts.get(test, gwl) == gwl)
-        order = orders[test] + (" or more" if test in result.undecided else "")
-        needs = f"a network of {depth} with body order {order}"
-    others = ["SchNet never can" if schnet is None else f"SchNet needs {counted(schnet, 'layer')}"]
-    if "directional" in verdicts:
-        blocks = counted(max(1, (directional or 0) - 1), "block")
-        others.append("DimeNet never can" if directional is None else f"DimeNet needs {blocks}")
-    return [f"Telling them apart needs {needs}; {'; '.join(others)}."]
+    lines = []
+    if needs.without_vectors:
+        lines.append("None of the built-in networks reads their node vectors.")
+    if needs.layers:
+        depths = [
+            f"{counted(depth, 'layer')} of {listed([n for n in needs.layers if needs.layers[n] == depth], 'or')}"
+            for depth in sorted(set(needs.layers.values()))
+        ]
+        lines.append(f"Telling them apart needs at least {'; or '.join(depths)}.")
+    if needs.unknown:
+        reach = counted(result.periodic_depth or 0, "hop")
+        lines.append(f"{listed(needs.unknown)} cannot within {reach}; --layers looks further.")
+    if needs.never:
+        lines.append(f"{listed(needs.never)} never can.")
+    if verdicts["gwl"] is None and result.periodic_depth is None:
+        lines.append(
+            "They differ only in how unconnected parts lie to each other. A larger --cutoff "
+            "would join the parts."
+        )
+    elif verdicts["gwl"] is not None:
+        weakest = next(test for key, test in TESTS.items() if verdicts.get(key) == verdicts["gwl"])
+        if not result.undecided:
+            lines.append(f"The weakest test that is as early as GWL sees {weakest.sees}.")
+    return lines
 
 
 def _evidence(result: Comparison) -> list[str]:

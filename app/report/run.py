@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.oracle.bound import BEATS, BELOW, Ruling
-from app.report.wording import TEST_NAMES, aligned, bound_phrase, counted, diagnosis, when
+from app.report.wording import TEST_NAMES, aligned, bound_phrase, counted, diagnosis, verdict_phrase
 
 if TYPE_CHECKING:
     from app.training.run import Result
@@ -24,7 +24,7 @@ class Job:
 
 def ruling_lines(ruling: Ruling) -> list[str]:
     tests = [key for key in dict.fromkeys(["gwl", "igwl", ruling.test]) if key in ruling.verdicts]
-    verdict = "; ".join(f"{TEST_NAMES[test]} {when(ruling.verdicts[test])}" for test in tests)
+    verdict = "; ".join(f"{TEST_NAMES[test]} {verdict_phrase(ruling, test)}" for test in tests)
     bound = bound_phrase(ruling)
     if ruling.lowest_order is not None:
         verdict += f"; the orientations differ from tensor order {ruling.lowest_order} on"
@@ -38,9 +38,7 @@ def ruling_lines(ruling: Ruling) -> list[str]:
 
 def closing_lines(result: "Result", folder: Path) -> list[str]:
     standing, solved = result.outcome, "solved" if result.solved else "not solved"
-    if standing == BELOW and result.can_represent is None:
-        standing += ". Its outputs are zero or change between copies of one graph; run gwl audit"
-    elif standing == BELOW:
+    if standing == BELOW and result.can_represent:
         standing += f". The model {diagnosis(result.can_represent)} the difference"
     elif standing == BEATS:
         standing += ". The model or its declared bound has a bug; run gwl audit"

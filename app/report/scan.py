@@ -113,7 +113,7 @@ def _suspects(scan: Scan) -> list[str]:
         numbers = f"{pair['distance']:.2g} Å", f"{pair['label_difference']:.3g}"
         rows.append([f"{pair['frame']} and {other}", *numbers])
     return [
-        "Closest in shape and furthest in label, so check these labels:",
+        "Their shapes differ too little to explain their labels, so check these labels:",
         *indented(aligned(rows)),
     ]
 
@@ -124,8 +124,8 @@ def _states(scan: Scan) -> list[str]:
         return []
     cost = "gives them one answer" if floor is None else f"has an RMSE floor of {floor:.3g}"
     return [
-        f"Same geometry, but another charge or spin: {counted(len(classes), 'class', 'classes')}. "
-        f"A model that sees geometry alone {cost}.",
+        "Same geometry, but another charge, spin, magnetic order or head: "
+        f"{counted(len(classes), 'class', 'classes')}. A model that sees geometry alone {cost}.",
         *first_few([f"  frames {spans(frames)}" for frames in classes]),
     ]
 
@@ -150,9 +150,20 @@ def _sources(noun: str, sources: Sequence[Source]) -> list[str]:
 
 def _written(scan: Scan) -> list[str]:
     if (written := scan.written) is None:
-        has_some = scan.near_duplicates or scan.duplicates or scan.near_repeats or scan.repeats
-        return ["--write FILE saves the set without the frames that repeat."] if has_some else []
-    without = counted(len(written["near_duplicates"]), "near-duplicate")
+        hints = []
+        if scan.duplicates or scan.near_repeats or scan.repeats:
+            hints.append("--write FILE saves the set without the frames that leak or add nothing.")
+        if scan.near_duplicates and scan.near_duplicates != scan.duplicates:
+            hints.append(f"--write FILE --thin keeps only frames over {scan.within:g} Å apart.")
+        return hints
+    without = counted(len(written["near_duplicates"]), "repeat")
     if scan.repeats is not None:
         without += f" and {len(written['leaking']):,} that leak into the test set"
-    return [f"Wrote {counted(written['frames'], 'frame')} to {written['path']}, without {without}."]
+    lines = [
+        f"Wrote {counted(written['frames'], 'frame')} to {written['path']}, without {without}."
+    ]
+    if copies := sorted(written["kept_copies"]):
+        lines.append(
+            f"Kept as they differ from their duplicates in a label: frames {spans(copies)}."
+        )
+    return lines

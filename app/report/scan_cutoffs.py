@@ -32,7 +32,7 @@ def collision_lines(scan: Scan) -> list[str]:
         classes = [found["classes"][i] for i in _real(found)]
         counts = f"{len(classes):,}", f"{sum(map(len, classes)):,}"
         floor = [f"{found['rmse_floor']:.3g}"] if has_floors else []
-        rows.append([TEST_NAMES[test], *counts, *floor, _remedy(found, scan)])
+        rows.append([TEST_NAMES[test], *counts, *floor, _remedy(test, found, scan)])
         alike.setdefault("\n".join(_classes(found, scan.label)), []).append(TEST_NAMES[test])
     lines = [f"Collisions between different structures, at {setting}:", *indented(aligned(rows))]
     for listing, names in alike.items():
@@ -69,10 +69,14 @@ def advice_lines(scan: Scan) -> list[str]:
     if not advice["keeps_frames_whole"]:
         faults.append(f"{_share(row['share_in_pieces'])} of the frames fall into pieces")
     if not advice["separates_all"]:
-        faults.append("some different structures look the same to every model")
+        depth = f" of up to {counted(scan.periodic_depth, 'hop')}" if scan.periodic_depth else ""
+        faults.append(f"some different structures look the same to every network{depth}")
     if faults:
         even = "even " * (len(scan.by_cutoff) > 1)
-        lines = [f"Advice: try a larger cutoff, since {even}at {cutoff} {' and '.join(faults)}."]
+        deeper = " or more --layers" if scan.periodic_depth and not advice["separates_all"] else ""
+        lines = [
+            f"Advice: try a larger cutoff{deeper}, since {even}at {cutoff} {' and '.join(faults)}."
+        ]
     else:
         lines = [f"Advice: {cutoff} keeps the frames whole and apart."]
     lines.append(f"At {cutoff}, it takes {layers} to see across a typical frame.")
@@ -119,9 +123,11 @@ def _share(share: float) -> str:
     return "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}".replace(".0%", "%")
 
 
-def _remedy(found: Confusion, scan: Scan) -> str:
+def _remedy(test: str, found: Confusion, scan: Scan) -> str:
     depth, cutoff = found["smallest_depth"], found["smallest_cutoff"]
     remedy = "no depth" if depth is None else counted(depth, "layer")
+    if depth is None and test == "gwl" and scan.periodic_depth:
+        remedy += f" up to {scan.periodic_depth}"
     if len(scan.by_cutoff) == 1:
         return remedy
     other = "no listed cutoff" if cutoff is None else f"cutoff {cutoff:g} Å"

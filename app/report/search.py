@@ -22,6 +22,9 @@ def _find(result: "Search") -> list[str]:
     oracle, margins = result.oracle, result.margins
     assert oracle and margins and result.graphs
     atoms = " and ".join(dict.fromkeys(str(len(graph["z"])) for graph in result.graphs))
+    weights = "its own weights, and maybe not with others"
+    if not result.own_weights:
+        weights = "weights that the search never saw"
     return [
         f"{result.model} gives one output for two structures of {atoms} atoms, "
         "though its bound tells them apart.",
@@ -29,8 +32,7 @@ def _find(result: "Search") -> list[str]:
         f"Bound:    {bound_phrase(result.bound)}.",
         f"Verdict:  {TEST_NAMES[oracle.test]} {when(oracle.iteration)}, "
         f"also at a tolerance of {margins.tolerance:g} Å.",
-        f"Outputs:  {margins.distance:.0e} apart with weights that the search never saw; "
-        f"rounding is {margins.spread:.0e}.",
+        f"Outputs:  {margins.distance:.0e} apart with {weights}; rounding is {margins.spread:.0e}.",
         f"Closest:  two atoms {margins.closest_atoms:.2f} Å apart.",
     ]
 
@@ -51,7 +53,7 @@ def _moves(result: "Search") -> list[str]:
         return ["", f"The model sees every move of {result.start} that was tried."]
     lines = []
     for certified, heading in (
-        (True, f"Moves of {result.start} that the model cannot see, though its bound can"),
+        (True, f"Moves of {result.start} that the model does not see, though its bound can"),
         (False, f"Moves of {result.start} that no model under this bound can see at this cutoff"),
     ):
         if listed := [move.description for move in result.moves if move.certified is certified]:

@@ -6,7 +6,7 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE
-from app.report.wording import GROUP_NAMES, TEST_NAMES, diagnosis
+from app.report.wording import GROUP_NAMES, TEST_NAMES, diagnosis, some_of
 
 if TYPE_CHECKING:
     from app.experiments.table.results import Record, Score, Table
@@ -105,7 +105,10 @@ def _notes(table: "Table") -> list[str]:
         notes.append(f"{rows}: more hops than layers, and judged at those hops.")
     if shared := " ".join(f"{key}={value}" for key, value in table.shared.items()):
         notes.append(f"Settings: {shared}")
-    notes += dict.fromkeys(note for _, score in table.scored() for note in score.notes)
+    scored = table.scored()
+    for note in dict.fromkeys(note for _, score in scored for note in score.notes):
+        cells = [f"{cell.row} at {cell.column}" for cell, score in scored if note in score.notes]
+        notes.append(note if len(cells) == len(scored) else f"{some_of(cells, 8)}: {note}")
     return notes + failures(table) + _off_the_bound(table)
 
 
@@ -118,7 +121,7 @@ def _off_the_bound(table: "Table") -> list[str]:
     for cell, score in table.scored():
         if score.outcome in (BELOW, BEATS):
             below = f"* Below its bound, {diagnosis(score.can_represent)}"
-            if score.cause:
+            if score.cause and score.can_represent:
                 below += "; likely for want of precision, so try trainer.precision=64-true"
             reason = below if score.outcome == BELOW else "! Beats its bound, which is a bug"
             columns.setdefault(reason, {}).setdefault(cell.row, []).append(cell.column)

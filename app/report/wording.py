@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from app.oracle.bound import Bound
+from app.oracle.bound import Bound, Ruling
 from app.oracle.hierarchy import TESTS
 
 TEST_NAMES = {key: test.name for key, test in TESTS.items()}
@@ -20,8 +20,15 @@ def spelled(number: int) -> str:
     return words.split()[number] if number <= 12 else f"{number:,}"
 
 
-def when(iteration: int | None) -> str:
-    return "never" if iteration is None else f"at iteration {iteration}"
+def when(iteration: int | None, followed_to: int | None = None) -> str:
+    """`followed_to` is the depth up to which a "never" is known."""
+    if iteration is not None:
+        return f"at iteration {iteration}"
+    return "never" if followed_to is None else f"not by iteration {followed_to}"
+
+
+def verdict_phrase(ruling: Ruling, test: str) -> str:
+    return when(ruling.verdicts[test], ruling.periodic_depth if test == "gwl" else None)
 
 
 def spans(numbers: Sequence[int], most: int = 12) -> str:
@@ -34,6 +41,10 @@ def spans(numbers: Sequence[int], most: int = 12) -> str:
             runs.append([number])
     items = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
     return ", ".join(items[:most]) + (f", … ({len(numbers):,} in all)" if len(items) > most else "")
+
+
+def listed(names: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:
@@ -53,8 +64,9 @@ def rotor_phrase(order: int | None, unknown: str) -> str:
 
 
 def diagnosis(can_represent: bool | None) -> str:
+    """Of a model that did not learn a pair. Only its bound can show that it cannot."""
     if can_represent is None:
-        return "unreliable"
+        return "no difference seen untrained"
     return "can represent but did not learn" if can_represent else "cannot represent"
 
 

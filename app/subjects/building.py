@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Batch
 
 from app.config.blame import CodeError, blaming, place_of
+from app.config.keywords import require_read
 from app.config.schema import ModelConfig
 from app.config.targets import checked_arguments, load_target
 from app.errors import require_choice
@@ -38,6 +39,7 @@ def build_network(
         network = factory(**arguments)
     if not isinstance(network, nn.Module):
         raise CodeError(f"{model.target} gave a {type(network).__name__}. {INTERFACE}")
+    require_read(arguments.keys() - {"num_layers"}, factory, network, "model")
     return network.to(dtype)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from app.config.blame import CodeError, blaming
 from app.config.calculator import CalculatorConfig
+from app.config.keywords import require_read
 from app.config.targets import checked_arguments, load_target
 from app.errors import InputError
 from app.subjects.potential import Potential, Probes, calculated, hushed
@@ -29,6 +30,7 @@ def from_config(config: CalculatorConfig, probes: Probes) -> Potential:
         raise CodeError(
             f"{config.target} gave a {type(calculator).__name__}, not an ASE calculator."
         )
+    require_read(arguments, factory, calculator, config.key)
     return from_calculator(calculator, probes, config.name)
 
 

@@ -10,10 +10,11 @@ from torch import nn
 
 from app.config.schema import ModelConfig
 from app.geometry.graph import Array, Graph, Pair
-from app.oracle.bound import Bound
+from app.oracle.bound import Bound, Ruling
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network, declared_bound, embed, has_equivariant_readout
 from app.subjects.subject import ROUNDING, Function
+from app.subjects.suiting import suited
 from app.subjects.trained import Trained
 
 ASLEEP = 0.02  # the largest entry of a weight that counts as starting at zero
@@ -43,7 +44,9 @@ class NetworkSubject:
 
     @cached_property
     def bound(self) -> Bound:
-        return declared_bound(self.networks[0], self.model, self.equivariant)
+        is_built = self.trained or "networks" in vars(self) or self.initialisations == 1
+        one = self if is_built else replace(self, initialisations=1)
+        return declared_bound(one.networks[0], self.model, self.equivariant)
 
     def as_seen(self, pair: Pair) -> Pair:
         return self.bound.as_seen(pair)
@@ -67,6 +70,11 @@ class NetworkSubject:
     @cached_property
     def in_float32(self) -> Self:
         return replace(self, dtype=torch.float32)
+
+    def suited_to(self, pair: Pair, oracle: Ruling) -> Self:
+        if self.trained:
+            return self
+        return replace(self, model=suited(self.model, self.as_seen(pair), oracle))
 
     def with_layers(self, layers: int) -> Self:
         return replace(self, model=self.model.changed(num_layers=layers), trained=None)

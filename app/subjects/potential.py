@@ -33,18 +33,23 @@ class Potential:
     versions: Mapping[str, str] = field(default_factory=dict)  # of the packages behind it
     notes: Sequence[str] = ()
     labels: dict[str, Label] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
+    errors: dict[str, BaseException] = field(default_factory=dict)
 
     def label(self, name: str) -> Label | None:
-        if name not in self.labels and name not in self.failures:
-            try:
-                label = self.source(name)
-                if not np.isfinite(np.append(label.energy, _or_zero(label.forces))).all():
-                    raise ValueError("the energy or a force is not finite")
-                self.labels[name] = label
-            except Exception as error:
-                self.failures[name] = _reason(error)
+        if name not in self.labels and name not in self.errors:
+            self.ask_again(name)
         return self.labels.get(name)
+
+    def ask_again(self, name: str) -> None:
+        """An earlier failure stays on record."""
+        try:
+            self.labels[name] = self.source(name)
+        except (Exception, SystemExit) as error:
+            self.errors.setdefault(name, error.with_traceback(None))
+
+    @property
+    def failures(self) -> dict[str, str]:
+        return {name: _reason(error) for name, error in self.errors.items()}
 
     def all_of(self, names: Sequence[str]) -> list[Label] | None:
         found = [label for name in names if (label := self.label(name))]
@@ -59,7 +64,12 @@ class Unlabelled(Exception):
     """A file of results has no usable frame for a probe."""
 
 
+class NotFinite(Exception):
+    """A potential has answered with NaN or infinity."""
+
+
 def calculated(calculator: Any, probe: Atoms) -> Label:
+    """Forces are the gradient of the free energy, which differs where electrons are smeared."""
     atoms = probe.copy()
     atoms.calc = calculator
     with hushed():
@@ -69,7 +79,12 @@ def calculated(calculator: Any, probe: Atoms) -> Label:
             forces = np.array(atoms.get_forces(), float).reshape(len(atoms), 3)
         except PropertyNotImplementedError:
             forces = None
-        return Label(np.asarray(atoms.get_potential_energy(), float).item(), forces)
+        energy = atoms.get_potential_energy()
+        free_energy = getattr(calculator, "results", {}).get("free_energy", energy)
+    for name, values in (("energy", energy), ("free energy", free_energy), ("forces", forces)):
+        if values is not None and not np.isfinite(np.asarray(values, float)).all():
+            raise NotFinite(f"NaN or infinity in the {name}")
+    return Label(np.asarray(free_energy, float).item(), forces)
 
 
 @contextmanager
@@ -80,10 +95,8 @@ def hushed() -> Iterator[None]:
         yield
 
 
-def _or_zero(forces: Array | None) -> Array:
-    return np.zeros(1) if forces is None else forces
-
-
-def _reason(error: Exception) -> str:
+def _reason(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"it called sys.exit({error.code!r})"
     text = one_line(error)[:200].rstrip(".")
-    return text if isinstance(error, Unlabelled) else f"{type(error).__name__}: {text}"
+    return text if isinstance(error, Unlabelled | NotFinite) else f"{type(error).__name__}: {text}"

@@ -17,7 +17,7 @@ from app.geometry.graph import Array, Graph, lengths
 from app.geometry.lattice import fractional
 from app.oracle.matching.isomorphism import isomorphism
 from app.report.wording import counted, spans
-from app.subjects.potential import Label, Potential, Probes, Unlabelled
+from app.subjects.potential import Label, NotFinite, Potential, Probes, Unlabelled
 
 TOLERANCE = 2e-4  # Å; it covers a program that writes four decimals
 # What a program may do to a frame, and the probes that are there to test just that.
@@ -47,7 +47,7 @@ def from_results(
 ) -> Potential:
     energy_key, forces_key = _keys(path, frames, energy_key, forces_key)
     found: dict[str, Label] = {}
-    faults: dict[str, str] = {}
+    faults: dict[str, Exception] = {}
     strangers: list[int] = []
     repeats: list[int] = []
     moved: list[int] = []
@@ -58,21 +58,27 @@ def from_results(
             (repeats if name in found else strangers).append(number)
             continue
         placement, energy = _placement(probes[name], frame), labels.number(frame, energy_key)
+        forces = labels.vectors(frame, forces_key)
         if placement is None:
-            faults[name] = "its atoms have moved against each other, or its cell has changed"
+            faults[name] = Unlabelled(
+                "its atoms have moved against each other, or its cell has changed"
+            )
         elif spoiled := [one for one in placement.changes if name.startswith(SPOILS[one])]:
-            faults[name] = f"its frame is {spoiled[0]}, which is what it tests"
+            faults[name] = Unlabelled(f"its frame is {spoiled[0]}, which is what it tests")
+        elif labels.find(frame.properties, energy_key) is None:
+            faults[name] = Unlabelled(f"its frame has no {energy_key}")
         elif math.isnan(energy):
-            faults[name] = f"its frame has no finite {energy_key}"
+            faults[name] = NotFinite(f"NaN, infinity or no number as its {energy_key}")
+        elif forces is None and labels.find(frame.arrays, forces_key):
+            faults[name] = NotFinite(f"NaN or infinity in its {forces_key}")
         else:
-            forces = labels.vectors(frame, forces_key)
             turned_back = None if forces is None else forces[placement.mapping] @ placement.rotation
             found[name] = Label(energy, turned_back)
             moved += [number] * bool(placement.changes)
 
     def source(name: str) -> Label:
         if name not in found:
-            raise Unlabelled(faults.get(name, "it is missing from the file"))
+            raise faults.get(name, Unlabelled("it is missing from the file"))
         return found[name]
 
     remarks = (
@@ -99,6 +105,7 @@ def _keys(
     }
     usable.pop("format_version", None)
     has = ", ".join(usable) or "no labels"
+    energy = energy or labels.find(usable, "free_energy")  # whose gradient the forces are
     if labels.find(usable, energy or labels.ENERGY) is None:
         raise InputError(f"{path} has no {energy or labels.ENERGY!r}, but {has}. Set energy_key=.")
     is_expected = forces is not None or any("force" in key.lower() for key in usable)

@@ -11,6 +11,7 @@ from app.subjects.subject import Function, Subject, invariance_limit
 
 COPIES = 4
 MARGIN = 100  # by which a difference must exceed the spread over moved copies
+MAGNIFIED = 1e-6  # the spread to which a deep network can raise the rounding of float64
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class _Sample:
         if not np.isfinite(distance + spread):  # NaN, or outputs that are all zero
             self.trials.append(Separation(None, None, None))
         elif spread > invariance_limit(self.subject):
-            self.trials.append(Separation(None, distance, spread))
+            is_clear = spread < MAGNIFIED and distance > MARGIN * spread
+            self.trials.append(Separation(True if is_clear else None, distance, spread))
         else:
             threshold = MARGIN * max(spread, self.subject.rounding)
             if self.blurred:  # nor may the difference be one that the file's rounding can make
@@ -76,6 +78,8 @@ class _Sample:
     def result(self) -> Separation:
         sound = [trial for trial in self.trials if trial.separated is not None]
         failed = [trial for trial in self.trials if trial.separated is None and trial.spread]
+        if self.is_separated:
+            failed = [trial for trial in failed if (trial.spread or 0) >= MAGNIFIED]
         if failed or not sound:
             return (failed or self.trials)[0]
         return max(sound, key=lambda trial: (trial.separated, trial.distance))

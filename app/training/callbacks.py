@@ -9,8 +9,9 @@ from rich.progress import Progress, TaskID
 from torch.utils.tensorboard import SummaryWriter
 
 from app.geometry.graph import Pair
-from app.oracle.bound import Bound, ruling_from, verdicts_for
+from app.oracle.bound import Ruling
 from app.oracle.compare.colouring import colouring
+from app.oracle.verdicts import Verdicts
 from app.report.pair_picture import pair_picture, pixels
 from app.report.progress import progress_bar
 from app.report.run import ruling_lines
@@ -18,11 +19,10 @@ from app.training.quiet import silence_libraries
 
 
 class OracleCallback(Callback):
-    """Asks the oracle about the model's declared bound, and logs the answer beside accuracy."""
+    """Logs the oracle's verdict on the model's declared bound beside the accuracy."""
 
-    def __init__(self, pair: Pair, bound: Bound) -> None:
-        self.pair, self.verdicts = pair, verdicts_for(pair, bound)
-        self.ruling = ruling_from(self.verdicts, pair, bound)
+    def __init__(self, pair: Pair, verdicts: Verdicts, ruling: Ruling) -> None:
+        self.pair, self.verdicts, self.ruling = pair, verdicts, ruling
         self.allowed = 1.0 if self.ruling.distinguishable else 0.5
         self.writers: list[SummaryWriter] = []
 

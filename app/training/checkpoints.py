@@ -20,7 +20,7 @@ from app.geometry.graph import Pair
 from app.storage import require_known_format, write_bytes
 from app.training.migration import MIGRATIONS
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 PAUSE = 1.0  # seconds
 
 Checkpoint = dict[str, Any]  # as Lightning lays it out

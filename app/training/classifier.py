@@ -172,9 +172,12 @@ class PairClassifier(LightningModule):
     def require_finite(self, values: Tensor, name: str) -> None:
         # Decided together, so that no process waits for one that has stopped.
         if not self.trainer.strategy.reduce_boolean_decision(bool(values.isfinite().all())):
+            advice = "run `gwl audit` on the model to find the graphs that it fails on"
+            if not self.global_step:
+                raise Diverged(f"The {name} is NaN or infinite before any training, so {advice}.")
             raise Diverged(
                 f"The {name} is NaN or infinite in epoch {self.current_epoch}. Lower recipe.lr, or "
-                "run `gwl audit` on the model to find the graphs that it fails on."
+                f"{advice}."
             )
 
 

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from copy import deepcopy
 from itertools import chain
 from typing import Any
 
@@ -12,6 +14,9 @@ from torch_geometric.data import Batch
 from torchmetrics.classification import MultilabelAccuracy
 
 from app.config.schema import Arguments, ModelConfig
+from app.geometry.graph import Pair
+from app.models.network import Network
+from app.subjects.batching import to_batch
 from app.subjects.building import build_network, embed
 from app.training.classifier import PairClassifier
 from app.training.data import Labelled
@@ -24,19 +29,27 @@ class Stacked(nn.Module):
     def __init__(self, networks: Sequence[nn.Module]) -> None:
         super().__init__()
         weights, _ = stack_module_state(list(networks))
-        by_shape = defaultdict(list)  # vmap and Adam pay for each tensor, so equal shapes share one
-        for name, weight in weights.items():
-            by_shape[weight.shape].append(name)
-        self.names, self.seeds = list(chain(*by_shape.values())), len(networks)
+        alike = defaultdict(list)  # vmap and Adam pay for each tensor, so equal shapes share one
+        for name, weight in networks[0].named_parameters():
+            alike[weight.shape, weight.dtype, weight.requires_grad].append(name)
+        self.names, self.seeds = list(chain(*alike.values())), len(networks)
         self.weights = nn.ParameterList(
-            torch.stack([weights[name].detach() for name in names]) for names in by_shape.values()
+            nn.Parameter(torch.stack([weights[name].detach() for name in names]), is_trained)
+            for (_, _, is_trained), names in alike.items()
         )
-        self.template = networks[0].requires_grad_(False)
+        self.template = deepcopy(networks[0]).requires_grad_(False)
+        self.is_tied = len(list(self.template.named_parameters(remove_duplicate=False))) > len(
+            weights
+        )
+
+    def gradients_by_seed(self) -> list[list[Tensor]]:
+        stacks = [weight.grad for weight in self.weights if weight.grad is not None]
+        return [[stack[:, seed] for stack in stacks] for seed in range(self.seeds)]
 
     def forward(self, batch: Batch) -> Tensor:
         def one(*stacks: Tensor) -> Tensor:
             named = dict(zip(self.names, chain(*map(torch.unbind, stacks)), strict=True))
-            return functional_call(self.template, named, (batch,), tie_weights=False)
+            return functional_call(self.template, named, (batch,), tie_weights=self.is_tied)
 
         return vmap(one, in_dims=1)(*self.weights).reshape(self.seeds, batch.num_graphs, -1)
 
@@ -47,20 +60,39 @@ class SideBySide(nn.ModuleList):
     def forward(self, batch: Batch) -> Tensor:
         return torch.stack([embed(network, batch) for network in self])
 
+    def gradients_by_seed(self) -> list[list[Tensor]]:
+        return [[w.grad for w in network.parameters() if w.grad is not None] for network in self]
+
+
+def stacked_if_faithful(networks: Sequence[nn.Module], graphs: Batch) -> Stacked | SideBySide:
+    """Stacking shares all but the weights, so random buffers, dropout or batch norm rule it out."""
+    # Not inherited: a subclass may add what vmap cannot take.
+    if len(networks) == 1 or not vars(type(networks[0])).get("stackable", False):
+        return SideBySide(networks)
+    if isinstance(networks[0], Network):
+        return Stacked(networks)
+    with torch.no_grad(), suppress(RuntimeError, ValueError):
+        together, alone = Stacked(networks), SideBySide(deepcopy(networks))
+        if all(torch.allclose(together(graphs), alone(graphs), 1e-3, 1e-5) for _ in range(2)):
+            return Stacked(networks)
+    return SideBySide(networks)
+
 
 class SeedEnsemble(PairClassifier):
     """One classifier for each of `seeds` seeds. They share the batches and nothing else."""
 
-    def __init__(self, model: Arguments, seeds: int, **options: Any) -> None:
+    network: "Stacked | SideBySide"
+
+    def __init__(self, model: Arguments, seeds: int, pair: Pair, **options: Any) -> None:
         super().__init__(model, **options)
         config, dtype = ModelConfig.read(model), self.head.weight.dtype
-        networks = [self.network] + [
+        networks: list[nn.Module] = [self.network] + [
             build_network(config, self.seed + offset, dtype, self.hparams["equivariant"])
             for offset in range(1, seeds)
         ]
-        # Not inherited: a subclass may add what vmap cannot take.
-        is_stackable = vars(self.network_class).get("stackable", False)
-        self.network = Stacked(networks) if is_stackable and seeds > 1 else SideBySide(networks)
+        self.network = stacked_if_faithful(
+            networks, to_batch(self.bound.as_seen(pair).graphs, dtype)
+        )
         self.accuracy = MultilabelAccuracy(seeds, average=None, validate_args=False)
 
     def embed(self, graphs: Batch) -> Tensor:
@@ -70,6 +102,21 @@ class SeedEnsemble(PairClassifier):
     def training_step(self, batch: Labelled) -> Tensor:
         """The sum of the seeds' losses, so that each gets the gradient that it would get alone."""
         return self.loss(batch)
+
+    def configure_gradient_clipping(
+        self, optimizer: Any, gradient_clip_val: Any = None, gradient_clip_algorithm: Any = None
+    ) -> None:
+        """Each seed by its own norm, as it would be alone."""
+        if not gradient_clip_val or gradient_clip_algorithm == "value":
+            super().configure_gradient_clipping(
+                optimizer, gradient_clip_val, gradient_clip_algorithm
+            )
+            return
+        for seed, gradients in enumerate(self.network.gradients_by_seed()):
+            gradients += [self.head.weight.grad[seed], self.head.bias.grad[seed]]
+            shrink = (gradient_clip_val / (nn.utils.get_total_norm(gradients) + 1e-6)).clamp(max=1)
+            for gradient in gradients:
+                gradient.mul_(shrink)
 
     def test_step(self, batch: Labelled) -> None:
         graphs, labels = batch

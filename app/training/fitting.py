@@ -1,10 +1,10 @@
 """The classifier and its data from a config, and training for a score alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 
@@ -29,8 +29,7 @@ def make_modules(
     model: ModelConfig,
     pair: Pair,
     training: Training,
-    kind: type[PairClassifier] = PairClassifier,
-    **options: Any,
+    kind: Callable[..., PairClassifier] = PairClassifier,
 ) -> tuple[PairClassifier, PairDataModule]:
     recipe, precision = training.recipe, training.precision
     classifier = kind(
@@ -40,7 +39,6 @@ def make_modules(
         seed=training.seed,
         equivariant=pair.oriented,
         precision=precision,
-        **options,
     )
     seen = classifier.bound.as_seen(pair)
     data = PairDataModule(seen, training.seed, recipe.batch_size, weights_dtype(precision))
@@ -51,7 +49,9 @@ def make_modules(
 def score(model: ModelConfig, pair: Pair, training: Training, seeds: int = 1) -> Scores:
     """Train from fresh weights without logs, checkpoints or validation."""
     silence_libraries()
-    ensemble, data = make_modules(model, pair, training, SeedEnsemble, seeds=seeds)
+    ensemble, data = make_modules(
+        model, pair, training, partial(SeedEnsemble, seeds=seeds, pair=pair)
+    )
     off = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar"], False)
     with TemporaryDirectory() as empty, explained():  # under SLURM, Lightning resumes from its root
         trainer = make_trainer(training, **off, limit_val_batches=0, default_root_dir=empty)

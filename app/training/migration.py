@@ -1,5 +1,7 @@
 """Checkpoints of earlier format versions, brought to the next."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,10 +10,24 @@ from app.config.schema import RunConfig
 from app.errors import InputError
 from app.families.building import make_pair
 
-# What these networks did up to format 2, when it was no setting yet.
+# What the built-in networks did up to each format, where a checkpoint of it does not say.
 SETTINGS_OF_FORMAT_2 = {
-    "app.models.gemnet.GemNet": {"sines": False},
-    "app.models.spherenet.SphereNet": {"coincident": 1e-3},
+    "gemnet.GemNet": {"sines": False},
+    "spherenet.SphereNet": {"coincident": 1e-3},
+}
+_RADIUS, _SUMS, _NEAR = {"max_radius": 10.0}, {"normalise": False}, {"long_range": False}
+SETTINGS_OF_FORMAT_3 = {
+    "gin.GIN": _SUMS,
+    "disgnn.DisGNN": _RADIUS,
+    "schnet.SchNet": _RADIUS | _SUMS,
+    "dimenet.DimeNet": _RADIUS | _SUMS,
+    "spherenet.SphereNet": _RADIUS | _SUMS,
+    "gemnet.GemNet": _RADIUS | _SUMS,
+    "egnn.EGNN": _SUMS | _NEAR,
+    "gvp.GVPGNN": _RADIUS | _NEAR,
+    "painn.PaiNN": _RADIUS | _SUMS | _NEAR,
+    "tfn.TFN": _RADIUS | _SUMS | _NEAR,
+    "mace.MACE": _RADIUS | _NEAR,
 }
 
 
@@ -48,16 +64,23 @@ def from_format_1(old: Any) -> Any:
     }
 
 
-def from_format_2(old: Any) -> Any:
-    new = old | {"format_version": 3}
+def _with_settings(version: int, settings: Mapping[str, Any], old: Any) -> Any:
+    new = old | {"format_version": version}
     for key in old.keys() & {"config", "hyper_parameters"}:
         model = old[key]["model"]
         target = str(model.get("target", model.get("_target_"))).replace(":", ".")
-        new[key] = old[key] | {"model": SETTINGS_OF_FORMAT_2.get(target, {}) | model}
+        implied = (
+            settings.get(target.removeprefix("app.models.")) if target.startswith("app.") else {}
+        )
+        new[key] = old[key] | {"model": (implied or {}) | model}
     return new
 
 
-MIGRATIONS = {1: from_format_1, 2: from_format_2}
+MIGRATIONS: dict[int, Callable[[Any], Any]] = {
+    1: from_format_1,
+    2: partial(_with_settings, 3, SETTINGS_OF_FORMAT_2),
+    3: partial(_with_settings, 4, SETTINGS_OF_FORMAT_3),
+}
 
 
 def _is_oriented(config: RunConfig) -> bool:

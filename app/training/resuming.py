@@ -5,15 +5,17 @@ from pathlib import Path
 
 from app.config.composer import Composer
 from app.config.overrides import Settings
-from app.config.schema import RunConfig, flattened
+from app.config.schema import ModelConfig, RunConfig, flattened
 from app.config.targets import default_arguments
 from app.errors import InputError
 from app.geometry.graph import Pair
 from app.training.checkpoints import Checkpoint, read_checkpoint, require_same_pair
 from app.training.classifier import PairClassifier
+from app.training.plan import Plan
 
 NAME_KEYS = {"model": "name", "data": "family", "recipe": "name"}
 FIXED = ("model.", "data.", "recipe.", "seed")
+FOLLOW_THE_RUN = ("model.max_radius", "model.long_range", "model.normalise")  # where they are null
 
 
 def resumed_config(composer: Composer, settings: Settings) -> RunConfig:
@@ -45,15 +47,28 @@ def require_same_run(checkpoint: Checkpoint, config: RunConfig) -> None:
     defaults = dict(flattened({"model": default_arguments(config.model.target)}))
     for key in {**before, **now}:
         usual = defaults.get(key)
-        if key.startswith(FIXED) and now.get(key, usual) != before.get(key, usual):
+        is_left_open = key in FOLLOW_THE_RUN and now.get(key) is None
+        if (
+            key.startswith(FIXED)
+            and now.get(key, usual) != before.get(key, usual)
+            and not is_left_open
+        ):
             raise _conflict(key, now.get(key), before.get(key))
-    if config.training.precision != saved.training.precision:
-        raise _conflict("trainer.precision", config.training.precision, saved.training.precision)
+    precision = checkpoint["hyper_parameters"]["precision"]
+    if config.training.chooses_its_precision and config.training.precision != precision:
+        raise _conflict("trainer.precision", config.training.precision, precision)
     epochs, wanted = checkpoint["epoch"] + 1, config.training.trainer.get("max_epochs")
     if wanted is not None and 0 <= wanted < epochs:
         raise InputError(
             f"trainer.max_epochs={wanted} conflicts with the checkpoint, which has {epochs}."
         )
+
+
+def plan(checkpoint: Checkpoint, config: RunConfig, pair: Pair) -> Plan:
+    """The defaults that follow the pair stay as the run has chosen them."""
+    chosen = checkpoint["hyper_parameters"]
+    model = config.model.changed(**ModelConfig.read(chosen["model"]).arguments)
+    return Plan(model, pair, config.training.in_precision(chosen["precision"]))
 
 
 def require_same_files(checkpoint: Checkpoint, classifier: PairClassifier, pair: Pair) -> None:

@@ -4,7 +4,7 @@ import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -18,15 +18,13 @@ from app.errors import Diverged, InputError, Interrupted
 from app.families.building import make_pair
 from app.oracle.bound import BELOW, Ruling, outcome
 from app.storage import new_version_folder, writable_folder, write_json, write_text
-from app.subjects.network import NetworkSubject
-from app.subjects.separation import separation
 from app.training import loggers, resuming, slurm
 from app.training.callbacks import EpochBar, FirstPoint, OracleCallback, Quiet
 from app.training.checkpoints import LastCheckpoint, RunRecord, last_checkpoint
 from app.training.classifier import PairClassifier
 from app.training.data import TEST_GRAPHS, PairDataModule
 from app.training.fitting import explained, make_modules
-from app.training.precision import precision_as_cause
+from app.training.plan import Plan
 from app.training.quiet import silence_libraries
 from app.training.signals import Signalled, StopTogether
 from app.training.trainer import hardware_notes, make_trainer, objects, switch
@@ -45,8 +43,8 @@ class Result:
     accuracy: float
     solved: bool
     outcome: str
-    can_represent: bool | None  # measured only below the bound
-    cause: str | None  # of not learning what it can represent, where that is known
+    can_represent: bool | None  # below the bound: True if its untrained outputs differ
+    cause: str | None  # what was seen that may explain a result below the bound
     oracle: Ruling
     notes: list[str]
 
@@ -59,15 +57,21 @@ def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Pat
     if saved is not None:
         resuming.require_same_run(saved, config)
     pair = make_pair(config.data)
-    classifier, data = make_modules(config.model, pair, config.training)
+    plan = (
+        Plan(config.model, pair, config.training)
+        if saved is None
+        else resuming.plan(saved, config, pair)
+    )
+    config = replace(config, training=plan.training)
+    classifier, data = make_modules(plan.model, pair, plan.training)
     if saved is not None:
         resuming.require_same_files(saved, classifier, pair)
-    oracle = OracleCallback(data.pair, classifier.bound)
+    oracle = OracleCallback(data.pair, plan.verdicts, plan.oracle)
     ours = [oracle, FirstPoint(), RunRecord(config, pair), Quiet()]
 
     folder = config.training.logs
     trainer = _trainer(config, folder, ours)  # bad settings must not leave an empty folder behind
-    notes = hardware_notes(config.training, trainer)
+    notes = [*plan.notes, *hardware_notes(config.training, trainer)]
     if trainer.is_global_zero:
         folder = _claim_folder(config, path)
         trainer = _trainer(config, folder, ours)
@@ -87,10 +91,7 @@ def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Pat
         return None
 
     solved = accuracy == 1
-    standing, can_represent, cause = outcome(solved, oracle.ruling.distinguishable), None, None
-    if standing == BELOW:
-        untrained = separation(NetworkSubject(config.model, pair.oriented), pair)
-        can_represent, cause = untrained.separated, precision_as_cause(untrained, config.training)
+    standing = outcome(solved, plan.oracle.distinguishable)
     result = Result(
         model=config.model.name,
         pair=pair.name,
@@ -99,9 +100,9 @@ def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Pat
         accuracy=accuracy,
         solved=solved,
         outcome=standing,
-        can_represent=can_represent,
-        cause=cause,
-        oracle=oracle.ruling,
+        can_represent=plan.can_represent if standing == BELOW else None,
+        cause=plan.cause if standing == BELOW else None,
+        oracle=plan.oracle,
         notes=notes,
     )
     write_json(folder / "result.json", result)

@@ -22,6 +22,7 @@ from app.storage import write_text
 from app.training.checkpoints import last_checkpoint
 
 MARKER = "slurm_job"
+SHELL_STEPS = 2**32 - 16  # SLURM numbers its batch and interactive steps from the top
 
 
 def job_id() -> str | None:
@@ -31,9 +32,14 @@ def job_id() -> str | None:
 
 
 def has_launched(processes: int) -> bool:
-    """Whether srun has started one task for each process of the run."""
-    by_srun = "SLURM_STEP_ID" in os.environ or "SLURM_NTASKS_PER_NODE" in os.environ
-    return by_srun and processes > 1 and os.environ.get("SLURM_NTASKS") == str(processes)
+    """Whether srun has started one task for each process of the run.
+
+    sbatch and salloc also count the tasks, but start only one shell, as `srun --pty` does.
+    """
+    step = os.environ.get("SLURM_STEP_ID", "")
+    is_a_shell = not step.isdecimal() or int(step) >= SHELL_STEPS or "SLURM_PTY_PORT" in os.environ
+    tasks = os.environ.get("SLURM_STEP_NUM_TASKS", os.environ.get("SLURM_NTASKS"))
+    return not is_a_shell and processes > 1 and tasks == str(processes)
 
 
 def environment(by_srun: bool) -> list[ClusterEnvironment]:

@@ -6,3 +6,4 @@ tolerance: null  # Å; null suits the files' precision
 frames: null  # [I, J], where the files hold more than two
 format: null  # null goes by the files' names
 elements: null  # of a LAMMPS file's atom types, in order
+units: null  # of length, in files that state none: angstrom, bohr or nm

@@ -2,7 +2,7 @@
 max_epochs: 100
 accelerator: auto
 devices: 1
-precision: 32-true
+precision: null  # 32-true, or 64-true where float32 would lose the difference of the two graphs
 default_root_dir: .  # runs go to lightning_logs/ inside it
 check_val_every_n_epoch: 10
 log_every_n_steps: 1

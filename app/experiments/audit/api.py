@@ -79,20 +79,10 @@ def _is_potential(model: Any) -> bool:
 
 
 def _of_a_network(model: Any, pairs: Any, train: bool, bound: Any, arguments: Json) -> Json:
-    from torch import nn
-
     from app.experiments.audit.card import report_card
-    from app.experiments.audit.subjects import checkpoint_subject, instance_subject, model_config
-    from app.subjects.network import NetworkSubject
+    from app.experiments.audit.subjects import network_subject
 
-    if isinstance(model, nn.Module):
-        subject = instance_subject(model, bound, arguments)
-    elif isinstance(model, str | Path) and Path(model).suffix == ".ckpt":
-        for key in arguments:
-            raise InputError(f"{key} would have no effect: the checkpoint has its own.")
-        subject = checkpoint_subject(Path(model).expanduser(), bound)
-    else:
-        subject = NetworkSubject(model_config(model, bound, arguments))
+    subject = network_subject(model, bound, arguments)
     training = run_config().training if train else None
     return plain_data(report_card(subject, user_pairs(pairs), training))
 

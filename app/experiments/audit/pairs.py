@@ -59,9 +59,10 @@ def measure(
             skipped.append(name)
             continue
         reader = subject.with_equivariant_readout if pair.oriented else subject
-        checks[name] = PairCheck(
-            **vars(separation(reader, pair)), oracle=ruling(pair, reader.bound)
-        )
+        oracle = ruling(pair, reader.bound)
+        if name in more_pairs:  # the built-in ones are small
+            reader = reader.suited_to(pair, oracle)
+        checks[name] = PairCheck(**vars(separation(reader, pair)), oracle=oracle)
         if training is not None:
             announce(f"Training on {name}")
             checks[name], found = _trained(checks[name], subject, pair, training)
@@ -85,15 +86,16 @@ def _trained(
     check: PairCheck, subject: NetworkSubject, pair: Pair, training: Training
 ) -> tuple[TrainedPairCheck, list[str]]:
     from app.training.fitting import score  # Lightning is slow to import
-    from app.training.precision import precision_as_cause
+    from app.training.plan import Plan
 
+    plan = Plan(subject.model, pair, training)
     try:
-        scores = score(subject.model, pair, training)
+        scores = score(plan.model, pair, plan.training)
     except Diverged:
         return TrainedPairCheck(**vars(check), accuracy=None, trained="NaN in training"), []
     [accuracy] = scores.accuracies
-    trained = LEARNED if accuracy == 1 else diagnosis(check.separated)
-    if accuracy < 1 and precision_as_cause(check, training):
+    trained = LEARNED if accuracy == 1 else diagnosis(plan.can_represent)
+    if accuracy < 1 and plan.can_represent and plan.cause:
         trained = "can represent, but lost to precision"
     return TrainedPairCheck(**vars(check), accuracy=accuracy, trained=trained), scores.notes
 

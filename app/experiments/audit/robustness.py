@@ -1,13 +1,15 @@
-"""Whether outputs and gradients stay finite where geometry degenerates."""
+"""Whether outputs and gradients stay finite where geometry degenerates or crowds."""
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from app.config.blame import CodeError, blaming
 from app.experiments.audit.section import Measured
 from app.families.shapes import chain, plain
 from app.geometry.graph import Graph
+from app.geometry.neighbours import connect
 from app.subjects.batching import to_batch
 from app.subjects.building import INTERFACE, embed
 from app.subjects.network import NetworkSubject
@@ -17,6 +19,7 @@ DEGENERATE = {
     "coincident_nodes": chain([(0, 0, 0), (1, 0, 0), (1, 0, 0), (1, 1, 0), (1, 0, 0)]),
     "isolated_nodes": plain([(0, 0, 0), (1, 0.2, 0), (1.3, 1, 0.4), (9, 9, 9)], [(0, 1), (1, 2)]),
     "no_edges": plain([(0, 0, 0), (9, 9, 9)], []),
+    "dense_graph": connect(plain(1.1 * np.indices((2, 2, 4)).reshape(3, -1).T, []), 5.0),
 }
 
 

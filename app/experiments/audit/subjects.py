@@ -9,6 +9,7 @@ from torch import nn
 
 from app.config.catalogue import catalogue
 from app.config.composer import Composer, resolved
+from app.config.options import refuse_unused
 from app.config.overrides import parse_overrides
 from app.config.schema import Arguments, ModelConfig
 from app.errors import InputError, require_choice
@@ -24,12 +25,16 @@ MOST_HOPS = 12  # that are looked for in a module that declares none
 Declared = Mapping[str, Any] | None
 
 
-def model_config(model: Any, bound: Declared, arguments: Arguments) -> ModelConfig:
+def network_subject(model: Any, bound: Declared, arguments: Arguments) -> NetworkSubject:
+    """From a module, a checkpoint, a class, a target or a config's name."""
     if isinstance(model, nn.Module):
-        raise InputError("This needs fresh weights: pass the model's class, not an instance.")
+        return instance_subject(model, bound, arguments)
+    if isinstance(model, str | Path) and Path(model).suffix == ".ckpt":
+        refuse_unused(arguments, "the checkpoint has its own")
+        return checkpoint_subject(Path(model).expanduser(), bound)
     section = _section(model) | arguments
     section["bound"] = {**(section.get("bound") or {}), **_as_dict(bound)}
-    return ModelConfig.read(section)
+    return NetworkSubject(ModelConfig.read(section))
 
 
 def instance_subject(module: nn.Module, bound: Declared, arguments: Arguments) -> NetworkSubject:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from itertools import compress
 
+import numpy as np
+
 from app.config.blame import CodeError
 from app.experiments.audit.section import Measured
 from app.experiments.audit.symmetry import follows_shift
-from app.families.suite.catalogue import AXES, SuitePair, is_allowed, suite
+from app.families.suite.catalogue import AXES, SuitePair, is_allowed, suite, suite_pair
 from app.families.suite.score import AxisScore
 from app.geometry.graph import Pair
 from app.report.wording import counted, some_of
@@ -21,10 +23,12 @@ def measure(subject: NetworkSubject) -> Measured[dict[str, AxisScore]]:
     scores = {axis: axis_score(subject, suite(axis=axis)) for axis in AXES}
     beyond = [name for score in scores.values() for name in score.beyond]
     unreliable = [name for score in scores.values() for name in score.unreliable]
+    not_finite = [name for name in unreliable if _is_not_finite(subject, suite_pair(name))]
     failure = f"It gives no reliable output on {counted(len(unreliable), 'pair')} of the suite"
     return Measured(
         scores,
         excesses=beyond,
+        warnings=[f"It gives NaN or infinity on {some_of(not_finite)}."] if not_finite else [],
         notes=[f"{failure}: {some_of(unreliable)}."] if unreliable else [],
     )
 
@@ -53,6 +57,14 @@ def axis_score(subject: NetworkSubject, listed: Sequence[SuitePair]) -> AxisScor
         unreliable=list(compress(names, (did is None for did in found))),
         skipped=len(listed) - len(tried),
     )
+
+
+def _is_not_finite(subject: NetworkSubject, pair: Pair) -> bool:
+    try:
+        graphs = subject.as_seen(pair).graphs
+        return not all(np.isfinite(function(graphs)).all() for function in subject.functions)
+    except CodeError:
+        return False
 
 
 def _separated(subject: NetworkSubject, pairs: Sequence[Pair]) -> list[bool | None]:

@@ -7,7 +7,7 @@ import numpy as np
 from ase import Atoms
 
 from app.errors import InputError
-from app.experiments.potential import consistency, dimers, noise, pairs, reach, symmetry
+from app.experiments.potential import consistency, dimers, failures, noise, pairs, reach, symmetry
 from app.experiments.potential.dimers import Repulsion
 from app.experiments.potential.pairs import PairEnergy
 from app.experiments.potential.reach import Reach
@@ -79,12 +79,16 @@ def potential_card(
     reached, out_of_sight = reach.measure(bench, cutoffs)
     energies, confused = pairs.measure(bench, bound, is_symmetric=not broken and not not_additive)
     holes = [finding for _, findings in walls.values() for finding in findings]
-    findings = [*broken, *not_additive, *not_conservative, *jumps, *holes, *out_of_sight, *confused]
+    findings = [*failures.measure(potential), *broken, *not_additive, *not_conservative, *jumps]
+    findings += [*holes, *out_of_sight, *confused]
     texts = {
         kind: [one.text for one in findings if one.kind == kind]
         for kind in (VIOLATION, WARNING, BLIND_SPOT)
     }
     faults, blind = len(texts[VIOLATION] + texts[WARNING]), len(texts[BLIND_SPOT])
+    answered = f"{len(potential.probes)} probes"
+    if len(potential.labels) < len(potential.probes):
+        answered += f", of which it answered {len(potential.labels)}"
     return PotentialCard(
         model=potential.name,
         versions={**(reference.versions if reference else {}), **potential.versions},
@@ -92,7 +96,7 @@ def potential_card(
         bound=bound,
         reference=reference.name if reference else None,
         summary=f"{potential.name} shows {counted(faults, 'fault')} and "
-        f"{counted(blind, 'blind spot')} on {len(potential.labels)} probes.",
+        f"{counted(blind, 'blind spot')} on {answered}.",
         findings=findings,
         noise={"energy": bench.noise.energy, "forces": bench.noise.forces},
         symmetry=symmetries,

@@ -3,7 +3,9 @@
 No symmetry enters, so that a broken one cannot pass for noise.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from ase import Atoms
@@ -12,10 +14,11 @@ from ase.collections import g2
 from app.errors import InputError
 from app.experiments.potential.species import DECIMALS, Species, moved
 from app.geometry.graph import Array, Graph, lengths
-from app.subjects.potential import Potential
+from app.subjects.potential import Label, Potential
 
 MOLECULES = ("C3H6_Cs", "CH3CH2OH", "CH3CONH2")  # so that one unsupported element leaves others
-STEPS = np.arange(7)
+STEPS = range(7)
+FEWEST, ATTEMPTS = 6, 4  # steps that must have an answer, and how often each is asked at most
 STEP = 3e-4  # Å
 MARGIN = 10  # by which a difference must exceed the noise
 
@@ -67,28 +70,28 @@ def probes(species: Species) -> dict[str, Atoms]:
 
 
 def measure(potential: Potential) -> Noise:
-    lines = [
-        potential.all_of([f"noise_{n}_{step}" for step in STEPS]) for n in range(len(MOLECULES))
-    ]
-    complete = [line for line in lines if line]
-    if not complete:
+    lines = _lines(potential)
+    if not lines:
         name, reason = next(iter(potential.failures.items()))
         raise InputError(
             f"{potential.name} gives no energy for small molecules, so its noise cannot be "
             f"measured ({name}: {reason}). elements= chooses the species."
         )
-    energies = np.array([[label.energy for label in line] for line in complete])
+    by_line = [{step: label.energy for step, label in line.items()} for line in lines]
+    energies = np.concatenate([list(line.values()) for line in by_line])
     if not np.ptp(energies):
         raise InputError(f"{potential.name} gives one energy for all structures.")
-    forces = [[label.forces for label in line if label.forces is not None] for line in complete]
+    forces = [
+        {s: one.forces for s, one in line.items() if one.forces is not None} for line in lines
+    ]
     # The least of several molecules would be luck, and the largest may lie on a jump.
-    scatter = [_scatter(np.array(line)) for line in forces if len(line) == len(STEPS)]
+    scatter = [_scatter(line) for line in forces if len(line) >= FEWEST]
     is_float32 = (energies == energies.astype(np.float32)).all()
     precision = float(np.finfo(np.float32 if is_float32 else np.float64).eps)
     digits = next((n for n in range(1, 11) if (energies == energies.round(n)).all()), np.inf)
     size, last_digit = float(np.abs(energies).max()), 10.0**-digits
     return Noise(
-        max(float(np.median([_scatter(line) for line in energies])), size * precision, last_digit),
+        max(float(np.median([_scatter(line) for line in by_line])), size * precision, last_digit),
         float(np.median(scatter)) if scatter else None,
         size,
         precision,
@@ -96,7 +99,24 @@ def measure(potential: Potential) -> Noise:
     )
 
 
-def _scatter(values: Array) -> float:
-    """The largest miss of a cubic through `values`, along their first axis."""
-    rows, powers = (values - values[0]).reshape(len(STEPS), -1), np.vander(STEPS, 4)
+def _lines(potential: Potential) -> list[dict[int, Label]]:
+    """Each molecule's labels by step. Nothing can be judged without them, so we insist."""
+    names = [{step: f"noise_{n}_{step}" for step in STEPS} for n in range(len(MOLECULES))]
+    for _ in range(ATTEMPTS):
+        for name in (name for line in names for name in line.values()):
+            if name not in potential.labels:
+                potential.ask_again(name)
+        known = potential.labels
+        lines = [
+            {step: known[name] for step, name in one.items() if name in known} for one in names
+        ]
+        if usable := [line for line in lines if len(line) >= FEWEST]:
+            return usable
+    return []
+
+
+def _scatter(by_step: Mapping[int, Any]) -> float:
+    """The largest miss of a cubic through the values."""
+    values, powers = np.array(list(by_step.values())), np.vander(list(by_step), 4)
+    rows = (values - values[0]).reshape(len(values), -1)
     return float(np.abs(rows - powers @ np.linalg.lstsq(powers, rows)[0]).max())

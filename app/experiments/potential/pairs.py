@@ -105,9 +105,9 @@ def tensor_order(bench: Bench, found: dict[str, PairEnergy], cutoff: float | Non
         (size for size, span in spans.items() if span > (cutoff or np.inf) - 0.1), CHAINS[-1]
     )
     rotors = {fold: found[name] for fold in FOLDS if (name := _rotor(fold, size)) in found}
-    return (
-        max((fold for fold, one in rotors.items() if one.separated), default=0) if rotors else None
-    )
+    highest = max((fold for fold, one in rotors.items() if one.separated), default=0)
+    is_known = all(fold in rotors for fold in FOLDS if fold > highest)  # a probe may have failed
+    return highest if is_known else None
 
 
 def _blur(bench: Bench, paths: dict[str, Path]) -> float:

@@ -12,10 +12,11 @@ from app.experiments.potential.species import Species
 from app.files.frame import Frame
 from app.files.in_memory import from_atoms
 from app.files.reading import is_path, read_frames
-from app.files.writing import check_destination, write_frames
+from app.files.source import Source
+from app.files.writing import as_text, check_destination, write_frames
 from app.storage import FORMAT_VERSION, require_known_format, writable_folder
 from app.subjects.calculators import from_calculator, from_config
-from app.subjects.potential import Potential, Probes
+from app.subjects.potential import Label, Potential, Probes
 from app.subjects.results import from_results
 
 Elements = Sequence[str | int] | str | None
@@ -55,33 +56,32 @@ def audit_potential(
 
 def write_probes(path: Path, elements: Elements) -> int:
     check_destination(path, [])
-    if path.exists() and any(
-        frame.arrays or len(frame.properties) > 3 for frame in read_frames(path)
-    ):
-        raise InputError(f"{path} holds labels, and is never overwritten. Choose another name.")
     species = Species.of(elements)
     probes = all_probes(species)
-    write_frames(path, _as_frames(probes, probes, {"elements": ",".join(species.symbols)}))
+    frames = _as_frames(probes, probes, {"elements": ",".join(species.symbols)})
+    if path.exists() and path.stat().st_size and not _holds_just(path, frames):
+        raise InputError(f"{path} exists, and is never overwritten. Choose another name.")
+    write_frames(path, frames)
     return len(probes)
 
 
+def _holds_just(path: Path, frames: list[Frame]) -> bool:
+    return "".join(Source(path).lines()) == "".join(map(as_text, frames))
+
+
 def write_findings(folder: Path, card: PotentialCard, potential: Potential) -> None:
-    """The structures behind each finding, with their labels, in a file named by its key."""
+    """The structures behind each finding, with any labels, in a file named by its key."""
     for finding in card.findings:
-        frames = []
-        for frame, name in zip(
-            _as_frames(finding.probes, potential.probes, {}), finding.probes, strict=True
-        ):
-            if label := potential.label(name):
-                forces = {} if label.forces is None else {"forces": label.forces}
-                frames.append(
-                    replace(
-                        frame,
-                        properties={**frame.properties, "energy": label.energy},
-                        arrays=forces,
-                    )
-                )
-        write_frames(writable_folder(folder / "findings") / f"{finding.key}.extxyz", frames)
+        frames = _as_frames(finding.probes, potential.probes, {})
+        labelled = map(_with_label, frames, map(potential.label, finding.probes))
+        write_frames(writable_folder(folder / "findings") / f"{finding.key}.extxyz", labelled)
+
+
+def _with_label(frame: Frame, label: Label | None) -> Frame:
+    if label is None:
+        return frame
+    forces = {} if label.forces is None else {"forces": label.forces}
+    return replace(frame, properties={**frame.properties, "energy": label.energy}, arrays=forces)
 
 
 def _as_frames(names: Iterable[str], probes: Probes, facts: dict[str, str]) -> list[Frame]:

@@ -1,13 +1,13 @@
 """The search from Python."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from app.experiments.audit.subjects import model_config
+from app.experiments.audit.subjects import network_subject
 from app.experiments.search.run import BUDGET, Request, require_room, run_search, write_search
 from app.storage import Json, plain_data, writable_folder
-from app.subjects.network import NetworkSubject
 
 
 def search(
@@ -32,7 +32,7 @@ def search(
     (True, 'turning atoms 4-5 by 90° about the bond 0-1')
     """
     request = Request(start, cutoff, budget)
-    subject = NetworkSubject(model_config(model, bound, arguments), seed=seed)
+    subject = replace(network_subject(model, bound, arguments), seed=seed)
     folder = None if output is None else writable_folder(Path(output).expanduser())
     if folder:
         require_room(folder, request)

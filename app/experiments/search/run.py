@@ -15,13 +15,13 @@ from app.experiments.search.small_pairs import small_pairs
 from app.files.formats.pair_json import as_entry
 from app.files.pairing import read_structure
 from app.files.reading import is_path
-from app.files.writing import require_new, write_pair
+from app.files.writing import write_pair
 from app.geometry.graph import Graph, Pair
 from app.oracle.bound import Bound, Ruling, verdicts_for
 from app.oracle.compare.colouring import colouring
 from app.report.figures import save
 from app.report.pair_picture import pair_picture
-from app.storage import Json, write_json
+from app.storage import Json, require_writable, write_json
 from app.subjects.network import NetworkSubject
 
 BUDGET = 60.0  # seconds
@@ -51,6 +51,7 @@ class Search:
     start: str | None  # the user's structure
     moves: list[Move] | None  # of that structure, which the model cannot see
     found: bool
+    own_weights: bool  # a module's or a checkpoint's, and then a find holds for those alone
     verdicts: dict[str, bool | int | None] | None = None
     oracle: Ruling | None = None
     margins: Margins | None = None
@@ -101,6 +102,7 @@ def run_search(
         start=None if graph is None else _name(request.start),
         moves=None if graph is None else list(map(_move, moves)),
         found=bool(finds),
+        own_weights=subject.trained is not None,
     )
     if not finds:
         return result, None
@@ -112,8 +114,8 @@ def run_search(
 
 
 def require_room(folder: Path, request: Request) -> None:
-    for name in FILES if is_path(request.start) else ():
-        require_new(folder / name, [request.start])
+    for name in FILES:
+        require_writable(folder / name, [request.start] if is_path(request.start) else [])
 
 
 def write_search(folder: Path, result: Search, pair: Pair | None) -> None:

@@ -20,7 +20,7 @@ from app.families.building import make_pair
 from app.families.suite.catalogue import suite
 from app.families.suite.score import AxisScore
 from app.memory import collect_seldom
-from app.oracle.bound import outcome, ruling
+from app.oracle.bound import outcome
 from app.storage import write_json
 
 Work = list[tuple[Cell, Path]]
@@ -75,18 +75,15 @@ def _survey(cell: Cell) -> AxisScore:
 
 
 def _train(cell: Cell, gpu: int | None) -> Score:
-    from app.subjects.network import NetworkSubject
-    from app.subjects.separation import separation
     from app.training.fitting import score
-    from app.training.precision import precision_as_cause
+    from app.training.plan import Plan
 
     _spare_the_libraries()
-    started, model, training = time.process_time(), cell.config.model, cell.config.training
-    devices = {"devices": 1 if gpu is None else [gpu]}
-    pair = make_pair(cell.config.data)
-    subject = NetworkSubject(model, pair.oriented)
-    oracle, untrained = ruling(pair, subject.bound), separation(subject, pair)
-    scores = score(model, pair, replace(training, trainer=training.trainer | devices), cell.seeds)
+    started, config = time.process_time(), cell.config
+    plan = Plan(config.model, make_pair(config.data), config.training)
+    trainer = plan.training.trainer | {"devices": 1 if gpu is None else [gpu]}
+    scores = score(plan.model, plan.pair, replace(plan.training, trainer=trainer), cell.seeds)
+    oracle = plan.oracle
     solved, possible = scores.accuracies.count(1), oracle.distinguishable
     # Every seed must reach the bound, and none may beat it.
     counts_as_solved = solved == cell.seeds if possible else solved > 0
@@ -97,10 +94,10 @@ def _train(cell: Cell, gpu: int | None) -> Score:
         accuracies=scores.accuracies,
         distinguishable=possible,
         outcome=outcome(counts_as_solved, possible),
-        can_represent=untrained.separated,
-        difference=untrained.distance,
+        can_represent=plan.can_represent,
+        difference=plan.untrained.distance,
         oracle=oracle,
         cpu_seconds=time.process_time() - started,
-        notes=scores.notes,
-        cause=None if solved == cell.seeds else precision_as_cause(untrained, training),
+        notes=[*plan.notes, *scores.notes],
+        cause=None if solved == cell.seeds else plan.cause,
     )

@@ -24,7 +24,7 @@ class Score:
     oracle: Ruling
     cpu_seconds: float
     notes: list[str]
-    cause: str | None = None  # of not learning what it can represent, where that is known
+    cause: str | None = None  # what was seen that may explain a cell below its bound
 
 
 def read_score(stored: Json) -> Score | AxisScore:

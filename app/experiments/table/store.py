@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 from app.config.schema import DataConfig
@@ -17,12 +17,11 @@ from app.families.suite.score import AxisScore
 from app.files.endings import listing
 
 PACKAGE = Path(__file__).resolve().parents[2]
-LIBRARIES = ("torch", "lightning", "torch-geometric", "e3nn", "numpy")
 
 
 def score_paths(cells: Sequence[Cell], folder: Path) -> list[Path]:
     """Named by the config, the seeds, the graphs, and all the code that we can trace."""
-    ours = [_code(PACKAGE.rglob("*.py")), [version(library) for library in LIBRARIES]]
+    ours = [_code(PACKAGE.rglob("*.py")), _installed()]
     targets = {str(part.target) for cell in cells for part in (cell.config.model, cell.config.data)}
     code = {target: _code(source_files(target)) for target in targets}
     families = {repr(cell.config.data): cell.config.data for cell in cells}
@@ -41,6 +40,11 @@ def stored_score(path: Path) -> Score | AxisScore | None:
         return read_score(json.loads(path.read_text(encoding="utf-8")))
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
+
+
+def _installed() -> list[str]:
+    """A user's model may wrap any library."""
+    return sorted({f"{one.name} {one.version}" for one in distributions()})
 
 
 def _code(files: Iterable[Path]) -> str:

@@ -44,7 +44,7 @@ def _blocks(lines: Iterator[str]) -> Iterator[str]:
 
 def _parsed(text: str) -> gemmi.cif.Block | None:
     try:
-        return next(iter(gemmi.cif.read_string(text)), None)
+        return next(iter(gemmi.cif.read_string(text.encode(errors="replace").decode())), None)
     except (RuntimeError, ValueError) as error:
         raise InputError(f"the CIF syntax is broken or truncated ({error})") from error
 
@@ -78,7 +78,8 @@ def _crystal(text: str) -> Frame:
     formula = _formula(tags.value("_chemical_formula_sum") or "")
     sites = _sites(tags, "cartn" if is_cartesian else "fract", frozenset(formula))
     energies = {name[1:]: tags.numbers(name) for name in tags.spelling if "energy" in name}
-    labels = {name: float(value[0]) for name, value in energies.items() if len(value) == 1}
+    labels: dict[str, object] = {"title": tags.block.name}
+    labels |= {name: float(value[0]) for name, value in energies.items() if len(value) == 1}
     if is_cartesian and not len(sizes):
         return Frame(Graph.from_arrays(sites.z, sites.fractions), TOLERANCE, labels)
     lattice = _lattice(sizes)

@@ -3,10 +3,16 @@
 import re
 from functools import cache
 
-from ase.data import chemical_symbols
+import numpy as np
+from ase.data import atomic_masses, chemical_symbols
+from numpy.typing import ArrayLike
 
 from app.errors import InputError
+from app.files.hints import Hints
+from app.geometry.graph import Array
 
+ASK_FOR_ELEMENTS = "name the types' elements in order, as in --elements Ni,Al"
+MASSES = atomic_masses[1:95]  # from hydrogen to plutonium
 NUMBERS = {symbol.upper(): z for z, symbol in enumerate(chemical_symbols) if z} | {"D": 1}
 # With a number after them, these are also the usual names of C, H, N, O and S in biomolecules.
 AMBIGUOUS = {"CA", "CD", "CE", "HE", "HG", "HO", "ND", "NE", "NH", "OG", "SG"}
@@ -37,3 +43,34 @@ def atomic_number(label: str, among: frozenset[int] = frozenset()) -> int:
     if (number := whole or first) is None:
         raise InputError(f"unknown element {label!r}")
     return number
+
+
+def named_types(types: ArrayLike, hints: Hints) -> Array:
+    """The elements of the atom types 1, 2, …, which `--elements` lists."""
+    numbers, types = [atomic_number(symbol) for symbol in hints.elements], np.asarray(types)
+    if types.min() < 1 or types.max() > len(numbers):
+        raise InputError(
+            f"the file has the atom types 1 to {types.max()}, and does not say which elements they "
+            f"are; {ASK_FOR_ELEMENTS}"
+        )
+    return np.array(numbers)[types - 1]
+
+
+def elements_of_masses(masses: Array) -> Array:
+    """Repartitioned masses and united atoms lie close to other elements, so each must fit exactly.
+
+    >>> elements_of_masses(np.array([15.9994, 1.0, 56.0])).tolist()
+    [8, 1, 26]
+    """
+    distinct, places = np.unique(masses.round(5), return_inverse=True)
+    numbers = []
+    for mass in distinct.tolist():
+        last_digit = 10.0 ** -len(f"{mass:.5f}".rstrip("0").partition(".")[2])
+        fitting = np.flatnonzero(np.abs(MASSES - mass) <= max(1e-3 * mass, last_digit / 2))
+        if len(fitting) != 1 or distinct.tolist() == [1]:  # 1 is the mass in reduced units
+            raise InputError(
+                f"the mass {mass:g} is not that of one element, as after mass repartitioning; "
+                f"{ASK_FOR_ELEMENTS}"
+            )
+        numbers.append(1 + fitting[0])
+    return np.array(numbers)[places]

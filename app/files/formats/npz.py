@@ -7,14 +7,15 @@ from math import prod
 from pathlib import Path
 
 import numpy as np
-from ase.units import Bohr
 from numpy.lib import format as npy
 
 from app.errors import InputError, one_line
 from app.files.frame import Frame, Unparsed
+from app.files.hints import Hints
 from app.files.in_memory import from_fields
 from app.files.precision import decimals_in, tolerance_for
 from app.files.source import MAX_UNPACKED_FILE, Source
+from app.files.units import in_angstrom, in_the_users_unit, length_unit
 from app.geometry.graph import Array, require_size
 
 NAMES = {
@@ -25,14 +26,13 @@ NAMES = {
     "charge": ("Q",),
     "spin": ("S",),
 }
-UNITS = {"ang": 1.0, "angstrom": 1.0, "a": 1.0, "å": 1.0, "bohr": Bohr, "nm": 10.0}
 MAX_BYTES = 2_000_000_000
 
 
 def read(source: Source) -> Iterator[Unparsed]:
     with source.on_disk(MAX_UNPACKED_FILE) as path:
         arrays = _load(path)
-    scale = _scale(arrays.pop("r_unit", np.array("Ang")))
+    unit = length_unit("".join(arrays.pop("r_unit").astype(str).flat)) if "r_unit" in arrays else 0
     z, pos = arrays.pop("z"), arrays.pop("pos")
     if "lattice" in arrays:  # sGDML has the cell vectors in columns
         arrays["cell"] = np.swapaxes(np.atleast_2d(arrays.pop("lattice")), -1, -2)
@@ -50,16 +50,16 @@ def read(source: Source) -> Iterator[Unparsed]:
         )
     for index, types in enumerate(np.broadcast_to(z, pos.shape[:2])):
         fields = shared | {key: value[index] for key, value in by_frame.items()}
-        yield Unparsed(_frame, (fields | {"z": types, "pos": pos[index]}, scale), 100 * len(types))
+        fields |= {"z": types, "pos": pos[index]}
+        yield Unparsed(_frame, (fields, unit, source.hints), 100 * len(types))
 
 
-def _frame(fields: dict[str, Array], scale: float) -> Frame:
+def _frame(fields: dict[str, Array], stated_unit: float, hints: Hints) -> Frame:
     real = fields["z"] != 0  # frames of several sizes are padded with zeros
     fields = {k: v[real] if _is_per_atom(k, v, real) else v for k, v in fields.items()}
-    scaled = {key: scale * fields[key] for key in fields.keys() & {"pos", "cell"}}
-    frame = from_fields(fields | scaled)
     decimals = decimals_in(fields["pos"].astype(float))
-    return replace(frame, tolerance=tolerance_for(decimals if decimals >= 3 else 8))
+    frame = replace(from_fields(fields), tolerance=tolerance_for(decimals if decimals >= 3 else 8))
+    return in_angstrom(frame, stated_unit) if stated_unit else in_the_users_unit(frame, hints.units)
 
 
 def _is_per_atom(key: str, value: Array, real: Array) -> bool:
@@ -105,10 +105,3 @@ def _header(archive: zipfile.ZipFile, name: str) -> tuple[tuple[int, ...], np.dt
             file
         )
     return shape, dtype
-
-
-def _scale(unit: Array) -> float:
-    name = "".join(unit.astype(str).ravel()).lower()
-    if name not in UNITS:
-        raise InputError(f"unknown length unit {name!r} in r_unit")
-    return UNITS[name]

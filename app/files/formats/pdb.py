@@ -1,46 +1,66 @@
 """PDB through gemmi, which knows that CA is a carbon when the element column is missing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 import gemmi
 import numpy as np
 
 from app.errors import InputError, one_line
+from app.files.formats import ipi
 from app.files.frame import Frame, Unparsed
+from app.files.hints import Hints
 from app.files.precision import tolerance_for, with_lattice
 from app.files.source import Source
 from app.geometry.graph import Graph, require_size
 
 ATOM = re.compile(r"\W*(ATOM|HETATM)", re.IGNORECASE)
 COORDINATE = re.compile(r" *[+-]?\d*\.\d+ *")
+COLUMNS: dict[str, Callable[[gemmi.CRA], object]] = {  # under ASE's names, where it has them
+    "atomtypes": lambda site: site.atom.name,
+    "residuenames": lambda site: site.residue.name,
+    "residuenumbers": lambda site: site.residue.seqid.num or 0,
+    "chains": lambda site: site.chain.name,
+    "occupancy": lambda site: round(site.atom.occ, 3),
+    "bfactor": lambda site: round(site.atom.b_iso, 3),
+    "formal_charges": lambda site: site.atom.charge,
+}
 
 
 def read(source: Source) -> Iterator[Unparsed]:
     """A model at a time. Some programs end each with END, where gemmi would stop."""
     part: list[str] = []
-    cell = ""
+    cell, title = "", ""
     for line in chain(map(_checked, source.lines()), ["END"]):
         record = line[:6].strip().upper()
         if record in ("END", "ENDMDL", "MODEL"):
             if part:
-                yield Unparsed(_frame, ("".join([cell, *part]),), 80 * len(part))
+                arguments = "".join([cell, *part]), title.strip(), source.hints
+                yield Unparsed(_frame, arguments, 80 * len(part))
             part = []
         elif record == "CRYST1":
             cell = line
+        elif record == "TITLE":
+            is_continued = line[6:10].strip().isdecimal()
+            title = f"{title} {line[10:].strip()}" if is_continued else line[6:].strip()
+            ipi.require_positions(title)
         elif ATOM.match(line):
             part.append(line)
             require_size(len(part))
 
 
-def _frame(text: str) -> Frame:
+def _frame(text: str, title: str, hints: Hints) -> Frame:
     try:
-        return next(frames_of(gemmi.read_pdb_string(text)))
+        frame = next(frames_of(gemmi.read_pdb_string(text.encode("ascii", "replace").decode())))
     except InputError:
         raise
     except (RuntimeError, ValueError, StopIteration) as error:
         raise InputError(one_line(error) or "the atom lines cannot be read") from error
+    if title:
+        frame = replace(frame, properties={**frame.properties, "title": title})
+    return ipi.with_its_cell(frame, title, hints) if ipi.states_units(title) else frame
 
 
 def frames_of(structure: gemmi.Structure) -> Iterator[Frame]:
@@ -48,7 +68,8 @@ def frames_of(structure: gemmi.Structure) -> Iterator[Frame]:
     periodic = structure.cell.is_crystal() and structure.spacegroup_hm.strip() in ("P 1", "P1")
     lattice = np.array(structure.cell.orth.mat).T if periodic else ()
     for model in structure:
-        atoms = _atoms(model)
+        sites = _sites(model)
+        atoms = [site.atom for site in sites]
         for atom in atoms:
             if not atom.element.atomic_number:
                 raise InputError(f"unknown element for atom {atom.serial} ({atom.name})")
@@ -57,22 +78,23 @@ def frames_of(structure: gemmi.Structure) -> Iterator[Frame]:
             graph = Graph.from_arrays(z, [atom.pos.tolist() for atom in atoms], lattice=lattice)
             tolerance = with_lattice(tolerance_for(3), graph.pos, graph.lattice, step=1e-3)
             charge = sum(atom.charge for atom in atoms)
-            yield Frame(graph, tolerance, {"charge": charge} if charge else {})
+            arrays = {name: np.array(list(map(of, sites))) for name, of in COLUMNS.items()}
+            yield Frame(graph, tolerance, {"charge": charge} if charge else {}, arrays)
 
 
-def _atoms(model: gemmi.Model) -> list[gemmi.Atom]:
+def _sites(model: gemmi.Model) -> list[gemmi.CRA]:
     """Each residue in its first conformation. gemmi's own filter also drops repeated names."""
     first: dict[tuple[str, str], str] = {}
-    atoms = [
-        site.atom
+    sites = [
+        site
         for site in model.all()
         if not site.atom.has_altloc()
         or first.setdefault((site.chain.name, str(site.residue.seqid)), site.atom.altloc)
         == site.atom.altloc
     ]
     # gemmi moves hydrogens that are listed last to their residues.
-    numbered = len({atom.serial for atom in atoms}) == len(atoms)
-    return sorted(atoms, key=lambda atom: atom.serial) if numbered else atoms
+    numbered = len({site.atom.serial for site in sites}) == len(sites)
+    return sorted(sites, key=lambda site: site.atom.serial) if numbered else sites
 
 
 def _checked(line: str) -> str:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice, takewhile
 
 from ase.data import chemical_symbols
@@ -23,8 +24,9 @@ def read(source: Source) -> Iterator[Unparsed]:
         header.insert(0, "\n")  # the title was blank
     if len(header) < 8:
         raise InputError("the file is empty or truncated")
-    if _is_numbers(header[5].split()[:1], 1):  # VASP 4 leaves the elements to the title
-        header.insert(5, " ".join(source.elements or _in_the_title(header)) + "\n")
+    is_unnamed = _is_numbers(header[5].split()[:1], 1)  # VASP 4 leaves the elements to the title
+    if is_unnamed:
+        header.insert(5, " ".join(source.hints.elements or _in_the_title(header)) + "\n")
     counts = [int(word[:18]) for word in takewhile(str.isdecimal, header[6].split())]
     require_size(sum(counts))
     names = [name.split("/")[0].split("_")[0] for name in header[5].split()[: len(counts)]]
@@ -34,9 +36,13 @@ def read(source: Source) -> Iterator[Unparsed]:
     is_selective = header[7].lstrip()[0] in "sS"
     rows = islice(lines, max(0, 8 + is_selective + sum(counts) - len(header)))
     text = "".join([*header, *rows])
+    velocities = list(takewhile(_is_vector, islice(lines, sum(counts))))
+    block = "\n" + "".join(velocities) if len(velocities) == sum(counts) else ""
     with explained("a POSCAR"):
-        atoms = read_vasp(io.StringIO(text))
-    yield parsed(from_text(atoms, count_precise_rows(text)))
+        atoms = read_vasp(io.StringIO(text + block))
+    atoms.info |= {"title": header[0].strip()} if header[0].strip() else {}
+    frame = from_text(atoms, count_precise_rows(text))
+    yield parsed(replace(frame, hints=["elements"] if is_unnamed else []))
 
 
 def _in_the_title(header: list[str]) -> list[str]:

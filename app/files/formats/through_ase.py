@@ -2,17 +2,15 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import ase.io
-import numpy as np
 from ase.io import formats
 
-from app.errors import InputError, one_line
-from app.files.formats.elements import atomic_number
+from app.errors import InputError, NoPositions, one_line
 from app.files.frame import Frame, Unparsed, parsed
 from app.files.in_memory import from_atoms
 from app.files.precision import (
@@ -30,22 +28,47 @@ NOT_FILES = {"mysql", "postgresql", "bundletrajectory"}
 PEEK = 50_000  # bytes
 PRECISE_ROW = re.compile(r"(?:-?\d*\.\d{7,}\S*[ \t]+){2}-?\d*\.\d{7,}")
 GROMACS_TOLERANCE = 0.03  # Å; it has three decimals of a nanometre
+CP2K_CELLS = re.compile(r"\W*Step\s+Time \[fs\]\s+Ax")
+# Where these programs give a molecule's charge and multiplicity, which ASE does not read.
+CHARGE_AND_SPIN = {
+    "orca-output": (r"Total Charge +Charge +\.+ +(-?\d+)", r"Multiplicity +Mult +\.+ +(\d+)"),
+    "nwchem-out": (r"(?m)^ +Charge +: +(-?\d+)\s*$", r"Spin multiplicity: +(\d+)"),
+    "gamess-us-out": (r"CHARGE OF MOLECULE += +(-?\d+)", r"SPIN MULTIPLICITY += +(\d+)"),
+    "gaussian-in": (
+        r"\n\s*\n *([+-]?\d+)[ ,]+\d+[-\d ,]*\n",
+        r"\n\s*\n *[+-]?\d+[ ,]+(\d+)[-\d ,]*\n",
+    ),
+}
 
 
 def read(source: Source) -> Iterator[Unparsed]:
-    name = _named_format(source.format) if source.format else guessed_format(source)
+    name = _named_format(source.hints.format) if source.hints.format else guessed_format(source)
     known = formats.ioformats[name]
     head = _head(source).decode(errors="replace")
+    if CP2K_CELLS.match(head):
+        raise NoPositions("it holds CP2K's cells, and the -pos- file the positions")
     is_binary, precise_rows = "\0" in head, count_precise_rows(head)
     with source.on_disk(MAX_UNPACKED // 2 if known.single else MAX_UNPACKED_FILE) as path:
+        state = _stated_charge_and_spin(Source(path), name)
         images = ase.io.iread(str(path.resolve()), ":", name, do_not_split_by_at_sign=True)
         for atoms in explained_steps(images, name):
-            if name == "lammps-data" and (source.elements or "masses" not in atoms.arrays):
-                name_the_types(atoms, source.elements)
+            atoms.info |= state
             frame = from_atoms(atoms) if is_binary else from_text(atoms, precise_rows)
             yield parsed(
                 replace(frame, tolerance=GROMACS_TOLERANCE) if name == "gromacs" else frame
             )
+
+
+def _stated_charge_and_spin(source: Source, name: str) -> dict[str, int]:
+    if name not in CHARGE_AND_SPIN:
+        return {}
+    text, state = "".join(source.lines()), {}
+    for key, pattern in zip(("charge", "multiplicity"), CHARGE_AND_SPIN[name], strict=True):
+        values = {int(value) for value in re.findall(pattern, text)}
+        if len(values) > 1:
+            raise InputError(f"its jobs differ in their {key}; save each in a file of its own")
+        state |= dict.fromkeys([key], *values) if values else {}
+    return state
 
 
 def guessed_format(source: Source) -> str:
@@ -62,6 +85,8 @@ def guessed_format(source: Source) -> str:
         return "lammps-dump-text"
     if re.search(rb"(?m)^\s*\d+\s+atom types", head):
         return "lammps-data"
+    if re.search(rb"(?mi)^\W*begin\b", head) and re.search(rb"(?mi)^\s*atom\s+\S+\d", head):
+        return "runnerdata"
     try:
         return formats.match_magic(head).name
     except formats.UnknownFileTypeError:
@@ -87,17 +112,6 @@ def from_text(atoms: Any, precise_rows: int) -> Frame:
     is_precise = precise_rows >= len(lattice)
     step = 0.0 if is_precise else lattice_step(lattice)
     return replace(frame, tolerance=with_lattice(tolerance, pos, lattice, step))
-
-
-def name_the_types(atoms: Any, elements: Iterable[str]) -> None:
-    """LAMMPS numbers its atom types, and ASE would read type 1 as hydrogen."""
-    numbers, types = [atomic_number(symbol) for symbol in elements], atoms.arrays["type"]
-    if types.min() < 1 or types.max() > len(numbers):
-        raise InputError(
-            f"the file has the atom types 1 to {types.max()}, and does not say which elements they "
-            "are; name them in order, as in --elements Ni,Al"
-        )
-    atoms.numbers = np.array(numbers)[types - 1]
 
 
 @contextmanager

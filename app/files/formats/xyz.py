@@ -1,37 +1,46 @@
-"""XYZ and extended XYZ, also as QM9, CREST and xtb write it.
+"""XYZ and extended XYZ, also as QM9, CREST, xtb, i-PI and LAMMPS write it.
 
 ASE's reader stops without a word at a blank line, drops a lattice after an empty value, and
 rejects atomic numbers and labels.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
 import numpy as np
 
 from app.errors import InputError
-from app.files.formats.elements import atomic_number
+from app.files.formats import xyz_dialects
+from app.files.formats.elements import atomic_number, named_types
 from app.files.formats.xyz_comment import QM9, as_floats, parse_comment, words_of
 from app.files.frame import Frame, Unparsed
+from app.files.hints import Hints
 from app.files.precision import decimals_written, lattice_step, tolerance_for, with_lattice
 from app.files.source import Source
 from app.geometry.graph import Array, Graph, require_size
 
 PLAIN = "species:S:1:pos:R:3"
-QM9_TRAILER = 3  # lines: frequencies, SMILES and InChI
+QM9_TRAILER = ("frequencies", "smiles", "inchi")  # a line each, after the atoms
 
 Layout = dict[str, tuple[str, int, int]]  # by name: the type, the first column and the width
+Block = tuple[str, str, list[str]]  # a frame's comment line, its atoms' lines, and any trailer
 
 
 def read(source: Source) -> Iterator[Unparsed]:
-    lines, trailer = source.lines(), 0
+    for number, block in enumerate(blocks(source)):
+        if not number:
+            xyz_dialects.require_positions(source.plain_name, block[0])
+        yield Unparsed(parse, (*block, source.hints), len(block[0]) + len(block[1]))
+
+
+def blocks(source: Source) -> Iterator[Block]:
+    lines = source.lines()
     filled = filter(str.strip, lines)
-    for line in filled:
+    line = next(filled, None)
+    while line is not None:
         if not line.strip().isdecimal():
-            if (trailer := trailer - 1) >= 0:
-                continue
             raise InputError(f"expected the number of atoms, found {line.strip()[:60]!r}")
         size = int(line.strip()[:18])
         require_size(size)
@@ -42,9 +51,11 @@ def read(source: Source) -> Iterator[Unparsed]:
                 f"the file ends after {len(rows)} of {size} atoms; it is truncated or lacks "
                 "the comment line after the count"
             )
-        trailer = QM9_TRAILER if QM9.match(comment.lstrip()) else 0
-        text = "".join(rows)
-        yield Unparsed(_frame, (comment, text), len(comment) + len(text))
+        trailer: list[str] = []
+        room = len(QM9_TRAILER) if QM9.match(comment.lstrip()) else 0
+        while (line := next(filled, None)) and len(trailer) < room and not line.strip().isdecimal():
+            trailer.append(" ".join(line.split()))
+        yield comment, "".join(rows), trailer
 
 
 @dataclass(frozen=True)
@@ -71,8 +82,9 @@ class Columns(Mapping):
         return len(self.layout)
 
 
-def _frame(comment: str, atom_lines: str) -> Frame:
+def parse(comment: str, atom_lines: str, trailer: list[str], hints: Hints) -> Frame:
     properties = parse_comment(comment)
+    is_extended = "properties" in properties or "lattice" in properties
     element, x, width, others = _layout(str(properties.pop("properties", PLAIN)))
     rows = _rows(atom_lines)
     for row in rows:
@@ -85,11 +97,23 @@ def _frame(comment: str, atom_lines: str) -> Frame:
     coordinates = _words(rows, x, 3)
     pos = _numbers(coordinates, "a coordinate").reshape(-1, 3)
     box, step = _box(properties.pop("lattice", None), properties.pop("pbc", None))
-    z = [atomic_number(row[element]) for row in rows]
+    names = [row[element] for row in rows]
+    are_types = xyz_dialects.are_types(names, comment, hints)
+    z = named_types(list(map(int, names)), hints) if are_types else list(map(atomic_number, names))
     graph = Graph.from_arrays(z, pos, lattice=() if box is None else box[0][box[1]])
     tolerance = with_lattice(tolerance_for(decimals_written(coordinates)), pos, graph.lattice, step)
     text = f"{len(rows)}\n{comment}{atom_lines.rstrip()}\n"
-    return Frame(graph, tolerance, properties, Columns(others, atom_lines), box=box, text=text)
+    frame = Frame(graph, tolerance, properties, Columns(others, atom_lines), box=box, text=text)
+    if are_types:
+        frame = replace(frame, hints=["elements"], text=None)
+    if trailer:
+        charges = Columns({"mulliken_charges": ("R", 4, 1)} if len(rows[0]) > 4 else {}, atom_lines)
+        properties |= dict(zip(QM9_TRAILER, trailer, strict=False))
+        frame = replace(frame, arrays=charges, text=None)
+    frame = xyz_dialects.in_its_units(frame, comment, is_extended, hints)
+    if frame.text is None and not (is_extended or trailer):
+        frame = replace(frame, properties={**frame.properties, "comment": comment.strip()})
+    return frame
 
 
 def _rows(atom_lines: str) -> list[list[str]]:

@@ -23,7 +23,7 @@ class Convolution(nn.Module):
     """
 
     def __init__(
-        self, ell_in: int, max_ell: int, width: int, group: str, normalise: bool = False
+        self, ell_in: int, max_ell: int, width: int, group: str, normalise: bool | None = False
     ) -> None:
         super().__init__()
         self.normalise = normalise
@@ -55,8 +55,8 @@ class Convolution(nn.Module):
         summed = self._path_by_path if edges.are_sparse else self._all_at_once
         with full_precision(hidden):
             sums = summed(features, hidden, edges)  # [paths and their m, nodes, channels]
-            if self.normalise:
-                sums = sums / normaliser(edges.receiver, edges.nodes)[:, None]
+            if (divisor := normaliser(edges.receiver, edges.nodes, self.normalise)) is not None:
+                sums = sums / divisor.to(sums)[:, None]
             return self.mix(sums)
 
     def _all_at_once(self, features: Tensor, hidden: Tensor, edges: Edges) -> Tensor:

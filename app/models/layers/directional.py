@@ -40,7 +40,7 @@ class EmbeddingBlock(nn.Module):
 class OutputBlock(nn.Module):
     """t_i = MLP(Σ_j W e_RBF(d_ji) ∘ m_ji)"""
 
-    def __init__(self, width: int, normalise: bool) -> None:
+    def __init__(self, width: int, normalise: bool | None) -> None:
         super().__init__()
         self.normalise = normalise
         self.radial = dense(RADIAL_SIZE, width, bias=False)
@@ -67,7 +67,7 @@ class MessageUpdate(nn.Module):
 class Bilinear(nn.Module):
     """Σ (W basis)ᵀ 𝐖 m over the walks that end in each edge. Summing before 𝐖 saves work."""
 
-    def __init__(self, basis_size: int, width: int, normalise: bool) -> None:
+    def __init__(self, basis_size: int, width: int, normalise: bool | None) -> None:
         super().__init__()
         self.normalise = normalise
         self.basis = dense(basis_size, BOTTLENECK, bias=False)

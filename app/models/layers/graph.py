@@ -9,6 +9,8 @@ from torch_geometric.data import Batch
 from app.errors import InputError
 
 NODE_TYPES = 119  # up to oganesson
+FEW = 3  # terms of a sum, as many as a carbon has further bonds
+TAME = 100.0
 MAX_WALKS = 20_000_000
 
 
@@ -55,7 +57,7 @@ def gather(values: Tensor, index: Tensor) -> Tensor:
     return torch.embedding(values.flatten(1), index).view(len(index), *values.shape[1:])
 
 
-def sum_into(values: Tensor, index: Tensor, size: int, normalise: bool = False) -> Tensor:
+def sum_into(values: Tensor, index: Tensor, size: int, normalise: bool | None = False) -> Tensor:
     """Add each row of `values` to the row `index` of the result, in at least float32.
 
     >>> values, index = torch.tensor([2.0, 2.0, 4.0]), torch.tensor([0, 2, 0])
@@ -64,14 +66,34 @@ def sum_into(values: Tensor, index: Tensor, size: int, normalise: bool = False) 
     """
     values = values.to(torch.promote_types(values.dtype, torch.float32))
     sums = values.new_zeros(size, *values.shape[1:]).index_add_(0, index, values)
-    if not normalise:
+    if (divisor := normaliser(index, size, normalise)) is None:
         return sums
-    return sums / normaliser(index, size).view(-1, *[1] * (sums.dim() - 1))
+    return sums / divisor.to(sums).view(-1, *[1] * (sums.dim() - 1))
 
 
-def normaliser(index: Tensor, size: int) -> Tensor:
-    """n + 1 for a sum of n terms. Dividing by it bounds the sum, and unlike a mean keeps n."""
-    return 1 + torch.bincount(index, minlength=size)
+def normaliser(index: Tensor, size: int, normalise: bool | None) -> Tensor | None:
+    """What divides each sum of n terms, if anything. Unlike a mean, the quotient still tells n.
+
+    True divides by n + 1. None leaves sums of a few terms alone, and holds the rest to that size.
+    """
+    if normalise is False:
+        return None
+    terms = 1 + torch.bincount(index, minlength=size)
+    if normalise:
+        return terms
+    return terms.clamp(min=FEW + 1) / (FEW + 1) if size and terms.max() > FEW + 1 else None
+
+
+def tamed(x: Tensor, dims: int | tuple[int, ...] = -1) -> Tensor:
+    """x while its root mean square over `dims` is at most `TAME`; beyond, it grows as a logarithm.
+
+    >>> tamed(torch.tensor([[3.0], [1e9]])).round()
+    tensor([[   3.],
+            [1712.]])
+    """
+    x = x.to(torch.promote_types(x.dtype, torch.float32))
+    excess = (x / TAME).square().mean(dims, keepdim=True).clamp(min=1).sqrt()
+    return x * ((1 + excess.log()) / excess)
 
 
 def pool(node_values: Tensor, batch: Batch) -> Tensor:

@@ -6,8 +6,8 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from app.files.hints import Hints
 from app.files.pairing import read_pair
-from app.files.reading import Hints
 from app.geometry.graph import Array, Pair
 from app.geometry.neighbours import Cutoff
 from app.oracle.colours.hashing import numbered
@@ -64,13 +64,15 @@ def compare(
     layers: int = PERIODIC_DEPTH,
     format: str | None = None,
     elements: Sequence[str] | str | None = None,
+    units: str | float | None = None,
     tests: Sequence[str] | str | None = None,
 ) -> Comparison:
     """Run the tests on two structures: paths, ASE `Atoms`, PyG `Data`, networkx graphs or
     `(z, pos[, edges])`. `tests` adds costly ones, such as `fwl_2`.
 
     `a` alone is a file with two frames. `layers` is how deep GWL follows a periodic structure.
-    `format` overrides the files' endings, and `elements` names a LAMMPS file's atom types.
+    `format` overrides the files' endings, `elements` names a LAMMPS file's atom types, and `units`
+    the unit of length of files that state none.
 
     >>> bent = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [0, 1, 0]])
     >>> straight = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [-1, 0, 0]])
@@ -79,7 +81,7 @@ def compare(
     (None, 1)
     """
     sources = [a] if b is None else [a, b]
-    pair = read_pair(sources, cutoff, tolerance, frames, Hints.of(format, elements))
+    pair = read_pair(sources, cutoff, tolerance, frames, Hints.of(format, elements, units))
     return summarise(pair, judge(pair, group, layers, requested_tests(tests)))
 
 

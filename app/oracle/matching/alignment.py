@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial import cKDTree
 
 from app.geometry.graph import Array, lengths
+from app.geometry.motion import best_rotation
 from app.oracle.colours.closeness import sort_within
 from app.oracle.matching.cloud import Cloud, search_points
 
@@ -37,17 +38,6 @@ class Alignment:
 
 def determinants(group: str) -> tuple[int, ...]:
     return (1,) if group == "SO3" else (1, -1)
-
-
-def best_rotation(source: Array, target: Array, determinant: int) -> Array:
-    """The R with det R = `determinant` that minimises Σ ‖R s − t‖² (Kabsch), for `[…, n, 3]`.
-
-    >>> best_rotation(np.eye(3), np.eye(3)[[1, 2, 0]], 1).round().astype(int) @ [1, 0, 0]
-    array([0, 1, 0])
-    """
-    left, _, right = np.linalg.svd(target.mT @ source)
-    left[..., 2] *= np.sign(np.linalg.det(left @ right) * determinant)[..., None]
-    return left @ right
 
 
 def alignments(

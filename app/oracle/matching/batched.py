@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.geometry.graph import Array, lengths
-from app.oracle.matching.alignment import ANCHOR_SLACK, GUESS_SLACK, best_rotation, determinants
+from app.geometry.motion import best_rotation
+from app.oracle.matching.alignment import ANCHOR_SLACK, GUESS_SLACK, determinants
 
 MAX_ATOMS = 100
 BATCH = 200_000  # distances in memory at once

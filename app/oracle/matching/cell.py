@@ -15,6 +15,7 @@ from app.oracle.matching.cloud import LABEL_SPACING
 
 NEIGHBOURS, SHELL_REACH = 16, 4.0  # how many of an atom's distances describe it, and up to what Å
 PROBES = 24  # atoms that are tried before all are
+EFFORT = 200_000  # atoms times translations, up to which all of both are tried
 NO_SHIFT = np.zeros((1, 3))
 SKEW = 2  # at most, a step along a shortest cell's axes over its true length
 
@@ -134,7 +135,11 @@ class Cell:
         orders = np.flatnonzero(copies % np.arange(1, copies + 1) == 0)[:, None, None] + 1
         exact = np.rint(orders * shifts) / orders * self.is_periodic
         fits = lengths((exact - shifts) @ self.basis) <= reach
-        shifts = exact[fits.argmax(axis=0), np.arange(len(shifts))][fits.any(axis=0)]
+        simplest = exact[fits.argmax(axis=0), np.arange(len(shifts))][fits.any(axis=0)]
+        # At a loose tolerance several fractions fit one atom, and any of them may be the true one.
+        possible = np.unique(np.rint(exact[fits] * copies) % copies, axis=0) / copies
+        is_in_doubt = len(simplest) < len(possible) <= EFFORT / len(self)
+        shifts = self._true_among(possible, reach) if is_in_doubt else simplest
         misses = np.zeros(len(shifts))
         for some in (probes[:2], probes) if len(shifts) > PROBES else [probes]:
             if len(shifts) > 1:
@@ -142,6 +147,13 @@ class Cell:
                 misses = lengths(steps).max(axis=1)
                 shifts, misses = shifts[misses <= reach], misses[misses <= reach]
         return shifts - np.rint(shifts), misses / 2.05
+
+    def _true_among(self, shifts: Array, reach: float) -> Array:
+        """A true translation permutes the atoms, and their steps to each other then cancel."""
+        atoms, steps = self.nearest(self.z, self.fractions + shifts[:, None], reach)
+        is_permutation = (np.sort(atoms) == np.arange(len(self))).all(axis=1)
+        cancel = lengths(steps.mean(axis=1)) < 1e-6
+        return shifts[(lengths(steps).max(axis=1) <= reach) & (cancel | ~is_permutation)]
 
 
 def completed(lattice: Array, arm: Array) -> Array:

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.geometry.graph import Array, lengths
-from app.oracle.matching.alignment import Alignment, best_rotation
+from app.geometry.motion import best_rotation
+from app.oracle.matching.alignment import Alignment
 from app.oracle.matching.cell import NO_SHIFT, PROBES, Cell
 from app.oracle.matching.lattices import lattice_maps, mirrors
 from app.oracle.matching.placements import Placement, PlacementSearch, is_whole, placements
@@ -31,16 +32,24 @@ def crystal_alignments(
 
 def crystal_distance(a: Cell, b: Cell, group: str, limit: float, enough: float) -> float:
     """The distance, or infinity above `limit`. The search ends at one that is small `enough`."""
-    if not _have_one_formula(a, b):
-        return np.inf
     b, a = sorted((a, b), key=lambda cell: cell.order)
-    best = np.inf
+    found = closest_placement(a, b, group, limit, enough)
+    return np.inf if found is None else found.distance
+
+
+def closest_placement(
+    a: Cell, b: Cell, group: str, limit: float, enough: float
+) -> Placement | None:
+    """Of `a` on `b`, which has no more atoms."""
+    if not _have_one_formula(a, b):
+        return None
+    best = None
     for maps in _maps_in_any_cell(a, b, group, limit):
-        for found in placements(a, b, maps, limit, improving=True):
-            if (best := min(best, found.distance)) <= enough:
+        for found in placements(a, b, maps, best.distance if best else limit, improving=True):
+            if best is None or found.distance < best.distance:
+                best = found
+            if best.distance <= enough:
                 return best
-        if best < np.inf:
-            break
     return best
 
 

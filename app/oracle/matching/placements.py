@@ -137,8 +137,7 @@ class PlacementSearch:
         mappings, steps = self.b.nearest(self.a.z, places, self.reach)
         least = np.where(lengths(steps).max(axis=1) <= self.reach, self.strains[which], np.inf)
         if self.a.dims > 1:  # a wire has yet to be turned
-            centred = steps - steps.sum(axis=1, keepdims=True) / len(self.a)
-            least = np.maximum(least, lengths(centred).max(axis=1))
+            least = np.maximum(least, _largest_step(steps, is_whole(self.maps[which], self.a.dims)))
         for i in np.argsort(least, kind="stable"):
             if least[i] > self.tolerance:
                 return
@@ -189,6 +188,21 @@ class PlacementSearch:
             return 0.0
         turned = a.vectors_or_zeros() @ self.a.dual @ matrix @ self.b.basis
         return lengths(b.vectors_or_zeros()[mapping].reshape(-1, len(a), 3) - turned).max()
+
+
+def _largest_step(steps: Array, are_all: Array) -> Array:
+    """A lower bound for each candidate, once the mean of `[candidates, atoms, 3]` is taken out.
+
+    Where two cells only fit in a common multiple, the steps are not all, and their mean is unknown.
+    The largest is then at least half their extent, which is measured towards the farthest.
+    """
+    centred = steps - steps.sum(axis=1, keepdims=True) / steps.shape[1]
+    sizes = lengths(centred)
+    if are_all.all():
+        return sizes.max(axis=1)
+    farthest = centred[np.arange(len(steps)), sizes.argmax(axis=1), :, None]
+    extent = np.ptp(centred @ farthest, axis=(1, 2)) / np.maximum(sizes.max(axis=1), 1e-300)
+    return np.where(are_all, sizes.max(axis=1), extent / 2)
 
 
 def _scatter(steps: Array) -> Array:

@@ -12,8 +12,8 @@ from itertools import chain
 import numpy as np
 
 from app.geometry.graph import Array, lengths
+from app.geometry.motion import best_rotation
 from app.oracle.matching import batched
-from app.oracle.matching.alignment import best_rotation
 from app.oracle.matching.cell import NO_SHIFT, Cell
 from app.oracle.matching.lattices import STRAIN_LENGTH, lattice_maps, strain
 from app.oracle.matching.placements import Placement, placements
@@ -25,6 +25,7 @@ TILE = 700  # frames on each side, whose pairs stay in the processor's cache
 ROUNDING = 0.01  # of a squared distance in float32, in units of the limit
 MAX_STRAIN = 0.02
 MAX_CRYSTAL = 2_000  # atoms
+MAX_TURNS = 200  # with more, as at a loose limit, aligning each pair is cheaper
 COMPARED = 32  # atoms of a crystal, whose displacements are enough to tell
 STACKED = 4_000  # images at once
 
@@ -174,10 +175,19 @@ def crystal_crowd(
     if len(members) < LEAST:
         return None
     displacements = np.array([-fit.steps[np.argsort(fit.mapping)] for fit in fits])
+    cells = list(map(cell_of, members))
+    most_strain = max(
+        float(strain(cell, centre, fit.matrix)) for cell, fit in zip(cells, fits, strict=True)
+    )
     reach = 2 * lengths(displacements).max() + 2 * limit
     # Each symmetry is one turn for its map of the lattice, followed by a pure translation.
-    maps = _maps(centre, centre, group, min(reach, 3 * MAX_STRAIN * STRAIN_LENGTH))
-    turns = [next(placements(centre, centre, one[None], reach), None) for one in maps]
+    strain_reach = 2 * most_strain + 1.01 * limit
+    maps = lattice_maps(centre, centre, group, strain_reach, _inner(cells, fits, limit), np.inf)
+    if len(maps) > MAX_TURNS:
+        return None
+    turns = [
+        next(placements(centre, centre, one[None], max(reach, strain_reach)), None) for one in maps
+    ]
     shifts = list(
         placements(centre, centre, np.eye(3)[None], min(2 * reach, 2.4 * width), len(centre))
     )
@@ -187,17 +197,28 @@ def crystal_crowd(
 
     def images(some: Array) -> Iterator[Array]:
         for turn in filter(None, turns):
-            turned = some @ (centre.dual @ turn.matrix @ centre.basis) - turn.steps
-            turned = turned[:, np.argsort(turn.mapping)]
+            rows = np.unique(turn.mapping, return_index=True)[1]  # one that lands on each atom
+            deformation = centre.dual @ turn.matrix @ centre.basis
+            turned = some[:, rows % len(centre)] @ deformation - turn.steps[rows]
             for start in range(0, len(shifts), size := 1 + STACKED // len(some)):
                 part = slice(start, start + size)
                 yield (turned[:, sources[part]] - steps[part]).swapaxes(0, 1)
 
-    strains = [
-        strain(cell_of(frame), centre, fit.matrix) for frame, fit in zip(members, fits, strict=True)
-    ]
-    slack = 1.001 + 2 * (float(np.max(strains)) + limit) / STRAIN_LENGTH
+    slack = 1.001 + 2 * (most_strain + limit) / STRAIN_LENGTH
     return Crowd(np.array(members), displacements, images, slack, atoms)
+
+
+def _inner(cells: list[Cell], fits: list[Placement], limit: float) -> Array:
+    """The members' translations within their cell, in fractions of the reference's.
+
+    Two members that each nearly have a smaller cell can match in ways that keep no supercell.
+    """
+    found = [cell.translations(limit) @ fit.matrix for cell, fit in zip(cells, fits, strict=True)]
+    if sum(len(shifts) > 1 for shifts in found) < 2:
+        return NO_SHIFT
+    atoms = len(cells[0])
+    shifts = np.unique(np.rint(np.concatenate(found) * atoms) % atoms, axis=0) / atoms
+    return shifts - np.rint(shifts)
 
 
 def _on_the_reference(cell: Cell, centre: Cell, group: str, width: float) -> Placement | None:

@@ -61,7 +61,7 @@ class Confusions:
             "rmse_floors": {test: self._floor(cutoff, test) for test in tests},
             "colliding_frames": {test: self._colliding(cutoff, test) for test in tests},
             "smallest_depths": {test: self._smallest_depth(cutoff, test) for test in tests},
-            "share_in_pieces": float(1 - data.topology.is_whole[: data.size, column].mean()),
+            "share_in_pieces": float(data.topology.in_pieces[: data.size, column].mean()),
             "hops": {"median": int(np.ceil(np.median(hops))), "max": int(hops.max())},
             "neighbours": float(data.topology.edges[: data.size, column].sum() / atoms),
         }

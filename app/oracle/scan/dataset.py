@@ -2,25 +2,28 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import chain
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NoReturn, TypedDict
 
 import numpy as np
 
-from app.errors import InputError, located
+from app.errors import InputError, NoPositions, located
 from app.files import labels
 from app.files.endings import listing
 from app.files.frame import Frame, Unparsed
-from app.files.reading import Entry, Hints, entries, file_entries, is_path
+from app.files.hints import Hints
+from app.files.in_memory import converted
+from app.files.reading import Entry, entries, file_entries, is_path
 from app.files.source import OPENERS
 from app.geometry.graph import Array
+from app.oracle.colours.hashing import combine, numbered
 from app.oracle.colours.steps import Steps, assembled
 from app.oracle.scan.frames import Frames, Growing
-from app.oracle.scan.invariants import Invariants
+from app.oracle.scan.invariants import Invariants, formulas
 from app.oracle.scan.survey import Batch, Facts, Remarks, Request, Survey, survey
 from app.oracle.scan.topology import BINS, Topology
 
@@ -50,6 +53,7 @@ class Inputs:
     training_items: int = 0
     passed_over: list[str] = field(default_factory=list)
     unreadable: dict[int, str] = field(default_factory=dict)
+    without_positions: dict[int, None] = field(default_factory=dict)  # such as files of forces
 
     def add(self, sources: Iterable[Any] | Any) -> None:
         is_one = is_path(sources) or any(
@@ -57,6 +61,9 @@ class Inputs:
         )
         for source in [sources] if is_one else sources:
             found = listing(str(source), self.hints.format) if is_path(source) else None
+            if isinstance(sources, Iterator) and not found:  # which may change it before the next
+                with located(f"Structure {len(self.items)}"):
+                    source = converted(source)
             self.items += found.files if found else [source]
             self.passed_over += found.passed_over if found else []
 
@@ -103,7 +110,19 @@ class Inputs:
                 for entry in self.entries(number) if number not in self.unreadable else ():
                     yield number, entry
             except InputError as error:
-                yield number, Entry("", Unparsed(_fail, (str(error),)))
+                has_company = (self.training_items, len(self.items) - self.training_items)
+                if (
+                    isinstance(error, NoPositions)
+                    and has_company[number >= self.training_items] > 1
+                ):
+                    self.without_positions[number] = None
+                else:
+                    yield number, Entry("", Unparsed(_fail, (str(error),)))
+
+    def frames_at(self, wanted: Collection[int]) -> dict[int, Frame]:
+        """Read again, with all the labels that the survey does not keep."""
+        all_frames = enumerate(islice(self.numbered_entries(), max(wanted, default=-1) + 1))
+        return {frame: entry.frame() for frame, (_, entry) in all_frames if frame in wanted}
 
 
 @dataclass(frozen=True)
@@ -119,6 +138,20 @@ class DataSet:
     histogram: Array  # of the training frames' distances
     size: int  # of the training set
     remarks: Remarks
+
+    def with_magnetic_types(self) -> "DataSet":
+        """Atoms of one element whose initial moments differ become atoms of different types."""
+        frames, facts = self.frames, self.facts
+        if not facts.is_magnetic.any():
+            return self
+        has_moment = facts.moments.any(axis=1)
+        atoms = np.flatnonzero(np.repeat(facts.is_magnetic, frames.size))[has_moment]
+        z = frames.z.copy()
+        z[atoms] = z.max() + 1 + numbered(combine(z[atoms], *facts.moments[has_moment].T))
+        typed = replace(frames, z=z)
+        return replace(
+            self, frames=typed, invariants=replace(self.invariants, formula=formulas(typed))
+        )
 
 
 def choose_label(inputs: Inputs, name: str | None) -> tuple[str, bool, list[str]]:

@@ -14,8 +14,11 @@ from app.oracle.scan.cutoffs import Confusions, advice
 from app.oracle.scan.floors import rmse_floor
 from app.oracle.scan.forces import Surroundings
 from app.oracle.scan.intake import Intake
+from app.oracle.scan.levels import first_copies
 from app.oracle.scan.nearness import Nearness
 from app.oracle.scan.results import Scan, States
+from app.oracle.scan.search import Search
+from app.oracle.scan.suspects import suspects
 from app.oracle.scan.topology import BINS
 
 
@@ -28,7 +31,7 @@ def findings(
     further_tests: Sequence[str],
     advance: Callable[[int], None],
 ) -> Scan:
-    data, size, first = intake.data, intake.data.size, cutoffs[0]
+    data, size, first = near.data, near.data.size, cutoffs[0]
     atoms, tolerances, depth = (
         data.frames.size[:size],
         data.facts.tolerance,
@@ -81,8 +84,8 @@ def findings(
         near_duplicates=near.near_duplicates(),
         near_repeats=near.near_repeats() if has_test else None,
         near_counts=near.counts(),
-        suspect_labels=[] if intake.labels is None else near.suspects(intake.labels),
-        charge_and_spin=_states(near, labels, atoms),
+        suspect_labels=[] if intake.labels is None else suspects(intake, near, group),
+        charge_and_spin=_states(intake, near, group, labels),
         forces=forces.get(first),
         by_cutoff=by_cutoff,
         advice=advice(by_cutoff, layers),
@@ -96,8 +99,15 @@ def findings(
     )
 
 
-def _states(near: Nearness, labels: Array | None, atoms: Array) -> States:
-    alike = shared_classes(near.geometry) if near.state.any() else []
-    classes = [members.tolist() for members in alike if np.ptp(near.state[members])]
-    floor = rmse_floor(near.geometry, labels, atoms) if labels is not None and classes else None
+def _states(intake: Intake, near: Nearness, group: str, labels: Array | None) -> States:
+    """The frames of one geometry that are not one system."""
+    data, geometry = intake.data, near.geometry
+    if data.facts.is_magnetic.any():  # the search so far has told their atoms apart
+        search = Search(data, group, near.search.jobs, near.search.advance)
+        geometry = first_copies(search, near.training, data.facts.tolerance)[: data.size]
+    classes = [
+        some.tolist() for some in shared_classes(geometry) if np.ptp(near.duplicate_of[some])
+    ]
+    has_floor = labels is not None and classes
+    floor = rmse_floor(geometry, labels, data.frames.size[: data.size]) if has_floor else None  # type: ignore[arg-type]
     return {"classes": classes, "rmse_floor": floor}

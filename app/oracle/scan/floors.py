@@ -27,6 +27,18 @@ def rmse_floor(colours: Array, labels: Array, atoms: Array | None = None) -> flo
     return float(np.sqrt(min(errors)))
 
 
+def rounding(one: Array | float, other: Array | float, atoms: Array | int) -> Array:
+    """How far two labels of one structure can differ by rounding, and by an SCF's last cycle.
+
+    >>> [bool(rounding(-9.0, -9.0 + gap, atoms=2) > gap) for gap in (1.4e-6, 1e-3)]
+    [True, False]
+    """
+    size = np.maximum(np.abs(one), np.abs(other))
+    is_float32 = (np.float32(one) == np.float64(one)) & (np.float32(other) == np.float64(other))
+    converged = np.minimum(1e-6 * np.maximum(atoms, 10), 1e-4 * size)  # a tiny label is no zero
+    return np.maximum(converged, size * np.where(is_float32, 3e-7, 1e-10))
+
+
 def label_gaps(one: Array, other: Array, labels: Array, atoms: Array) -> Array:
     """How far the labels of two frames differ, for the smaller cell if the label may grow."""
     smaller = np.minimum(atoms[one], atoms[other])

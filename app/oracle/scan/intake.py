@@ -51,6 +51,7 @@ def take_in(
         data = read_data_set(
             inputs, request(name, is_per_atom), check, jobs, stage("Reading again")
         )
+    inputs.hints.require_used(data.remarks.hints)
     notes, values = _notes(inputs, data.remarks), data.facts.label
     if label is not None and not isinstance(label, str):
         given = np.append(given_labels(label, data.size), np.full(len(values) - data.size, np.nan))
@@ -82,6 +83,10 @@ def _notes(inputs: Inputs, remarks: Remarks) -> list[str]:
     notes = [f"{_listed(places, len(places))}: {note}" for note, places in remarks.notes.items()]
     if files := inputs.passed_over:
         notes.append(f"Passed over, as of no known format: {_listed(files, len(files))}.")
+    if files := [inputs.items[number] for number in inputs.without_positions]:
+        notes.append(
+            f"Not read as structures, as they hold no positions: {_listed(files, len(files))}."
+        )
     return notes
 
 

@@ -45,7 +45,7 @@ class Invariants:
         shifts = [found for _, found in smallest]
         shells = [cell.shells for cell in cells]
         return cls(
-            formula=np.add.reduceat(combine(frames.z), frames.start),
+            formula=formulas(frames),
             radii=radii,
             is_boxed=is_boxed,
             proportions=np.array([_proportions(cell) for cell in cells], np.int64),
@@ -54,6 +54,10 @@ class Invariants:
             unusual=np.array(list(map(_unusual, shells)), np.int32).reshape(-1, UNUSUAL),
             shells=np.concatenate([np.empty((0, NEIGHBOURS)), *shells], dtype=np.float32),
         )
+
+
+def formulas(frames: Frames) -> Array:
+    return np.add.reduceat(combine(frames.z), frames.start)
 
 
 def _radii(centred: Array, z: Array) -> Array:
@@ -77,9 +81,15 @@ def _smallest_cell(cell: Cell, limit: float) -> tuple[int, Array]:
     """
     shifts, found_at = cell.find_translations(2.1 * limit)
     is_sure = len(shifts) == 1 or (len(cell) <= PROBES and found_at.max() <= limit)
-    if is_sure and len(cell) % len(shifts) == 0:
+    if is_sure and len(cell) % len(shifts) == 0 and _is_a_group(shifts):
         return len(cell) // len(shifts), shifts
     return 0, NO_SHIFT
+
+
+def _is_a_group(shifts: Array) -> bool:
+    """Whether the sum of any two is one of them, up to whole cells."""
+    misses = (shifts[:, None] + shifts)[:, :, None] - shifts
+    return bool((np.abs(misses - np.rint(misses)).max(axis=3).min(axis=2) < 1e-9).all())
 
 
 def _crystal(cell: Cell, shifts: Array) -> Array:

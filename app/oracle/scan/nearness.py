@@ -5,17 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from app.files.labels import electronic_states
+from app.files.states import numbered_states
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, first_members, shared_classes
 from app.oracle.scan import levels
 from app.oracle.scan.dataset import DataSet
-from app.oracle.scan.floors import label_gaps
-from app.oracle.scan.results import Count, NearRepeat, Repeat, Suspect
+from app.oracle.scan.results import Count, NearRepeat, Repeat
 from app.oracle.scan.search import Links, Search
 
 STEPS = (0.001, 0.01)  # Å; counts are also given at these distances
-SUSPECTS = 10
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class Nearness:
 
     @cached_property
     def state(self) -> Array:
-        return electronic_states(self.data.facts.state)
+        return numbered_states(self.data.facts.state)
 
     @cached_property
     def training(self) -> Array:
@@ -48,7 +46,7 @@ class Nearness:
 
     @cached_property
     def geometry(self) -> Array:
-        """For each training frame, one that stands for all with its geometry."""
+        """For each training frame, one that stands for all with its geometry and atom types."""
         frames, tolerances = self.training, self.data.facts.tolerance
         if self.within >= tolerances.max() and not self.state.any():
             frames = _in_company(self.groups)
@@ -105,49 +103,20 @@ class Nearness:
             counts.append(Count(within=step, frames=len(frames)))
         return counts[::-1]
 
-    def suspects(self, labels: Array) -> list[Suspect]:
-        """The matched pairs with the most label difference for their distance."""
-        links, size = self.search.links, self.data.size
-        low, high = np.minimum(links.one, links.other), np.maximum(links.one, links.other)
-        gaps = label_gaps(low, high, labels, self.data.frames.size)
-        tolerance = self.data.facts.tolerance[low]
-        resolution = np.maximum(links.distance, tolerance)
-        is_near = (links.distance <= np.maximum(self.within, tolerance)) & (low < size)
-        usable = np.flatnonzero(is_near & (gaps > 0) & (self.state[low] == self.state[high]))
-        found: list[Suspect] = []
-        named: set[int] = set()
-        for link in usable[np.argsort(-(gaps / resolution)[usable], kind="stable")].tolist():
-            one, other = int(low[link]), int(high[link])
-            if len(found) == SUSPECTS:
-                break
-            if not {one, other} & named:  # one wrong label would fill the list
-                named |= {one, other}
-                distance = self.search.distance(one, other, links.distance[link] + 1e-9)
-                found.append(
-                    {
-                        "frame": one,
-                        "other_frame": other - size * (other >= size),
-                        "other_is_test": other >= size,
-                        "distance": min(distance, float(links.distance[link])),
-                        "label_difference": float(gaps[link]),
-                    }
-                )
-        return found
+    def leaking(self) -> Array:
+        """The training frames that repeat a test frame, exactly or nearly."""
+        tolerances, training = self.data.facts.tolerance, self.training
+        leaks = levels.repeats(self.search, training, self.test, tolerances, self.state).one
+        if not self.within:
+            return leaks
+        near = self.search.nearest(training, self.nearest.one, [self.within], self.state)
+        return np.union1d(leaks, near.one)
 
-    def to_drop(self) -> tuple[Array, Array]:
-        """The training frames that leak, and of the rest those that repeat an earlier one."""
-        tolerances, training, state = self.data.facts.tolerance, self.training, self.state
-        leaks = levels.repeats(self.search, training, self.test, tolerances, state).one
-        if self.within:
-            near = self.search.nearest(training, self.nearest.one, [self.within], state).one
-            leaks = np.union1d(leaks, near)
-        rest = np.setdiff1d(training, leaks)
-        kept = rest[first_members(self.duplicate_of[rest]) == np.arange(len(rest))]
-        if self.within:
-            crowded = kept[_in_company(self.groups[kept])]
-            thinned = self.search.thinned(crowded, self.within, state)
-            kept = np.setdiff1d(kept, np.setdiff1d(crowded, thinned))
-        return leaks, np.setdiff1d(rest, kept)
+    def thinned(self, frames: Array) -> Array:
+        """Each of these frames in turn, unless one that is kept already lies `within`."""
+        crowded = frames[_in_company(self.groups[frames])]
+        kept = self.search.thinned(crowded, self.within, self.state)
+        return np.setdiff1d(frames, np.setdiff1d(crowded, kept))
 
 
 def _in_company(roots: Array) -> Array:

@@ -42,7 +42,7 @@ class Suspect(TypedDict):
 
 
 class States(TypedDict):
-    """Frames of one geometry in several charges or spins, and what ignoring those costs."""
+    """Frames of one geometry in several states, and what ignoring those costs."""
 
     classes: list[list[int]]
     rmse_floor: float | None
@@ -89,6 +89,7 @@ class Written(TypedDict):
     frames: int
     near_duplicates: list[int]  # left out
     leaking: list[int]
+    kept_copies: list[int]  # duplicates that stay, since their labels differ
 
 
 @dataclass(frozen=True)

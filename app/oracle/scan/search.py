@@ -136,7 +136,7 @@ class Search:
                         )
         return frames[is_left[frames]]
 
-    def distance(self, one: int, other: int, limit: float) -> float:
+    def distance(self, one: int, other: int, limit: float, enough: float = 1e-7) -> float:
         pair = np.array([one]), np.array([other])
         shared = [
             s
@@ -144,7 +144,7 @@ class Search:
             if s.holds[one] and s.holds[other] and s.kind[one] == s.kind[other]
         ]
         return min(
-            (float(space.distances(*pair, limit, 1e-7)[0]) for space in shared), default=np.inf
+            (float(space.distances(*pair, limit, enough)[0]) for space in shared), default=np.inf
         )
 
     def _finders(self, limit: float, state: Array | None, is_open: IsOpen) -> Iterator[Candidates]:

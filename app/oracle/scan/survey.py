@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.errors import InputError, located
-from app.files import labels
+from app.files import labels, states
 from app.files.frame import Frame, Unparsed
 from app.files.reading import Entry
 from app.geometry.graph import Array, lengths
-from app.geometry.neighbours import Cutoff, connect
+from app.geometry.neighbours import Cutoff
 from app.geometry.pieces import boxed_molecule
 from app.oracle.colours.steps import Steps
 from app.oracle.matching.cell import SHELL_REACH, Cell, shells
@@ -39,7 +39,9 @@ class Facts:
     source: Array  # the number of the frame's file, or of its structure in memory
     tolerance: Array
     label: Array  # NaN where it is missing, and 0 for a label that is on the atoms
-    state: Array  # [frames, 3], as `labels.state` gives it
+    state: Array  # [frames, 4], as `states.state` gives it
+    is_magnetic: Array  # it has a `states.magnetic_order`
+    moments: Array  # [atoms of those frames, 3]
     magnitudes: Array  # [atoms], of a label that is on the atoms; else empty
 
 
@@ -48,10 +50,12 @@ class Remarks:
     unreadable: dict[int, str] = field(default_factory=dict)  # by source
     unlabelled: list[tuple[int, str]] = field(default_factory=list)  # the first of each source
     notes: dict[str, list[str]] = field(default_factory=dict)  # each with the places it is about
+    hints: set[str] = field(default_factory=set)  # of the user's, which some frame was read with
 
     def add(self, later: "Remarks") -> None:
         self.unreadable |= {k: v for k, v in later.unreadable.items() if k not in self.unreadable}
         self.unlabelled += later.unlabelled
+        self.hints |= later.hints
         for note, places in later.notes.items():
             self.notes.setdefault(note, []).extend(places)
 
@@ -97,9 +101,8 @@ def _add_sparse(surveyor: Surveyor, index: int) -> tuple[bool, Cell | None]:
     """Whether the frame is a molecule in a box, and its cell. One neighbour search serves both."""
     frames = surveyor.frames
     graph = frames.graph(index)
-    reach = Cutoff(max(surveyor.cutoffs), surveyor.tolerances[index]).most_reach
-    wide = connect(graph, max(reach, SHELL_REACH) if graph.periodic else reach)
-    distances = wide.edge_lengths()
+    rule = Cutoff(max(surveyor.cutoffs), surveyor.tolerances[index])
+    wide, distances = rule.candidates(graph, at_least=SHELL_REACH if graph.periodic else 0)
     connected, parts = surveyor.add_sparse(index, wide, distances)
     if not graph.periodic:
         return False, None
@@ -129,10 +132,14 @@ def _facts(read: Sequence[tuple[int, str, Frame]], request: Request, remarks: Re
             remarks.unlabelled.append((source, f"{place}: {reason}."))
         for note in frame.notes:
             remarks.notes.setdefault(note, []).append(place)
+        remarks.hints.update(frame.hints)
+    orders = [states.magnetic_order(frame) for _, _, frame in read]
     return Facts(
         source=np.array([source for source, _, _ in read]),
         tolerance=np.array([request.tolerance or frame.tolerance for _, _, frame in read], float),
         label=np.array(values),
-        state=np.array([labels.state(frame) for _, _, frame in read], np.float32),
+        state=np.array([states.state(frame) for _, _, frame in read], float),
+        is_magnetic=np.array([order is not None for order in orders]),
+        moments=np.concatenate([np.empty((0, 3), int), *(o for o in orders if o is not None)]),
         magnitudes=np.concatenate(magnitudes),
     )

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from app.geometry.graph import Array, Graph
 from app.geometry.neighbours import Cutoff
-from app.geometry.pieces import Pieces, pieces
+from app.geometry.pieces import Pieces, directions_without_vacuum, pieces
 from app.oracle.colours.joint import JointGraph
 from app.oracle.colours.steps import Steps
 from app.oracle.refinements.wl import wl_by_graph
@@ -28,6 +29,7 @@ class Topology:
 
     hops: Array
     is_whole: Array
+    in_pieces: Array  # edges leave some atoms apart, or a crystal open where it has no vacuum
     edges: Array  # directed
     has_borderline: Array  # an edge that rounding may have put on either side of the cutoff
     profile: Array  # [frames, RANKS]: order statistics of the edge lengths
@@ -42,6 +44,7 @@ class Surveyor:
         self.topology = Topology(
             hops=np.zeros(shape, np.int32),
             is_whole=np.zeros(shape, bool),
+            in_pieces=np.zeros(shape, bool),
             edges=np.zeros(shape, np.int32),
             has_borderline=np.zeros(shape, bool),
             profile=np.zeros((len(frames), len(RANKS)), np.float32),
@@ -77,7 +80,7 @@ class Surveyor:
         ranks = (RANKS * len(wide)).astype(int)
         self.topology.profile[frame] = _profile(np.sort(distances)[None], ranks)
         self._count(distances, directed=True)
-        found = {}
+        found, goes_on = {}, cache(lambda: directions_without_vacuum(wide) or 0)
         for column, radius in enumerate(self.cutoffs):
             rule = Cutoff(radius, self.tolerances[frame])
             graph, near = (
@@ -87,6 +90,9 @@ class Surveyor:
             parts = pieces(graph)
             self.borderline[column].append(distances[near])
             self._record(frame, column, parts.hops, parts.is_whole, len(graph.shift), near.any())
+            self.topology.in_pieces[frame, column] = parts.directions is None or (
+                parts.directions < len(graph.lattice) and parts.directions < goes_on()
+            )
             self._waiting[column].append((frame, graph))
             found[radius] = graph, parts
         self._waiting_edges += len(wide.shift)
@@ -105,7 +111,7 @@ class Surveyor:
     def _record(self, rows: Any, column: int, hops: Any, whole: Any, edges: Any, near: Any) -> None:
         table, place = self.topology, (rows, column)
         table.hops[place], table.is_whole[place], table.has_borderline[place] = hops, whole, near
-        table.edges[place] = edges
+        table.edges[place], table.in_pieces[place] = edges, np.logical_not(whole)
 
     def _count(self, distances: Array, directed: bool = False) -> None:
         bins = (distances.ravel() * (BINS / max(self.cutoffs))).clip(max=BINS).astype(np.intp)

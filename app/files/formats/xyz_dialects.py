@@ -1,0 +1,66 @@
+"""XYZ files whose columns are not elements and positions in Å, and how they give that away."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from app.errors import InputError, NoPositions
+from app.files.formats import ipi
+from app.files.formats.xyz_comment import PAIR
+from app.files.frame import Frame
+from app.files.hints import Hints
+from app.files.units import ASK_FOR_UNITS, in_angstrom, in_the_users_unit, known_unit
+
+CP2K = re.compile(r"\s*i\s*=\s*(\d+),.*\bE\s*=\s*(\S+)", re.IGNORECASE)
+CP2K_FILES = {"-frc-": "forces", "-vel-": "velocities"}
+LAMMPS = re.compile(r"\s*Atoms(\. Timestep|\s*$)", re.IGNORECASE)
+LENGTH_KEY = re.compile(r"(length|distance|positions?|pos|r)_units?|units?", re.IGNORECASE)
+BOHR_IN_WORDS = re.compile(r"(?<![/\w*])bohrs?\b", re.IGNORECASE)
+SMALLEST_MOLECULE = 0.5  # Å across, of three atoms or more
+
+
+def require_positions(file_name: str, comment: str) -> None:
+    """CP2K and i-PI also write forces and velocities as XYZ."""
+    for part, content in CP2K_FILES.items():
+        if part in file_name and CP2K.match(comment):
+            raise NoPositions(f"it holds CP2K's {content}, and the -pos- file the positions")
+    if "properties=" not in comment.lower():
+        ipi.require_positions(comment)
+
+
+def are_types(names: Sequence[str], comment: str, hints: Hints) -> bool:
+    """Whether the first column numbers the atom types 1, 2, …, and not the elements.
+
+    >>> [are_types(names, "", Hints()) for names in (["1", "2", "2"], ["8", "1", "1"], ["1", "1"])]
+    [True, False, False]
+    """
+    if not names[0].isdecimal() or not all(map(str.isdecimal, names)) or "Z:I:1" in comment:
+        return False
+    numbers = {int(name[:9]) for name in names}
+    if LAMMPS.match(comment) or max(numbers) <= len(hints.elements):
+        return True
+    return len(numbers) > 1 and max(numbers) == len(numbers)
+
+
+def in_its_units(frame: Frame, comment: str, is_extended: bool, hints: Hints) -> Frame:
+    if "unit" in comment.lower():
+        for key, value in frame.properties.items():
+            if LENGTH_KEY.fullmatch(key) and (unit := known_unit(value)):
+                converted = in_angstrom(frame, unit)
+                return replace(converted, properties={**frame.properties, key: "angstrom"})
+    if is_extended:
+        return frame
+    if ipi.CELL.search(comment):
+        return ipi.with_its_cell(frame, comment, hints)
+    if hints.units is None and BOHR_IN_WORDS.search(PAIR.sub(" ", comment)):
+        raise InputError(f"its comment line speaks of bohr; {ASK_FOR_UNITS}")
+    frame = in_the_users_unit(frame, hints.units)
+    pos = frame.graph.pos
+    if len(pos) > 2 and np.abs(pos - pos[0]).max() < SMALLEST_MOLECULE:
+        raise InputError(
+            f"all its atoms lie within {SMALLEST_MOLECULE} Å, so these are forces or velocities, "
+            "or positions in another unit, which --units names"
+        )
+    return frame

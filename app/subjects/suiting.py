@@ -1,0 +1,44 @@
+"""Settings that follow the pair, so that no default hides a difference that a network can see."""
+
+from math import ceil
+
+import numpy as np
+
+from app.config.schema import ModelConfig
+from app.config.targets import default_arguments, load_target
+from app.geometry.graph import Pair
+from app.models.network import USUAL_RADIUS, Network
+from app.oracle.bound import Ruling
+from app.subjects.separation import MARGIN, Separation
+
+FAR = 4  # hops, over which the usual first weights let a vector fade
+HEADROOM = 1.25  # times the longest edge, since a radial basis is flat at its end
+FLOAT32_OVER_64 = float(np.finfo(np.float32).eps / np.finfo(np.float64).eps)
+
+
+def suited(model: ModelConfig, pair: Pair, oracle: Ruling) -> ModelConfig:
+    """A built-in network's config, with a value for each of these arguments that is None.
+
+    >>> from app.config.composer import run_config
+    >>> from app.families.kchains import kchains
+    >>> from app.oracle.bound import Bound, ruling
+    >>> pair, mace = kchains(12), run_config("model=mace", "model.num_layers=7").model
+    >>> suited(mace, pair, ruling(pair, Bound("gwl", hops=7))).arguments["long_range"]
+    True
+    """
+    target = load_target(model.target)
+    if not (isinstance(target, type) and issubclass(target, Network)):
+        return model
+    longest = max(graph.edge_lengths().max(initial=0) for graph in pair.graphs)
+    fitting = {
+        "max_radius": max(USUAL_RADIUS, float(ceil(HEADROOM * longest))),
+        "long_range": oracle.distinguishable and (oracle.iteration or 0) >= FAR,
+    }
+    given = default_arguments(target) | model.arguments
+    return model.changed(**{key: fitting[key] for key in fitting if given.get(key, 0) is None})
+
+
+def needs_float64(untrained: Separation) -> bool:
+    """Whether the difference, as float64 shows it, would drown in the rounding of float32."""
+    rounding = max(untrained.spread or 0, float(np.finfo(np.float64).eps))
+    return (untrained.distance or 0) < MARGIN * FLOAT32_OVER_64 * rounding
