@@ -27,8 +27,8 @@ def prepare_console() -> None:
 @contextmanager
 def json_alone() -> Iterator[None]:
     """Keep standard output for `print_json`. All else, from C or Fortran too, goes to stderr."""
-    stdout = sys.stdout
-    if stdout is sys.__stdout__:
+    stdout: TextIO = sys.stdout
+    if sys.stdout is sys.__stdout__:
         # For good, since Fortran writes out its buffer only when the process ends.
         stdout.flush()
         stdout = os.fdopen(os.dup(1), "w")

@@ -46,5 +46,5 @@ def _hands_on(node: ast.AST, receivers: set[str]) -> bool:
         return False
     called = ast.unparse(node.func)
     is_unpacked = any(keyword.arg is None for keyword in node.keywords)
-    walks_all = called.endswith(("parameters.items", "kwargs.items"))
+    walks_all = called.endswith((".parameters.items", "kwargs.items"))
     return walks_all or (is_unpacked and called.rpartition(".")[2] not in receivers)

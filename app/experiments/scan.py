@@ -79,7 +79,12 @@ def scan(
     inputs.add([] if against is None else against)
     first = inputs.first_frame()
     if first is not None and not first.graph.has_positions:
-        unused = {"cutoff": cutoff, "tolerance": tolerance, "write": write, "plot": plot}
+        unused: dict[str, object] = {
+            "cutoff": cutoff,
+            "tolerance": tolerance,
+            "write": write,
+            "plot": plot,
+        }
         unused |= {"elements": elements, "units": units}
         unused |= {"within": None if within == DEFAULT_WITHIN else within}
         return _of_graphs(inputs, further, layers, label, skip_unreadable, unused)

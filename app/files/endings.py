@@ -38,7 +38,8 @@ class Listing:
 
 def reader_for(source: Source) -> str:
     """By `--format`, or else by the file's name, or else by what ASE makes of its first bytes."""
-    if (name := source.hints.format) is None and (name := _ending(source)) not in READERS:
+    name = source.hints.format or _ending(source)
+    if not source.hints.format and name not in READERS:
         from app.files.formats.through_ase import guessed_format
 
         name = guessed_format(source)

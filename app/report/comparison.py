@@ -115,11 +115,13 @@ def _meaning(result: Comparison, needs: Any) -> list[str]:
     if needs.without_vectors:
         lines.append("None of the built-in networks reads their node vectors.")
     if needs.layers:
+        by_depth: dict[int, list[str]] = {depth: [] for depth in sorted(needs.layers.values())}
+        for name, depth in needs.layers.items():
+            by_depth[depth].append(name)
         depths = [
-            f"{counted(depth, 'layer')} of {listed([n for n in needs.layers if needs.layers[n] == depth], 'or')}"
-            for depth in sorted(set(needs.layers.values()))
+            f"{counted(n, 'layer')} of {listed(names, 'or')}" for n, names in by_depth.items()
         ]
-        lines.append(f"Telling them apart needs at least {'; or '.join(depths)}.")
+        lines.append(f"By their bounds, telling them apart needs at least {'; or '.join(depths)}.")
     if needs.unknown:
         reach = counted(result.periodic_depth or 0, "hop")
         lines.append(f"{listed(needs.unknown)} cannot within {reach}; --layers looks further.")
@@ -130,10 +132,10 @@ def _meaning(result: Comparison, needs: Any) -> list[str]:
             "They differ only in how unconnected parts lie to each other. A larger --cutoff "
             "would join the parts."
         )
-    elif verdicts["gwl"] is not None:
-        weakest = next(test for key, test in TESTS.items() if verdicts.get(key) == verdicts["gwl"])
-        if not result.undecided:
-            lines.append(f"The weakest test that is as early as GWL sees {weakest.sees}.")
+    elif verdicts["gwl"] is not None and not result.undecided:
+        first = next(key for key in TESTS if verdicts.get(key) == verdicts["gwl"])
+        order = f", and takes body order {first[-1]}" if first in ("igwl_3", "igwl_4") else ""
+        lines.append(f"The first difference lies in {TESTS[first].sees}{order}.")
     return lines
 
 

@@ -38,9 +38,6 @@ class Stacked(nn.Module):
             for (_, _, is_trained), names in alike.items()
         )
         self.template = deepcopy(networks[0]).requires_grad_(False)
-        self.is_tied = len(list(self.template.named_parameters(remove_duplicate=False))) > len(
-            weights
-        )
 
     def gradients_by_seed(self) -> list[list[Tensor]]:
         stacks = [weight.grad for weight in self.weights if weight.grad is not None]
@@ -49,7 +46,7 @@ class Stacked(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         def one(*stacks: Tensor) -> Tensor:
             named = dict(zip(self.names, chain(*map(torch.unbind, stacks)), strict=True))
-            return functional_call(self.template, named, (batch,), tie_weights=self.is_tied)
+            return functional_call(self.template, named, (batch,), tie_weights=False)
 
         return vmap(one, in_dims=1)(*self.weights).reshape(self.seeds, batch.num_graphs, -1)
 
@@ -71,6 +68,9 @@ def stacked_if_faithful(networks: Sequence[nn.Module], graphs: Batch) -> Stacked
         return SideBySide(networks)
     if isinstance(networks[0], Network):
         return Stacked(networks)
+    uses = networks[0].named_parameters(remove_duplicate=False)
+    if len(list(uses)) > len(list(networks[0].parameters())):  # tied weights
+        return SideBySide(networks)
     with torch.no_grad(), suppress(RuntimeError, ValueError):
         together, alone = Stacked(networks), SideBySide(deepcopy(networks))
         if all(torch.allclose(together(graphs), alone(graphs), 1e-3, 1e-5) for _ in range(2)):

@@ -66,18 +66,23 @@ def test_the_report_opens_with_the_leak_and_names_the_odd_label(gwl, write):
     lines = gwl("scan", train, "--against", test, "--cutoff", 2).out.splitlines()
     assert lines[0] == "2 of 3 test frames are within 0.02 Å of a training frame."
     assert "1 within 0.001 Å, 2 within 0.01 Å, 2 within 0.02 Å" in lines[3]
-    first = lines.index("Closest in shape and furthest in label, so check these labels:") + 2
+    first = (
+        lines.index(
+            "Their shapes differ too little to explain their labels, so check these labels:"
+        )
+        + 2
+    )
     assert lines[first].startswith("  2 and test 1")
     assert "No two different structures collide at cutoff 2 Å and any depth." in lines
     assert not any("WL" in line for line in lines)
 
 
-def test_write_drops_what_repeats_or_leaks_and_copies_the_rest(gwl, scanned, write, tmp_path):
+def test_thinning_drops_what_repeats_or_leaks_and_copies_the_rest(gwl, scanned, write, tmp_path):
     bonds = [1.0, 1.02, 1.04, 1.06, 1.3, 1.32]  # a chain of steps, each within 0.02 Å of the last
     frames = [water(bond, f"energy={bond} tag=x", force=0.123456789012) for bond in bonds]
     train, test = write("a.xyz", "".join(frames)), write("b.xyz", water(1.31))
     options = "--against", test, "--cutoff", 2
-    written = scanned(train, *options, "--write", "clean.xyz.gz")["written"]
+    written = scanned(train, *options, "--write", "clean.xyz.gz", "--thin")["written"]
     assert (written["near_duplicates"], written["leaking"]) == ([1, 3], [4, 5])
     assert (
         gzip.decompress((tmp_path / "clean.xyz.gz").read_bytes()).decode() == frames[0] + frames[2]
@@ -92,13 +97,14 @@ def test_write_drops_what_repeats_or_leaks_and_copies_the_rest(gwl, scanned, wri
         ("a.pdb", "extended"),
     ]:
         assert cause in gwl("scan", train, *options, "--write", target).refusal()
+    assert "--thin would have no effect" in gwl("scan", train, *options, "--thin").refusal()
     assert train.read_text() == "".join(frames)
 
 
 @pytest.mark.parametrize("name", ["ammonia.traj", "ammonia.db", "ammonia_md17.npz"])
 def test_write_keeps_the_labels_of_other_formats(scanned, name):
     scanned(CASES / name, "--cutoff", 3, "--write", "clean.extxyz")
-    kept, given = ase.io.read("clean.extxyz", ":"), list(read_frames(CASES / name))[:2]
+    kept, given = ase.io.read("clean.extxyz", ":"), list(read_frames(CASES / name))
     assert [a.get_potential_energy() for a in kept] == [f.properties["energy"] for f in given]
     assert np.allclose([a.get_forces() for a in kept], [f.arrays["forces"] for f in given])
 

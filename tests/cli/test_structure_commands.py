@@ -15,7 +15,8 @@ WATERS = "".join(
 def test_compare_says_what_the_verdicts_mean(gwl, tmp_path):
     outcome = gwl("compare", *BUTENES, "--cutoff", 1.7, "--plot", "pair.png")
     assert "tolerance 0.0001 Å" in outcome.out
-    assert "needs an equivariant network of at least 2 layers; SchNet never can" in outcome.out
+    assert "at least 1 layer of SphereNet or GemNet; or 2 layers of E-GNN, GVP-GNN" in outcome.out
+    assert "GIN, SchNet and DimeNet never can." in outcome.out
     assert (tmp_path / "pair.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -26,7 +27,10 @@ def test_compare_says_what_the_verdicts_mean(gwl, tmp_path):
         ("gauche", "Atom map from A to B"),
         ("near_miss", "at a looser tolerance"),
         ("loose_rods", "how unconnected parts lie"),
-        ("three_body", "with body order 4"),
+        ("three_body", "takes body order 4"),
+        ("three_body", "1 layer of DimeNet, SphereNet, GemNet or MACE; or 2 layers of E-GNN"),
+        ("two_body", "GIN and SchNet never can."),
+        ("spins", "GemNet, E-GNN, GVP-GNN, PaiNN, TFN and MACE never can."),
     ],
 )
 def test_compare_shows_its_evidence(gwl, name, phrase):
@@ -61,7 +65,12 @@ def test_scan_reports_duplicates_apart_from_collisions(gwl, write):
     [
         ("compare", "--cutoff -1", "must be a positive number"),
         ("compare", "--tolerance nan", "must be a positive number"),
-        ("compare", "--plot nowhere/a.png", "Cannot write the figure"),
+        ("compare", "--plot nowhere/a.png", "Cannot write nowhere/a.png"),
+        ("compare", "--plot a.xyz", "ending for a figure"),
+        ("compare", "--elements H,O", "--elements would have no effect"),
+        ("scan", "--cutoff 3 --units bohr", "--units would have no effect"),
+        ("scan", "--cutoff 3 --units ell", "'ell' is not known"),
+        ("compare", "--cutoff 5e6", "A cutoff of 5e+06 Å gives"),
         ("scan", "--cutoff 3 --label energy", "frame 0: the label 'energy' is missing"),
         ("scan", "--cutoff 3 --layers 0", "at least 1"),
     ],
@@ -77,3 +86,22 @@ def test_no_torch_is_imported(tmp_path, command):
     )
     arguments = [sys.executable, "-c", program, *command.split(), PERIODIC_PAIR]
     assert subprocess.run(arguments, cwd=tmp_path, capture_output=True).returncode == 0
+
+
+def test_networks_that_keep_o3_are_not_promised_mirror_images(gwl):
+    printed = gwl("compare", PAIRS / "gauche.json", "--group", "SO3").out
+    assert "at least 1 layer of SphereNet." in printed
+    assert "TFN and MACE never can." in printed
+
+
+def test_a_limit_quotes_the_cutoff_that_was_given(gwl, write):
+    path = write("a.xyz", '1\nLattice="0.01 0.01 0.01"\nH 0.0 0 0\n' * 2)
+    for command in ("compare", "scan"):
+        assert "A cutoff of 5 Å gives" in gwl(command, path, "--cutoff", 5).refusal()
+
+
+@pytest.mark.parametrize(("version", "message"), [('"1"', None), ('"one"', "no version number")])
+def test_a_format_version_in_quotes(gwl, write, version, message):
+    text = (PAIRS / "two_body.json").read_text().replace("{", f'{{"format_version": {version},', 1)
+    outcome = gwl("compare", write("a.json", text))
+    assert message in outcome.refusal() if message else outcome.code == 0

@@ -233,3 +233,8 @@ class SignalledInTraining(Sound):
         if self.steps == 6 and self.training and is_chosen and (name := os.getenv("STOP_WITH")):
             os.kill(os.getpid(), getattr(signal, name))
         return s
+
+
+class NaNWithNitrogen(Sound):
+    def finish(self, s, batch):
+        return s / (batch.z != 7)[:, None]

@@ -6,17 +6,16 @@ import torch
 from torch import nn
 
 from app import InputError, PairClassifier, assert_sound, audit
-from app.experiments.audit import gradients, receptive_field, symmetry
+from app.experiments.audit import gradients, receptive_field, suite, symmetry
 from app.experiments.audit.probes import generic_graphs
-from app.experiments.audit.subjects import checkpoint_subject, instance_subject, model_config
+from app.experiments.audit.subjects import checkpoint_subject, instance_subject, network_subject
 from app.subjects.batching import to_batch
-from app.subjects.network import NetworkSubject
 from tests.experiments import planted
 from tests.places import MY_NET, PAIRS, PERIODIC_PAIR, PLANTED, ROOT
 
 
 def subject_of(model, bound=None):
-    return NetworkSubject(model_config(model, bound, {"num_layers": 2}))
+    return network_subject(model, bound, {"num_layers": 2})
 
 
 def broken(card):
@@ -211,3 +210,10 @@ def test_a_checkpoint_is_audited_with_its_trained_weights():
     trained = PairClassifier.load_from_checkpoint(path).network(batch).detach()
     assert np.allclose(subject.functions[0](generic_graphs()), trained, rtol=1e-4, atol=1e-5)
     assert not symmetry.measure(subject).violations
+
+
+def test_nan_on_a_pair_of_the_suite_is_a_warning():
+    [warning] = suite.measure(
+        network_subject(planted.NaNWithNitrogen, None, {"num_layers": 1})
+    ).warnings
+    assert warning.startswith("It gives NaN or infinity on ")

@@ -1,3 +1,7 @@
+import json
+import subprocess
+import sys
+
 import ase.io
 import numpy as np
 import pytest
@@ -23,6 +27,7 @@ def failed(card):
     [
         (toys.Smooth(), set()),
         (toys.InFloat32(), set()),
+        (toys.Smeared(), set()),
         (toys.HardCutoff(), {"smoothness"}),
         (toys.ScaledForces(), {"forces"}),
         (toys.FavoursAnAxis(), {"rotation"}),
@@ -156,6 +161,8 @@ def test_columns_under_other_names_are_never_passed_over(labelled, tmp_path):
         ("calculator=emt model=tfn", "key for a potential 'model'"),
         ("calculator=emt energy_key=e", "no effect"),
         ("calculator=json:JSONDecoder", "not an ASE calculator"),
+        ("calculator=emt calculator.banana=1", "calculator.banana would have no effect"),
+        ("calculator=emt calculator.asap_cutof=true", "Did you mean calculator.asap_cutoff?"),
         ("results=nowhere.xyz", "Cannot read"),
     ],
 )
@@ -169,3 +176,54 @@ def test_the_probes_command_writes_the_chosen_elements(gwl, tmp_path):
         8,
         29,
     }
+
+
+def test_nan_is_a_violation_and_a_second_audit_leaves_none_of_its_files(gwl, write, tmp_path):
+    findings, own = tmp_path / "card" / "findings", write("card/findings/mine.extxyz", "")
+    first = gwl("audit", f"calculator={TOYS}:NaNUpClose", "elements=C", "output=card")
+    assert (first.code, "NaN or infinity on 4 of" in first.out) == (1, True)
+    assert len(ase.io.read(findings / "not_finite.extxyz", ":")) == 4
+    card = gwl("audit", f"calculator={TOYS}:Smooth", "elements=C", "output=card", "--json").json()
+    assert {path.stem for path in findings.iterdir()} == {
+        own.stem,
+        *(f["key"] for f in card["findings"]),
+    }
+
+    del card["reach"]
+    assert (
+        "lacks the key 'reach'"
+        in gwl("audit", f"cards={write('a.json', json.dumps(card))}").refusal()
+    )
+
+
+def test_nan_in_a_labelled_file_is_a_violation(labelled, tmp_path):
+    frames = [atoms.copy() for atoms in labelled]
+    frames[-1].arrays["my_forces"][0, 0] = frames[-2].info["my_energy"] = np.nan
+    assert "NaN or infinity on 2 of" in card_of(frames, tmp_path)["violations"][0]
+
+
+@pytest.mark.parametrize(
+    ("every", "error"), [(7, RuntimeError), (3, RuntimeError), (200, SystemExit)]
+)
+def test_a_calculator_that_fails_now_and_then_gets_a_card_and_a_warning(every, error):
+    card = audit(toys.FailsNowAndThen(every, error), elements="C")
+    [warning] = card["warnings"]
+    assert warning.startswith(f"It fails on {len(card['failures'])} of")
+    assert (card["violations"], card["symmetry"]["rotation"]["ok"]) == ([], True)
+
+
+def test_json_stands_alone_whatever_c_prints(tmp_path):
+    command = [sys.executable, "-m", "app", "audit", f"calculator={TOYS}:PrintsFromC", "elements=C"]
+    printed = subprocess.run([*command, "--json"], cwd=tmp_path, capture_output=True, check=True)
+    assert json.loads(printed.stdout)["model"] == "PrintsFromC"
+
+
+def test_probes_never_replace_a_file_with_anything_else_in_it(gwl, tmp_path):
+    assert (
+        gwl("probes", "p.xyz", "--elements", "C").code
+        == gwl("probes", "p.xyz", "--elements", "C").code
+        == 0
+    )
+    path = tmp_path / "p.xyz"
+    path.write_text(path.read_text().replace("format_version=1 elements=C", "energy=-1.5"))
+    assert "never overwritten" in gwl("probes", "p.xyz", "--elements", "C").refusal()

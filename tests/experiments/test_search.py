@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,9 +7,8 @@ from ase.build import molecule
 from scipy.spatial.distance import pdist
 
 from app import InputError, compare, search
-from app.experiments.audit.subjects import model_config
+from app.experiments.audit.subjects import network_subject
 from app.oracle.files import file_pair
-from app.subjects.network import NetworkSubject
 from tests.experiments import planted
 from tests.places import PERIODIC_PAIR, PLANTED
 
@@ -26,7 +26,7 @@ def test_a_flaw_that_no_family_knows_is_found_certified_and_written(gwl, tmp_pat
     graphs = file_pair([folder / "pair.json"]).graphs
     assert [len(graph) for graph in graphs] == [3, 3]
     assert min(pdist(graph.pos).min() for graph in graphs) >= 0.7
-    unseen = NetworkSubject(model_config(planted.BlindToSupplements, None, {}), seed=99)
+    unseen = replace(network_subject(planted.BlindToSupplements, None, {}), seed=99)
     for function in unseen.functions:
         assert np.allclose(*function(graphs), rtol=1e-11, atol=0)
 
@@ -80,3 +80,12 @@ def test_a_model_that_is_not_invariant_is_sent_to_the_audit():
 )
 def test_bad_requests_are_refused(gwl, overrides, message):
     assert message in gwl("search", *overrides.split()).refusal()
+
+
+def test_a_module_and_a_checkpoint_are_searched_with_their_own_weights(gwl, tmp_path):
+    gwl("train", "model=painn", "model.width=4", "trainer.max_epochs=1", "logger=none")
+    checkpoint = tmp_path / "lightning_logs" / "version_0" / "checkpoints" / "last.ckpt"
+    for model in (planted.Sound(num_layers=2), checkpoint):
+        result = search(model, start=molecule("C2H4"), cutoff=1.6, budget=NO_HURRY)
+        assert result["own_weights"] and result["found"]
+        assert result["moves"][0]["description"].startswith("turning atoms 4-5")

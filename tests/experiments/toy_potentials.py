@@ -1,5 +1,8 @@
 """A smooth pair potential, and the same with one fault at a time."""
 
+import ctypes
+import os
+
 import numpy as np
 from ase.calculators.calculator import Calculator
 from ase.neighborlist import neighbor_list
@@ -81,4 +84,33 @@ class WithoutNitrogen(Smooth):
         print("a banner on standard output")
         if 7 in atoms.numbers:
             raise KeyError("N")
+        return super().finish(atoms, energy, forces)
+
+
+class NaNUpClose(Smooth):
+    def well(self, r):
+        return np.where(r.real < 0.55, np.nan, super().well(r))
+
+
+class Smeared(Smooth):
+    def finish(self, atoms, energy, forces):
+        return {"energy": 1.07 * energy, "free_energy": energy, "forces": forces}
+
+
+class FailsNowAndThen(Smooth):
+    def __init__(self, every, error=RuntimeError):
+        super().__init__()
+        self.every, self.error, self.calls = every, error, 0
+
+    def finish(self, atoms, energy, forces):
+        self.calls += 1
+        if self.calls % self.every == 0:
+            raise self.error(0)
+        return super().finish(atoms, energy, forces)
+
+
+class PrintsFromC(Smooth):
+    def finish(self, atoms, energy, forces):
+        os.write(1, b"scf\n")
+        ctypes.CDLL(None).printf(b"buffered until the process ends\n")
         return super().finish(atoms, energy, forces)

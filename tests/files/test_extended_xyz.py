@@ -4,6 +4,7 @@ import pytest
 from app import InputError
 from app.files import labels
 from app.files.reading import read_frames
+from app.files.states import state
 
 LATTICE = 'Lattice="3 0 0 1 4 0 0 0 5"'
 
@@ -84,7 +85,7 @@ def test_forces_charge_and_spin(frame):
     found = frame(layout, "H 1D-1 0 0 1D0 2 3 0.5\nH 1 0 0 4 5 6 0.5")
     assert found.graph.pos[0, 0] == 0.1
     assert labels.vectors(found, "forces").tolist() == [[1, 2, 3], [4, 5, 6]]
-    assert np.array_equal(labels.state(found), [1, np.nan, 2], equal_nan=True)
+    assert np.array_equal(state(found), [1, np.nan, 2, 0], equal_nan=True)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from ase.calculators.singlepoint import SinglePointCalculator
 from app import InputError, compare, scan
 from app.files import labels, source
 from app.files.reading import read_frames
+from app.files.states import state
 from tests.files.test_formats import SAVED, XYZ
 from tests.places import CASES
 
@@ -67,7 +68,7 @@ def test_a_database_row_keeps_its_labels(tmp_path):
     ase.db.connect(tmp_path / "a@1.db").write(water, gap=2.5, data={"charge": 1})
     [frame] = read_frames(tmp_path / "a@1.db")
     assert (labels.number(frame, "energy"), labels.number(frame, "gap")) == (-1, 2.5)
-    assert (labels.state(frame)[0], labels.vectors(frame, "forces").sum()) == (1, 9)
+    assert (state(frame)[0], labels.vectors(frame, "forces").sum()) == (1, 9)
 
 
 def test_lammps_types_need_elements_and_forces_bring_no_energy(write):

@@ -15,6 +15,7 @@ from app.experiments.audit import receptive_field, robustness
 from app.experiments.audit.pairs import built_in_pairs
 from app.experiments.audit.probes import generic_crystals, generic_graphs
 from app.experiments.audit.symmetry import MOVES
+from app.families.kchains import kchains
 from app.geometry.graph import Graph, lengths
 from app.geometry.motion import random_copy
 from app.geometry.neighbours import connect
@@ -82,7 +83,20 @@ def test_the_receptive_field_is_as_declared(subject):
 
 
 def test_outputs_and_gradients_are_finite_on_degenerate_graphs(subject):
-    assert [check.fault for check in robustness.measure(subject).result.values()] == [None] * 4
+    assert [check.fault for check in robustness.measure(subject).result.values()] == [None] * 5
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("layers", [4, 24])
+def test_outputs_stay_far_from_overflow_on_dense_graphs_at_any_depth(name, layers):
+    network = build_network(
+        run_config(f"model={name}").model.changed(num_layers=layers), 0, torch.float32
+    )
+    diamond = Graph.from_arrays([6, 6], bulk("C").positions, lattice=bulk("C").cell.array)
+    lump = Graph.from_arrays([6] * 27, 1.2 * np.indices((3, 3, 3)).reshape(3, -1).T)
+    follows_walks = name in ("dimenet", "spherenet", "gemnet")
+    dense = connect(lump if name == "disgnn" else diamond, 3 if follows_walks else 5)
+    assert np.abs(outputs(network, [dense, kchains(8).graphs[0]], torch.float32)).max() < 1e8
 
 
 def test_a_cell_smaller_than_the_cutoff_gives_a_part_of_its_supercell(network):

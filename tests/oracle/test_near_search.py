@@ -151,3 +151,43 @@ def test_other_charges_and_spins_are_reported_apart():
         "classes": [[0, 1, 2, 3]],
         "rmse_floor": pytest.approx(5.306922),
     }
+
+
+def test_two_crystals_whose_cells_only_fit_in_a_common_multiple():
+    for within, groups in [(0.085, []), (0.09, [[0, 1]]), (0.1, [[0, 1]])]:
+        found = scan(CASES / "faults" / "crystal_miss.extxyz", cutoff=4, within=within)
+        assert found.near_duplicates == groups
+
+
+@settings(max_examples=40)
+@given(seeds, st.sampled_from([0.02, 0.1, 0.2]))
+def test_any_two_supercells_are_found_up_to_their_true_distance(seed, distance):
+    rng = np.random.default_rng(seed)
+    base = [bulk("Cu"), bulk("Si"), bulk("ZnO", "wurtzite", a=3.25, c=5.2)][rng.integers(3)]
+    still, moved = (
+        make_supercell(
+            base,
+            np.diag(rng.permutation([1, 1, 3]) + (rng.random(3) < 0.3))
+            + np.triu(rng.integers(3, size=(3, 3)), 1),
+        )
+        for _ in range(2)
+    )
+    steps = rng.normal(size=moved.positions.shape)
+    steps -= steps.mean(axis=0)
+    moved.positions += 0.99 * distance * steps / np.linalg.norm(steps, axis=1).max()
+    frames = [shuffled_and_moved(one, rng) for one in (still, moved)]
+    assert scan(frames, cutoff=3, within=distance, layers=1).near_duplicates == [[0, 1]]
+
+
+@pytest.mark.parametrize("strain", [0, 0.012])
+def test_turned_copies_are_found_among_many_frames_of_one_supercell(strain):
+    """A copy is turned in the small cell, so that no match keeps the supercell."""
+    rng, frames, copies = np.random.default_rng(0), [], []
+    for _ in range(30):
+        small = bulk("Cu", cubic=True)
+        small.positions += rng.normal(0, 0.03, (4, 3))
+        small.set_cell(small.cell.array * (1 + rng.uniform(-strain, strain, 3)), scale_atoms=True)
+        frames.append(small.repeat((2, 1, 1)))
+        copies.append(shuffled_and_moved(small.repeat((1, 2, 1)), rng))
+    groups = scan(frames + copies, cutoff=3, layers=1).near_duplicates
+    assert all(any({i, i + 30} <= set(group) for group in groups) for i in range(30))

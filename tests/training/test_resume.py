@@ -1,10 +1,10 @@
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 import torch
 
+from app.storage import replacing
 from tests.places import BUTENES, MODELS, PLANTED, ROOT
 
 DROPOUT = f"model.target={PLANTED}:WithDropoutAndASpareWeight"
@@ -40,12 +40,11 @@ def test_a_failed_save_keeps_the_last_good_checkpoint(train, monkeypatch):
     before = run.weights
 
     def save_half(path, content):
-        with path.open("wb") as file:
+        with replacing(path) as file:
             file.write(content[: len(content) // 2])
-        if ".ckpt" in path.name:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Path, "write_bytes", save_half)
+    monkeypatch.setattr("app.training.checkpoints.write_bytes", save_half)
     with pytest.raises(AssertionError, match="Resume with ckpt_path="):
         train("trainer.max_epochs=3", f"ckpt_path={run.checkpoint}")
     assert torch.equal(run.weights, before)
@@ -86,4 +85,11 @@ def test_a_gemnet_of_format_version_2_keeps_its_basis_and_its_losses(train, tmp_
     shutil.copy(ROOT / "tests" / "training" / "format_2_gemnet.ckpt", tmp_path / "old.ckpt")
     resumed = train("ckpt_path=old.ckpt model=gemnet logger=tensorboard trainer.max_epochs=4")
     as_released = [0.6926068067550659, 0.692079484462738]
+    assert [loss for _, loss in resumed.curve("loss")] == pytest.approx(as_released, abs=1e-5)
+
+
+def test_a_painn_of_format_version_3_keeps_its_plain_sums_and_its_losses(train, tmp_path):
+    shutil.copy(ROOT / "tests" / "training" / "format_3_painn.ckpt", tmp_path / "old.ckpt")
+    resumed = train("ckpt_path=old.ckpt logger=tensorboard trainer.max_epochs=4")
+    as_released = [0.6910266876220703, 0.6897181868553162]
     assert [loss for _, loss in resumed.curve("loss")] == pytest.approx(as_released, abs=1e-5)

@@ -85,15 +85,44 @@ def test_the_folder_holds_the_config_and_the_oracle_beside_the_accuracy(train):
     assert board.PluginTagToContent("hparams")
 
 
+FADED = "model=mace data.k=24 model.num_layers=13 model.long_range=false"
+
+
 @pytest.mark.parametrize(
     ("overrides", "diagnosis"),
     [
-        ("model=egnn trainer.max_epochs=0", "can represent but did not learn"),
-        ("model=tfn model.max_ell=0 trainer.max_epochs=3", "cannot represent"),
+        ("model=egnn trainer.max_epochs=0", "The model can represent but did not learn"),
+        ("model=tfn model.max_ell=0 trainer.max_epochs=3", "which is rounding even in float64"),
+        (f"{FADED} trainer.max_epochs=0", "which is rounding even in float64"),
     ],
 )
-def test_a_run_below_its_bound_says_why(train, overrides, diagnosis):
-    assert f"below the bound. The model {diagnosis}" in train(overrides).printed
+def test_a_run_below_its_bound_says_what_was_seen_and_claims_no_proof(train, overrides, diagnosis):
+    run = train(overrides, "logger=none")
+    assert diagnosis in run.printed
+    assert "cannot" not in run.printed and run.result["can_represent"] is not False
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    ["model=mace data.k=12 model.num_layers=7", "model=painn data.k=16 model.num_layers=9"],
+)
+def test_the_defaults_solve_long_chains(train, overrides):
+    assert train(overrides, "logger=none", "recipe.batch_size=2").result["solved"]
+
+
+def test_the_radial_basis_follows_long_edges_also_after_resuming(train, write):
+    path = write("far.xyz", "".join(f"2\n\nC 0 0 0\nC 0 0 {d:.6f}\n" for d in (12.5, 14)))
+    run = train("model=schnet data=file data.cutoff=15 trainer.max_epochs=5", f"data.paths={path}")
+    assert train("trainer.max_epochs=30", f"ckpt_path={run.checkpoint}").result["solved"]
+
+
+def test_a_verdict_on_crystals_names_its_depth(train):
+    run = train(
+        "model=gin model.num_layers=1 model.bound.test=gwl trainer.max_epochs=0 "
+        "data=suite data.name=periodic_polytypes_ll_lr"
+    )
+    assert "GWL not by iteration 1; IGWL never" in run.printed
+    assert run.result["oracle"]["periodic_depth"] == 1
 
 
 def test_a_beaten_bound_exits_1(train):
@@ -155,10 +184,11 @@ def test_a_large_offset_is_blamed_on_precision_and_float64_cures_it(train):
     energy = (
         f"model=custom model.target={PLANTED}:EnergyWithOffset logger=none trainer.max_epochs=30"
     )
-    lost = train(energy)
+    lost = train(energy, "trainer.precision=32-true")
     assert not lost.result["solved"]
     assert "Precision is the likely cause" in lost.printed
-    assert train(energy, "trainer.precision=64-true").result["solved"]
+    by_default = train(energy).result
+    assert by_default["solved"] and "runs in float64" in by_default["notes"][0]
 
 
 def test_a_model_with_its_own_cutoff_is_judged_on_that_graph(train):

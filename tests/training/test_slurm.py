@@ -6,6 +6,7 @@ import torch
 
 from app.config.composer import run_config
 from app.families.kchains import kchains
+from app.training import slurm
 from app.training.fitting import score
 from tests.places import PLANTED
 
@@ -49,3 +50,18 @@ def test_a_requeued_job_resumes_itself_and_no_other(script, train, version, writ
         version(number).folder for number in range(3)
     ]
     assert torch.equal(resumed.weights, other_job.weights)
+
+
+@pytest.mark.parametrize(
+    ("variables", "by_srun"),
+    [
+        ({}, False),  # the shell of salloc or sbatch
+        ({"SLURM_STEP_ID": "4294967290"}, False),  # salloc's interactive step
+        ({"SLURM_STEP_ID": "0", "SLURM_PTY_PORT": "4000"}, False),
+        ({"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "1"}, False),
+        ({"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "2"}, True),
+    ],
+)
+def test_only_srun_has_started_the_other_processes(in_a_job, variables, by_srun):
+    in_a_job(SLURM_NTASKS="2", SLURM_NTASKS_PER_NODE="2", **variables)
+    assert slurm.has_launched(2) is by_srun

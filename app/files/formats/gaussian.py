@@ -83,7 +83,7 @@ def _steps(lines: Iterator[str]) -> Iterator[Step]:
 
 
 def _table(lines: Iterator[str], skipped: int) -> Array:
-    rows = []
+    rows: list[list[float]] = []
     filled = filter(str.strip, lines)
     for _ in range(skipped):
         next(filled, "")

@@ -62,7 +62,8 @@ def read(source: Source) -> Iterator[Unparsed]:
 def _stated_charge_and_spin(source: Source, name: str) -> dict[str, int]:
     if name not in CHARGE_AND_SPIN:
         return {}
-    text, state = "".join(source.lines()), {}
+    text = "".join(source.lines())
+    state: dict[str, int] = {}
     for key, pattern in zip(("charge", "multiplicity"), CHARGE_AND_SPIN[name], strict=True):
         values = {int(value) for value in re.findall(pattern, text)}
         if len(values) > 1:

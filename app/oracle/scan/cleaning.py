@@ -72,7 +72,7 @@ def _repeats(near: Nearness, new: tuple[int, Labels], old: tuple[int, Labels], t
         if not thin and (key not in old[1] or not _agree(values, old[1][key], *atoms)):
             return False
     # A chain of copies, each within the tolerance of the last, can lead far.
-    return near.search.distance(*frames, limit=limit, enough=limit) <= limit
+    return near.search.distance(new[0], old[0], limit, enough=limit) <= limit
 
 
 def _agree(values: Array, others: Array, atoms: int, other_atoms: int) -> bool:

@@ -53,8 +53,8 @@ def suspects(intake: Intake, near: Nearness, group: str) -> list[Suspect]:
         if named.intersection(pair) or len(found) == LISTED:  # one wrong label would fill the list
             continue
         large, small = sorted(pair, key=lambda frame: -data.frames.size[frame])
-        graphs = map(data.frames.graph, (large, small))
-        move = smallest_move(*graphs, group, 1.01 * links.distance[link] + 1e-9)  # type: ignore[call-arg]
+        limit = 1.01 * links.distance[link] + 1e-9
+        move = smallest_move(data.frames.graph(large), data.frames.graph(small), group, limit)
         two = (frames[large], frames[small]) if is_energy else None
         sizes = data.frames.size[[large, small]]
         if move is None or gaps[link] <= blur[link] + _explained(
