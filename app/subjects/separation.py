@@ -78,8 +78,12 @@ class _Sample:
     def result(self) -> Separation:
         sound = [trial for trial in self.trials if trial.separated is not None]
         failed = [trial for trial in self.trials if trial.separated is None and trial.spread]
-        if self.is_separated:
-            failed = [trial for trial in failed if (trial.spread or 0) >= MAGNIFIED]
+        if self.is_separated:  # only a spread that rivals the distance casts doubt on that
+            failed = [
+                trial
+                for trial in failed
+                if (trial.spread or 0) >= max(MAGNIFIED, (trial.distance or 0) / MARGIN)
+            ]
         if failed or not sound:
             return (failed or self.trials)[0]
         return max(sound, key=lambda trial: (trial.separated, trial.distance))

@@ -8,10 +8,10 @@ rows:
   TFN: model=tfn model.long_range=true
   MACE: model=mace model.long_range=true
 extra_rows:
-  E-GNN plain: model=egnn
-  GVP-GNN plain: model=gvp
-  TFN plain: model=tfn
-  MACE plain: model=mace
+  E-GNN plain: model=egnn model.long_range=false
+  GVP-GNN plain: model=gvp model.long_range=false
+  TFN plain: model=tfn model.long_range=false
+  MACE plain: model=mace model.long_range=false
 column_title: k
 columns:
   2: data.k=2 model.num_layers=2
