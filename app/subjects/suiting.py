@@ -13,6 +13,7 @@ from app.subjects.separation import MARGIN, Separation
 
 FAR = 4  # hops, over which the usual first weights let a vector fade
 HEADROOM = 1.25  # times the longest edge, since a radial basis is flat at its end
+UNSTABLE = 1e-4  # relative; a network that magnifies rounding this far does so more as it trains
 FLOAT32_OVER_64 = float(np.finfo(np.float32).eps / np.finfo(np.float64).eps)
 
 
@@ -41,4 +42,5 @@ def suited(model: ModelConfig, pair: Pair, oracle: Ruling) -> ModelConfig:
 def needs_float64(untrained: Separation) -> bool:
     """Whether the difference, as float64 shows it, would drown in the rounding of float32."""
     rounding = max(untrained.spread or 0, float(np.finfo(np.float64).eps))
-    return (untrained.distance or 0) < MARGIN * FLOAT32_OVER_64 * rounding
+    in_float32 = FLOAT32_OVER_64 * rounding
+    return in_float32 > UNSTABLE or (untrained.distance or 0) < MARGIN * in_float32
