@@ -4,31 +4,39 @@ These names are the whole Python API. They load on first use, so `compare` and `
 import torch.
 """
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from app.audit.run import assert_sound, audit
+    from app.compare.run import compare
     from app.errors import InputError
-    from app.experiments.audit.api import assert_sound, audit
-    from app.experiments.scan import scan
-    from app.experiments.search.api import search
-    from app.oracle.compare.comparison import compare
-    from app.training.classifier import PairClassifier
+    from app.scan.run import scan
+    from app.search.run import search
+    from app.training.tasks.pair.classifier import PairClassifier
 
 __all__ = ["InputError", "PairClassifier", "assert_sound", "audit", "compare", "scan", "search"]
 
 _HOMES = {
     "InputError": "app.errors",
-    "PairClassifier": "app.training.classifier",
-    "assert_sound": "app.experiments.audit.api",
-    "audit": "app.experiments.audit.api",
-    "compare": "app.oracle.compare.comparison",
-    "scan": "app.experiments.scan",
-    "search": "app.experiments.search.api",
+    "PairClassifier": "app.training.tasks.pair.classifier",
+    "assert_sound": "app.audit.run",
+    **{job: f"app.{job}.run" for job in ("audit", "compare", "scan", "search")},
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+class _Package(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Importing the folder `app.scan` would otherwise hide the function of that name."""
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

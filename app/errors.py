@@ -53,6 +53,12 @@ def require_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
         raise InputError(f"Unknown {name} {value!r}. Choose from: {', '.join(map(str, known))}.")
 
 
+def refuse_unused(keys: Iterable[str], reason: str) -> None:
+    """A setting must never be accepted and then ignored."""
+    if key := next(iter(keys), None):
+        raise InputError(f"{key} would have no effect: {reason}.")
+
+
 def one_line(error: BaseException) -> str:
     """A library's message, fit to stand inside one of ours."""
     return " ".join(str(error).split())

@@ -56,7 +56,6 @@ def write(tmp_path):
 @pytest.fixture
 def structures():
     """Other people's structure files, which are read where they lie and never copied here."""
-    folder = ROOT / os.environ.get("GWL_STRUCTURES", "../shared/structures")
-    if not folder.is_dir():
+    if "GWL_STRUCTURES" not in os.environ:
         pytest.skip("set GWL_STRUCTURES to a folder with the third-party structure files")
-    return folder
+    return ROOT / os.environ["GWL_STRUCTURES"]

@@ -8,5 +8,5 @@ CASES = ROOT / "tests" / "cases"  # a _ref file is the same structure, moved and
 BUTENES = [ROOT / "data" / f"{isomer}_butene.xyz" for isomer in ("cis", "trans")]
 PERIODIC_PAIR = ROOT / "data" / "periodic_chain_pair.xyz"
 MY_NET = f"{ROOT / 'examples' / 'my_net.py'}:MyNet"
-PLANTED = ROOT / "tests" / "experiments" / "planted.py"
+PLANTED = ROOT / "tests" / "audit" / "planted.py"
 MODELS = sorted({file.stem for file in (ROOT / "conf" / "model").glob("*.yaml")} - {"custom"})

@@ -2,19 +2,10 @@
 
 from argparse import ArgumentParser
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any
 
-from app.errors import InputError
-from app.storage import new_version_folder, writable_folder
-
-if TYPE_CHECKING:
-    from app.config.overrides import Settings
-    from app.config.schema import RunConfig
-    from app.subjects.network import NetworkSubject
-
-Options = TypeVar("Options")
+from app.errors import InputError, refuse_unused
 
 
 def add_oracle_flags(parser: ArgumentParser) -> None:
@@ -28,6 +19,7 @@ def add_oracle_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tests", metavar="fwl_2,nwl_2_1", help="costly tests to add: fwl_2, fwl_3, nwl_T_D"
     )
+    parser.add_argument("--html", metavar="FILE", help="write the report as a page, with 3D views")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
 
 
@@ -38,49 +30,26 @@ def add_overrides(parser: ArgumentParser, *groups: str) -> None:
     parser.epilog = "\n".join(f"{group}: {', '.join(catalogue(group))}" for group in groups)
 
 
-def model_command(
-    schema: type[Options], overrides: "Settings", command: str
-) -> tuple[Options, "RunConfig", "Settings", Callable[[], "NetworkSubject"]]:
-    """Of a command that probes one model: its own options, its config, the other settings, and a
-    function that builds the model."""
-    from app.config.catalogue import catalogue  # Hydra would slow down compare and scan
-    from app.config.composer import Composer
-    from app.config.options import (
-        option_keys,
-        refuse_unused,
-        refuse_what_a_score_ignores,
-        take_options,
-    )
+def configured(function: Callable[..., Any], name: str, words: dict[str, str]) -> Any:
+    """Call `function` with the keys of `conf/command/NAME.yaml` as arguments."""
+    from app.config.arguments import checked_arguments  # Hydra would slow down compare and scan
+    from app.config.composer import compose, resolved
 
-    checkpoint = overrides.pop("ckpt_path").value if "ckpt_path" in overrides else None
+    config = resolved(compose(f"command/{name}", words))
+    return function(**checked_arguments(function, config))
+
+
+def named_model(model: dict[str, Any] | None, checkpoint: str | None) -> tuple[Any, Any]:
+    """The model and the bound that a command's config names, as `audit` and `search` take them."""
+    from app.config.catalogue import catalogue
+
+    section = dict(model or {})
     if checkpoint:
-        of_the_model = [key for key in overrides if key.partition(".")[0] == "model"]
-        refuse_unused(
-            [key for key in of_the_model if "bound" not in key], "the checkpoint has its own"
-        )
-    options, settings = take_options(schema, overrides)
-    composer = Composer(other_keys=option_keys(schema))
-    config = composer.run_config(settings)
-    chosen = composer.choices_among(settings).keys() - {"data", "recipe", "trainer", "logger"}
-    if not checkpoint and not chosen:
+        bound = section.pop("bound", None)
+        refuse_unused(["model"] if section else [], "the checkpoint has its own")
+        return Path(checkpoint), bound
+    if not section.keys() - {"bound"}:
         raise InputError(
             f"Name a model, as in model=tfn. Choose from: {', '.join(catalogue('model'))}."
         )
-    refuse_what_a_score_ignores(config, settings, command)
-
-    def subject() -> "NetworkSubject":
-        from app.experiments.audit.subjects import checkpoint_subject
-        from app.subjects.network import NetworkSubject
-
-        built = NetworkSubject(config.model)
-        if checkpoint:
-            built = checkpoint_subject(Path(checkpoint).expanduser(), config.model.bound)
-        return replace(built, seed=config.training.seed)
-
-    return options, config, settings, subject
-
-
-def output_folders(chosen: str | None, usual: Path) -> tuple[Path, Callable[[], Path]]:
-    """The folder that is known to be writable now, and a function that claims the result's own."""
-    parent = writable_folder(Path(chosen or usual).expanduser())
-    return parent, lambda: parent if chosen else new_version_folder(parent)
+    return section, None

@@ -3,32 +3,34 @@
   gwl audit model=tfn
   gwl audit model=custom model.target=my_net.py:MyNet train=true
   gwl audit ckpt_path=lightning_logs/version_0/checkpoints/last.ckpt
-Further keys: pairs=[FILE,…] or data=… to add your own pairs, and output=FOLDER.
+Further keys: pairs=[FILE,…] or data=… to add your own pairs.
 
   gwl audit calculator=sevennet reference=xtb layers=5 cutoff=5
   gwl audit calculator=package.module:Calculator +calculator.KEY=VALUE elements=H,C,O
   gwl audit results=labelled.extxyz energy_key=MACE_energy forces_key=MACE_forces
   gwl audit cards=first/audit.json,second/audit.json      side by side
+
+Each takes output=FOLDER for its files, and html=FILE for a page with 3D views.
 """
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from app.cli.arguments import add_overrides, model_command, output_folders
-from app.cli.audit_potential import audit_potentials, compare_cards
+from app.audit.folder import remove_earlier_audit
+from app.cli.arguments import add_overrides, configured, named_model
 from app.cli.console import show
-from app.config.options import (
-    refuse_training_keys,
-)
-from app.config.overrides import Settings, parse_overrides, quoted
+from app.config.composer import compose, resolved
+from app.config.overrides import Words, by_key, under, value
+from app.config.schema import Arguments, DataConfig, Recipe, Training
+from app.config.scoring import refuse_training_keys, refuse_what_a_score_ignores
+from app.errors import InputError, refuse_unused
+from app.report.result import Result, page_file
+from app.stored import new_version_folder, plain_data, writable_folder
+from app.subjects import resolve
 
-
-@dataclass
-class Options:
-    pairs: list[str] = field(default_factory=list)
-    train: bool = False
-    output: str | None = None
+Outcome = tuple[Result, Path | None, Path | None]  # with its folder, and the file for its page
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,48 +39,112 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    paths = [word for word in arguments.overrides if "=" not in word and Path(word).exists()]
-    cards = [f"cards=[{','.join(map(quoted, paths))}]"] if paths else []
-    overrides = parse_overrides(
-        [*(word for word in arguments.overrides if word not in paths), *cards]
-    )
-    if "cards" in overrides:
-        return compare_cards(overrides, arguments.json)
-    if overrides.keys() & {"calculator", "results"}:
-        return audit_potentials(overrides, arguments.json)
-    return _audit_network(overrides, arguments.json)
+    words = by_key(arguments.overrides)
+    if "cards" in words:
+        result, folder, page = configured(_cards, "audit_cards", words)
+    elif words.keys() & {"calculator", "results"}:
+        own = under(words, "calculator", "reference")
+        others = {key: word for key, word in words.items() if key not in own}
+        result, folder, page = configured(partial(_potentials, own), "audit_potential", others)
+    else:
+        result, folder, page = configured(partial(_network, words), "audit", words)
+    if page:
+        result.write_html(page)
+    code = show(result, arguments.json, *([f"Saved in {folder}"] if folder else []))
+    return 0 if "cards" in words else code
 
 
-def _audit_network(overrides: Settings, as_json: bool) -> int:
-    options, config, settings, build = model_command(Options, overrides, "The audit")
-    if not options.train:
-        refuse_training_keys(settings, "the audit trains only with train=true")
-
+def _network(
+    words: Words,
+    data: Arguments,
+    recipe: Arguments,
+    trainer: Arguments,
+    ckpt_path: str | None,
+    seed: int,
+    pairs: list[str] | None,
+    train: bool,
+    output: str | None,
+    html: str | None,
+    model: Arguments | None = None,
+) -> Outcome:
+    network, bound = named_model(model, ckpt_path)
+    training = Training(Recipe.read(recipe), trainer, seed)
+    refuse_what_a_score_ignores(training, words, "the audit")
+    if not train:
+        refuse_training_keys(words, "the audit trains only with train=true")
     import torch
 
-    from app.experiments.audit.api import user_pairs
-    from app.experiments.audit.card import report_card
-    from app.experiments.audit_folder import remove_earlier_audit
+    from app.audit.network.run import audit_network
     from app.families.building import make_pair
-    from app.report.audit_figure import card_figure
-    from app.report.audit_text import card_lines
-    from app.report.figures import save
-    from app.report.progress import status_line
-    from app.storage import write_json
+    from app.families.files import file_pairs
 
     torch.set_num_threads(1)  # the graphs are too small to share out
-    pairs = user_pairs(options.pairs)
-    if any(key.partition(".")[0] == "data" for key in settings):
-        pair = make_pair(config.data)
-        pairs[pair.name] = pair
-    _, claim = output_folders(options.output, config.training.logs / "audits")
-    subject = build()
-    with status_line() as announce:
-        card = report_card(subject, pairs, config.training if options.train else None, announce)
-    remove_earlier_audit(folder := claim())
-    write_json(folder / "audit.json", card)
-    save(card_figure(card), folder / "audit.png")
-    *body, summary = card_lines(card)
-    lines = [*body, f"Saved in {folder}", "", summary]
-    show(card, lines, as_json)
-    return int(bool(card.violations))
+    more_pairs, subject = file_pairs(pairs or []), resolve.network(network, bound, {}, seed)
+    if under(words, "data"):
+        subject.model.require_same_cutoff(config := DataConfig.read(data))
+        pair = make_pair(config)
+        more_pairs[pair.name] = pair
+    folder, page = _places(output, training.logs, html)
+    card = audit_network(subject, more_pairs, training if train else None)
+    card.save(folder := folder if output else new_version_folder(folder))
+    return card, folder, page
+
+
+def _potentials(
+    words: Words,
+    results: list[str] | None,
+    energy_key: str | None,
+    forces_key: str | None,
+    elements: list[str] | None,
+    layers: int | None,
+    cutoff: float | None,
+    output: str | None,
+    html: str | None,
+) -> Outcome:
+    """`words` are those of `calculator` and `reference`, which are names and sections at once."""
+    from app.audit.potential.run import audit_potential
+    from app.audit.run import as_reference
+    from app.audit.side_by_side import SideBySide
+
+    names = {key: value(word) for key, word in words.items() if "." not in key}
+    keys = {key: f"++{word.lstrip('+')}" for key, word in words.items() if "." in key}
+    sections, calculators = resolved(compose({}, keys)), names.get("calculator") or []
+    if len(calculators) != 1:
+        refuse_unused(under(keys, "calculator"), "it needs exactly one calculator")
+    if not results and (energy_key or forces_key):
+        raise InputError("energy_key and forces_key would have no effect without results=FILE.")
+    subjects: list[Any] = [
+        resolve.Calculator(one, sections.get("calculator", {})) for one in calculators
+    ]
+    subjects += [resolve.LabelledFile(path, energy_key, forces_key) for path in results or []]
+    if not subjects:
+        raise InputError("Name a calculator, or a file of results.")
+    reference = as_reference(names.get("reference"), **sections.get("reference", {}))
+    (folder, page), cards = _places(output, Path("lightning_logs"), html), []
+    for number, subject in enumerate(subjects):  # each is saved at once, as the next may fail
+        cards.append(audit_potential(subject, reference, elements, layers, cutoff))
+        if number == 0:
+            remove_earlier_audit(folder := folder if output else new_version_folder(folder))
+        cards[-1].save(folder if len(subjects) == 1 else folder / str(number))
+    if len(cards) == 1:
+        return cards[0], folder, page
+    together = SideBySide(list(map(plain_data, cards)))
+    together.save(folder)
+    return together, folder, page
+
+
+def _cards(cards: list[str], output: str | None, html: str | None) -> Outcome:
+    from app.audit.side_by_side import SideBySide, saved_card
+
+    together = SideBySide([saved_card(Path(path).expanduser()) for path in cards or []])
+    if output and not together.has_picture:
+        raise InputError("output would have no effect: only potentials get a joint picture.")
+    if output:
+        together.save(output)
+    return together, Path(output) if output else None, page_file(html) if html else None
+
+
+def _places(output: str | None, logs: Path, html: str | None) -> tuple[Path, Path | None]:
+    """Both are checked before the work begins. The page may lie in the new folder."""
+    folder = writable_folder(Path(output).expanduser() if output else logs / "audits")
+    return folder, page_file(html) if html else None

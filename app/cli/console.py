@@ -3,13 +3,18 @@
 import codecs
 import io
 import os
+import shutil
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any, TextIO
+from typing import TextIO
 
-from app.storage import to_json
+from app.report import progress
+from app.report.blocks import VIOLATION
+from app.report.result import Result
+from app.report.text import as_text
+from app.stored import to_json
 
 STAND_INS = {"─": "-", "≥": ">=", "→": "->", "…": "...", "±": "+-", "Å": "A"}
 
@@ -26,7 +31,7 @@ def prepare_console() -> None:
 
 @contextmanager
 def json_alone() -> Iterator[None]:
-    """Keep standard output for `print_json`. All else, from C or Fortran too, goes to stderr."""
+    """Keep standard output for `show`. All else, from C or Fortran too, goes to stderr."""
     stdout: TextIO = sys.stdout
     if sys.stdout is sys.__stdout__:
         # For good, since Fortran writes out its buffer only when the process ends.
@@ -41,15 +46,15 @@ def json_alone() -> Iterator[None]:
         _json_streams.pop()
 
 
-def print_json(result: Any) -> None:
-    print(to_json(result), file=_json_streams[-1], flush=True)
-
-
-def show(result: Any, lines: Sequence[str], as_json: bool) -> None:
+def show(result: Result, as_json: bool = False, *closing: str) -> int:
+    """Print a result and any `closing` lines. It returns the exit code, 1 for a violation."""
+    progress.finish()
     if as_json:
-        print_json(result)
+        print(to_json(result), file=_json_streams[-1], flush=True)
     else:
-        print("\n".join(lines))
+        width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else None
+        print(as_text(result.report(), width), *(["", *closing] if closing else []), sep="\n")
+    return int(any(finding.kind == VIOLATION for finding in result.findings))
 
 
 def give_up_on_stdout() -> None:

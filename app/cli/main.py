@@ -9,6 +9,8 @@ from importlib import import_module
 from app.cli.console import give_up_on_stdout, json_alone, prepare_console
 from app.errors import InputError, Interrupted
 from app.memory import collect_seldom, use_huge_pages
+from app.report import progress
+from app.version import __version__
 
 COMMANDS = {
     "train": "train one model on one pair, with the verdict beside accuracy",
@@ -34,6 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         epilog="\n".join(f"  {name:<9}{job}" for name, job in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.add_argument("--version", action="version", version=f"gwl-lab {__version__}")
     parser.add_argument("command", choices=COMMANDS, help="add --help for its arguments")
     name = parser.parse_args(arguments[:1] or ["--help"]).command
     command = import_module(f"app.cli.{name}")
@@ -45,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.add_arguments(parser)
     try:
         given = parser.parse_intermixed_args(arguments[1:])
-        with json_alone() if getattr(given, "json", False) else nullcontext():
+        with json_alone() if getattr(given, "json", False) else nullcontext(), progress.shown():
             code = command.main(given)
         sys.stdout.flush()
         return code

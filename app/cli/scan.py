@@ -38,14 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from app.experiments.scan import scan
-    from app.report.progress import progress_bar
-    from app.report.scan import scan_lines
+    from app.scan.run import scan
 
-    options = {
-        name: value for name, value in vars(arguments).items() if name not in ("files", "json")
-    }
-    with progress_bar() as bar:
-        result = scan(arguments.files, progress=bar, **options)
-    show(result, scan_lines(result), arguments.json)
-    return 0
+    options = dict(vars(arguments))
+    files, as_json = options.pop("files"), options.pop("json")
+    return show(scan(files, **options), as_json)

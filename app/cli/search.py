@@ -4,24 +4,20 @@
   gwl search model=custom model.target=my_net.py:MyNet seed=1 budget=120
   gwl search model=mace start=ethane.xyz cutoff=1.7     the moves that it cannot see
 
-budget is in seconds (60), and output=FOLDER takes the files.
+budget is in seconds (60), output=FOLDER takes the files, and html=FILE a page with 3D views.
 """
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
-from app.cli.arguments import add_overrides, model_command, output_folders
+from app.cli.arguments import add_overrides, configured, named_model
 from app.cli.console import show
-from app.config.options import refuse_training_keys, refuse_unused
-from app.config.overrides import parse_overrides
-
-
-@dataclass
-class Options:
-    start: str | None = None
-    cutoff: float | None = None
-    budget: float = 60
-    output: str | None = None
+from app.config.overrides import by_key
+from app.config.schema import Arguments, logs_folder
+from app.config.scoring import refuse_training_keys
+from app.report.result import page_file
+from app.stored import new_version_folder, writable_folder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,43 +26,45 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    options, config, settings, build = model_command(
-        Options, parse_overrides(arguments.overrides), "The search"
-    )
-    refuse_training_keys(settings, "the search trains nothing")
-    of_data = [key for key in settings if key.partition(".")[0] == "data"]
-    refuse_unused(of_data, "the search makes its own pairs, or begins at start=FILE")
+    words = by_key(arguments.overrides)
+    refuse_training_keys(words, "the search trains nothing")
+    return configured(partial(_search, arguments.json), "search", words)
 
+
+def _search(
+    as_json: bool,
+    ckpt_path: str | None,
+    seed: int,
+    start: str | None,
+    cutoff: float | None,
+    budget: float,
+    output: str | None,
+    html: str | None,
+    trainer: Arguments,
+    model: Arguments | None = None,
+) -> int:
+    network, bound = named_model(model, ckpt_path)
+    folder = writable_folder(
+        Path(output).expanduser() if output else logs_folder(trainer) / "searches"
+    )
+    page = html and page_file(html)
     import torch
 
-    from app.experiments.search.run import Request, require_room, run_search, write_search
-    from app.report.progress import progress_bar
-    from app.report.search import search_lines
+    from app.search.run import search
 
     torch.set_num_threads(1)  # the graphs are too small to share out
-    request = Request(options.start, options.cutoff, options.budget)
-    parent, claim = output_folders(options.output, config.training.logs / "searches")
-    require_room(parent, request)
-    subject, bar = build(), progress_bar(False)
-    task = bar.add_task("Starting", total=options.budget)
-
-    def advance(seconds: float, stage: str) -> None:
-        bar.start()  # only now, so that a refusal is one line
-        bar.update(task, completed=seconds, description=f"{stage}; seconds")
-
-    try:
-        result, pair = run_search(subject, request, advance)
-    finally:
-        if bar.live.is_started:
-            bar.stop()
-    folder = claim()
-    write_search(folder, result, pair)
-    lines = [*search_lines(result), f"Saved in {folder}"]
-    if pair is not None:
-        lines.append(
+    result = search(
+        network, start=start, cutoff=cutoff, seed=seed, budget=budget, output=output, bound=bound
+    )
+    if not output:
+        result.save(folder := new_version_folder(folder))
+    if page:
+        result.write_html(page)
+    closing = [f"Saved in {folder}"]
+    if result["found"]:
+        closing.append(
             f"To train on it, add data=file data.paths={folder / 'pair.json'} to gwl train."
         )
     elif (folder / "pair.json").exists():
-        lines.append("The pair files there are from an earlier search.")
-    show(result, lines, arguments.json)
-    return 0
+        closing.append("The pair files there are from an earlier search.")
+    return show(result, as_json, *closing)

@@ -4,7 +4,10 @@ gwl suite pairs --seed 1
 """
 
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from pathlib import Path
+
+from app.report import progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,11 +16,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from app.experiments.suite import write_suite
-    from app.report.progress import status_line
+    from app.families.suite.export import write_suite
 
-    with status_line() as announce:
-        counts = write_suite(arguments.folder.expanduser(), arguments.seed, announce)
+    counts: Counter[str] = Counter()
+    for one in write_suite(arguments.folder.expanduser(), arguments.seed):
+        counts[one.axis] += 1
+        progress.stage("Certifying pairs", done=counts.total())
+    progress.finish()
     axes = ", ".join(f"{count} {axis}" for axis, count in counts.items())
     print(f"Wrote {sum(counts.values())} certified pairs to {arguments.folder}: {axes}.")
     return 0

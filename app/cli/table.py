@@ -4,35 +4,28 @@
   gwl table depth seeds=3 model=tfn,mace   narrowed; also rows=, columns=, or a key that it varies
   gwl table depth model=custom model.target=my_net.py:MyNet
 
-Further keys: extras=true, output=FOLDER, jobs=N, launcher=slurm, submitit.KEY=VALUE.
+Further keys: extras=true, output=FOLDER, html=FILE, jobs=N, launcher=slurm, submitit.KEY=VALUE.
 """
 
 import signal
 from argparse import ArgumentParser, Namespace
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from app.cli.arguments import add_overrides
-from app.config.composer import Composer
-from app.config.options import option_keys, take_options
-from app.config.overrides import Setting, parse_overrides
+from app.cli.arguments import add_overrides, configured
+from app.cli.console import show
+from app.config.catalogue import catalogue
+from app.config.overrides import Words, by_key, under, value
+from app.config.schema import KEYS
 from app.errors import Interrupted
-from app.experiments.table.definition import ACCURACY, read_definition
-from app.experiments.table.destination import destination
-from app.experiments.table.grid import Selection, make_grid
-from app.experiments.table.launchers import Launcher
-from app.experiments.table.run import run_table
-from app.storage import writable_folder
-
-
-@dataclass
-class Options:
-    """Where a table runs and is written. None of these changes its results."""
-
-    output: str | None = None
-    jobs: int | None = None
-    launcher: str = "joblib"
+from app.report.result import page_file
+from app.stored import writable_folder
+from app.tables.definition import read_definition
+from app.tables.destination import destination
+from app.tables.grid import Selection, make_grid
+from app.tables.launchers import Launcher
+from app.tables.run import run_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,45 +34,58 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    options, changes = take_options(Options, parse_overrides(arguments.overrides))
-    for_submitit = {
-        key.removeprefix("submitit."): _as_typed(changes.pop(key))
-        for key in list(changes)
-        if key.startswith("submitit.")
+    words = by_key(arguments.overrides)
+    of_cells = under(words, "submitit", *KEYS, *filter(catalogue, words))
+    own = {key: word for key, word in words.items() if key not in of_cells}
+    return configured(partial(_table, arguments.name, words, of_cells), "table", own)
+
+
+def _table(
+    name: str,
+    words: Words,
+    of_cells: Words,
+    seeds: int | None,
+    rows: list[str] | None,
+    columns: list[str] | None,
+    extras: bool,
+    output: str | None,
+    html: str | None,
+    jobs: int | None,
+    launcher: str,
+) -> int:
+    options = {
+        key.removeprefix("submitit."): _as_typed(of_cells.pop(key))
+        for key in under(words, "submitit")
     }
-    launcher = Launcher(options.launcher, options.jobs, for_submitit)
-    selection, overrides = take_options(Selection, changes)
-    composer = Composer(other_keys=option_keys(Selection) + option_keys(Options))
-    grid = make_grid(read_definition(arguments.name), selection, overrides, composer)
+    workers = Launcher(launcher, jobs, options)
+    grid = make_grid(read_definition(name), Selection(seeds, rows, columns, extras), of_cells)
     default = grid.cells[0].config.training.logs / "tables" / grid.definition.name
-    folder = Path(options.output or default).expanduser()
+    folder = writable_folder(Path(output or default).expanduser())
+    page = html and page_file(html)
     usual_handler = signal.signal(signal.SIGTERM, _stop)
     try:
-        table = run_table(grid, launcher, folder)
+        table = run_table(grid, workers, folder)
     finally:
         signal.signal(signal.SIGTERM, usual_handler)
-
-    from app.report.leaderboard import lay_out_leaderboard
-    from app.report.table_files import write_table_files
-    from app.report.table_layout import lay_out
-    from app.report.table_text import terminal
-
-    typed = [f"{setting.prefix}{key}={setting.typed}" for key, setting in changes.items()]
-    folder = writable_folder(destination(table, folder, typed, is_chosen=bool(options.output)))
-    layout = lay_out(table) if table.measure == ACCURACY else lay_out_leaderboard(table)
-    write_table_files(table, layout, folder)
-    print(f"{terminal(layout)}\nSaved in {folder}")
-    if table.beats_a_bound:
-        return 1
-    return 2 if any(cell.error for cell in table.cells) else 0
+    places = under(words, "output", "html", "jobs", "launcher", "submitit")  # they change no result
+    changes = [word for key, word in words.items() if key not in places]
+    table.save(folder := destination(table, folder, changes, is_chosen=bool(output)))
+    if page:
+        table.write_html(page)
+    kept = (
+        [f"Kept {table.kept} of {len(table.cells)} cells from an earlier run."]
+        if table.kept
+        else []
+    )
+    code = show(table, False, *kept, f"Saved in {folder}")
+    return code or (2 if any(cell.error for cell in table.cells) else 0)
 
 
-def _as_typed(setting: Setting) -> Any:
+def _as_typed(word: str) -> Any:
     """To SLURM, the account 007 is no number, and the partitions a,b are no list."""
-    value = setting.value
-    if setting.is_sweep or (type(value) in (int, float) and str(value) != setting.typed):
-        return setting.typed
-    return value
+    typed, read = word.partition("=")[2], value(word)
+    is_list = isinstance(read, list) and not typed.startswith("[")
+    return typed if is_list or (type(read) in (int, float) and str(read) != typed) else read
 
 
 def _stop(number: int, _: Any) -> None:

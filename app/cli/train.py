@@ -8,14 +8,18 @@ gwl train -m model=tfn,mace seed=0,1
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
 from app.cli.arguments import add_overrides
-from app.config.composer import Composer, resolved
-from app.config.overrides import Settings, combinations, parse_overrides
-from app.config.schema import RunConfig
-from app.errors import InputError, located
+from app.cli.console import show
+from app.config.catalogue import catalogue
+from app.config.composer import as_run, compose, resolved
+from app.config.overrides import Words, by_key, choices, combinations, value
+from app.config.upgrade import upgraded
+from app.errors import InputError, located, require_choice
+from app.report.text import as_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,94 +30,72 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--resolve", action="store_true", help="with --cfg: resolve interpolations")
     add("-p", "--package", metavar="KEY", help="with --cfg: print this section alone")
     add("-cn", "--config-name", metavar="NAME", help="the primary config (default: train)")
-    add(
-        "-cd",
-        "--config-dir",
-        "-cp",
-        "--config-path",
-        type=Path,
-        metavar="FOLDER",
-        help="look here before ./conf",
-    )
+    add("-cd", "--config-dir", type=Path, metavar="FOLDER", help="look here before ./conf")
 
 
 def main(arguments: Namespace) -> int:
-    settings = parse_overrides(arguments.overrides)
-    jobs = list(combinations(settings)) if arguments.multirun else [settings]
+    words = by_key(arguments.overrides)
+    jobs = list(combinations(words)) if arguments.multirun else [words]
     if arguments.cfg:
         print("---\n".join(_as_yaml(arguments, job) for job in jobs), end="")
         return 0
     if arguments.resolve or arguments.package:
         raise InputError("--resolve and --package need --cfg job.")
     if arguments.multirun:
-        return _sweep(arguments, settings, jobs)
+        return _sweep(arguments, words, jobs)
+    config = as_run(_composed(arguments, words))
+    from app.training.run import run  # Lightning is slow to import
 
-    from app.oracle.bound import BEATS
-    from app.report.run import closing_lines
-    from app.training.run import run
-
-    finished = run(_run_config(arguments, settings), _note)
-    if finished is None:
-        return 0
-    print("\n".join(closing_lines(*finished)))
-    return int(finished[0].outcome == BEATS)
+    finished = run(config)
+    return 0 if finished is None else show(finished[0], False, f"Saved in  {finished[1]}")
 
 
-def _sweep(arguments: Namespace, settings: Settings, jobs: list[Settings]) -> int:
-    from app.oracle.bound import BEATS
-    from app.report.run import Job, closing_lines, sweep_lines
+def _sweep(arguments: Namespace, words: Words, jobs: list[Words]) -> int:
     from app.training.run import run
     from app.training.sweep import as_its_own_command
+    from app.training.tasks.pair.result import sweep_report
 
-    varied = [key for key, setting in settings.items() if setting.is_sweep]
-    labels = [" ".join(f"{key}={job[key].typed}" for key in varied) or "as given" for job in jobs]
-    configs = []
-    for label, job in zip(labels, jobs, strict=True):  # a mistake shows before the first run
+    varied = [key for key, word in words.items() if choices(word)[1:]]
+    runs, finished, errors, code = [], {}, {}, 0
+    for job in jobs:  # a mistake shows before the first run
+        label = " ".join(f"{key}={value(job[key])}" for key in varied) or "as given"
         with located(label):
-            configs.append(_run_config(arguments, job))
-    done: list[Job] = []
-    for label, job, config in zip(labels, jobs, configs, strict=True):
+            runs.append((label, job, as_run(_composed(arguments, job))))
+    for label, job, config in runs:
         try:
             with as_its_own_command(_command(arguments, job)):
-                finished = run(config, _note)
+                done = run(config)
         except InputError as error:  # the other runs go on
-            done.append(Job(label, error=str(error)))
+            errors[label] = str(error)
             continue
-        if finished is not None:
-            print("\n".join([label, *closing_lines(*finished), ""]), flush=True)
-            done.append(Job(label, *finished))
-    if done:
-        print("\n".join(sweep_lines(done)))
-    if any(job.result and job.result.outcome == BEATS for job in done):
-        return 1
-    return 2 if any(job.error for job in done) else 0
+        if done is not None:
+            print(label)
+            finished[label] = done
+            code |= show(done[0], False, f"Saved in  {done[1]}", "")
+    if finished or errors:
+        print(as_text(sweep_report(finished, errors)))
+    return code or (2 if errors else 0)
 
 
-def _composer(arguments: Namespace) -> Composer:
-    folder = arguments.config_dir
-    if folder is not None and not folder.is_dir():
-        raise InputError(f"There is no config folder {folder}.")
-    return Composer(arguments.config_name or "train", [folder] if folder else [])
+def _composed(arguments: Namespace, words: Words) -> DictConfig:
+    folders = [arguments.config_dir] if arguments.config_dir else []
+    if folders and not folders[0].is_dir():
+        raise InputError(f"There is no config folder {folders[0]}.")
+    if "ckpt_path" in words and value(words["ckpt_path"]) and not arguments.config_name:
+        from app.training.resuming import resumed_config
+
+        return resumed_config(words, folders)
+    name = (arguments.config_name or "train").removesuffix(".yaml")
+    *inside, stem = name.split("/")
+    require_choice("config name", stem, files := catalogue("/".join(inside), folders))
+    if b"defaults" in files[stem].read_bytes():
+        return compose(name, words, folders)
+    saved: Any = OmegaConf.to_container(compose(name, {}, folders))  # a run's own config.yaml
+    return compose(upgraded(saved), words, folders)
 
 
-def _resumes_saved_config(arguments: Namespace, settings: Settings) -> bool:
-    names_a_checkpoint = "ckpt_path" in settings and settings["ckpt_path"].value is not None
-    return names_a_checkpoint and arguments.config_name is None
-
-
-def _run_config(arguments: Namespace, settings: Settings) -> RunConfig:
-    if not _resumes_saved_config(arguments, settings):
-        return _composer(arguments).run_config(settings)
-    from app.training.resuming import resumed_config
-
-    return resumed_config(_composer(arguments), settings)
-
-
-def _as_yaml(arguments: Namespace, settings: Settings) -> str:
-    if _resumes_saved_config(arguments, settings):
-        config = OmegaConf.create(_run_config(arguments, settings).composed)
-    else:
-        config = _composer(arguments).compose(settings)
+def _as_yaml(arguments: Namespace, words: Words) -> str:
+    config = _composed(arguments, words)
     if arguments.resolve:
         config = OmegaConf.create(resolved(config))
     if arguments.package:
@@ -123,13 +105,9 @@ def _as_yaml(arguments: Namespace, settings: Settings) -> str:
     return OmegaConf.to_yaml(config)
 
 
-def _command(arguments: Namespace, job: Settings) -> list[str]:
+def _command(arguments: Namespace, job: Words) -> list[str]:
     """The command line that runs this job alone."""
     program = sys.argv[:2] if sys.argv[1:2] == ["train"] else sys.argv[:1]
     flags = {"--config-name": arguments.config_name, "--config-dir": arguments.config_dir}
     given = [f"{flag}={value}" for flag, value in flags.items() if value]
-    return [*program, *given, *map(str, job.values())]
-
-
-def _note(text: str) -> None:
-    print(f"Note: {text}", file=sys.stderr)
+    return [*program, *given, *job.values()]

@@ -1,151 +1,115 @@
-"""One `key=value` in Hydra's grammar. Paths and labels stay as typed, and `a,b` may be a list."""
+"""The words of a command line, such as `model.width=8`, on their way to Hydra.
 
+`rewritten` holds the few ways in which we differ from Hydra's own grammar.
+"""
+
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
-from typing import Any, Self
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Override, Quote, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from app.config.catalogue import catalogue
 from app.errors import InputError
 
 # By a key's last part. Hydra would read the folder 2024_10 as the number 202410.
-TEXTS = {"output", "ckpt_path", "default_root_dir", "save_dir", "dirpath", "filename"}
-TEXTS |= {"name", "target", "_target_"}
-TEXT_LISTS = {"data.paths", "pairs", "rows", "columns"}
-TEXT_LISTS |= {"calculator", "results", "cards", "elements"}
+TEXTS = {"output", "html", "ckpt_path", "default_root_dir", "save_dir", "dirpath", "filename"}
+TEXTS |= {"name", "target", "_target_", "start", "reference", "energy_key", "forces_key"}
+TEXT_LISTS = {"data.paths", "pairs", "rows", "columns", "calculator", "results", "cards"}
+TEXT_LISTS |= {"elements"}
 LISTS = {*TEXT_LISTS, "data.frames"}
 
+Words = dict[str, str]  # by key, each as it was typed
 
-@dataclass(frozen=True)
-class Setting:
-    """An override, parsed.
 
-    >>> Setting.parse("+model.width=8,16").values
-    [8, 16]
-    >>> Setting.parse("output=2024_10").value
-    '2024_10'
-    """
-
-    prefix: str  # Hydra's +, ++ or ~
-    key: str
-    choices: tuple[str, ...]  # the value in Hydra's grammar; several for `a,b`, none for `~key`
-    typed: str  # the value as the user wrote it
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        head, equals, typed = text.partition("=")
+def by_key(*layers: Iterable[str]) -> Words:
+    """The last word for a key counts. If an earlier one has added the key, so does the last."""
+    words: Words = {}
+    for word in (word for layer in layers for word in layer):
+        head, equals, _ = word.partition("=")
         key = head.lstrip("+~")
-        prefix = head.removesuffix(key)
-        if not (equals or prefix == "~") or key.startswith("-") or not _parsed(f"{head}=0"):
-            raise InputError(f"Expected key=value, such as model=mace, not {text!r}.")
-        setting = cls(prefix, key, _choices(key, typed) if equals else (), typed)
-        return setting.joined() if key in LISTS else setting
-
-    def __str__(self) -> str:
-        return self.prefix + "=".join([self.key, *self.joined().choices])
-
-    @property
-    def value(self) -> Any:
-        return _value(self.joined().choices[0]) if self.choices else None
-
-    @property
-    def values(self) -> list[Any]:
-        """The items of `a,b` or `[a,b]`, or the one value."""
-        return self.value if isinstance(self.value, list) else [self.value]
-
-    @property
-    def is_sweep(self) -> bool:
-        return len(self.choices) > 1
-
-    def joined(self) -> Self:
-        """`a,b` as one value: a list, or a text with a comma in it."""
-        if not self.is_sweep:
-            return self
-        whole = quoted(self.typed) if _is_text(self.key) else f"[{','.join(self.choices)}]"
-        return replace(self, choices=(whole,))
-
-    def split(self) -> list[Self]:
-        """`a,b` as one setting for each."""
-        if not self.is_sweep:
-            return [self]
-        return [replace(self, choices=(one,), typed=str(_value(one))) for one in self.choices]
+        if not (equals or word.startswith("~")) or key.startswith("-") or not _parsed(f"{head}=0"):
+            raise InputError(f"Expected key=value, such as model=mace, not {word!r}.")
+        words[key] = f"+{word}" if head == key and words.get(key, "").startswith("+") else word
+    return words
 
 
-Settings = dict[str, Setting]
+def under(words: Words, *sections: str) -> Words:
+    """The words that set one of these sections, or a key inside one."""
+    return {key: word for key, word in words.items() if key.partition(".")[0] in sections}
 
 
-def parse_overrides(overrides: Iterable[str]) -> Settings:
-    """By key. As in Hydra, the last of two settings of one key counts."""
-    return merged(*({setting.key: setting} for setting in map(Setting.parse, overrides)))
+def rewritten(word: str) -> str:
+    """A word for one run, in Hydra's grammar: text stays as typed, and `a,b` is a list.
+
+    >>> rewritten("output=2024_10"), rewritten("data.frames=0,2")
+    ("output='2024_10'", 'data.frames=[0,2]')
+    """
+    head, equals, typed = word.partition("=")
+    key, override = head.lstrip("+~"), _parsed(word)
+    if not equals or typed == "null":
+        return word
+    if key in TEXT_LISTS:
+        return f"{head}=[{','.join(map(_as_text, _items(typed)))}]"
+    if override is None and typed.startswith(("[", "{")) and not _is_text(key):
+        raise InputError(f"Cannot read {word!r}. Write a list as [a,b], and quote unusual items.")
+    if override is None or _is_text(key):
+        return f"{head}={_as_text(typed)}"
+    return f"{head}=[{','.join(_swept(override))}]" if override.is_sweep_override() else word
 
 
-def merged(*layers: Settings) -> Settings:
-    """Later layers win. A key that an earlier one has added needs no second plus."""
-    settings: Settings = {}
-    for layer in layers:
-        for key, setting in layer.items():
-            was_added = key in settings and "+" in settings[key].prefix and not setting.prefix
-            settings[key] = replace(setting, prefix=settings[key].prefix) if was_added else setting
-    return settings
+def value(word: str) -> Any:
+    return OverridesParser.create().parse_override(rewritten(word)).value()
 
 
-def combinations(settings: Settings) -> Iterator[Settings]:
+def choices(word: str) -> list[str]:
+    """One word for each value of `key=a,b`.
+
+    >>> choices("+model.width=8,16")
+    ['+model.width=8', '+model.width=16']
+    """
+    head, _, typed = word.partition("=")
+    key, override = head.lstrip("+~"), _parsed(word)
+    if key in LISTS or override is None or not override.is_sweep_override():
+        return [word]
+    return [f"{head}={one}" for one in (_items(typed) if _is_text(key) else _swept(override))]
+
+
+def combinations(words: Words) -> Iterator[Words]:
     """The jobs of a sweep, in Hydra's order: the last key varies fastest."""
-    for chosen in product(*(setting.split() for setting in settings.values())):
-        yield dict(zip(settings, chosen, strict=True))
-
-
-def quoted(text: str) -> str:
-    return QuotedString(text, Quote.single).with_quotes()
+    for chosen in product(*map(choices, words.values())):
+        yield dict(zip(words, chosen, strict=True))
 
 
 def _is_text(key: str) -> bool:
-    return key.rpartition(".")[2] in TEXTS or key in ("start", "energy_key", "forces_key")
+    return key.rpartition(".")[2] in TEXTS
 
 
-def _choices(key: str, typed: str) -> tuple[str, ...]:
-    override = _parsed(f"{key}={typed}")
-    if override is None and typed.startswith(("[", "{")) and key not in ("rows", "columns"):
-        raise InputError(
-            f"Cannot read '{key}={typed}'. Write a list as [a,b], and quote items with unusual "
-            f"characters: \"{key}=['a (1).xyz','b.xyz']\"."
-        )
-    if override is None:  # a path or a label with characters that the grammar lacks
-        return _split(typed) if key in TEXT_LISTS else (quoted(typed),)
-    if isinstance(pattern := override.value(), Glob):
-        return tuple(pattern.filter(list(catalogue(key)))) or (quoted(typed),)
-    if override.is_interval_sweep():
-        raise InputError(f"{key}={typed} has no end of values. List them, as in {key}=1,2,3.")
-    choices = tuple(override.sweep_string_iterator()) if override.is_sweep_override() else (typed,)
-    if key in TEXT_LISTS or _is_text(key):
-        values = [_value(choice) for choice in choices]
-        items = values[0] if isinstance(values[0], list) else values
-        if typed != "null" and not all(isinstance(item, str) for item in items):
-            return _split(typed) if key in TEXT_LISTS else _split(f"[{typed}]")
-    return choices
+def _as_text(typed: str) -> str:
+    override = _parsed(f"key={typed}")
+    is_text = override and not override.is_sweep_override() and isinstance(override.value(), str)
+    return typed if is_text else QuotedString(typed, Quote.single).with_quotes()
 
 
-def _split(typed: str) -> tuple[str, ...]:
+def _items(typed: str) -> list[str]:
     inside = typed[1:-1] if typed.startswith("[") and typed.endswith("]") else typed
-    items = (item.strip() for item in inside.split(","))
-    return tuple(item if item.startswith(("'", '"')) else quoted(item) for item in items)
+    return [item.strip() for item in re.findall(r"""\s*'[^']*'|\s*"[^"]*"|[^,]+""", inside)]
+
+
+def _swept(override: Override) -> list[str]:
+    if not (override.is_range_sweep() or override.is_choice_sweep()) or "glob(" in str(
+        override.input_line
+    ):
+        raise InputError(f"List the values of {override.input_line}, as in 1,2,3.")
+    return list(override.sweep_string_iterator())
 
 
 @cache
-def _parsed(text: str) -> Override | None:
+def _parsed(word: str) -> Override | None:
     try:
-        return OverridesParser.create().parse_override(text)
+        return OverridesParser.create().parse_override(word)
     except HydraException:
         return None
-
-
-def _value(choice: str) -> Any:
-    override = _parsed(f"key={choice}")
-    if override is None:
-        raise InputError(f"Cannot read the value {choice}.")
-    return override.value()

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -11,8 +11,9 @@ from typing import Any, Self
 
 from omegaconf import OmegaConf
 
+from app.config.arguments import checked_arguments
 from app.config.catalogue import BUILT_IN
-from app.config.targets import absolute_target, as_boolean, default_arguments
+from app.config.targets import absolute_target, default_arguments
 from app.errors import InputError, require_choice, require_integer, require_positive
 
 # Keyword arguments for code that is not ours: a user's constructor, the Trainer, a logger.
@@ -58,6 +59,14 @@ class ModelConfig:
         """With the constructor's defaults, and as text where a value is no plain data."""
         return _plain(default_arguments(self.target) | self.arguments)
 
+    def require_same_cutoff(self, data: "DataConfig") -> None:
+        given, own = data.arguments.get("cutoff"), self.bound.get("cutoff")
+        if None not in (given, own) and given != own:
+            raise InputError(
+                f"data.cutoff={given} would have no effect: the model builds its own graph, at "
+                f"model.bound.cutoff={own}."
+            )
+
     def changed(self, **arguments: Any) -> Self:
         return replace(self, arguments=self.arguments | arguments)
 
@@ -66,11 +75,12 @@ class ModelConfig:
 class DataConfig:
     target: str
     arguments: Arguments
+    task: str = "pair"
 
     @classmethod
     def read(cls, section: Arguments) -> Self:
-        arguments = {key: value for key, value in section.items() if key != "family"}
-        return cls(take_target("data", arguments), arguments)
+        arguments = {key: value for key, value in section.items() if key not in ("family", "task")}
+        return cls(take_target("data", arguments), arguments, section.get("task", "pair"))
 
 
 @dataclass(frozen=True)
@@ -88,10 +98,7 @@ class Recipe:
     @classmethod
     def read(cls, section: Arguments) -> Self:
         values = {key: value for key, value in section.items() if key != "name"}
-        for key in values:
-            require_choice("key", f"recipe.{key}", [f"recipe.{f.name}" for f in fields(cls)])
-        standardise = as_boolean("recipe.standardise", values.pop("standardise", True))
-        return cls(**values, standardise=standardise)
+        return cls(**checked_arguments(cls, values, "recipe."))
 
 
 @dataclass(frozen=True)
@@ -125,8 +132,7 @@ class Training:
 
     @property
     def logs(self) -> Path:
-        root = Path(str(self.trainer.get("default_root_dir") or ".")).expanduser()
-        return root / "lightning_logs"
+        return logs_folder(self.trainer)
 
 
 @dataclass(frozen=True)
@@ -140,28 +146,20 @@ class RunConfig:
     composed: Arguments  # all of the above as plain values, which a run saves
 
     def __post_init__(self) -> None:
-        given, own = self.data.arguments.get("cutoff"), self.model.bound.get("cutoff")
-        if None not in (given, own) and given != own:
-            raise InputError(
-                f"data.cutoff={given} would have no effect: the model builds its own graph, at "
-                f"model.bound.cutoff={own}."
-            )
+        self.model.require_same_cutoff(self.data)
 
     @classmethod
     def read(cls, composed: Arguments) -> Self:
         """Paths become absolute, so that a saved config means the same from any folder."""
-        composed = {"logger": TENSORBOARD, **composed}
         model, data, recipe, trainer, logger = (
             _section(key, composed.get(key)) for key in KEYS[:5]
         )
         for section in (model, data):
-            for key in section.keys() & {"target", "_target_"}:
-                section[key] = absolute_target(section[key])
+            if "target" in section:
+                section["target"] = absolute_target(section["target"])
         if (paths := data.get("paths")) is not None:
             listed = paths if isinstance(paths, list) else [paths]
             data["paths"] = [str(Path(str(path)).expanduser().resolve()) for path in listed]
-        if str(trainer.get("_target_")).endswith(".Trainer"):
-            del trainer["_target_"]
         checkpoint = composed.get("ckpt_path")
         return cls(
             ModelConfig.read(model),
@@ -172,6 +170,10 @@ class RunConfig:
             None if checkpoint is None else Path(str(checkpoint)).expanduser(),
             composed | {"model": model, "data": data},
         )
+
+
+def logs_folder(trainer: Arguments) -> Path:
+    return Path(str(trainer.get("default_root_dir") or ".")).expanduser() / "lightning_logs"
 
 
 def flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -203,10 +205,9 @@ def _section(key: str, value: Any) -> Arguments:
 
 
 def take_target(group: str, section: Arguments) -> Any:
-    targets = [section.pop(key) for key in ("target", "_target_") if key in section]
-    if len(targets) != 1:
-        raise InputError(f"The {group} config needs one target, such as my_file.py:Name.")
-    return targets[0]
+    if "target" not in section:
+        raise InputError(f"The {group} config needs a key `target`, such as my_file.py:Name.")
+    return section.pop("target")
 
 
 @cache

@@ -1,9 +1,8 @@
-"""Finding a config's target, a model's class or a family's function, and checking its arguments."""
+"""Finding a config's target, such as a model's class or a family's function."""
 
 import inspect
 import re
 import sys
-from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
 from importlib.machinery import PathFinder
@@ -12,12 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from omegaconf import BooleanNode, ValidationError
-
 from app.config.blame import blaming
-from app.errors import InputError, require_choice
-
-SCALARS = {"bool": bool, "int": int, "float": float, "str": str}
+from app.errors import InputError
 
 
 def absolute_target(target: Any) -> Any:
@@ -44,25 +39,6 @@ def load_target(target: Any, key: str = "model.target") -> Any:
     return getattr(module, name)
 
 
-def checked_arguments(
-    function: Callable, arguments: Mapping[str, Any], group: str
-) -> dict[str, Any]:
-    """Hold a config's values to the signature: Python would take `no`, or a list, for true.
-
-    >>> checked_arguments(lambda vectors=True: None, {"vectors": "no"}, "model")
-    {'vectors': False}
-    """
-    parameters = inspect.signature(function).parameters
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    checked = dict(arguments)
-    for name, value in arguments.items():
-        if name in parameters:
-            checked[name] = _fitted(f"{group}.{name}", value, _scalar_type(parameters[name]))
-        elif not takes_any and name != "num_layers":  # for which the interface is explained
-            require_choice("key", f"{group}.{name}", [f"{group}.{known}" for known in parameters])
-    return checked
-
-
 def default_arguments(target: Any) -> dict[str, Any]:
     """What a target takes where its config is silent.
 
@@ -71,13 +47,6 @@ def default_arguments(target: Any) -> dict[str, Any]:
     """
     parameters = inspect.signature(load_target(target)).parameters.values()
     return {one.name: one.default for one in parameters if one.default is not one.empty}
-
-
-def as_boolean(key: str, value: Any) -> bool:
-    try:
-        return bool(BooleanNode(False, is_optional=False).validate_and_convert(value))
-    except ValidationError as error:
-        raise InputError(f"{key} must be true or false, not {value!r}.") from error
 
 
 def source_files(target: Any) -> list[Path]:
@@ -100,27 +69,6 @@ def source_files(target: Any) -> list[Path]:
 def _home_and_name(target: Any) -> tuple[str, str]:
     home, _, name = str(target).rpartition(":" if ":" in str(target) else ".")
     return home, name
-
-
-def _scalar_type(parameter: inspect.Parameter) -> type | None:
-    if parameter.annotation is parameter.empty:
-        return bool if isinstance(parameter.default, bool) else None
-    names = set(re.findall(r"\w+", inspect.formatannotation(parameter.annotation)))
-    return SCALARS.get("".join(names - {"Optional", "None"}))
-
-
-def _fitted(key: str, value: Any, expected: type | None) -> Any:
-    if expected is None or value is None:
-        return value
-    if isinstance(value, list | dict):
-        raise InputError(f"{key} takes one value, not {value}. To try each, use train -m or table.")
-    if expected is bool:
-        return as_boolean(key, value)
-    if expected is str and isinstance(value, int | float):
-        raise InputError(f"{key} takes text, not {value!r}. Quote it: \"{key}='…'\".")
-    if expected is not str and isinstance(value, str | bool):
-        raise InputError(f"{key} takes a number, not {value!r}.")
-    return value
 
 
 def _load_module(home: str) -> ModuleType:

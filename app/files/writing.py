@@ -13,7 +13,7 @@ from app.files.formats.pair_json import as_entry
 from app.files.frame import Frame
 from app.files.source import OPENERS, Source
 from app.geometry.graph import Array, Graph, Pair
-from app.storage import FORMAT_VERSION, Json, replacing, require_writable, write_json
+from app.stored import FORMAT_VERSION, Json, replacing, require_writable, write_json
 
 VACUUM = 20.0  # Å
 COLUMN_TYPES = {"f": "R", "i": "I", "u": "I", "b": "L"}  # by NumPy's kind; the rest is text

@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
-from scipy.spatial.distance import cdist
+from vesin import NeighborList
 
 from app.errors import InputError
-from app.geometry.graph import Array, Graph, Pair, lengths
-from app.geometry.lattice import cells_within, images, reduced, wrapped
+from app.geometry.graph import Array, Graph, Pair
+from app.geometry.lattice import cells_within, reduced, wrapped
 from app.geometry.motion import scaled
 
 DEFAULT_CUTOFF = 5.0  # Å
 CLOSEST = 0.7  # Å; about the bond of H₂
 MAX_EDGES = 12_000_000  # directed, in one graph
-FEW_PAIRS = 100_000  # up to which all distances are cheaper than a tree
 CLEARANCE = 1e-3  # Å between a made-up distance and a cutoff
 MAX_STRETCH = 20  # tolerances by which the cutoff may move to reach a gap
 
@@ -121,34 +120,28 @@ def at_cutoff(pair: Pair, cutoff: float) -> Pair:
 
 def _connect_periodic(graph: Graph, cutoff: float) -> Graph:
     lattice = reduced(graph.lattice)
-    pos = wrapped(graph.pos, lattice)
+    pos, size, directions = wrapped(graph.pos, lattice), len(graph), len(lattice)
     extent = cells_within(lattice, cutoff)
-    if np.prod(2.0 * extent + 1) * len(pos) > MAX_EDGES:
-        raise TooManyEdges(cutoff)
-    shifts = images(extent) @ lattice
-    copies = (shifts[:, None] + pos).reshape(-1, 3)
-    centre = pos.sum(axis=0) / len(pos)
-    in_reach = np.flatnonzero(
-        lengths(copies - centre) <= lengths(pos - centre).max() + cutoff + 1e-6
-    )
-    start, copy = _close_pairs(pos, copies[in_reach], cutoff)
-    image, end = np.divmod(in_reach[copy], len(pos))
-    real = np.flatnonzero((start != end) | (image != len(shifts) // 2))
-    edge_index, shift = np.stack([start[real], end[real]]), shifts[image[real]]
+    box, points = lattice, pos
+    if directions < 3:  # vesin wants a whole box, so the open directions get one that holds all
+        across = np.linalg.svd(lattice)[2][directions:]
+        heights = pos @ across.T
+        box = np.vstack([lattice, across * (np.ptp(heights, axis=0) + cutoff)[:, None]])
+        points = pos - heights.min(axis=0) @ across
+    if np.prod(2.0 * extent + 1) * size**2 > MAX_EDGES:
+        _refuse_too_many_edges(cKDTree(pos), pos, cutoff)
+        if size**2 * 4 / 3 * np.pi * cutoff**3 > MAX_EDGES * abs(np.linalg.det(box)):
+            raise TooManyEdges(cutoff)
+    finder = NeighborList(cutoff=cutoff * (1 + 1e-12), full_list=True, n_threads=1)
+    start, end, steps = finder.compute(points, box, np.arange(3) < directions, "ijS", copy=False)
+    steps = steps[:, :directions]
+    # Sorted by start, image and end, so that no version of vesin changes a pair's fingerprint.
+    image = (steps + extent + 1) @ np.cumprod([1, *(2 * extent[:0:-1] + 3)])[::-1]
+    order = np.argsort((start * np.prod(2 * extent + 3) + image) * size + end)
+    edge_index, shift = np.stack([start[order], end[order]]), steps[order] @ lattice
     return replace(
         graph, pos=pos, lattice=lattice, edge_index=edge_index, shift=shift, cutoff=cutoff
     )
-
-
-def _close_pairs(pos: Array, others: Array, cutoff: float) -> tuple[Array, ...]:
-    """In order of the first of each pair."""
-    if len(pos) * len(others) < FEW_PAIRS:
-        return np.nonzero(cdist(pos, others) <= cutoff)
-    tree = cKDTree(others, balanced_tree=False, compact_nodes=False)
-    _refuse_too_many_edges(tree, pos, cutoff)
-    found = cKDTree(pos).sparse_distance_matrix(tree, cutoff, output_type="ndarray")
-    order = np.argsort(found["i"], kind="stable")
-    return found["i"][order], found["j"][order]
 
 
 def _refuse_too_many_edges(tree: cKDTree, pos: Array, cutoff: float) -> None:

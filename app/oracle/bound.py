@@ -69,12 +69,8 @@ def ruling(pair: Pair, bound: Bound) -> Ruling:
 
 
 def verdicts_for(pair: Pair, bound: Bound) -> Verdicts:
-    return judge(
-        bound.as_seen(pair),
-        bound.group,
-        max(bound.hops, 1),
-        [bound.test] * TESTS[bound.test].on_request,
-    )
+    further = [] if TESTS[bound.test].by_default else [bound.test]
+    return judge(bound.as_seen(pair), bound.group, max(bound.hops, 1), further)
 
 
 def ruling_from(verdicts: Verdicts, pair: Pair, bound: Bound) -> Ruling:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from app.oracle.refinements.igwl_k import igwl_k
 from app.oracle.refinements.nwl import nwl
 from app.oracle.refinements.wl import wl
 
-# From the graphs, and what weaker tests have told apart already, to the test's own course.
+# From the graphs, and what weaker tests have told apart already, to the test's own colour history.
 Refinement = Callable[[JointGraph, Steps], Steps]
 
 
@@ -33,13 +34,16 @@ class Test:
     cost: int  # its place in the order of running
     implies: tuple[str, ...] = ()  # the next weaker tests; one that always runs is never later
     starts_as: str | None = None  # the test that it equals up to iteration 1
-    takes_vectors: bool = True  # it is defined on graphs with node vectors
-    sees_positions: bool = True
-    on_request: bool = False  # it is costly, does not work hop by hop, and takes no crystals
+    by_default: bool = True  # it runs without being asked for
+    local: bool = True  # each iteration looks one hop further
+    periodic: bool = True  # it is defined on crystals
+    vectors: bool = True  # it is defined on graphs with node vectors
+    needs_positions: bool = True
+    sight: int | None = 2  # hops over which it knows distances; None if those grow with the depth
+    head_start: int = 0  # iterations that a network has done before its first layer
 
-    @property
-    def needs_positions(self) -> bool:
-        return self.sees_positions and not self.on_request
+    def hops_for(self, layers: int) -> int:
+        return layers + self.head_start
 
 
 def by_nodes(iterations: Callable[[JointGraph], Iterator[Array]]) -> Refinement:
@@ -57,29 +61,28 @@ def by_nodes(iterations: Callable[[JointGraph], Iterator[Array]]) -> Refinement:
     return refinement
 
 
+def _on_tuples(key: str, name: str, sees: str, refinement: Refinement, **traits: Any) -> Test:
+    """Such a test is costly, and needs a finite graph."""
+    flags: dict[str, Any] = dict.fromkeys(
+        ["by_default", "local", "periodic", "needs_positions"], False
+    )
+    return Test(key, name, sees, refinement, 7, **flags | traits)
+
+
 def _fwl(k: int, sees: str, implies: tuple[str, ...]) -> Test:
-    return Test(f"fwl_{k}", f"{k}-FWL", sees, partial(fwl, k=k), 7, implies, on_request=True)
+    return _on_tuples(f"fwl_{k}", f"{k}-FWL", sees, partial(fwl, k=k), implies=implies, sight=1)
 
 
 def _nwl(t: int, d: int) -> Test:
     weaker = tuple(f"nwl_{a}_{b}" for a, b in ((t - 1, d), (t, d - 1)) if a and b) or ("wl",)
-    sees = f"{('single nodes', 'pairs', 'triples')[t - 1]} within {d} hop{'s' * (d > 1)}"
+    sees = f"{('single nodes', 'pairs', 'triples')[t - 1]} within {d} {'hops' if d > 1 else 'hop'}"
     refinement = by_nodes(partial(nwl, t=t, d=d))
-    return Test(
-        f"nwl_{t}_{d}",
-        f"N({t},{d})-WL",
-        sees,
-        refinement,
-        7,
-        weaker,
-        sees_positions=False,
-        on_request=True,
-    )
+    return _on_tuples(f"nwl_{t}_{d}", f"N({t},{d})-WL", sees, refinement, implies=weaker, sight=0)
 
 
 _ROWS = (
-    Test("wl", "WL", "types and edges", by_nodes(wl), cost=0, sees_positions=False),
-    Test("igwl_2", "IGWL(2)", "distances", by_nodes(partial(igwl_k, k=2)), 1, ("wl",)),
+    Test("wl", "WL", "types and edges", by_nodes(wl), cost=0, needs_positions=False, sight=0),
+    Test("igwl_2", "IGWL(2)", "distances", by_nodes(partial(igwl_k, k=2)), 1, ("wl",), sight=1),
     Test("igwl_3", "IGWL(3)", "angles", by_nodes(partial(igwl_k, k=3)), 3, ("igwl_2",)),
     Test(
         "igwl_4",
@@ -97,10 +100,19 @@ _ROWS = (
         cost=5,
         implies=("igwl_2",),
         starts_as="igwl_2",
-        takes_vectors=False,
+        vectors=False,
+        head_start=1,  # the embedding of the edges
     ),
     Test("igwl", "IGWL", "whole neighbourhoods", by_nodes(igwl), cost=2, implies=("igwl_4",)),
-    Test("gwl", "GWL", "orientations across neighbourhoods", gwl, 6, ("igwl", "directional")),
+    Test(
+        "gwl",
+        "GWL",
+        "orientations across neighbourhoods",
+        gwl,
+        6,
+        ("igwl", "directional"),
+        sight=None,
+    ),
     *(_nwl(t, d) for t in (1, 2, 3) for d in (1, 2, 3)),
     _fwl(2, "pairs of nodes", ("igwl_2", "nwl_2_3")),
     _fwl(3, "triples of nodes", ("fwl_2", "nwl_3_3")),
@@ -110,11 +122,11 @@ TESTS = {test.key: test for test in _ROWS}  # from weak to strong, as reports li
 
 def defined_tests(with_vectors: bool, with_positions: bool = True) -> list[Test]:
     """Those that run without being asked for."""
-    usual = (test for test in TESTS.values() if not test.on_request)
+    usual = (test for test in TESTS.values() if test.by_default)
     return [
         test
         for test in usual
-        if (test.takes_vectors or not with_vectors) and (with_positions or not test.needs_positions)
+        if (test.vectors or not with_vectors) and (with_positions or not test.needs_positions)
     ]
 
 

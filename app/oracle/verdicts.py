@@ -64,11 +64,11 @@ def judge(
         if alignment := isomorphism(*pair.graphs, group, pair.tolerance):
             return Verdicts(alignment, dict.fromkeys(keys), joint, isomorphic=True)
         joint.tolerance = resolving_tolerance(*pair.graphs, pair.tolerance)
-    courses = run_requested(joint, tests) | run_tests(joint)
-    iterations = {key: first_all_apart(courses[key]) for key in keys if key in courses}
-    undecided, isomorphic = [key for key in keys if key not in courses], False
+    histories = run_requested(joint, tests) | run_tests(joint)
+    iterations = {key: first_all_apart(histories[key]) for key in keys if key in histories}
+    undecided, isomorphic = [key for key in keys if key not in histories], False
     if not pair.has_positions and all(verdict is None for verdict in iterations.values()):
-        from app.oracle.matching.plain import are_isomorphic  # networkx is slow to import
+        from app.oracle.without_positions import are_isomorphic  # networkx is slow to import
 
         if (answer := are_isomorphic(*pair.graphs)) is None:
             return Verdicts(None, iterations, joint, ["isomorphic"], None)
@@ -78,7 +78,7 @@ def judge(
 
 def require_defined(tests: Sequence[str], joint: JointGraph) -> None:
     for test in map(TESTS.__getitem__, tests):
-        if test.on_request and joint.periodic:
+        if joint.periodic and not test.periodic:
             raise InputError(
                 f"{test.key} is not defined on crystals: it needs a finite graph, with at most one "
                 "edge between two nodes."
@@ -88,14 +88,16 @@ def require_defined(tests: Sequence[str], joint: JointGraph) -> None:
 
 
 def run_requested(joint: JointGraph, tests: Sequence[str]) -> dict[str, Steps]:
-    """The courses of those of `tests` that run on request. Each stands alone, or refuses."""
+    """The histories of those of `tests` that run on request. Each stands alone, or refuses."""
     require_defined(tests, joint)
     compositions = joint.graph_colours(joint.z)[None]
-    courses = {
-        key: TESTS[key].refinement(joint, compositions) for key in tests if TESTS[key].on_request
+    histories = {
+        key: TESTS[key].refinement(joint, compositions)
+        for key in tests
+        if not TESTS[key].by_default
     }
     joint.history.clear()  # which is for the tests that work hop by hop
-    return courses
+    return histories
 
 
 def separates(pair: Pair, test: str, hops: int, group: str) -> bool:
@@ -120,27 +122,27 @@ def separates(pair: Pair, test: str, hops: int, group: str) -> bool:
 
 
 def run_tests(joint: JointGraph) -> dict[str, Steps]:
-    """The course of every test that is defined on these graphs, the cheapest first.
+    """The colour history of every test that is defined on these graphs, the cheapest first.
 
     One that is too costly is left out, unless the tests that run after it leave it no choice.
     """
-    courses: dict[str, Steps] = {}
+    histories: dict[str, Steps] = {}
     for test in 2 * sorted(
         defined_tests(joint.vectors is not None, joint.has_positions), key=attrgetter("cost")
     ):
-        if test.key not in courses:
+        if test.key not in histories:
             with suppress(TooCostly):
-                courses[test.key] = _between_its_neighbours(test, joint, courses)
-    return courses
+                histories[test.key] = _between_its_neighbours(test, joint, histories)
+    return histories
 
 
-def _between_its_neighbours(test: Test, joint: JointGraph, courses: Mapping[str, Steps]) -> Steps:
-    weaker = [steps for key, steps in courses.items() if key in weaker_than(test.key)]
+def _between_its_neighbours(test: Test, joint: JointGraph, histories: Mapping[str, Steps]) -> Steps:
+    weaker = [steps for key, steps in histories.items() if key in weaker_than(test.key)]
     if test.starts_as:
-        weaker.append(courses[test.starts_as][:2])
+        weaker.append(histories[test.starts_as][:2])
     compositions = joint.graph_colours(joint.z)[None]  # iteration 0 of every test
     floor = meet(compositions, *weaker)
-    ceilings = [steps for key, steps in courses.items() if test.key in weaker_than(key)]
+    ceilings = [steps for key, steps in histories.items() if test.key in weaker_than(key)]
     if first_all_apart(floor) in (0, 1) or any(_agree(floor, ceiling) for ceiling in ceilings):
         return floor
     steps = test.refinement(joint, floor)

@@ -1,1 +1,1 @@
-"""Terminal text, exports and figures, made from plain results. No torch."""
+"""The blocks of a report, and its views: text, a page, Markdown, LaTeX and figures."""

@@ -10,20 +10,18 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from app.geometry.graph import Array, Graph, Pair
-from app.geometry.motion import rotation_about
+from app.oracle.colouring import surplus_nodes
 from app.oracle.colours.hashing import numbered
-from app.oracle.compare.comparison import surplus_nodes
 from app.report.figures import plain
+from app.report.structures import laid_out, widest_view
 
 MAX_EDGES_DRAWN = 6_000
-MAX_NODES_LAID_OUT = 400  # by their distances; more go on a circle
-TILT = rotation_about([1, 0, 0], 25) @ rotation_about([0, 1, 0], 15)  # so no node hides another
 
 
 def pair_picture(pair: Pair, colours: Array, depth: int) -> Figure:
     test = "GWL" if pair.has_positions else "WL"
     if not pair.has_positions:
-        pair = replace(pair, graphs=(_laid_out(pair.graphs[0]), _laid_out(pair.graphs[1])))
+        pair = replace(pair, graphs=(laid_out(pair.graphs[0]), laid_out(pair.graphs[1])))
     figure = Figure(figsize=(9, 4.4), layout="constrained")
     size, numbers = len(pair.graphs[0]), numbered(colours)
     count = numbers.max() + 1
@@ -35,7 +33,7 @@ def pair_picture(pair: Pair, colours: Array, depth: int) -> Figure:
         _draw(
             axes,
             graph,
-            _view(pair.graphs[0 if pair.oriented else side]),
+            widest_view(pair.graphs[0 if pair.oriented else side]),
             paints[side],
             ringed[side],
         )
@@ -58,31 +56,6 @@ def pixels(figure: Figure) -> Array:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return np.asarray(canvas.buffer_rgba())[:, :, :3]
-
-
-def _laid_out(graph: Graph) -> Graph:
-    """Flat positions for a graph that has none."""
-    import networkx as nx
-
-    drawn = nx.empty_graph(len(graph))
-    drawn.add_edges_from(graph.edge_index.T.tolist())
-    if len(graph) > MAX_NODES_LAID_OUT:
-        places = nx.circular_layout(drawn)
-    else:  # parts lie next to each other, as if a short path joined them
-        hops = nx.floyd_warshall_numpy(drawn)
-        hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() + 2
-        places = nx.kamada_kawai_layout(
-            drawn, dist={i: dict(enumerate(row)) for i, row in enumerate(hops)}
-        )
-    return replace(graph, pos=np.array([(*places[node], 0) for node in drawn]))
-
-
-def _view(graph: Graph) -> Array:
-    """A rotation that turns the graph's widest side to the viewer. It keeps handedness."""
-    centred = graph.pos - graph.pos.mean(axis=0)
-    axes = np.linalg.eigh(centred.T @ centred)[1].T[::-1]
-    axes[2] *= np.linalg.det(axes)
-    return TILT @ axes if graph.has_positions else axes
 
 
 def _draw(axes: Axes, graph: Graph, view: Array, paint: Array, ringed: list[int]) -> None:

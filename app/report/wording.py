@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from rich.cells import cell_len, set_cell_size
-
 from app.oracle.bound import Bound, Ruling
 from app.oracle.hierarchy import TESTS
 
 TEST_NAMES = {key: test.name for key, test in TESTS.items()}
 GROUP_NAMES = {"O3": "O(3)", "SO3": "SO(3)"}
+ANSWERS = {True: "yes", False: "no", None: "unreliable"}
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
@@ -48,13 +47,14 @@ def listed(names: Sequence[str], last: str = "and") -> str:
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" * (len(names) > most))
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def bound_phrase(bound: Bound) -> str:
     test, group = TEST_NAMES[bound.test], GROUP_NAMES[bound.group]
     graph = "" if bound.cutoff is None else f" of up to {bound.cutoff:g} Å"
-    if TESTS[bound.test].on_request:
+    if not TESTS[bound.test].local:
         return f"{test} at {counted(bound.hops, 'iteration')}{graph and ' on edges' + graph}"
     return f"{test} under {group} at {counted(bound.hops, 'hop')}{graph}"
 
@@ -70,15 +70,10 @@ def diagnosis(can_represent: bool | None) -> str:
     return "can represent but did not learn" if can_represent else "cannot represent"
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    return ["   ".join(map(set_cell_size, row, widths)).rstrip() for row in rows]
-
-
-def indented(lines: Sequence[str]) -> list[str]:
-    return [f"  {line}" for line in lines]
+def scientific(value: float | None) -> str:
+    return "-" if value is None else f"{value:.0e}"
 
 
 def first_few(lines: list[str], most: int = 5) -> list[str]:
-    more = [f"  and {len(lines) - most:,} more, which --json lists"] if len(lines) > most else []
+    more = [f"and {len(lines) - most:,} more, which --json lists"] if len(lines) > most else []
     return lines[:most] + more

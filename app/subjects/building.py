@@ -9,16 +9,19 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch
 
+from app.config.arguments import checked_arguments
 from app.config.blame import CodeError, blaming, place_of
 from app.config.keywords import require_read
 from app.config.schema import ModelConfig
-from app.config.targets import checked_arguments, load_target
+from app.config.targets import load_target
 from app.errors import require_choice
 from app.oracle.bound import Bound
+from app.subjects.pyg import adapted, constructor_arguments, takes_z_and_pos
 
 INTERFACE = (
     "A model is an nn.Module that takes num_layers, and maps a PyG batch with z, pos, "
-    "edge_index, shift and batch to a float tensor [num_graphs, width] or [num_graphs]."
+    "edge_index, shift and batch to a float tensor [num_graphs, width] or [num_graphs]. Its "
+    "forward may also take z, pos and batch, as in PyG's own models."
 )
 
 
@@ -27,7 +30,7 @@ def build_network(
 ) -> nn.Module:
     """A fresh network. It is built under `dtype`, as a cast would keep constants rounded."""
     factory = load_target(model.target)
-    arguments = checked_arguments(factory, model.arguments, "model")
+    arguments = checked_arguments(factory, constructor_arguments(model), "model.")
     if equivariant and has_equivariant_readout(model):
         arguments["readout"] = "equivariant"
     with (
@@ -40,11 +43,13 @@ def build_network(
     if not isinstance(network, nn.Module):
         raise CodeError(f"{model.target} gave a {type(network).__name__}. {INTERFACE}")
     require_read(arguments.keys() - {"num_layers"}, factory, network, "model")
-    return network.to(dtype)
+    return adapted(network).to(dtype)
 
 
 def has_equivariant_readout(model: ModelConfig) -> bool:
-    return "readout" in inspect.signature(load_target(model.target)).parameters
+    """PyG's networks have a `readout` too, which names their pooling."""
+    factory = load_target(model.target)
+    return "readout" in inspect.signature(factory).parameters and not takes_z_and_pos(factory)
 
 
 def declared_bound(network: nn.Module, model: ModelConfig, equivariant: bool = False) -> Bound:

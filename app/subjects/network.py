@@ -1,6 +1,6 @@
 """An architecture as a subject: a few fresh initialisations of the network that a config names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
@@ -8,16 +8,18 @@ from typing import Self
 import torch
 from torch import nn
 
-from app.config.schema import ModelConfig
+from app.config.schema import Arguments, ModelConfig
 from app.geometry.graph import Array, Graph, Pair
 from app.oracle.bound import Bound, Ruling
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network, declared_bound, embed, has_equivariant_readout
-from app.subjects.subject import ROUNDING, Function
+from app.subjects.pyg import constructor_arguments
 from app.subjects.suiting import suited
-from app.subjects.trained import Trained
+from app.subjects.trained import ROUNDING, Trained
 
 ASLEEP = 0.02  # the largest entry of a weight that counts as starting at zero
+
+Function = Callable[[Sequence[Graph]], Array]  # to `[graphs, width]`, in float64
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,18 @@ class NetworkSubject:
     @property
     def rounding(self) -> float:
         return self.trained.rounding if self.trained else ROUNDING
+
+    @property
+    def invariance_limit(self) -> float:
+        """The largest relative change under a symmetry that passes for rounding."""
+        return max(1e-10, 100 * self.rounding)
+
+    @property
+    def arguments(self) -> Arguments:
+        """All that its constructor was given, with the defaults."""
+        if not self.can_be_rebuilt:
+            return self.model.arguments
+        return self.model.changed(**constructor_arguments(self.model)).all_arguments()
 
     @cached_property
     def with_equivariant_readout(self) -> Self:

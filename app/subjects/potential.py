@@ -4,8 +4,8 @@ import io
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from ase import Atoms
@@ -50,6 +50,10 @@ class Potential:
     @property
     def failures(self) -> dict[str, str]:
         return {name: _reason(error) for name, error in self.errors.items()}
+
+    def answers(self) -> Self:
+        """The labels so far, without the calculator, which may hold a large model."""
+        return replace(self, source=self.labels.__getitem__, errors={})
 
     def all_of(self, names: Sequence[str]) -> list[Label] | None:
         found = [label for name in names if (label := self.label(name))]

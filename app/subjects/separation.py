@@ -7,7 +7,7 @@ import numpy as np
 
 from app.geometry.graph import Array, Pair, lengths
 from app.geometry.motion import pair_copy
-from app.subjects.subject import Function, Subject, invariance_limit
+from app.subjects.network import Function, NetworkSubject
 
 COPIES = 4
 MARGIN = 100  # by which a difference must exceed the spread over moved copies
@@ -21,12 +21,11 @@ class Separation:
     spread: float | None  # over moved copies of one graph, on the same scale
 
 
-def separation(subject: Subject, pair: Pair) -> Separation:
+def separation(subject: NetworkSubject, pair: Pair) -> Separation:
     """Separated if, for any of the subject's weights, the distance is far above the spread.
 
     >>> from app.config.composer import run_config
     >>> from app.families.kchains import kchains
-    >>> from app.subjects.network import NetworkSubject
     >>> gvp = NetworkSubject(run_config("model=gvp").model)
     >>> [separation(gvp.with_layers(layers), kchains(4)).separated for layers in (2, 3)]
     [False, True]
@@ -35,7 +34,10 @@ def separation(subject: Subject, pair: Pair) -> Separation:
 
 
 def separations(
-    subject: Subject, pairs: Sequence[Pair], copies: int = COPIES, until_separated: bool = True
+    subject: NetworkSubject,
+    pairs: Sequence[Pair],
+    copies: int = COPIES,
+    until_separated: bool = True,
 ) -> list[Separation]:
     """Many pairs in one batch. `until_separated` spares a pair the further sets of weights."""
     samples = [_Sample(subject, pair, copies) for pair in pairs]
@@ -51,7 +53,7 @@ def separations(
 class _Sample:
     """Moved copies of a pair's graphs, and what each set of weights has made of them."""
 
-    def __init__(self, subject: Subject, pair: Pair, copies: int) -> None:
+    def __init__(self, subject: NetworkSubject, pair: Pair, copies: int) -> None:
         self.subject, pair = subject, subject.as_seen(pair)
         rng, sides = np.random.default_rng(0), [0] * copies + [1] * copies
         self.exact = [pair_copy(pair, side, rng, noisy=False) for side in sides]
@@ -66,7 +68,7 @@ class _Sample:
         distance, spread = _distance_and_spread(values)
         if not np.isfinite(distance + spread):  # NaN, or outputs that are all zero
             self.trials.append(Separation(None, None, None))
-        elif spread > invariance_limit(self.subject):
+        elif spread > self.subject.invariance_limit:
             is_clear = spread < MAGNIFIED and distance > MARGIN * spread
             self.trials.append(Separation(True if is_clear else None, distance, spread))
         else:

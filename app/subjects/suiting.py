@@ -2,19 +2,14 @@
 
 from math import ceil
 
-import numpy as np
-
 from app.config.schema import ModelConfig
 from app.config.targets import default_arguments, load_target
 from app.geometry.graph import Pair
 from app.models.network import USUAL_RADIUS, Network
 from app.oracle.bound import Ruling
-from app.subjects.separation import MARGIN, Separation
 
 FAR = 4  # hops, over which the usual first weights let a vector fade
 HEADROOM = 1.25  # times the longest edge, since a radial basis is flat at its end
-UNSTABLE = 1e-4  # relative; a network that magnifies rounding this far does so more as it trains
-FLOAT32_OVER_64 = float(np.finfo(np.float32).eps / np.finfo(np.float64).eps)
 
 
 def suited(model: ModelConfig, pair: Pair, oracle: Ruling) -> ModelConfig:
@@ -37,10 +32,3 @@ def suited(model: ModelConfig, pair: Pair, oracle: Ruling) -> ModelConfig:
     }
     given = default_arguments(target) | model.arguments
     return model.changed(**{key: fitting[key] for key in fitting if given.get(key, 0) is None})
-
-
-def needs_float64(untrained: Separation) -> bool:
-    """Whether the difference, as float64 shows it, would drown in the rounding of float32."""
-    rounding = max(untrained.spread or 0, float(np.finfo(np.float64).eps))
-    in_float32 = FLOAT32_OVER_64 * rounding
-    return in_float32 > UNSTABLE or (untrained.distance or 0) < MARGIN * in_float32

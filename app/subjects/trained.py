@@ -11,9 +11,9 @@ from app.config.blame import blaming
 from app.config.schema import ModelConfig
 from app.errors import InputError
 from app.subjects.building import build_network
-from app.subjects.subject import ROUNDING
+from app.subjects.pyg import adapted
 
-FLOAT32 = 1e-7  # relative
+ROUNDING, FLOAT32 = 1e-15, 1e-7  # relative, in float64 and in float32
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Instance:
 
     def network(self, dtype: torch.dtype) -> nn.Module:
         with blaming(type(self.module), "could not be copied"):
-            return deepcopy(self.module).to("cpu", dtype).eval()
+            return adapted(deepcopy(self.module)).to("cpu", dtype).eval()
 
     @property
     def has_rounded_constants(self) -> bool:

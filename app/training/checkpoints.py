@@ -1,29 +1,23 @@
-"""Checkpoints that survive a kill, and that open whichever release wrote them."""
+"""Writing checkpoints that survive a kill, and that hold all that resuming needs."""
 
 import io
 import math
 import time
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
-from app.config.schema import Arguments, RunConfig
-from app.errors import InputError
-from app.geometry.graph import Pair
-from app.storage import require_known_format, write_bytes
-from app.training.migration import MIGRATIONS
+from app.config.schema import RunConfig
+from app.stored import write_bytes
+from app.subjects.checkpoints import Checkpoint
+from app.subjects.migration import upgraded_checkpoint
 
-FORMAT_VERSION = 4
 PAUSE = 1.0  # seconds
-
-Checkpoint = dict[str, Any]  # as Lightning lays it out
 
 
 class CheckpointIO(TorchCheckpointIO):
@@ -36,15 +30,14 @@ class CheckpointIO(TorchCheckpointIO):
         write_bytes(Path(path), content.getvalue())
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> Checkpoint:
-        return _upgraded(torch.load(path, map_location="cpu", weights_only=True))
+        return upgraded_checkpoint(torch.load(path, map_location="cpu", weights_only=True))
 
 
 class RunRecord(Callback):
     """Adds to each checkpoint what resuming needs besides Lightning's own state."""
 
-    def __init__(self, config: RunConfig, pair: Pair) -> None:
-        self.config: Arguments = config.composed
-        self.fingerprint = pair.fingerprint()
+    def __init__(self, config: RunConfig, fingerprint: list[float]) -> None:
+        self.config, self.fingerprint = config.composed, fingerprint
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: Checkpoint) -> None:
         checkpoint |= {"config": self.config, "pair": self.fingerprint}
@@ -81,33 +74,3 @@ class LastCheckpoint(ModelCheckpoint):
 
 def last_checkpoint(folder: Path) -> Path:
     return folder / "checkpoints" / "last.ckpt"
-
-
-def read_checkpoint(path: Path) -> Checkpoint:
-    """In the current format. No code in the file is run."""
-    if not path.is_file():
-        raise InputError(f"There is no checkpoint file at {path}.")
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if archive.testzip():  # torch.load reads flipped bytes without a word
-                raise zipfile.BadZipFile
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        is_ours = "format_version" in checkpoint and "state_dict" in checkpoint
-    except Exception as error:
-        raise InputError(f"{path} is damaged, or is not a checkpoint.") from error
-    if not is_ours:
-        raise InputError(f"{path} was not written by gwl-lab.")
-    require_known_format(checkpoint, str(path), FORMAT_VERSION)
-    return _upgraded(checkpoint)
-
-
-def _upgraded(checkpoint: Checkpoint) -> Checkpoint:
-    while (version := checkpoint.get("format_version")) in MIGRATIONS:
-        checkpoint = MIGRATIONS[version](checkpoint)
-    return checkpoint
-
-
-def require_same_pair(checkpoint: Checkpoint, pair: Pair) -> None:
-    saved = checkpoint["pair"]  # in format 1, without the last numbers
-    if not np.allclose(pair.fingerprint()[: len(saved)], saved, rtol=1e-9):
-        raise InputError("The structures have changed since the checkpoint was written.")

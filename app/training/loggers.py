@@ -5,6 +5,7 @@ import inspect
 from pathlib import Path
 from typing import Any
 
+from lightning import Trainer
 from lightning.fabric.loggers.logger import rank_zero_experiment
 from lightning.pytorch.loggers import CSVLogger, Logger, TensorBoardLogger
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
@@ -67,11 +68,12 @@ def forget_from(step: int, loggers: list[Logger]) -> None:
             logger.experiment.save()
 
 
-def log_result(loggers: list[Logger], config: RunConfig, accuracy: float, step: int) -> None:
+def log_result(trainer: Trainer, config: RunConfig, step: int) -> None:
+    scores = {key: float(value) for key, value in trainer.callback_metrics.items()}
     settings = {key: value for key, value in flattened(config.composed) if key != "ckpt_path"}
-    for logger in loggers:
+    for logger in trainer.loggers:
         if isinstance(logger, TensorBoardLogger):
-            logger.log_hyperparams(settings, {"test_accuracy": accuracy}, step)
+            logger.log_hyperparams(settings, scores, step)
         else:
             logger.log_hyperparams(settings)
         logger.finalize("success")

@@ -1,35 +1,32 @@
 """What a resumed run takes from its checkpoint, and what it may change."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
-from app.config.composer import Composer
-from app.config.overrides import Settings
-from app.config.schema import ModelConfig, RunConfig, flattened
+from omegaconf import DictConfig
+
+from app.config.composer import compose
+from app.config.overrides import Words, value
+from app.config.schema import RunConfig, flattened
 from app.config.targets import default_arguments
 from app.errors import InputError
-from app.geometry.graph import Pair
-from app.training.checkpoints import Checkpoint, read_checkpoint, require_same_pair
-from app.training.classifier import PairClassifier
-from app.training.plan import Plan
+from app.subjects.checkpoints import Checkpoint, read_checkpoint, require_same_data
+from app.training.tasks.task import Task
 
 NAME_KEYS = {"model": "name", "data": "family", "recipe": "name"}
 FIXED = ("model.", "data.", "recipe.", "seed")
 FOLLOW_THE_RUN = ("model.max_radius", "model.long_range", "model.normalise")  # where they are null
 
 
-def resumed_config(composer: Composer, settings: Settings) -> RunConfig:
+def resumed_config(words: Words, folders: Sequence[Path]) -> DictConfig:
     """The overrides, applied to the config in the checkpoint that `ckpt_path` names."""
-    path = Path(str(settings["ckpt_path"].value)).expanduser()
-    saved, overrides = dict(read_resumable(path)["config"]), dict(settings)
-    for group, setting in composer.choices_among(settings).items():
-        if group in NAME_KEYS:
-            if overrides.pop(group).value != (name := saved[group].get(NAME_KEYS[group])):
-                raise _conflict(group, setting.value, name)
-        else:  # another trainer or logger, in place of the saved one
-            saved.pop(group, None)
-            overrides[group] = replace(setting, prefix="+") if setting.choices else setting
-    return composer.starting_from(saved).run_config(overrides)
+    saved = read_resumable(Path(value(words["ckpt_path"])).expanduser())["config"]
+    for group in words.keys() & NAME_KEYS.keys():
+        if value(words[group]) != (name := saved[group].get(NAME_KEYS[group])):
+            raise _conflict(group, value(words[group]), name)
+    return compose(
+        saved, {key: word for key, word in words.items() if key not in NAME_KEYS}, folders
+    )
 
 
 def read_resumable(path: Path) -> Checkpoint:
@@ -64,24 +61,17 @@ def require_same_run(checkpoint: Checkpoint, config: RunConfig) -> None:
         )
 
 
-def plan(checkpoint: Checkpoint, config: RunConfig, pair: Pair) -> Plan:
-    """The defaults that follow the pair stay as the run has chosen them."""
-    chosen = checkpoint["hyper_parameters"]
-    model = config.model.changed(**ModelConfig.read(chosen["model"]).arguments)
-    return Plan(model, pair, config.training.in_precision(chosen["precision"]))
-
-
-def require_same_files(checkpoint: Checkpoint, classifier: PairClassifier, pair: Pair) -> None:
+def require_same_files(checkpoint: Checkpoint, task: Task) -> None:
     """The user's structures and code may have changed since the checkpoint was written."""
-    require_same_pair(checkpoint, pair)
+    require_same_data(checkpoint, task.fingerprint)
     try:
-        classifier.load_state_dict(checkpoint["state_dict"])
+        task.module.load_state_dict(checkpoint["state_dict"])
     except RuntimeError as error:
         raise InputError("The model has changed since the checkpoint was written.") from error
 
 
-def _conflict(key: str, value: object, saved: object) -> InputError:
+def _conflict(key: str, given: object, saved: object) -> InputError:
     return InputError(
-        f"{key}={value} conflicts with the checkpoint, which has {saved}. "
+        f"{key}={given} conflicts with the checkpoint, which has {saved}. "
         "Drop the override, or drop ckpt_path to start a new run."
     )

@@ -2,10 +2,12 @@
 
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from lightning import Callback, Trainer
@@ -14,74 +16,49 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from omegaconf import OmegaConf
 
 from app.config.schema import RunConfig
-from app.errors import Diverged, InputError, Interrupted
-from app.families.building import make_pair
-from app.oracle.bound import BELOW, Ruling, outcome
-from app.storage import new_version_folder, writable_folder, write_json, write_text
+from app.errors import Diverged, InputError, Interrupted, require_choice
+from app.stored import new_version_folder, writable_folder, write_text
+from app.subjects.migration import FORMAT_VERSION
 from app.training import loggers, resuming, slurm
-from app.training.callbacks import EpochBar, FirstPoint, OracleCallback, Quiet
+from app.training.callbacks import EpochBar, FirstPoint, Quiet
 from app.training.checkpoints import LastCheckpoint, RunRecord, last_checkpoint
-from app.training.classifier import PairClassifier
-from app.training.data import TEST_GRAPHS, PairDataModule
-from app.training.fitting import explained, make_modules
-from app.training.plan import Plan
 from app.training.quiet import silence_libraries
 from app.training.signals import Signalled, StopTogether
-from app.training.trainer import hardware_notes, make_trainer, objects, switch
+from app.training.tasks.pair.task import PairTask
+from app.training.tasks.task import Task
+from app.training.trainer import explained, hardware_notes, make_trainer, objects, switch
 
+TASKS: dict[str, Callable[..., Task]] = {"pair": PairTask}
 SMALL_STEP = 10_000_000  # edges times weights
 
 
-@dataclass(frozen=True)
-class Result:
-    """The content of `result.json`."""
-
-    model: str
-    pair: str
-    steps: int
-    test_graphs: int
-    accuracy: float
-    solved: bool
-    outcome: str
-    can_represent: bool | None  # below the bound: True if its untrained outputs differ
-    cause: str | None  # what was seen that may explain a result below the bound
-    oracle: Ruling
-    notes: list[str]
-
-
-def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Path] | None:
+def run(config: RunConfig) -> tuple[Any, Path] | None:
     """Train, score and write `result.json`. Of several processes, only the first has a result."""
     silence_libraries()
+    require_choice("data.task", config.data.task, TASKS)
     path = slurm.own_checkpoint(config) or config.ckpt_path
     saved = None if path is None else resuming.read_resumable(path)
     if saved is not None:
         resuming.require_same_run(saved, config)
-    pair = make_pair(config.data)
-    plan = (
-        Plan(config.model, pair, config.training)
-        if saved is None
-        else resuming.plan(saved, config, pair)
-    )
-    config = replace(config, training=plan.training)
-    classifier, data = make_modules(plan.model, pair, plan.training)
+    task = TASKS[config.data.task](config, saved)
     if saved is not None:
-        resuming.require_same_files(saved, classifier, pair)
-    oracle = OracleCallback(data.pair, plan.verdicts, plan.oracle)
-    ours = [oracle, FirstPoint(), RunRecord(config, pair), Quiet()]
+        resuming.require_same_files(saved, task)
+    config = replace(config, training=task.training)
+    ours = [*task.callbacks, FirstPoint(), RunRecord(config, task.fingerprint), Quiet()]
 
     folder = config.training.logs
     trainer = _trainer(config, folder, ours)  # bad settings must not leave an empty folder behind
-    notes = [*plan.notes, *hardware_notes(config.training, trainer)]
+    notes = [*task.notes, *hardware_notes(config.training, trainer)]
     if trainer.is_global_zero:
         folder = _claim_folder(config, path)
         trainer = _trainer(config, folder, ours)
         for note in notes:
-            announce(note)
+            print(f"Note: {note}", file=sys.stderr)
         if saved is not None:
             loggers.forget_from(saved["global_step"], trainer.loggers)
     try:
-        with _threads_for(classifier, data):
-            accuracy, steps = _fit_and_test(trainer, classifier, data, path)
+        with _threads_for(task):
+            steps = _fit_and_test(trainer, task, path)
     except SystemExit as stop:  # how Lightning ends on Ctrl-C and SIGTERM
         raise _interrupted(trainer, folder, stop) from stop
     except Diverged:
@@ -90,31 +67,17 @@ def run(config: RunConfig, announce: Callable[[str], None]) -> tuple[Result, Pat
     if not trainer.is_global_zero:
         return None
 
-    solved = accuracy == 1
-    standing = outcome(solved, plan.oracle.distinguishable)
-    result = Result(
-        model=config.model.name,
-        pair=pair.name,
-        steps=steps,
-        test_graphs=TEST_GRAPHS,
-        accuracy=accuracy,
-        solved=solved,
-        outcome=standing,
-        can_represent=plan.can_represent if standing == BELOW else None,
-        cause=plan.cause if standing == BELOW else None,
-        oracle=plan.oracle,
-        notes=notes,
-    )
-    write_json(folder / "result.json", result)
-    loggers.log_result(trainer.loggers, config, accuracy, steps)
+    result = task.result(trainer, steps, notes)
+    result.save(folder)
+    loggers.log_result(trainer, config, steps)
     return result, folder
 
 
 @contextmanager
-def _threads_for(classifier: PairClassifier, data: PairDataModule) -> Iterator[None]:
+def _threads_for(task: Task) -> Iterator[None]:
     """On small tensors, further threads only burn time in waiting for each other."""
-    edges = data.batch_size * data.pair.graphs[0].edge_index.shape[1]
-    is_small = edges * sum(weight.numel() for weight in classifier.parameters()) < SMALL_STEP
+    weights = sum(weight.numel() for weight in task.module.parameters())
+    is_small = task.edges_in_a_batch * weights < SMALL_STEP
     threads = torch.get_num_threads()
     torch.set_num_threads(1 if is_small else threads)
     try:
@@ -123,16 +86,14 @@ def _threads_for(classifier: PairClassifier, data: PairDataModule) -> Iterator[N
         torch.set_num_threads(threads)
 
 
-def _fit_and_test(
-    trainer: Trainer, classifier: PairClassifier, data: PairDataModule, checkpoint: Path | None
-) -> tuple[float, int]:
-    """The accuracy of the final weights on copies never seen, and the steps trained."""
+def _fit_and_test(trainer: Trainer, task: Task, checkpoint: Path | None) -> int:
+    """It returns the number of steps trained."""
     with explained():
-        trainer.fit(classifier, datamodule=data, ckpt_path=checkpoint)
+        trainer.fit(task.module, datamodule=task.data, ckpt_path=checkpoint)
         steps = int(trainer.callback_metrics["steps"])
         trainer.limit_test_batches = 1.0  # which fast_dev_run lowers
-        trainer.test(classifier, datamodule=data, verbose=False)
-    return float(trainer.callback_metrics["test_accuracy"]), steps
+        trainer.test(task.module, datamodule=task.data, verbose=False)
+    return steps
 
 
 def _claim_folder(config: RunConfig, checkpoint: Path | None) -> Path:
@@ -142,7 +103,10 @@ def _claim_folder(config: RunConfig, checkpoint: Path | None) -> Path:
     else:
         folder = new_version_folder(config.training.logs)
     writable_folder(last_checkpoint(writable_folder(folder)).parent)
-    write_text(folder / "config.yaml", OmegaConf.to_yaml(config.composed))
+    write_text(
+        folder / "config.yaml",
+        f"# format_version: {FORMAT_VERSION}\n{OmegaConf.to_yaml(config.composed)}",
+    )
     slurm.claim(folder)
     return folder
 

@@ -18,7 +18,7 @@ from lightning.pytorch.plugins.environments import (
 from omegaconf import OmegaConf
 
 from app.config.schema import RunConfig
-from app.storage import write_text
+from app.stored import write_text
 from app.training.checkpoints import last_checkpoint
 
 MARKER = "slurm_job"

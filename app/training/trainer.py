@@ -1,7 +1,7 @@
 """A Trainer from its config, for this machine."""
 
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, get_args, get_type_hints
 
 import torch
@@ -14,13 +14,14 @@ from lightning.pytorch.plugins.environments import ClusterEnvironment
 from lightning.pytorch.plugins.io import CheckpointIO as AnyCheckpointIO
 from lightning.pytorch.utilities import rank_zero_only
 
+from app.config.arguments import checked
 from app.config.schema import Arguments, Training
-from app.config.targets import as_boolean, load_target
+from app.config.targets import load_target
 from app.errors import InputError, one_line
+from app.report.wording import counted
 from app.training import slurm
 from app.training.checkpoints import CheckpointIO
 
-NUMERIC = (int, float, bool, type(None))
 SET_BY_THE_RUN = ("logger", "callbacks", "plugins", "default_root_dir")
 
 
@@ -49,6 +50,18 @@ def hardware_notes(training: Training, trainer: Trainer) -> list[str]:
     if training.precision == "16-mixed" and trainer.precision != "16-mixed":
         notes.append(f"16-mixed needs a GPU, so this runs in {trainer.precision}.")
     return notes
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except MisconfigurationException as error:
+        raise InputError(f"The trainer settings do not work: {one_line(error)}") from error
+    except RuntimeError as error:
+        if not str(error).startswith("Early stopping conditioned on"):  # a mistyped `monitor`
+            raise
+        raise InputError(one_line(error)) from error
 
 
 def objects(key: str, config: Any) -> list[Any]:
@@ -80,24 +93,15 @@ def instantiated(key: str, config: Arguments) -> Any:
 def switch(training: Training, key: str) -> bool:
     """One of the Trainer's `enable_*` arguments."""
     value = training.trainer.get(key)
-    return value is None or as_boolean(f"trainer.{key}", value)
+    return value is None or checked(f"trainer.{key}", value, bool)
 
 
 def _argument(key: str, value: Any) -> Any:
     if isinstance(value, Mapping) and "_target_" in value:
         return instantiated(f"trainer.{key}", dict(value))
-    types = _argument_types()[key]
-    if types <= {bool, type(None)} and value is not None:
-        return as_boolean(f"trainer.{key}", value)
-    if types <= set(NUMERIC) and not isinstance(value, NUMERIC):  # it would fail only later
-        raise InputError(f"trainer.{key} takes a number, not {value!r}.")
-    return value
-
-
-@cache
-def _argument_types() -> dict[str, set[Any]]:
-    hints = get_type_hints(Trainer.__init__)
-    return {key: set(get_args(hint) or [hint]) for key, hint in hints.items()}
+    hint = get_type_hints(Trainer.__init__)[key]
+    is_plain = set(get_args(hint) or [hint]) <= {int, float, bool, type(None)}
+    return checked(f"trainer.{key}", value, hint) if is_plain and value is not None else value
 
 
 def _trainer(training: Training, fixed: Arguments, by_srun: bool) -> Trainer:
@@ -125,5 +129,5 @@ def _why_not_the_gpu(training: Training) -> str | None:
     if is_apple and training.precision == "64-true":
         return "Apple's GPU has no float64"
     if isinstance(devices, int) and devices > found:
-        return f"trainer.devices={devices} is more than the {found} GPU{'s' * (found > 1)} here"
+        return f"trainer.devices={devices} is more than the {counted(found, 'GPU')} here"
     return None

@@ -1,5 +1,5 @@
 family: file
-target: app.oracle.files.file_pair
+target: app.families.files.file_pair
 paths: ???  # two structure files, one with two frames, or a pair JSON
 cutoff: null  # Å; null keeps a pair JSON's edges, and is 5 for other files
 tolerance: null  # Å; null suits the files' precision

@@ -15,7 +15,7 @@ from ase.constraints import FixAtoms, FixBondLengths, FixCartesian
 
 from app import InputError, scan
 from app.files.reading import read_frames
-from app.storage import replacing
+from app.stored import replacing
 from benchmarks.inputs import shuffled_and_moved
 from tests.files.test_formats import MOL, PDB
 from tests.places import CASES
@@ -144,8 +144,8 @@ def test_a_read_only_target_is_refused_before_any_frame_is_read(write):
 @pytest.mark.skipif(not hasattr(os, "O_TMPFILE"), reason="only Linux has files without a name")
 def test_a_kill_leaves_no_draft(tmp_path):
     program = (
-        "import os, pathlib, app.storage\n"
-        "with app.storage.replacing(pathlib.Path('a')) as f:\n"
+        "import os, pathlib, app.stored\n"
+        "with app.stored.replacing(pathlib.Path('a')) as f:\n"
         "    f.write(b'x'); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == -9

@@ -4,16 +4,16 @@ import pytest
 from hydra import compose, initialize_config_dir
 
 from app import InputError
+from app.config.arguments import checked_arguments
 from app.config.composer import run_config
-from app.config.overrides import Setting
-from app.config.targets import checked_arguments
+from app.config.overrides import value
 from tests.places import ROOT
 
 
 @pytest.fixture(autouse=True)
 def awkward_folder(tmp_path, monkeypatch):
     folder = tmp_path / "Ann's [runs], 2"
-    (folder / "conf" / "model").mkdir(parents=True)
+    (folder / "conf" / "model.").mkdir(parents=True)
     monkeypatch.chdir(folder)
     return folder
 
@@ -25,20 +25,11 @@ def test_the_user_s_conf_wins_and_ours_fills_in(awkward_folder):
     assert run_config("model=gvp").model.num_layers == 3
 
 
-def test_a_primary_config_without_a_logger_logs_to_tensorboard(awkward_folder):
-    defaults = "defaults: [{model: gvp}, {data: kchains}, {recipe: default}, {trainer: default}]"
-    (awkward_folder / "conf/train.yaml").write_text(defaults)
-    assert run_config().model.name == "gvp"
-    assert run_config().logger["_target_"].endswith("TensorBoardLogger")
-    assert run_config("logger=csv").logger["_target_"].endswith("CSVLogger")
-    assert run_config("~logger").logger == {}
-
-
 def test_an_experiment_group_of_the_user_s(awkward_folder):
     (awkward_folder / "conf/experiment").mkdir()
     text = "# @package _global_\ndefaults: [{override /model: tfn}]\ndata: {k: 8}\n"
     (awkward_folder / "conf/experiment/long.yaml").write_text(text)
-    config = run_config("+experiment=long", "+logger=csv")
+    config = run_config("+experiment=long", "logger=csv")
     assert (config.model.name, config.data.arguments) == ("tfn", {"k": 8})
 
 
@@ -58,7 +49,7 @@ def test_spellings_of_a_list_of_paths(awkward_folder, paths):
 
 @pytest.mark.parametrize("typed", ["2024_10", "1.10", "1e3", "true", "007", "a,b", "Ann's", "é 1"])
 def test_a_path_stays_as_typed(typed):
-    assert Setting.parse(f"output={typed}").value == typed
+    assert value(f"output={typed}") == typed
     assert run_config(f"trainer.default_root_dir={typed}").training.logs.parent.name == typed
 
 
@@ -73,10 +64,10 @@ def test_values_are_held_to_the_constructor_s_types():
         pass
 
     given = {"vectors": "off", "norm": "yes", "sizes": [1, 2]}
-    assert checked_arguments(network, given, "model") == given | {"vectors": False, "norm": True}
-    for key, value in [("vectors", [False, True]), ("vectors", "x"), ("width", "8"), ("tag", 1.1)]:
+    assert checked_arguments(network, given, "model.") == given | {"vectors": False, "norm": True}
+    for key, value in [("vectors", [False, True]), ("vectors", "x"), ("width", True), ("tag", 1.1)]:
         with pytest.raises(InputError, match=f"model.{key}"):
-            checked_arguments(network, {key: value}, "model")
+            checked_arguments(network, {key: value}, "model.")
 
 
 def test_the_wheel_lists_every_package():

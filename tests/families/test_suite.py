@@ -7,11 +7,11 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from app import InputError, compare
+from app.audit.network.body_order import ladder
+from app.audit.network.suite import axis_score
 from app.config.composer import run_config
-from app.experiments import suite as files
-from app.experiments.audit.body_order import ladder
-from app.experiments.audit.suite import axis_score
 from app.families.building import make_pair
+from app.families.suite import export as files
 from app.families.suite.catalogue import BY_NAME, drawn, is_allowed, suite, suite_pair
 from app.geometry.neighbours import is_crowded
 from app.oracle.bound import Bound, ruling

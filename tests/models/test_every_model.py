@@ -9,12 +9,11 @@ from ase.build import bulk
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.audit.network import receptive_field, robustness
+from app.audit.network.pairs import built_in_pairs
+from app.audit.network.symmetry import MOVES
 from app.config.composer import run_config
 from app.errors import InputError
-from app.experiments.audit import receptive_field, robustness
-from app.experiments.audit.pairs import built_in_pairs
-from app.experiments.audit.probes import generic_crystals, generic_graphs
-from app.experiments.audit.symmetry import MOVES
 from app.families.kchains import kchains
 from app.geometry.graph import Graph, lengths
 from app.geometry.motion import random_copy
@@ -24,8 +23,9 @@ from app.oracle.hierarchy import TESTS
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network
 from app.subjects.network import NetworkSubject, outputs
+from app.subjects.probes import generic_crystals, generic_graphs
 from app.subjects.separation import separation
-from app.training.ensemble import SideBySide, Stacked
+from app.training.tasks.pair.ensemble import SideBySide, Stacked
 from tests.oracle.test_properties import lattice_pair
 from tests.places import MODELS
 

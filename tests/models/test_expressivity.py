@@ -6,10 +6,9 @@ import torch
 from ase.build import molecule
 from e3nn import o3
 
+from app.audit.network import tensor_order
 from app.config.composer import run_config
 from app.errors import InputError
-from app.experiments.audit import tensor_order
-from app.experiments.audit.probes import generic_graphs
 from app.families.counterexamples import counterexample
 from app.families.kchains import kchains
 from app.families.orientations import polyhedra, rotsym
@@ -20,6 +19,7 @@ from app.geometry.motion import MIRROR, displaced, random_rotation, rotated
 from app.geometry.neighbours import connect
 from app.subjects.building import default_dtype
 from app.subjects.network import NetworkSubject
+from app.subjects.probes import generic_graphs
 from app.subjects.separation import separation
 
 

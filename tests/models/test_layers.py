@@ -12,7 +12,6 @@ from torch.nn.functional import normalize
 from torch_geometric.data import Batch
 
 from app.config.composer import run_config
-from app.experiments.audit.probes import generic_crystals, generic_graphs
 from app.geometry.graph import Graph
 from app.geometry.motion import random_rotation
 from app.models.layers.bases import SphericalBessel, legendre
@@ -23,7 +22,8 @@ from app.models.layers.polynomials import Polynomials
 from app.models.layers.sparse import SparseMatrix
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network
-from app.training.ensemble import Stacked
+from app.subjects.probes import generic_crystals, generic_graphs
+from app.training.tasks.pair.ensemble import Stacked
 
 ROOTS = [np.pi, 4.493409457909064, 5.763459196894550]  # the first of j_0, j_1 and j_2
 

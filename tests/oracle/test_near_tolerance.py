@@ -6,11 +6,11 @@ from ase import Atoms
 from ase.build import bulk, molecule
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tests.oracle.test_near_search import shaken
 
 from app import compare, scan
 from app.oracle.colours import joint
 from benchmarks.near_tolerance import cube
-from tests.oracle.test_near_search import shaken
 from tests.places import CASES
 
 TOLERANCE = 1e-4

@@ -115,7 +115,7 @@ def test_isomorphism_is_decided_or_listed_as_undecided(monkeypatch):
     shuffled = relabelled(rook, np.random.default_rng(0).permutation(16))
     assert judge(Pair((rook, shuffled))).as_dict()["isomorphic"] is True
     assert judge(graphs("cycles_8")).as_dict()["isomorphic"] is False
-    monkeypatch.setattr("app.oracle.matching.plain.EFFORT", 100)
+    monkeypatch.setattr("app.oracle.without_positions.EFFORT", 100)
     verdicts = judge(graphs("cfi_2"))
     assert verdicts.undecided == ["isomorphic"] and "isomorphic" not in verdicts.as_dict()
 
@@ -177,9 +177,9 @@ def test_the_commands_take_graph6(gwl, write, tmp_path):
 
 
 def test_the_published_counts():
-    folder = ROOT / os.environ.get("GWL_GRAPHS", "../shared/graphs")
-    if not folder.is_dir():
+    if "GWL_GRAPHS" not in os.environ:
         pytest.skip("set GWL_GRAPHS to a folder with sr25.g6 and graph8c.g6")
+    folder = ROOT / os.environ["GWL_GRAPHS"]
     for name, expected in (("sr25", [105, 105, 105, 105, 0]), ("graph8c", [312, 186, 20, 0])):
         keys = ["wl", "nwl_1_2", "nwl_2_1", "fwl_2", "fwl_3"][: len(expected)]
         found = scan(folder / f"{name}.g6", tests=keys).tests

@@ -8,7 +8,7 @@ from torch_geometric.data import Batch, Data
 
 from app import InputError, PairClassifier
 from app.families.kchains import kchains
-from app.training.data import PairDataModule
+from app.training.tasks.pair.data import PairDataModule
 from tests.places import ROOT
 
 

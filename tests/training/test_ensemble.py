@@ -7,10 +7,10 @@ from torch import nn
 from app.config.composer import run_config
 from app.config.schema import ModelConfig
 from app.families.kchains import kchains
-from app.training import ensemble
-from app.training.data import PairDataModule
+from app.training.tasks.pair import ensemble
+from app.training.tasks.pair.data import PairDataModule
 from app.training.trainer import make_trainer
-from tests.experiments.planted import Sound
+from tests.audit.planted import Sound
 
 
 class Small(nn.Module):

@@ -37,7 +37,7 @@ def test_a_sweep_gives_each_run_a_folder_and_closes_with_a_summary(gwl, version)
     assert [(c.model.name, c.seed) for c in configs] == [
         (name, seed) for name in ("schnet", "gvp") for seed in (0, 1)
     ]
-    headline, _, *rows = outcome.out.splitlines()[-6:]
+    headline, _, _, _, *rows = outcome.out.splitlines()[-8:]
     assert (outcome.code, headline) == (0, "2 of 4 runs solved the pair.")
     assert rows[3].split() == [
         *("model=gvp", "seed=1", "100%", "100.0%", "at", "the", "bound"),
@@ -69,7 +69,7 @@ def test_the_csv_logger_keeps_its_rows_over_a_resume(train, spelling):
     assert not list(run.folder.rglob("events.*"))
 
 
-@pytest.mark.parametrize("spelling", ["logger=none", "~logger", "trainer.logger=false"])
+@pytest.mark.parametrize("spelling", ["logger=none", "trainer.logger=false"])
 def test_no_logger(train, spelling):
     written = {path.name for path in train(QUICK, spelling).folder.iterdir()}
     assert written == {"checkpoints", "config.yaml", "result.json"}

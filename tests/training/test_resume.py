@@ -4,7 +4,7 @@ import signal
 import pytest
 import torch
 
-from app.storage import replacing
+from app.stored import replacing
 from tests.places import BUTENES, MODELS, PLANTED, ROOT
 
 DROPOUT = f"model.target={PLANTED}:WithDropoutAndASpareWeight"

@@ -7,7 +7,7 @@ import torch
 from app.config.composer import run_config
 from app.families.kchains import kchains
 from app.training import slurm
-from app.training.fitting import score
+from app.training.tasks.pair.fitting import score
 from tests.places import PLANTED
 
 JOB = {"SLURM_JOB_ID": "77", "SLURM_JOB_NAME": "gwl", "SLURM_NTASKS": "4", "SLURM_PROCID": "0"}

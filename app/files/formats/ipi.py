@@ -18,8 +18,8 @@ POSITIONS = {"positions", "x_centroid", "x_centroid_even", "x_centroid_odd"}
 
 def require_positions(title: str) -> None:
     units = _units(title)
-    for quantity in units.keys() - POSITIONS - {"cell"} if "cell" in units else ():
-        raise NoPositions(f"it holds i-PI's {quantity}, and no positions")
+    if "cell" in units and (others := units.keys() - POSITIONS - {"cell"}):
+        raise NoPositions(f"it holds i-PI's {min(others)}, and no positions")
 
 
 def states_units(title: str) -> bool:

@@ -42,7 +42,7 @@ def read(source: Source) -> Iterator[Unparsed]:
         key: arrays.pop(key) for key, dims in (("cell", 2), ("pbc", 1)) if _has(arrays, key, dims)
     }
     by_frame = {key: value for key, value in arrays.items() if value.shape[:1] == pos.shape[:1]}
-    for key in arrays.keys() & {"energy", "forces", "cell"} - by_frame.keys():
+    if key := min(arrays.keys() & {"energy", "forces", "cell"} - by_frame.keys(), default=None):
         raise InputError(f"there are {len(pos)} frames, and {key} has {list(arrays[key].shape)}")
     if z.shape not in (pos.shape[:2], pos.shape[1:2]):
         raise InputError(

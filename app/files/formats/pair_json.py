@@ -9,7 +9,7 @@ from app.files.frame import Frame, Unparsed, parsed
 from app.files.in_memory import is_a_graph
 from app.files.source import Source
 from app.geometry.graph import EXACT, Graph
-from app.storage import Json, require_known_format
+from app.stored import Json, require_known_format
 
 
 def read(source: Source) -> Iterator[Unparsed]:

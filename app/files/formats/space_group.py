@@ -91,7 +91,7 @@ def _by_symbol(stated: Statements) -> tuple[list[gemmi.SpaceGroup], str]:
     name = re.sub(r"[_()]", "", symbol[: suffix.start()] if suffix else symbol)
     table = list(gemmi.spacegroup_table_itb())
     found = gemmi.find_spacegroup_by_name(name) or gemmi.find_spacegroup_by_name(_shortened(name))
-    groups = [one for one in table if found and one.hm == found.hm] or [found] * bool(found)
+    groups = [one for one in table if found and one.hm == found.hm] or ([found] if found else [])
     if "1" not in name.split():  # a short monoclinic symbol does not say which axis is unique
         letters = name.replace(" ", "").lower()
         groups += [one for one in table if _short(one) == letters and one not in groups]

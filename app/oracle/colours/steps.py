@@ -1,4 +1,4 @@
-"""A test's whole course on some graphs: each graph's colour at each iteration.
+"""A test's whole colour history on some graphs: each graph's colour at each iteration.
 
 `Steps` is an array `[iterations, graphs]`, whose last row holds from then on.
 """
@@ -23,7 +23,7 @@ def extended(steps: Steps, iterations: int) -> Steps:
 
 
 def assembled(parts: Sequence[tuple[Array, Steps]], graphs: int) -> Steps:
-    """One course of at least two iterations, from those of some graphs. Later parts win."""
+    """One history of at least two iterations, from those of some graphs. Later parts win."""
     iterations = max([2, *(len(steps) for _, steps in parts)])
     whole = np.zeros((iterations, graphs), np.uint64)
     for members, steps in parts:
@@ -31,10 +31,10 @@ def assembled(parts: Sequence[tuple[Array, Steps]], graphs: int) -> Steps:
     return whole
 
 
-def meet(*courses: Steps) -> Steps:
-    """Keep apart, at each iteration, what any of the courses keeps apart."""
-    iterations = max(map(len, courses))
-    return combine(*(extended(steps, iterations) for steps in courses))
+def meet(*histories: Steps) -> Steps:
+    """Keep apart, at each iteration, what any of the histories keeps apart."""
+    iterations = max(map(len, histories))
+    return combine(*(extended(steps, iterations) for steps in histories))
 
 
 def class_counts(steps: Steps) -> Array:

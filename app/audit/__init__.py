@@ -1,0 +1,1 @@
+"""The report card of a network or of an interatomic potential."""

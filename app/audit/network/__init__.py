@@ -1,0 +1,1 @@
+"""The sections of a network's card, one in each file."""

@@ -1,0 +1,55 @@
+"""A network's audit: its sections, in the order in which they run."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from app.audit.card import Card, Section
+from app.audit.network import (
+    body_order,
+    bound,
+    chirality,
+    depth,
+    fold,
+    gradients,
+    pairs,
+    receptive_field,
+    robustness,
+    suite,
+    summary,
+    symmetry,
+    tensor_order,
+)
+from app.audit.network.figure import card_figure
+from app.config.schema import Training
+from app.errors import InputError
+from app.geometry.graph import Pair
+from app.report.blocks import Figure
+from app.subjects.invariance import require_signal
+from app.subjects.network import NetworkSubject
+
+
+def sections(more_pairs: Mapping[str, Pair], training: Training | None) -> list[Section]:
+    first = symmetry, gradients, robustness, receptive_field
+    later = depth, body_order, tensor_order, chirality, fold, suite, bound, summary
+    on_pairs = pairs.section(more_pairs, training)
+    return [*(one.SECTION for one in first), on_pairs, *(one.SECTION for one in later)]
+
+
+class NetworkCard(Card):
+    def curves(self) -> Figure:
+        return Figure("Its symmetries, its depth and its score.", partial(card_figure, self, False))
+
+    def picture(self) -> Any:
+        return card_figure(self, with_tables=True)
+
+
+def audit_network(
+    subject: NetworkSubject, more_pairs: Mapping[str, Pair], training: Training | None
+) -> Card:
+    if training and subject.trained:
+        raise InputError("train would have no effect on weights that are trained already.")
+    require_signal(subject)
+    about = {"model": subject.model.name, "num_layers": subject.model.num_layers}
+    about |= {"arguments": subject.arguments, "bound": subject.bound}
+    return NetworkCard(sections(more_pairs, training), about).measured(subject)

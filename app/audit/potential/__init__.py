@@ -1,0 +1,1 @@
+"""The sections of a potential's card, and the structures that they ask about."""

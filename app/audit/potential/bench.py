@@ -1,0 +1,98 @@
+"""What the sections of a potential's card share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from app.audit.card import Card, Fact, Section
+from app.audit.potential.noise import Noise
+from app.audit.potential.species import Species
+from app.files.in_memory import from_atoms
+from app.geometry.graph import Pair
+from app.geometry.neighbours import DEFAULT_CUTOFF
+from app.oracle.bound import Bound
+from app.report.blocks import (
+    BLIND_SPOT,
+    Finding,
+    judged,
+    notes,
+)
+from app.report.structures import as_they_are, difference
+from app.subjects.potential import Potential, Probes
+
+NOT_MEASURED = "not measured"
+
+
+@dataclass(frozen=True)
+class Check:
+    """Both are None where its probes have no labels."""
+
+    ok: bool | None
+    error: float | None
+
+    def fact(self, name: str, unit: str = " eV") -> Fact:
+        state = {True: "ok", False: "FAILS", None: NOT_MEASURED}[self.ok]
+        return name, judged(f"{state}, {self.error:.0e}{unit}" if self.error else state, self.ok)
+
+
+@dataclass(frozen=True)
+class ProbeFinding(Finding):
+    structures: Any = field(default=(), repr=False, compare=False, kw_only=True)
+    probes: Sequence[str] = ()  # all that lie behind it
+    worst: Sequence[str] = ()  # those to look at, where that is not plain
+
+    def with_structures(self, probes: Probes, bound: Bound | None) -> Self:
+        ends = self.probes[:2] if len(self.probes) > 5 else (self.probes[0], self.probes[-1])
+        names = list(dict.fromkeys(self.worst or ends))
+        graphs = {name: from_atoms(probes[name]).graph for name in names}
+        shown = as_they_are("The probes behind it.", graphs)
+        if self.kind == BLIND_SPOT or self.key == "bound":
+            first, second = graphs.values()
+            pair = Pair((first, second), tolerance=1e-4, rounded=True)
+            shown = difference("", pair, bound or Bound("gwl", 2, cutoff=DEFAULT_CUTOFF), names)
+        return replace(self, structures=[shown])
+
+
+@dataclass(frozen=True)
+class Bench:
+    """All that a section reads."""
+
+    potential: Potential
+    species: Species
+    noise: Noise
+    reference: Potential | None = None
+    bound: Bound | None = None
+
+    def noise_of(self, names: Sequence[str]) -> float:
+        """In the energies of these probes. Large forces magnify the rounding of the positions."""
+        energies, pull = self.potential.energies(names), self.pull(names)
+        return max(self.noise.at(energies), self.noise.energy, pull * self.noise.position)
+
+    def pull(self, names: Sequence[str]) -> float:
+        """The largest norm of the forces on these probes, or 1 eV/Å where there are none."""
+        forces = [getattr(self.potential.label(name), "forces", None) for name in names]
+        return max((float(np.linalg.norm(one)) for one in forces if one is not None), default=1.0)
+
+    def reference_says(self, difference: float | None) -> str:
+        if self.reference is None or difference is None:
+            return ""
+        return f"; {self.reference.name} puts them {abs(difference):.2g} eV apart"
+
+    def reference_gap(self, first: str, second: str) -> float | None:
+        labels = self.reference.all_of([first, second]) if self.reference else None
+        return labels[1].energy - labels[0].energy if labels else None
+
+
+def _noise(bench: Bench, earlier: Card) -> tuple[dict[str, float | None], list[Finding]]:
+    lacking = "There are no forces, so the checks that need them are left out."
+    value = {"energy": bench.noise.energy, "forces": bench.noise.forces}
+    return value, notes([lacking] if bench.noise.forces is None else [])
+
+
+def _noise_facts(noise: dict[str, float | None]) -> list[Fact]:
+    return [("Noise", f"{noise['energy']:.0e} eV")]
+
+
+NOISE = Section("noise", dict[str, float | None], _noise, _noise_facts)

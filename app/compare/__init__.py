@@ -1,0 +1,1 @@
+"""Every test's verdict on two structures, with the evidence."""

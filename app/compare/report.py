@@ -1,0 +1,235 @@
+"""A comparison as a report: what it means for models, and then the evidence."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property, partial
+from math import ceil, floor, log10
+
+import numpy as np
+from ase.data import chemical_symbols
+from ase.formula import Formula
+
+from app.compare.needs import Needs, needs
+from app.compare.result import Comparison
+from app.geometry.graph import Graph, Pair
+from app.oracle.hierarchy import TESTS
+from app.oracle.refinements.fwl import MAX_NODES
+from app.oracle.verdicts import Verdicts
+from app.report.blocks import (
+    BLIND_SPOT,
+    GOOD,
+    NEUTRAL,
+    Block,
+    Cell,
+    Facts,
+    Finding,
+    Findings,
+    Report,
+    Structures,
+    Table,
+    Text,
+    notes,
+)
+from app.report.result import Result
+from app.report.structures import turned_alike, twins
+from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, listed, spans, spelled, when
+from app.stored import unstored
+
+MAP_SHOWN = 24
+
+
+@dataclass(frozen=True)
+class ComparisonResult(Comparison, Result):
+    file_name = "compare.json"
+
+    pair: Pair = unstored()
+    judged: Verdicts = unstored()
+
+    @cached_property
+    def needs(self) -> Needs:
+        return needs(self.pair, self.judged)
+
+    @cached_property
+    def findings(self) -> list[Finding]:  # type: ignore[override]
+        remarks, blind = list(self.notes), []
+        if self.undecided and self.pair.has_positions:
+            remarks.append("The undecided tests are too costly here. A smaller --cutoff helps.")
+        if self.pair.has_positions and not self.same_structure and self.verdicts["gwl"] != 0:
+            if self.needs.unknown:
+                reach = counted(self.periodic_depth or 0, "hop")
+                blind.append(
+                    f"{listed(self.needs.unknown)} cannot within {reach}; --layers looks further."
+                )
+            if self.needs.never:
+                blind.append(f"{listed(self.needs.never)} never can.")
+        shown = [Finding("networks", BLIND_SPOT, " ".join(blind), [self._structures()])]
+        return (shown if blind else []) + notes(remarks)
+
+    def report(self) -> Report:
+        edges = "edges as listed" if self.cutoff is None else f"cutoff {self.cutoff:g} Å"
+        settings = f"Group {GROUP_NAMES[self.group]}, {edges}, tolerance {self.tolerance:g} Å"
+        if not self.pair.has_positions:
+            settings = "Without positions, the geometric tests do not apply."
+        about = [*zip("AB", map(_described, self.pair.graphs), strict=True), ("Tests", settings)]
+        shown = [] if self.texts(BLIND_SPOT) else [self._structures()]
+        blocks: list[Block] = [
+            Findings(self.findings),
+            *shown,
+            _verdicts(self),
+            Text(_evidence(self)),
+            Facts(about),
+        ]
+        return Report(f"Comparison: {self.pair.name}", self._answer(), blocks)
+
+    def _answer(self) -> list[str]:
+        if not self.pair.has_positions:
+            return [_without_positions(self, max(map(len, self.pair.graphs)))]
+        if self.verdicts["isomorphic"]:
+            group = GROUP_NAMES[self.group]
+            return [
+                f"They are one structure: no {group}-invariant model can tell them apart.",
+                *_hints(self),
+            ]
+        if self.same_structure:
+            return _in_another_cell(self.pair)
+        if self.verdicts["gwl"] == 0:
+            return ["They differ in composition, which any model can see."]
+        return [_first_difference(self), *_hints(self), *_for_networks(self.needs)]
+
+    def _structures(self) -> Structures:
+        if self.same_structure and self.pair.has_positions:
+            return twins("", "AB", self.pair.graphs, 2 * self.tolerance)
+        return Structures("", partial(turned_alike, "AB", self.pair.graphs, self.differing_atoms))
+
+
+def _verdicts(result: ComparisonResult) -> Table:
+    same = {True: "yes", False: "no", None: "undecided"}[result.verdicts.get("isomorphic")]  # type: ignore[index]
+    rows: list[list[str | Cell]] = []
+    for key, test in TESTS.items():
+        if key in result.verdicts:
+            is_open = key == "gwl" and not result.verdicts["isomorphic"]
+            text = when(result.verdicts[key], result.periodic_depth if is_open else None)
+            rows.append(
+                [
+                    test.name,
+                    Cell(text, NEUTRAL if result.verdicts[key] is None else GOOD),
+                    test.sees,
+                ]
+            )
+        elif test.by_default and result.pair.has_positions:
+            rows.append(
+                [test.name, "undecided" if key in result.undecided else "undefined", test.sees]
+            )
+    return Table(["test", "tells them apart", "sees"], rows, f"Isomorphic: {same}")
+
+
+def _without_positions(result: Comparison, nodes: int) -> str:
+    verdicts = result.verdicts
+    if verdicts.get("isomorphic"):
+        return "They are one graph: no model can tell them apart."
+    if verdicts["wl"] is not None:
+        return f"An ordinary GNN can tell them apart with {counted(verdicts['wl'], 'layer')}."
+    able = [TEST_NAMES[key] for key in TESTS if verdicts.get(key) is not None]
+    if able:
+        return (
+            f"No ordinary GNN can tell them apart. A network as strong as {' or '.join(able)} can."
+        )
+    untried = [
+        f"fwl_{k}" for k, most in MAX_NODES.items() if nodes <= most and f"fwl_{k}" not in verdicts
+    ]
+    advice = f" Try --tests {','.join(untried)}." if untried else ""
+    return f"No ordinary GNN can tell them apart, nor can any test that was run.{advice}"
+
+
+def _in_another_cell(pair: Pair) -> list[str]:
+    sizes = dict(zip("AB", map(len, pair.graphs), strict=True))
+    small, large = sorted(sizes, key=sizes.__getitem__)
+    ratio = Fraction(sizes[large], sizes[small])
+    if ratio == 1:
+        return ["They are the same structure. Only the cell or the box around it differs."]
+    if ratio.denominator == 1:
+        holds = f"the cell of {large} holds {spelled(ratio.numerator)} of {small}'s"
+    else:
+        many, few = spelled(ratio.numerator), spelled(ratio.denominator)
+        holds = f"{few} cells of {large} hold as much as {many} of {small}"
+    return [
+        f"They are the same crystal: {holds}.",
+        "The verdicts are for the cells as given, since a summed readout counts the atoms.",
+    ]
+
+
+def _described(graph: Graph) -> str:
+    noun = "atom" if graph.has_positions else "node"
+    parts = [counted(len(graph), noun), counted(graph.edge_index.shape[1] // 2, "edge")]
+    if not graph.has_positions:
+        return ", ".join(parts)
+    if graph.z.min() > 0 and graph.z.max() < len(chemical_symbols):
+        counts = {chemical_symbols[z]: int(n) for z, n in enumerate(np.bincount(graph.z)) if n}
+        parts.insert(0, Formula.from_dict(counts).format("hill"))
+    periodic = f"periodic in {counted(len(graph.lattice), 'direction')}"
+    return ", ".join([*parts, periodic if graph.periodic else "not periodic"])
+
+
+def _first_difference(result: Comparison) -> str:
+    verdicts = result.verdicts
+    if verdicts["gwl"] is None and result.periodic_depth is None:
+        return (
+            "They differ only in how unconnected parts lie to each other. A larger --cutoff "
+            "would join the parts."
+        )
+    if verdicts["gwl"] is None or result.undecided:
+        return "They are different structures."
+    first = next(key for key in TESTS if verdicts.get(key) == verdicts["gwl"])
+    order = f", and takes body order {first[-1]}" if first in ("igwl_3", "igwl_4") else ""
+    return (
+        f"They are different structures. The first difference lies in {TESTS[first].sees}{order}."
+    )
+
+
+def _for_networks(needs: Needs) -> list[str]:
+    lines = (
+        ["None of the built-in networks reads their node vectors."] if needs.without_vectors else []
+    )
+    by_depth: dict[int, list[str]] = {depth: [] for depth in sorted(needs.layers.values())}
+    for name, depth in needs.layers.items():
+        by_depth[depth].append(name)
+    depths = [f"{counted(n, 'layer')} of {listed(names, 'or')}" for n, names in by_depth.items()]
+    if depths:
+        return [
+            *lines,
+            f"By their bounds, telling them apart needs at least {'; or '.join(depths)}.",
+        ]
+    return [*lines, "No built-in network is known to tell them apart."]
+
+
+def _evidence(result: Comparison) -> list[str]:
+    if result.differing_atoms is not None:
+        iteration = when(result.verdicts.get("gwl", result.verdicts["wl"]))
+        return [
+            f"Atoms whose neighbourhoods first differ, {iteration}, counted from 0:",
+            *(
+                f"  {s}: {spans(a) or 'none'}"
+                for s, a in zip("AB", result.differing_atoms, strict=True)
+            ),
+        ]
+    if (fit := result.alignment) is None:
+        return []
+    pairs = [f"{a}→{b}" for a, b in enumerate(fit["atom_map"][:MAP_SHOWN])]
+    more = " … (all in --json)" if len(fit["atom_map"]) > MAP_SHOWN else ""
+    rows = np.round(np.column_stack([fit["rotation"], fit["translation"]]), 6) + 0.0
+    return [
+        f"B = rotation · A + translation, to within {fit['error']:.1e} Å an atom:",
+        *("  {:10.6f} {:10.6f} {:10.6f}   {:+.6f}".format(*row) for row in rows),
+        f"Atom map from A to B, counted from 0: {' '.join(pairs)}{more}",
+    ]
+
+
+def _hints(result: Comparison) -> list[str]:
+    if result.mirror_images:
+        return ["They are mirror images: the same under O(3), and different under SO(3)."]
+    if result.near_match is None:
+        return []
+    step = 10 ** (floor(log10(result.near_match["error"])) - 1)
+    looser = f"--tolerance {ceil(result.near_match['error'] / step) * step:.2g}"
+    how = " as mirror images, under O(3)," if result.near_match["mirrored"] else ""
+    return [f"They would match{how} at a looser tolerance: {looser}"]

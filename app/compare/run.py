@@ -1,0 +1,120 @@
+"""Verdicts on the user's two structures, with the evidence."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from app.compare.report import ComparisonResult
+from app.compare.result import Fit
+from app.files.hints import Hints
+from app.files.pairing import read_pair
+from app.files.reading import is_path
+from app.geometry.graph import Pair
+from app.geometry.neighbours import Cutoff
+from app.oracle.colouring import colouring, differing_atoms
+from app.oracle.colours.joint import PERIODIC_DEPTH
+from app.oracle.hierarchy import requested_tests
+from app.oracle.matching.alignment import Alignment
+from app.oracle.matching.isomorphism import isomorphism
+from app.oracle.matching.sameness import same_structure
+from app.oracle.near_miss import EFFORT, LOOSEST
+from app.oracle.verdicts import Verdicts, judge
+from app.report.result import page_file
+
+
+def compare(
+    a: Any,
+    b: Any = None,
+    *,
+    cutoff: float | None = None,
+    group: str = "O3",
+    tolerance: float | None = None,
+    frames: Sequence[int] | None = None,
+    layers: int = PERIODIC_DEPTH,
+    format: str | None = None,
+    elements: Sequence[str] | str | None = None,
+    units: str | float | None = None,
+    tests: Sequence[str] | str | None = None,
+    plot: str | Path | None = None,
+    html: str | Path | None = None,
+) -> ComparisonResult:
+    """Run every test on two structures.
+
+    Args:
+        a: A path, ASE `Atoms`, PyG `Data`, a networkx graph, or a tuple `(z, pos[, edges])`.
+        b: The same. Leave it out if `a` is a file that holds both structures.
+        cutoff: Atoms within this many Å are neighbours. The default is 5, or the listed edges.
+        group: `"O3"`, under which mirror images are the same, or `"SO3"`.
+        tolerance: By how many Å an atom may be off. The default suits the files' digits.
+        frames: Which two frames to take, counted from 0, where the files hold more.
+        layers: How many iterations GWL follows a periodic structure.
+        format: The files' format, if their names do not tell it.
+        elements: The elements of a LAMMPS file's atom types, in order.
+        units: The unit of length of files that state none, such as `"bohr"`.
+        tests: Costly tests to add, such as `"fwl_2"`.
+        plot: A file for a picture of the pair in GWL colours.
+        html: A file for the report as a page.
+
+    Returns:
+        A result whose attributes are the keys of `gwl compare --json`.
+
+    >>> bent = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [0, 1, 0]])
+    >>> straight = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [-1, 0, 0]])
+    >>> verdicts = compare(bent, straight, cutoff=1.2).verdicts
+    >>> verdicts["igwl_2"], verdicts["igwl_3"]
+    (None, 1)
+    """
+    sources = [a] if b is None else [a, b]
+    page, picture = html and page_file(html), plot and Path(plot).expanduser()
+    if picture:
+        from app.report.figures import require_figure_file, save  # Matplotlib is slow to import
+        from app.report.pair_picture import pair_picture
+
+        require_figure_file(picture, list(filter(is_path, sources)))
+    pair = read_pair(sources, cutoff, tolerance, frames, Hints.of(format, elements, units))
+    verdicts = judge(pair, group, layers, requested_tests(tests))
+    result = summarise(pair, verdicts)
+    if picture:
+        save(pair_picture(pair, *colouring(verdicts, layers)), picture)
+    if page:
+        result.write_html(page)
+    return result
+
+
+def summarise(pair: Pair, verdicts: Verdicts) -> ComparisonResult:
+    (a, b), joint, tolerance = pair.graphs, verdicts.joint, pair.tolerance
+    exact = verdicts.alignment
+    if exact is None and joint.group == "SO3" and pair.has_positions:
+        exact = isomorphism(a, b, "O3", tolerance)
+    near = None
+    if exact is None and tolerance < LOOSEST and pair.has_positions:
+        near = isomorphism(a, b, "O3", LOOSEST, attempts=max(2, EFFORT // len(a)))
+    is_same = bool(verdicts.isomorphic)
+    if not is_same and (a.periodic or b.periodic):
+        first, second = pair.as_given or pair.graphs
+        is_same = same_structure(first, second, joint.group, Cutoff(a.cutoff or 0, tolerance))
+    return ComparisonResult(
+        verdicts=verdicts.as_dict(),
+        group=joint.group,
+        cutoff=a.cutoff,
+        tolerance=tolerance,
+        periodic_depth=joint.periodic_depth if joint.periodic else None,
+        alignment=None if verdicts.alignment is None else _fit(verdicts.alignment),
+        mirror_images=exact is not None and exact.mirrored,
+        near_match=None if near is None else {"error": near.error, "mirrored": near.mirrored},
+        differing_atoms=differing_atoms(verdicts),
+        same_structure=is_same,
+        undecided=list(verdicts.undecided),
+        notes=list(pair.notes),
+        pair=pair,
+        judged=verdicts,
+    )
+
+
+def _fit(alignment: Alignment) -> Fit:
+    return {
+        "rotation": alignment.rotation.tolist(),
+        "translation": alignment.translation.tolist(),
+        "atom_map": alignment.mapping.tolist(),
+        "error": alignment.error,
+    }

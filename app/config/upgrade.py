@@ -1,0 +1,20 @@
+"""A config that an earlier release saved, in a checkpoint or as `config.yaml`, in today's form."""
+
+from app.config.schema import TENSORBOARD, Arguments
+
+MOVED = {"app.oracle.files.file_pair": "app.families.files.file_pair"}
+
+
+def upgraded(saved: Arguments) -> Arguments:
+    """Upgrading twice changes nothing, so every saved config is read through here.
+
+    >>> upgraded({"data": {"_target_": "app.oracle.files.file_pair"}})["data"]
+    {'target': 'app.families.files.file_pair'}
+    """
+    config = {"logger": TENSORBOARD, **saved}  # the first release had no other logger
+    for key in config.keys() & {"model", "data", "trainer"}:
+        section = config[key] = dict(config[key])
+        target = section.pop("_target_", section.get("target"))
+        if target is not None and key != "trainer":
+            section["target"] = MOVED.get(target, target)
+    return config

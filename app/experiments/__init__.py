@@ -1,1 +1,0 @@
-"""Many runs, gathered: tables and the audit."""

@@ -1,1 +1,0 @@
-"""A model's report card, with the oracle as the judge."""

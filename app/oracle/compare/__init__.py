@@ -1,1 +1,0 @@
-"""Every verdict on two structures, with the evidence."""

@@ -1,0 +1,102 @@
+"""The part of a scan's report on what models confuse, and on the cutoff and depth to choose."""
+
+from app.oracle.hierarchy import TESTS
+from app.report.blocks import Block, Table, Text
+from app.report.wording import TEST_NAMES, counted
+from app.scan.findings import telling_classes
+from app.scan.result import AtCutoff, Confusion, Scan
+
+SHOWN_TESTS = ("igwl_2", "gwl")  # the weakest that sees geometry, and the strongest
+
+
+def collision_blocks(scan: Scan) -> list[Block]:
+    depth = "any depth" if scan.layers is None else counted(scan.layers, "layer")
+    if scan.layers is None and scan.periodic_depth:
+        depth += f" (GWL up to {scan.periodic_depth})"
+    setting, has_floors = f"cutoff {scan.cutoff:g} Å and {depth}", scan.label and not scan.forces
+    rows, clear, lines = [], [], []
+    for test, found in scan.tests.items():
+        classes = [found["classes"][i] for i in telling_classes(found)]
+        if classes and test != "wl":
+            counts = f"{len(classes):,}", f"{sum(map(len, classes)):,}"
+            floor = [f"{found['rmse_floor']:.3g}"] if has_floors else []
+            rows.append([TEST_NAMES[test], *counts, *floor, _remedy(test, found, scan)])
+        elif not TESTS[test].by_default:
+            clear.append(TEST_NAMES[test])
+    if not rows:
+        lines += [f"No two different structures collide at {setting}."]
+        lines += ["Distances alone tell all of them apart."]
+    if undecided := ", ".join(TEST_NAMES[test] for test in scan.undecided):
+        lines.append(f"Undecided, as too costly at this cutoff: {undecided}.")
+    if clear:
+        lines.append(f"None collide under {', '.join(clear)}.")
+    header = ["test", "classes", "frames", *(["RMSE floor"] if has_floors else []), "removed by"]
+    return [
+        Table(header, rows, f"Collisions between different structures, at {setting}"),
+        Text(lines),
+    ]
+
+
+def cutoff_table(scan: Scan) -> Table:
+    by_cutoff = sorted(scan.by_cutoff, key=lambda row: row["cutoff"])
+    tests = [test for test in SHOWN_TESTS if any(_matters(row, test, scan) for row in by_cutoff)]
+    header, rows = ["cutoff", "neighbours", "in pieces", "hops across"], []
+    for row in by_cutoff if len(by_cutoff) > 1 else ():
+        hops = f"{row['hops']['median']} (at most {row['hops']['max']})"
+        shape = f"{row['neighbours']:.1f}", _share(row["share_in_pieces"]), hops
+        rows.append([f"{row['cutoff']:g} Å", *shape, *(_collides(row, test) for test in tests)])
+    return Table([*header, *(f"{TEST_NAMES[test]} collides" for test in tests)], rows)
+
+
+def advice_lines(scan: Scan) -> list[str]:
+    advice = scan.advice
+    row = next(row for row in scan.by_cutoff if row["cutoff"] == advice["cutoff"])
+    cutoff, layers = f"{advice['cutoff']:g} Å", counted(advice["layers"], "layer")
+    faults = []
+    if not advice["keeps_frames_whole"]:
+        faults.append(f"{_share(row['share_in_pieces'])} of the frames fall into pieces")
+    if not advice["separates_all"]:
+        depth = f" of up to {counted(scan.periodic_depth, 'hop')}" if scan.periodic_depth else ""
+        faults.append(f"some different structures look the same to every network{depth}")
+    if faults:
+        even = "even " if len(scan.by_cutoff) > 1 else ""
+        deeper = " or more --layers" if scan.periodic_depth and not advice["separates_all"] else ""
+        lines = [
+            f"Advice: try a larger cutoff{deeper}, since {even}at {cutoff} {' and '.join(faults)}."
+        ]
+    else:
+        lines = [f"Advice: {cutoff} keeps the frames whole and apart."]
+    lines.append(f"At {cutoff}, it takes {layers} to see across a typical frame.")
+    if len(scan.by_cutoff) == 1:
+        lines[-1] += " To compare cutoffs, list several."
+    if row["smallest_depths"]["igwl_2"] is None and advice["separates_all"]:
+        lines.append(
+            "Distances alone are not enough there, so choose a model that sees angles or more."
+        )
+    return lines
+
+
+def _matters(row: AtCutoff, test: str, scan: Scan) -> bool:
+    return bool(row["colliding_frames"][test] or (scan.forces and row["rmse_floors"][test]))
+
+
+def _collides(row: AtCutoff, test: str) -> str:
+    floor = row["rmse_floors"][test]
+    return counted(row["colliding_frames"][test], "frame") + (
+        f", floor {floor:.3g}" if floor else ""
+    )
+
+
+def _share(share: float) -> str:
+    return "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}".replace(".0%", "%")
+
+
+def _remedy(test: str, found: Confusion, scan: Scan) -> str:
+    depth, cutoff = found["smallest_depth"], found["smallest_cutoff"]
+    remedy = "no depth" if depth is None else counted(depth, "layer")
+    if depth is None and test == "gwl" and scan.periodic_depth:
+        remedy += f" up to {scan.periodic_depth}"
+    if len(scan.by_cutoff) == 1:
+        return remedy
+    other = "no listed cutoff" if cutoff is None else f"cutoff {cutoff:g} Å"
+    return f"{remedy} at this cutoff; {other}"

@@ -1,0 +1,201 @@
+"""A scan's findings. Each lists its worst cases, shows a few of them, and counts the rest."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from app.geometry.graph import Graph, Pair
+from app.oracle.bound import Bound
+from app.report.blocks import BLIND_SPOT, WARNING, Finding, Structures, notes
+from app.report.structures import difference, turned_alike, twins
+from app.report.wording import TEST_NAMES, counted, first_few, listed, some_of, spans
+from app.scan.result import Confusion, GraphScan, Scan
+
+SHOWN = 3  # cases of one finding, which keeps the page of any data set small
+
+
+def of_structures(scan: Scan, graph_of: Callable[[int], Graph]) -> list[Finding]:
+    """`graph_of` takes a frame's number, where the test frames follow the training frames."""
+    cases = _Cases(scan, graph_of, 2 * max(scan.within, scan.coarsest_tolerance))
+    checks = _leaks, _duplicates, _near_duplicates, _suspects, _states, _collisions, _forces
+    found = [finding for check in checks for finding in check(scan, cases)]
+    return [*_skipped(scan), *found, *notes(scan.notes)]
+
+
+def of_graphs(scan: GraphScan, graph_of: Callable[[int], Graph]) -> list[Finding]:
+    cases = _Cases(scan, graph_of, None)
+    gave_up = "Some graphs count as different only because the search for a match gave up."
+    found = [*_exact_leaks(scan, cases), *_duplicates(scan, cases), *_collisions(scan, cases)]
+    return [*_skipped(scan), *found, *notes([gave_up] if scan.undecided else [])]
+
+
+def telling_classes(found: Confusion) -> list[int]:
+    """The classes that hold more than duplicates, with the widest spread of labels first."""
+    classes = [i for i, structures in enumerate(found["distinct_structures"]) if structures > 1]
+    spreads = found["label_spreads"]
+    return sorted(classes, key=lambda i: -spreads[i]) if spreads else classes
+
+
+@dataclass(frozen=True)
+class _Cases:
+    scan: Scan | GraphScan
+    graph_of: Callable[[int], Graph]
+    within: float | None  # Å between two frames that match; None for graphs without positions
+
+    def labelled(self, frames: Sequence[int]) -> tuple[list[str], list[Graph]]:
+        """Copies, so that the result does not hold on to the whole data set."""
+        size, graphs = self.scan.frames, map(self.graph_of, frames)
+        labels = [f"test frame {i - size}" if i >= size else f"frame {i}" for i in frames]
+        return labels, [
+            replace(one, pos=one.pos.copy(), lattice=one.lattice.copy()) for one in graphs
+        ]
+
+    def twins(self, caption: str, frames: Sequence[int]) -> Structures:
+        if self.within is None:
+            return Structures(caption, partial(turned_alike, *self.labelled(frames[:2])))
+        return twins(caption, *self.labelled(frames[:2]), self.within)
+
+    def unlike(self, caption: str, frames: Sequence[int]) -> Structures:
+        """Two different structures of a class, which may hold duplicates too."""
+        copies = next((some for some in self.scan.duplicates if frames[0] in some), frames[:1])
+        other = min(set(frames) - set(copies), default=frames[-1])
+        labels, (first, second) = self.labelled([frames[0], other])
+        if not isinstance(scan := self.scan, Scan):
+            return difference(caption, Pair((first, second)), Bound("wl", 1), labels)
+        pair = Pair((first, second), tolerance=scan.coarsest_tolerance, rounded=True)
+        bound = Bound("gwl", scan.periodic_depth or 1, scan.group, cutoff=scan.cutoff)
+        return difference(caption, pair, bound, labels)
+
+
+def _finding(
+    key: str, kind: str, head: str, lines: list[str], shown: Sequence[Structures]
+) -> Finding:
+    return Finding(key, kind, "\n".join([head, *first_few(lines)]), shown)
+
+
+def _skipped(scan: Scan | GraphScan) -> Iterator[Finding]:
+    if scan.skipped:
+        head = f"Skipped {counted(len(scan.skipped), 'unreadable file')}:"
+        reasons = first_few([entry["reason"] for entry in scan.skipped], most=20)
+        yield Finding("skipped", WARNING, "\n".join([head, *reasons]))
+
+
+def _exact_leaks(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
+    if pairs := [(one["test_frame"], one["training_frame"]) for one in scan.repeats or []]:
+        head = f"Test frames that repeat a training frame: {len(pairs):,}"
+        lines = [f"test {test} = training {training}" for test, training in pairs]
+        shown = [cases.twins("One structure.", (scan.frames + i, j)) for i, j in pairs[:SHOWN]]
+        yield _finding("repeats", WARNING, head, lines, shown)
+
+
+def _leaks(scan: Scan, cases: _Cases) -> Iterator[Finding]:
+    yield from _exact_leaks(scan, cases)
+    exact = {one["test_frame"] for one in scan.repeats or []}
+    near = [one for one in scan.near_repeats or [] if one["test_frame"] not in exact]
+    near.sort(key=lambda one: one["distance"])
+    rows = [(one["test_frame"], one["training_frame"], f"{one['distance']:.2g} Å") for one in near]
+    if rows:
+        head = f"Test frames that nearly repeat a training frame, the closest first: {len(rows):,}"
+        lines = [
+            f"test {test} is {apart} from training {training}" for test, training, apart in rows
+        ]
+        shown = [
+            cases.twins(f"{apart} apart.", (scan.frames + i, j)) for i, j, apart in rows[:SHOWN]
+        ]
+        yield _finding("near_repeats", WARNING, head, lines, shown)
+
+
+def _duplicates(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
+    if largest := sorted(scan.duplicates, key=len, reverse=True):
+        head = f"True duplicates: {counted(len(largest), 'class', 'classes')}"
+        if isinstance(scan, Scan) and scan.label:
+            head += f", RMSE floor {scan.duplicates_rmse_floor:.3g}"
+        shown = [cases.twins("One structure.", frames) for frames in largest[:2]]
+        yield _finding("duplicates", WARNING, head, _listed(largest), shown)
+
+
+def _near_duplicates(scan: Scan, cases: _Cases) -> Iterator[Finding]:
+    if scan.near_duplicates and scan.near_duplicates != scan.duplicates:
+        largest = sorted(scan.near_duplicates, key=len, reverse=True)
+        shown = [cases.twins(f"Two of a group of {len(some):,}.", some) for some in largest[:2]]
+        head = "The largest groups of near-duplicates:"
+        yield _finding("near_duplicates", WARNING, head, _listed(largest), shown)
+
+
+def _suspects(scan: Scan, cases: _Cases) -> Iterator[Finding]:
+    lines, shown = [], []
+    for pair in scan.suspect_labels:
+        frames = pair["frame"], pair["other_frame"] + (scan.frames if pair["other_is_test"] else 0)
+        gap = f"{pair['distance']:.2g} Å apart, and {pair['label_difference']:.3g} in {scan.label}"
+        lines.append(f"{listed(cases.labelled(frames)[0])}: {gap}")
+        shown.append(cases.twins(f"{gap}.", frames))
+    if lines:
+        head = "Their shapes differ too little to explain their labels, so check these labels:"
+        yield _finding("suspect_labels", WARNING, head, lines, shown[:SHOWN])
+
+
+def _states(scan: Scan, cases: _Cases) -> Iterator[Finding]:
+    classes, floor = scan.charge_and_spin["classes"], scan.charge_and_spin["rmse_floor"]
+    if classes:
+        cost = "gives them one answer" if floor is None else f"has an RMSE floor of {floor:.3g}"
+        head = (
+            "Same geometry, but another charge, spin, magnetic order or head: "
+            f"{counted(len(classes), 'class', 'classes')}. A model that sees geometry alone {cost}."
+        )
+        shown = [cases.twins("One geometry.", classes[0])]
+        yield _finding("charge_and_spin", BLIND_SPOT, head, _listed(classes), shown)
+
+
+def _collisions(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
+    """One finding for all the tests that confuse the same frames.
+
+    Among structures, plain WL is left out: it confuses all conformers of a molecule.
+    """
+    alike: dict[str, list[str]] = {}
+    for test, found in scan.tests.items():
+        if (chosen := telling_classes(found)) and (test != "wl" or isinstance(scan, GraphScan)):
+            alike.setdefault(str([found["classes"][i] for i in chosen]), []).append(test)
+    for tests in alike.values():
+        found, names = scan.tests[tests[0]], listed([TEST_NAMES[test] for test in tests])
+        chosen, spreads = telling_classes(found), found["label_spreads"]
+        lines = _listed([found["classes"][i] for i in chosen])
+        if spreads:
+            lines = [
+                f"{line}: {scan.label} spread {spreads[i]:.3g}"
+                for line, i in zip(lines, chosen, strict=True)
+            ]
+        shown = [cases.unlike(f"Two that look the same to {names}.", found["classes"][chosen[0]])]
+        yield _finding(
+            tests[0],
+            BLIND_SPOT,
+            f"Different structures that look the same to {names}:",
+            lines,
+            shown,
+        )
+
+
+def _forces(scan: Scan, cases: _Cases) -> Iterator[Finding]:
+    if (forces := scan.forces) is None:
+        return
+    reach = "at any depth" if forces["hops"] is None else f"out to {counted(forces['hops'], 'hop')}"
+    if not forces["classes"]:
+        yield from notes(
+            [f"No two atoms with the same surroundings {reach} have forces of different sizes."]
+        )
+        return
+    head = (
+        f"The RMSE floor on {scan.label} is {forces['rmse_floor']:.3g} an atom, from atoms with "
+        f"the same surroundings {reach}:"
+    )
+    lines = [
+        f"spread {spread:.3g}: {some_of([f'atom {a} of frame {f}' for f, a in atoms], 3)}"
+        for atoms, spread in zip(forces["classes"], forces["spreads"], strict=True)
+    ]
+    frames, atoms = zip(*forces["classes"][0][:2], strict=True)
+    make = partial(turned_alike, *cases.labelled(frames), [[atom] for atom in atoms])
+    shown = Structures("", make, "Rings mark two atoms with the same surroundings.")
+    yield _finding("forces", BLIND_SPOT, head, lines, [shown])
+
+
+def _listed(classes: Sequence[Sequence[int]]) -> list[str]:
+    return [f"frames {spans(frames, most=8)}" for frames in classes]

@@ -1,0 +1,133 @@
+"""A scan as a report: what repeats, what to choose, and then the evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from app.report.blocks import Figure, Finding, Findings, Report, Table, Text
+from app.report.result import Result
+from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, first_few, some_of, spans
+from app.scan.advice import advice_lines, collision_blocks, cutoff_table
+from app.scan.dataset import Source
+from app.scan.result import GraphScan, Scan
+from app.stored import unstored
+
+
+@dataclass(frozen=True)
+class ScanResult(Scan, Result):
+    file_name = "scan.json"
+
+    findings: Sequence[Finding] = unstored(())
+
+    def report(self) -> Report:
+        figure = Figure("What repeats, and what each cutoff does.", partial(_figure, self))
+        tables = *collision_blocks(self), cutoff_table(self)
+        blocks = [
+            Findings(self.findings),
+            *tables,
+            figure,
+            Text([*_counts(self), *_settings(self)]),
+        ]
+        return Report(_title(self), [*_answer(self), *advice_lines(self), *_written(self)], blocks)
+
+
+@dataclass(frozen=True)
+class GraphScanResult(GraphScan, Result):
+    file_name = "scan.json"
+
+    findings: Sequence[Finding] = unstored(())
+
+    def report(self) -> Report:
+        rows, left = [], {}
+        for test, found in self.tests.items():
+            sizes = [size for size in found["distinct_structures"] if size > 1]
+            left[test], depth = sum(n * (n - 1) // 2 for n in sizes), found["smallest_depth"]
+            remedy = "no depth" if depth is None else counted(depth, "iteration")
+            rows.append([TEST_NAMES[test], f"{left[test]:,}", f"{len(sizes):,}", remedy])
+        reach = "at any depth" if self.layers is None else f"with {counted(self.layers, 'layer')}"
+        answer = [
+            f"Among {counted(self.frames, 'graph')}, an ordinary GNN confuses "
+            f"{counted(left['wl'], 'pair')} of different ones {reach}."
+        ]
+        if self.repeats is not None:
+            answer.append(
+                f"{len(self.repeats):,} of {self.test_frames:,} test graphs repeat a training one."
+            )
+        if left["wl"] and len(left) == 1:
+            answer.append("To see what would help, add --tests nwl_2_1,fwl_2.")
+        table = Table(["test", "pairs left", "in classes", "removed by"], rows)
+        return Report(_title(self), answer, [table, Findings(self.findings)])
+
+
+def _title(scan: Scan | GraphScan) -> str:
+    names = some_of([source["path"] for source in scan.sources if source["path"]], 3)
+    return f"Scan of {names or counted(scan.frames, 'frame')}"
+
+
+def _figure(scan: Scan) -> Any:
+    from app.scan.figure import scan_figure  # Matplotlib is slow to import
+
+    return scan_figure(scan)
+
+
+def _answer(scan: Scan) -> list[str]:
+    within, lines = f"within {scan.within:g} Å of", []
+    if not scan.within:
+        within = "copies of"
+    if scan.repeats is not None:
+        leaks = len(scan.near_repeats or []) if scan.within else len(scan.repeats)
+        lines.append(
+            f"{leaks:,} of {scan.test_frames:,} test frames are {within} a training frame."
+        )
+    groups = scan.near_duplicates if scan.within else scan.duplicates
+    kind = "frames" if scan.repeats is None else "training frames"
+    answer = f"{sum(map(len, groups)):,} of {scan.frames:,} {kind} are {within} another"
+    lines.append(answer + (f", in {counted(len(groups), 'group')}." if groups else "."))
+    return lines
+
+
+def _counts(scan: Scan) -> list[str]:
+    kind = "Frames" if scan.repeats is None else "Test frames"
+    counts = ", ".join(f"{one['frames']:,} within {one['within']:g} Å" for one in scan.near_counts)
+    return (
+        [f"{kind} that repeat: {counts}."] if any(one["frames"] for one in scan.near_counts) else []
+    )
+
+
+def _settings(scan: Scan) -> list[str]:
+    tolerance = f"{scan.tolerance:g} Å"
+    if scan.coarsest_tolerance > scan.tolerance:
+        tolerance += f", and up to {scan.coarsest_tolerance:g} Å for coarsely written frames"
+    label = f" The label is {scan.label}." if scan.label else ""
+    return [
+        f"Frames count from 0. Group {GROUP_NAMES[scan.group]}, tolerance {tolerance}.{label}",
+        *_sources("frame", scan.sources),
+        *_sources("test frame", scan.test_sources or []),
+    ]
+
+
+def _sources(noun: str, sources: Sequence[Source]) -> list[str]:
+    lines = [f"From {noun} {source['first_frame']}: {source['path']}" for source in sources]
+    return first_few(lines) if len(lines) > 1 else []
+
+
+def _written(scan: Scan) -> list[str]:
+    if (written := scan.written) is None:
+        hints = []
+        if scan.duplicates or scan.near_repeats or scan.repeats:
+            hints.append("--write FILE saves the set without the frames that leak or add nothing.")
+        if scan.near_duplicates and scan.near_duplicates != scan.duplicates:
+            hints.append(f"--write FILE --thin keeps only frames over {scan.within:g} Å apart.")
+        return hints
+    without = counted(len(written["near_duplicates"]), "repeat")
+    if scan.repeats is not None:
+        without += f" and {len(written['leaking']):,} that leak into the test set"
+    lines = [
+        f"Wrote {counted(written['frames'], 'frame')} to {written['path']}, without {without}."
+    ]
+    if copies := sorted(written["kept_copies"]):
+        lines.append(
+            f"Kept as they differ from their duplicates in a label: frames {spans(copies)}."
+        )
+    return lines

@@ -1,0 +1,145 @@
+"""All that a scan does to one frame at a time. Worker processes run this on batches of frames."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from app.errors import InputError, located
+from app.files import labels, states
+from app.files.frame import Frame, Unparsed
+from app.files.reading import Entry
+from app.geometry.graph import Array, lengths
+from app.geometry.neighbours import Cutoff
+from app.geometry.pieces import boxed_molecule
+from app.oracle.colours.steps import Steps
+from app.oracle.matching.cell import SHELL_REACH, Cell, shells
+from app.scan.frames import Frames
+from app.scan.invariants import Invariants
+from app.scan.topology import Surveyor, Topology
+
+LEAST_LIMIT = 0.02  # Å; the invariants serve searches up to here, also for near misses
+
+# A source's number, then an `Entry` laid out flat, which is several times faster to pickle.
+Batch = list[tuple[int, str, Callable[..., Frame], tuple, int]]
+
+
+@dataclass(frozen=True)
+class Request:
+    cutoffs: Sequence[float]
+    within: float
+    tolerance: float | None  # the user's, in place of each frame's own
+    label: str
+    is_per_atom: bool  # the label is a vector on each atom
+
+
+@dataclass(frozen=True)
+class Facts:
+    source: Array  # the number of the frame's file, or of its structure in memory
+    tolerance: Array
+    label: Array  # NaN where it is missing, and 0 for a label that is on the atoms
+    state: Array  # [frames, 4], as `states.state` gives it
+    is_magnetic: Array  # it has a `states.magnetic_order`
+    moments: Array  # [atoms of those frames, 3]
+    magnitudes: Array  # [atoms], of a label that is on the atoms; else empty
+
+
+@dataclass
+class Remarks:
+    unreadable: dict[int, str] = field(default_factory=dict)  # by source
+    unlabelled: list[tuple[int, str]] = field(default_factory=list)  # the first of each source
+    notes: dict[str, list[str]] = field(default_factory=dict)  # each with the places it is about
+    hints: set[str] = field(default_factory=set)  # of the user's, which some frame was read with
+
+    def add(self, later: "Remarks") -> None:
+        self.unreadable |= {k: v for k, v in later.unreadable.items() if k not in self.unreadable}
+        self.unlabelled += later.unlabelled
+        self.hints |= later.hints
+        for note, places in later.notes.items():
+            self.notes.setdefault(note, []).extend(places)
+
+
+@dataclass(frozen=True)
+class Survey:
+    frames: Frames
+    facts: Facts
+    invariants: Invariants
+    topology: Topology
+    wl: list[list[tuple[Array, Steps]]]  # by cutoff: some frames, and their colour history
+    borderline: list[Array]  # by cutoff: the distances close to it
+    histogram: Array
+
+
+def survey(batch: Batch, request: Request) -> tuple[Survey | None, Remarks]:
+    remarks, read = Remarks(), []
+    for source, place, parse, arguments, _ in batch:
+        try:
+            read.append((source, place, Entry(place, Unparsed(parse, arguments)).frame()))
+        except InputError as error:
+            remarks.unreadable.setdefault(source, str(error))
+    if not read:
+        return None, remarks
+    facts = _facts(read, request, remarks)
+    frames = Frames.of([frame.graph for _, _, frame in read])
+    surveyor = Surveyor(frames, facts.tolerance, request.cutoffs)
+    surveyor.add_dense()
+    is_boxed, cells = np.zeros(len(frames), bool), []
+    for index in np.flatnonzero(~surveyor.is_dense()).tolist():
+        with located(read[index][1]):
+            is_boxed[index], cell = _add_sparse(surveyor, index)
+        cells += [cell] if cell else []
+    surveyor.colour_waiting()
+    limits = np.maximum(facts.tolerance[frames.dims > 0], max(request.within, LEAST_LIMIT))
+    invariants = Invariants.of(frames, is_boxed, cells, limits)
+    borderline = [np.concatenate(parts) for parts in surveyor.borderline]
+    found = frames, facts, invariants, surveyor.topology, surveyor.wl, borderline
+    return Survey(*found, surveyor.histogram), remarks
+
+
+def _add_sparse(surveyor: Surveyor, index: int) -> tuple[bool, Cell | None]:
+    """Whether the frame is a molecule in a box, and its cell. One neighbour search serves both."""
+    frames = surveyor.frames
+    graph = frames.graph(index)
+    rule = Cutoff(max(surveyor.cutoffs), surveyor.tolerances[index])
+    wide, distances = rule.candidates(graph, at_least=SHELL_REACH if graph.periodic else 0)
+    connected, parts = surveyor.add_sparse(index, wide, distances)
+    if not graph.periodic:
+        return False, None
+    cell = Cell(wide)
+    graph.lattice[:] = cell.lattice  # so that it need not be reduced again
+    cell.shells = shells(wide.edge_index[0], distances, len(graph))
+    if (molecule := boxed_molecule(graph, connected, parts)) is not None:
+        graph.pos[:] = molecule.pos  # unwrapped, which is the same crystal
+    return molecule is not None, cell
+
+
+def _facts(read: Sequence[tuple[int, str, Frame]], request: Request, remarks: Remarks) -> Facts:
+    values, magnitudes, without = [], [np.empty(0)], set()
+    for source, place, frame in read:
+        if not frame.graph.has_positions:
+            raise InputError(f"{place} has no positions, and the first frame has.")
+        if request.is_per_atom:
+            with located(place):
+                vectors = labels.vectors(frame, request.label)
+            values.append(math.nan if vectors is None else 0.0)
+            magnitudes.append(lengths(np.nan * frame.graph.pos if vectors is None else vectors))
+        else:
+            values.append(labels.number(frame, request.label))
+        if math.isnan(values[-1]) and source not in without:
+            without.add(source)
+            reason = labels.why_no_label(frame, request.label)
+            remarks.unlabelled.append((source, f"{place}: {reason}."))
+        for note in frame.notes:
+            remarks.notes.setdefault(note, []).append(place)
+        remarks.hints.update(frame.hints)
+    orders = [states.magnetic_order(frame) for _, _, frame in read]
+    return Facts(
+        source=np.array([source for source, _, _ in read]),
+        tolerance=np.array([request.tolerance or frame.tolerance for _, _, frame in read], float),
+        label=np.array(values),
+        state=np.array([states.state(frame) for _, _, frame in read], float),
+        is_magnetic=np.array([order is not None for order in orders]),
+        moments=np.concatenate([np.empty((0, 3), int), *(o for o in orders if o is not None)]),
+        magnitudes=np.concatenate(magnitudes),
+    )

@@ -1,0 +1,96 @@
+"""A search as a report, and as the files of its pair."""
+
+from pathlib import Path
+
+from app.files.writing import write_pair
+from app.oracle.bound import verdicts_for
+from app.oracle.colouring import colouring
+from app.report.blocks import BLIND_SPOT, NOTE, Facts, Finding, Findings, Report, Text
+from app.report.figures import save
+from app.report.pair_picture import pair_picture
+from app.report.result import Result
+from app.report.structures import difference
+from app.report.wording import TEST_NAMES, bound_phrase, counted, first_few, when
+from app.search.result import Search
+from app.stored import writable_folder
+
+LISTED, SHOWN = 12, 4  # moves
+
+
+class SearchResult(Search, Result):
+    file_name = "search.json"
+
+    @property
+    def findings(self) -> list[Finding]:  # type: ignore[override]
+        found = []
+        if self.pair is not None and self.moves is None:
+            text = "The model gives these two structures one output."
+            found.append(Finding("pair", BLIND_SPOT, text, [difference("", self.pair, self.bound)]))
+        for certified, key, kind, which in (
+            (True, "moves", BLIND_SPOT, "the model does not see, though its bound can"),
+            (False, "beyond_the_bound", NOTE, "no model under this bound can see at this cutoff"),
+        ):
+            if moves := [move for move in self.moves or [] if move.certified is certified]:
+                lines = first_few([move.description for move in moves], LISTED)
+                text = "\n".join([f"Moves of {self.start} that {which} (atoms from 0):", *lines])
+                shown = [
+                    difference(
+                        f"After {move.description}.", move.pair, self.bound, ("before", "after")
+                    )
+                    for move in moves[:SHOWN]
+                ]
+                found.append(Finding(key, kind, text, shown))
+        return found
+
+    def report(self) -> Report:
+        effort = f"Optimised {counted(self.starts, 'start')} in {self.seconds:.0f} s"
+        effort += ", when the budget ran out." if self.out_of_time else "."
+        blocks = Findings(self.findings), Facts(self._evidence()), Text([effort])
+        return Report(f"Search against {self.model}", self._answer(), blocks)
+
+    def save(self, folder: str | Path) -> None:
+        folder = writable_folder(Path(folder).expanduser())
+        if (pair := self.pair) is not None:
+            facts = {"group": self.bound.group, "expected": {self.bound.group: self.verdicts}}
+            write_pair(folder / "pair.json", pair, facts)
+            write_pair(folder / "pair.xyz", pair, {})
+            colours = colouring(verdicts_for(pair, self.bound), self.bound.hops)
+            save(pair_picture(pair, *colours), folder / "pair.png")
+        super().save(folder)
+
+    def _answer(self) -> list[str]:
+        if self.pair is not None:
+            atoms = " and ".join(dict.fromkeys(str(len(graph)) for graph in self.pair.graphs))
+            return [
+                f"{self.model} gives one output for two structures of {atoms} atoms, though its "
+                "bound tells them apart."
+            ]
+        lines = [
+            f"Found no pair that {self.model} confuses and its bound tells apart.",
+            "Finding nothing proves nothing: another seed or a larger budget may find one.",
+        ]
+        if self.moves == []:
+            lines.append(f"The model sees every move of {self.start} that was tried.")
+        return lines
+
+    def _evidence(self) -> list[tuple[str, str]]:
+        facts, oracle, margins = (
+            [("Bound", f"{bound_phrase(self.bound)}.")],
+            self.oracle,
+            self.margins,
+        )
+        if oracle is None or margins is None:
+            return facts
+        weights = "its own weights, and maybe not with others"
+        if not self.own_weights:
+            weights = "weights that the search never saw"
+        verdict = f"{TEST_NAMES[oracle.test]} {when(oracle.iteration)}"
+        return [
+            *facts,
+            ("Verdict", f"{verdict}, also at a tolerance of {margins.tolerance:g} Å."),
+            (
+                "Outputs",
+                f"{margins.distance:.0e} apart with {weights}; rounding is {margins.spread:.0e}.",
+            ),
+            ("Closest", f"two atoms {margins.closest_atoms:.2f} Å apart."),
+        ]

@@ -1,0 +1,159 @@
+"""A potential from a file of probes that another program has labelled."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from ase import Atoms
+from scipy.spatial.distance import pdist
+
+from app.errors import InputError
+from app.files import labels
+from app.files.frame import Frame
+from app.files.in_memory import from_atoms
+from app.geometry.graph import Array, Graph, lengths
+from app.geometry.lattice import fractional
+from app.oracle.matching.isomorphism import isomorphism
+from app.report.wording import counted, spans
+from app.subjects.potential import Label, NotFinite, Potential, Probes, Unlabelled
+
+TOLERANCE = 2e-4  # Å; it covers a program that writes four decimals
+# What a program may do to a frame, and the probes that are there to test just that.
+SPOILS = {
+    "shifted": ("translation",),
+    "turned": ("rotation", "reflection"),
+    "reordered": ("permutation",),
+    "wrapped": ("wrapping",),
+}
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A frame as a probe: its atom `mapping[i]` is the probe's `i`, turned by `rotation`."""
+
+    mapping: Array
+    rotation: Array
+    changes: list[str]
+
+
+def from_results(
+    path: str,
+    frames: Sequence[Frame],
+    probes: Probes,
+    energy_key: str | None,
+    forces_key: str | None,
+) -> Potential:
+    energy_key, forces_key = _keys(path, frames, energy_key, forces_key)
+    found: dict[str, Label] = {}
+    faults: dict[str, Exception] = {}
+    strangers: list[int] = []
+    repeats: list[int] = []
+    moved: list[int] = []
+    for number, frame in enumerate(frames):
+        stated = frame.properties.get("probe")
+        name = str(stated or _nearest(frame.graph, probes, {*found, *faults}))
+        if name not in probes or name in found:
+            (repeats if name in found else strangers).append(number)
+            continue
+        placement, energy = _placement(probes[name], frame), labels.number(frame, energy_key)
+        forces = labels.vectors(frame, forces_key)
+        if placement is None:
+            faults[name] = Unlabelled(
+                "its atoms have moved against each other, or its cell has changed"
+            )
+        elif spoiled := [one for one in placement.changes if name.startswith(SPOILS[one])]:
+            faults[name] = Unlabelled(f"its frame is {spoiled[0]}, which is what it tests")
+        elif labels.find(frame.properties, energy_key) is None:
+            faults[name] = Unlabelled(f"its frame has no {energy_key}")
+        elif math.isnan(energy):
+            faults[name] = NotFinite(f"NaN, infinity or no number as its {energy_key}")
+        elif forces is None and labels.find(frame.arrays, forces_key):
+            faults[name] = NotFinite(f"NaN or infinity in its {forces_key}")
+        else:
+            turned_back = None if forces is None else forces[placement.mapping] @ placement.rotation
+            found[name] = Label(energy, turned_back)
+            if placement.changes:
+                moved.append(number)
+
+    def source(name: str) -> Label:
+        if name not in found:
+            raise faults.get(name, Unlabelled("it is missing from the file"))
+        return found[name]
+
+    remarks = (
+        (strangers, "match no probe, and are left out"),
+        (repeats, "repeat an earlier probe, and are left out"),
+        (moved, "were shifted, turned, wrapped or reordered, and are mapped back"),
+    )
+    notes = [
+        f"{counted(len(some), 'frame')} ({spans(some)}) {what}." for some, what in remarks if some
+    ]
+    if not found:
+        raise InputError(f"No frame of {path} is a labelled probe. Label what gwl probes writes.")
+    return Potential(Path(path).name.partition(".")[0], probes, source, notes=notes)
+
+
+def _keys(
+    path: str, frames: Sequence[Frame], energy: str | None, forces: str | None
+) -> tuple[str, str]:
+    """Forces may be absent. They are never passed over under another name."""
+    usable = {
+        key: None
+        for frame in frames[:: 1 + len(frames) // 20]
+        for key in labels.usable_labels(frame)
+    }
+    usable.pop("format_version", None)
+    has = ", ".join(usable) or "no labels"
+    energy = energy or labels.find(usable, "free_energy")  # whose gradient the forces are
+    if labels.find(usable, energy or labels.ENERGY) is None:
+        raise InputError(f"{path} has no {energy or labels.ENERGY!r}, but {has}. Set energy_key=.")
+    is_expected = forces is not None or any("force" in key.lower() for key in usable)
+    if is_expected and labels.find(usable, forces or labels.FORCES) is None:
+        raise InputError(f"{path} has no {forces or labels.FORCES!r}, but {has}. Set forces_key=.")
+    return energy or labels.ENERGY, forces or labels.FORCES
+
+
+def _nearest(graph: Graph, probes: Probes, taken: set[str]) -> str | None:
+    """For a frame that has lost its name: the free probe that it is least far from."""
+    formula, distances, ranked = sorted(graph.z), np.sort(pdist(graph.pos)), []
+    for name, probe in probes.items():
+        if name in taken or len(probe) != len(graph) or sorted(probe.numbers) != formula:
+            continue
+        shape = np.abs(np.sort(pdist(probe.positions)) - distances).max(initial=0)
+        if shape <= 2 * TOLERANCE or probe.pbc.any():
+            offsets, cell = graph.pos - probe.positions, probe.cell.array[probe.pbc]
+            is_other_cell = len(cell) == len(graph.lattice) and not np.allclose(
+                cell, graph.lattice, atol=TOLERANCE
+            )
+            deformed = round(np.ptp(offsets, axis=0).max(), 4)
+            ranked.append((is_other_cell, deformed, np.abs(offsets).max(), name))
+    return min(ranked)[-1] if ranked else None
+
+
+def _placement(probe: Atoms, frame: Frame) -> Placement | None:
+    wanted, given = from_atoms(probe).graph, frame.graph
+    if not wanted.periodic:  # a program that needs a cell may have made the box periodic
+        given = Graph(given.z, given.pos)
+    if len(wanted) != len(given) or wanted.lattice.shape != given.lattice.shape:
+        return None
+    order, same_order = np.arange(len(wanted)), (wanted.z == given.z).all()
+    if same_order and np.allclose(wanted.lattice, given.lattice, atol=TOLERANCE):
+        offsets = given.pos - wanted.pos
+        if np.abs(offsets).max() <= TOLERANCE:
+            return Placement(order, np.eye(3), [])
+        if np.ptp(offsets, axis=0).max() <= TOLERANCE:
+            return Placement(order, np.eye(3), ["shifted"])
+        if wanted.periodic:
+            cells = np.round(fractional(offsets, wanted.lattice))
+            if lengths(offsets - cells @ wanted.lattice).max() <= TOLERANCE:
+                return Placement(order, np.eye(3), ["wrapped"])
+    if (fit := isomorphism(wanted, given, "SO3", TOLERANCE)) is None:
+        return None
+    changes = {
+        "shifted": lengths(given.pos.mean(axis=0) - wanted.pos.mean(axis=0)) > TOLERANCE,
+        "turned": not np.allclose(fit.rotation, np.eye(3), atol=1e-3),
+        "reordered": (fit.mapping != order).any(),
+    }
+    return Placement(fit.mapping, fit.rotation, [one for one, holds in changes.items() if holds])

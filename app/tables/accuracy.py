@@ -1,0 +1,133 @@
+"""A table of accuracies after training, under the oracle's rows."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from app.families.building import make_pair
+from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE, Bound
+from app.oracle.hierarchy import TESTS
+from app.report import blocks
+from app.report.blocks import (
+    BAD,
+    FAILED,
+    GOOD,
+    NEUTRAL,
+    VIOLATION,
+    WARNING,
+    WEAK,
+    Cell,
+    Finding,
+    Row,
+)
+from app.report.structures import difference
+from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, diagnosis, some_of
+from app.tables.result import Record, Score, Table
+
+MARKS = {AT: "", IMPOSSIBLE: "", BELOW: " *", BEATS: " !"}
+STATES = {AT: GOOD, IMPOSSIBLE: NEUTRAL, BELOW: WEAK, BEATS: BAD}
+
+Scored = tuple[Record, Score]
+
+
+def answer(table: Table) -> str:
+    outcomes = [score.outcome for _, score in table.scored()]
+    counts = [f"{outcomes.count(one)} {one}" for one in STATES if one in outcomes]
+    agreeing, total = outcomes.count(AT) + outcomes.count(IMPOSSIBLE), len(table.cells)
+    share = f"{agreeing} of {counted(total, 'cell')}"
+    return f"Training agrees with the oracle in {share}: {'; '.join(counts) or 'all failed'}."
+
+
+def grid(table: Table) -> blocks.Table:
+    rows = dict.fromkeys(cell.row for cell in table.cells)
+    columns = dict.fromkeys(cell.column for cell in table.cells)
+    at = {(cell.row, cell.column): _cell(cell) for cell in table.cells}
+    oracle = _oracle_rows(
+        [[one for one in table.scored() if one[0].column == name] for name in columns]
+    )
+    models: list[Row] = [[row, *(at.get((row, column), "") for column in columns)] for row in rows]
+    return blocks.Table([table.column_title, *columns], oracle + models, table.title, len(oracle))
+
+
+def remarks(table: Table) -> list[str]:
+    lines = ["Accuracy in %, mean ± std (seeds solved). Oracle rows go one hop a layer."]
+    further = [cell.row for cell, score in table.scored() if score.oracle.hops > cell.num_layers]
+    if rows := ", ".join(dict.fromkeys(further)):
+        lines.append(f"{rows}: more hops than layers, and judged at those hops.")
+    if shared := " ".join(f"{key}={value}" for key, value in table.shared.items()):
+        lines.append(f"Settings: {shared}")
+    scored = table.scored()
+    for note in dict.fromkeys(note for _, score in scored for note in score.notes):
+        cells = [f"{cell.row} at {cell.column}" for cell, score in scored if note in score.notes]
+        lines.append(note if len(cells) == len(scored) else f"{some_of(cells, 8)}: {note}")
+    return lines
+
+
+def findings(table: Table) -> Iterator[Finding]:
+    by_reason: dict[str, list[Scored]] = {}
+    for cell, score in table.scored():
+        reason = f"* Below its bound, {diagnosis(score.can_represent)}"
+        if score.cause and score.can_represent:
+            reason += "; likely for want of precision, so try trainer.precision=64-true"
+        if score.outcome in (BELOW, BEATS):
+            reason = reason if score.outcome == BELOW else "! Beats its bound, which is a bug"
+            by_reason.setdefault(reason, []).append((cell, score))
+    for reason, cells in by_reason.items():
+        rows = dict.fromkeys(cell.row for cell, _ in cells)
+        places = (
+            f"{row} at {', '.join(c.column for c, _ in cells if c.row == row)}" for row in rows
+        )
+        outcome = cells[0][1].outcome
+        kind = VIOLATION if outcome == BEATS else WARNING
+        yield Finding(outcome, kind, f"{reason}: {'; '.join(places)}.", [pair_of(*cells[0])])
+
+
+def pair_of(cell: Record, score: Score) -> blocks.Structures:
+    pair = make_pair(cell.data)
+    bound = Bound(
+        score.oracle.test, score.oracle.hops, score.oracle.group, cutoff=score.oracle.cutoff
+    )
+    return difference(f"The pair of {cell.row} at {cell.column}: {pair.name}.", pair, bound)
+
+
+def _cell(cell: Record) -> Cell:
+    if not isinstance(score := cell.score, Score):
+        return Cell("failed", FAILED)
+    accuracy = f"{100 * score.accuracy:.0f} ± {100 * score.accuracy_std:.0f}"
+    text = f"{accuracy} ({score.solved}/{cell.seeds}){MARKS[score.outcome]}"
+    return Cell(text, STATES[score.outcome])
+
+
+def _oracle_rows(by_column: Sequence[Sequence[Scored]]) -> list[Row]:
+    rulings = [score.oracle for cells in by_column for _, score in cells]
+    if rulings and all(ruling.lowest_order for ruling in rulings):
+        orders = [{f"L ≥ {score.oracle.lowest_order}" for _, score in cells} for cells in by_column]
+        return [["Oracle: tensor order", *map(_agreed, orders)]]
+    used = {
+        (ruling.group, test)
+        for ruling in rulings
+        for test in {ruling.test, "igwl", "gwl"} & ruling.verdicts.keys()
+    }
+    rows: list[Row] = []
+    for group, test in product(GROUP_NAMES, TEST_NAMES):
+        if (group, test) not in used:
+            continue
+        label = f"Oracle: {TEST_NAMES[test]}" + (f", {GROUP_NAMES[group]}" if group != "O3" else "")
+        answers = [
+            {
+                _allowed(cell, score, test)
+                for cell, score in cells
+                if score.oracle.group == group and test in score.oracle.verdicts
+            }
+            for cells in by_column
+        ]
+        rows.append([label, *map(_agreed, answers)])
+    return rows
+
+
+def _allowed(cell: Record, score: Score, test: str) -> str:
+    hops, iteration = TESTS[test].hops_for(cell.num_layers), score.oracle.verdicts.get(test)
+    return "100" if iteration is not None and iteration <= hops else "50"
+
+
+def _agreed(texts: set[str]) -> str:
+    return " or ".join(sorted(texts))

@@ -1,0 +1,92 @@
+"""A table of untrained separation on the suite: models from best to worst, against the axes."""
+
+from collections.abc import Iterator
+
+from matplotlib.figure import Figure
+
+from app.families.suite.catalogue import suite_pair
+from app.families.suite.score import AxisScore
+from app.oracle.bound import Bound
+from app.report import blocks
+from app.report.blocks import BAD, FAILED, GOOD, VIOLATION, WEAK, Cell, Finding, Row
+from app.report.figures import plain
+from app.report.structures import difference
+from app.report.suite_bars import suite_bars
+from app.report.wording import counted, some_of
+from app.tables.result import Table
+
+Scores = dict[str, AxisScore]
+
+
+def answer(table: Table) -> str:
+    (row, own), pairs = next(iter(_ranked(table).items())), sum(_sizes(table).values())
+    return f"{row} separates the most: {_separated(own)} of {counted(pairs, 'pair')}."
+
+
+def grid(table: Table) -> blocks.Table:
+    sizes = _sizes(table)
+    total = sum(sizes.values())
+    rows: list[Row] = [["Pairs", *map(str, sizes.values()), str(total)]]
+    for row, own in _ranked(table).items():
+        overall = f"{100 * _separated(own) / max(total, 1):.0f}% ({_separated(own)})"
+        rows.append([row, *(_cell(own.get(column)) for column in sizes), overall])
+    return blocks.Table([table.column_title, *sizes, "all"], rows, table.title, 1)
+
+
+def remarks(table: Table) -> list[str]:
+    lines = ["Pairs that the untrained model separates in float64, of those that its bound allows."]
+    for cell, score in table.surveyed():
+        if score.skipped:
+            lines.append(f"{cell.row} takes no periodic edges.")
+        if score.unreliable:
+            pairs = counted(len(score.unreliable), "pair")
+            lines.append(f"{cell.row} gives no reliable output on {pairs} of {cell.column}.")
+    return lines
+
+
+def findings(table: Table) -> Iterator[Finding]:
+    for cell, score in table.surveyed():
+        if score.beyond:
+            text = f"! {cell.row} beats its bound, which is a bug: {some_of(score.beyond)}."
+            pair = suite_pair(score.beyond[0], cell.data.arguments["seed"])
+            shown = difference(pair.name, pair, Bound("gwl", cell.num_layers, "SO3"))
+            yield Finding("bound", VIOLATION, text, [shown])
+
+
+def leaderboard_figure(table: Table) -> Figure:
+    sizes, rows = _sizes(table), _ranked(table)
+    figure = Figure((2.2 + 1.8 * len(sizes), 1.3 + 0.24 * len(rows)), layout="constrained")
+    panels = figure.subplots(1, len(sizes), sharey=True, squeeze=False)[0]
+    for axes, column in zip(panels, sizes, strict=True):
+        suite_bars(axes, {plain(row): own.get(column) for row, own in rows.items()})
+        axes.set_title(plain(column), fontsize=10)
+        axes.set(xlim=(0, sizes[column] or 1), xlabel="pairs")
+    figure.suptitle(plain(table.title), fontsize=11)
+    handles, labels = panels[0].get_legend_handles_labels()
+    figure.legend(handles[::-1], labels[::-1], loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _sizes(table: Table) -> dict[str, int]:
+    none = {cell.column: 0 for cell in table.cells}
+    return none | {cell.column: score.pairs for cell, score in table.surveyed()}
+
+
+def _ranked(table: Table) -> dict[str, Scores]:
+    rows: dict[str, Scores] = {cell.row: {} for cell in table.cells}
+    for cell, score in table.surveyed():
+        rows[cell.row][cell.column] = score
+    return dict(sorted(rows.items(), key=lambda item: -_separated(item[1])))
+
+
+def _separated(own: Scores) -> int:
+    return sum(score.separated for score in own.values())
+
+
+def _cell(score: AxisScore | None) -> Cell:
+    if score is None:
+        return Cell("failed", FAILED)
+    if score.beyond:
+        return Cell(f"{score.separated} of {score.allowed} !", BAD)
+    text = "skipped" if score.skipped else f"{score.separated} of {score.allowed}"
+    return Cell(text, WEAK if score.skipped or score.separated < score.allowed else GOOD)

@@ -1,0 +1,74 @@
+"""A table as a report, and as the files that it leaves in its folder."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from types import ModuleType
+
+from app.report.blocks import WARNING, Block, Figure, Finding, Findings, Report, Text
+from app.report.export import comma_separated, latex, markdown
+from app.report.figures import save
+from app.report.result import Result
+from app.stored import unstored, writable_folder, write_text
+from app.tables import accuracy, leaderboard
+from app.tables.definition import ACCURACY
+from app.tables.figures import difference_figure, table_figure
+from app.tables.result import Table
+
+PLACE = "row column model num_layers seeds"
+CSV_FIELDS = {
+    accuracy: f"{PLACE} solved accuracy accuracy_std distinguishable outcome "
+    "can_represent difference error",
+    leaderboard: f"{PLACE} pairs allowed separated skipped error",
+}
+
+
+@dataclass(frozen=True)
+class TableResult(Table, Result):
+    file_name = "table.json"
+
+    kept: int = unstored(0)  # cells that an earlier run had finished
+
+    @property
+    def view(self) -> ModuleType:
+        """The module that lays out this kind of table."""
+        return accuracy if self.measure == ACCURACY else leaderboard
+
+    @cached_property
+    def findings(self) -> list[Finding]:  # type: ignore[override]
+        failed = [
+            f"{one.row} at {one.column} failed: {one.error}" for one in self.cells if one.error
+        ]
+        return [*(Finding("failed", WARNING, text) for text in failed), *self.view.findings(self)]
+
+    def report(self) -> Report:
+        blocks: list[Block] = [self.view.grid(self), Text(self.view.remarks(self))]
+        blocks += [Findings(self.findings), *self._curves().values()]
+        blocks += [accuracy.pair_of(*first) for first in self.scored()[:1]]
+        return Report(self.title, [self.view.answer(self)], blocks)
+
+    def save(self, folder: str | Path) -> None:
+        folder, report = writable_folder(Path(folder).expanduser()), self.report()
+        super().save(folder)
+        fields = CSV_FIELDS[self.view].split()
+        rows = [fields, *(map(cell.as_dict().get, fields) for cell in self.cells)]
+        texts = {"csv": comma_separated(rows), "md": markdown(report), "tex": latex(report)}
+        for ending, text in texts.items():
+            write_text(folder / f"table.{ending}", text)
+        for name, figure in (
+            {"table": Figure("", partial(table_figure, self))} | self._curves()
+        ).items():
+            drawn = figure.draw()
+            for ending in ("png", "pdf"):
+                save(drawn, folder / f"{name}.{ending}")
+
+    def _curves(self) -> dict[str, Figure]:
+        """By the names of their files."""
+        if self.view is leaderboard:
+            return {
+                "table": Figure("The same as bars.", partial(leaderboard.leaderboard_figure, self))
+            }
+        caption = "How the difference of the two outputs fades."
+        return (
+            {"difference": Figure(caption, partial(difference_figure, self))} if self.plot else {}
+        )

@@ -1,0 +1,1 @@
+"""The task of telling the two graphs of a pair apart."""

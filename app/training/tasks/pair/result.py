@@ -1,0 +1,87 @@
+"""What a run on a pair finds, and the summary of a sweep of such runs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE, Ruling
+from app.report.blocks import VIOLATION, Facts, Finding, Findings, Report, Table, Text
+from app.report.result import Result
+from app.report.wording import TEST_NAMES, bound_phrase, counted, diagnosis, verdict_phrase
+
+ANSWERS = {
+    AT: "solved {}, as its bound allows",
+    BELOW: "did not solve {}, though its bound allows that",
+    IMPOSSIBLE: "did not solve {}, and no model under its bound can",
+    BEATS: "solved {}, which its bound rules out",
+}
+
+
+@dataclass(frozen=True)
+class PairResult(Result):
+    """The content of `result.json`."""
+
+    model: str
+    pair: str
+    steps: int
+    test_graphs: int
+    accuracy: float
+    solved: bool
+    outcome: str
+    can_represent: bool | None  # below the bound: True if its untrained outputs differ
+    cause: str | None  # what was seen that may explain a result below the bound
+    oracle: Ruling
+    notes: list[str]
+
+    @property
+    def findings(self) -> list[Finding]:  # type: ignore[override]
+        text = "The model or its declared bound has a bug; run gwl audit."
+        return [Finding("bound", VIOLATION, text)] if self.outcome == BEATS else []
+
+    def report(self) -> Report:
+        standing = f"{self.outcome}."
+        if self.can_represent:
+            standing += f" The model {diagnosis(True)} the difference."
+        score = f"{self.accuracy:.1%} on {self.test_graphs} held-out copies"
+        facts = [
+            *ruling_facts(self.oracle),
+            ("Accuracy", f"{score}, {'solved' if self.solved else 'not solved'}."),
+            ("Result", f"{standing}\n{self.cause or ''}"),
+        ]
+        answer = f"{self.model} {ANSWERS[self.outcome].format(self.pair)}."
+        return Report(
+            f"{self.model} on {self.pair}", [answer], [Facts(facts), Findings(self.findings)]
+        )
+
+
+def ruling_facts(ruling: Ruling) -> list[tuple[str, str]]:
+    tests = [key for key in dict.fromkeys(["gwl", "igwl", ruling.test]) if key in ruling.verdicts]
+    verdict = "; ".join(f"{TEST_NAMES[test]} {verdict_phrase(ruling, test)}" for test in tests)
+    bound = bound_phrase(ruling)
+    if ruling.lowest_order is not None:
+        verdict += f"; the orientations differ from tensor order {ruling.lowest_order} on"
+        bound = f"outputs up to tensor order {ruling.order}"
+        if ruling.order is None:
+            bound = "outputs of any tensor order"
+    elif ruling.verdicts.get("isomorphic"):
+        verdict += "; the graphs are isomorphic"
+    return [("Verdict", f"{verdict}."), ("Bound", f"{bound}, which allows {_allowed(ruling)}.")]
+
+
+def sweep_report(
+    finished: Mapping[str, tuple[PairResult, Path]], errors: Mapping[str, str]
+) -> Report:
+    """Both are keyed by a run's overrides."""
+    rows = [
+        [label, _allowed(result.oracle), f"{result.accuracy:.1%}", result.outcome, str(folder)]
+        for label, (result, folder) in finished.items()
+    ]
+    solved = sum(result.solved for result, _ in finished.values())
+    answer = f"{solved} of {counted(len(finished) + len(errors), 'run')} solved the pair."
+    table = Table(["run", "allowed", "accuracy", "result", "folder"], rows)
+    failures = Text([f"{label} failed: {error}" for label, error in errors.items()])
+    return Report("Sweep", [answer], [table, failures])
+
+
+def _allowed(ruling: Ruling) -> str:
+    return "100%" if ruling.distinguishable else "50%"

@@ -1,0 +1,9 @@
+# gwl audit, on potentials. calculator and reference also take KEY=VALUE, as in calculator.model=…
+results: []  # files of labelled probes
+energy_key: null
+forces_key: null
+elements: null  # null is H, C, N and O
+layers: null
+cutoff: null  # Å
+output: null  # null is the next lightning_logs/audits/version_N
+html: null
