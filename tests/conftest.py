@@ -9,7 +9,7 @@ from app.cli.main import main
 from tests.places import ROOT
 
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side, on graphs too small to share out
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 
 

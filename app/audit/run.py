@@ -77,7 +77,7 @@ def assert_sound(model: Any, **options: Any) -> None:
         model: A network or a potential, as for `audit`.
         **options: The other arguments of `audit`.
 
-    >>> assert_sound("gin", num_layers=1, width=4)
+    >>> assert_sound("emt", elements=["Cu"])
     """
     __tracebackhide__ = True  # pytest then points at the user's line
     card = audit(model, **options)

@@ -13,9 +13,10 @@ from pathlib import Path
 
 from app.cli.arguments import add_overrides, configured, named_model
 from app.cli.console import show
-from app.config.overrides import by_key
+from app.config.overrides import by_key, under
 from app.config.schema import Arguments, logs_folder
 from app.config.scoring import refuse_training_keys
+from app.errors import refuse_unused
 from app.report.result import page_file
 from app.stored import new_version_folder, writable_folder
 
@@ -28,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     words = by_key(arguments.overrides)
     refuse_training_keys(words, "the search trains nothing")
+    refuse_unused(under(words, "data"), "the search makes its own pairs, or begins at start=FILE")
     return configured(partial(_search, arguments.json), "search", words)
 
 

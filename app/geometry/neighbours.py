@@ -1,12 +1,14 @@
 """Edges from a cutoff, with no cap on the number of neighbours."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
-from vesin import NeighborList
 
 from app.errors import InputError
 from app.geometry.graph import Array, Graph, Pair
@@ -132,7 +134,7 @@ def _connect_periodic(graph: Graph, cutoff: float) -> Graph:
         _refuse_too_many_edges(cKDTree(pos), pos, cutoff)
         if size**2 * 4 / 3 * np.pi * cutoff**3 > MAX_EDGES * abs(np.linalg.det(box)):
             raise TooManyEdges(cutoff)
-    finder = NeighborList(cutoff=cutoff * (1 + 1e-12), full_list=True, n_threads=1)
+    finder = _vesin().NeighborList(cutoff=cutoff * (1 + 1e-12), full_list=True, n_threads=1)
     start, end, steps = finder.compute(points, box, np.arange(3) < directions, "ijS", copy=False)
     steps = steps[:, :directions]
     # Sorted by start, image and end, so that no version of vesin changes a pair's fingerprint.
@@ -142,6 +144,19 @@ def _connect_periodic(graph: Graph, cutoff: float) -> Graph:
     return replace(
         graph, pos=pos, lattice=lattice, edge_index=edge_index, shift=shift, cutoff=cutoff
     )
+
+
+@cache
+def _vesin() -> Any:
+    """Importing vesin would import torch, which takes seconds and which we do not need here."""
+    if "torch" in sys.modules:
+        return import_module("vesin")
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    try:
+        return import_module("vesin")
+    finally:  # a calculator that imports vesin later gets a copy that does take tensors
+        for name in [name for name in sys.modules if name == "torch" or name.startswith("vesin")]:
+            del sys.modules[name]
 
 
 def _refuse_too_many_edges(tree: cKDTree, pos: Array, cutoff: float) -> None:

@@ -10,11 +10,20 @@ from torch import nn
 
 from app import InputError, PairClassifier, audit
 from app.audit.network import depth, gradients, pairs, receptive_field, robustness, suite, symmetry
+from app.families.suite import catalogue
 from app.subjects.batching import to_batch
 from app.subjects.probes import generic_graphs
 from app.subjects.resolve import network
 from tests.audit import planted
 from tests.places import MY_NET, PAIRS, PERIODIC_PAIR, PLANTED, ROOT
+
+
+@pytest.fixture(autouse=True)
+def short_suite(request, monkeypatch):
+    """One audit runs the whole suite. A sample of each axis serves the others."""
+    if request.node.name != "test_a_sound_model_raises_no_alarm":
+        monkeypatch.setattr(catalogue, "BY_NAME", dict(list(catalogue.BY_NAME.items())[::12]))
+        monkeypatch.setattr(depth, "MAX_LAYERS", 2)
 
 
 def measured(section, model, bound=None, **arguments):

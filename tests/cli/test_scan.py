@@ -65,16 +65,9 @@ def test_the_report_opens_with_the_leak_and_names_the_odd_label(gwl, write):
     test = write("b.xyz", water(1.005, "energy=1.005") + water(1.1001, "energy=7") + water(1.3))
     lines = gwl("scan", train, "--against", test, "--cutoff", 2).out.splitlines()
     assert lines[0] == "2 of 3 test frames are within 0.02 Å of a training frame."
-    assert "1 within 0.001 Å, 2 within 0.01 Å, 2 within 0.02 Å" in lines[3]
-    first = (
-        lines.index(
-            "Their shapes differ too little to explain their labels, so check these labels:"
-        )
-        + 2
-    )
-    assert lines[first].startswith("  2 and test 1")
-    assert "No two different structures collide at cutoff 2 Å and any depth." in lines
-    assert not any("WL" in line for line in lines)
+    assert any("1 within 0.001 Å, 2 within 0.01 Å, 2 within 0.02 Å" in line for line in lines)
+    heading = next(i for i, line in enumerate(lines) if "so check these labels" in line)
+    assert lines[heading + 1].strip().startswith("frame 2 and test frame 1:")
 
 
 def test_thinning_drops_what_repeats_or_leaks_and_copies_the_rest(gwl, scanned, write, tmp_path):

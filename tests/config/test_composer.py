@@ -13,7 +13,7 @@ from tests.places import ROOT
 @pytest.fixture(autouse=True)
 def awkward_folder(tmp_path, monkeypatch):
     folder = tmp_path / "Ann's [runs], 2"
-    (folder / "conf" / "model.").mkdir(parents=True)
+    (folder / "conf" / "model").mkdir(parents=True)
     monkeypatch.chdir(folder)
     return folder
 
@@ -65,9 +65,9 @@ def test_values_are_held_to_the_constructor_s_types():
 
     given = {"vectors": "off", "norm": "yes", "sizes": [1, 2]}
     assert checked_arguments(network, given, "model.") == given | {"vectors": False, "norm": True}
-    for key, value in [("vectors", [False, True]), ("vectors", "x"), ("width", True), ("tag", 1.1)]:
+    for key, wrong in [("vectors", [False, True]), ("vectors", "x"), ("width", True), ("tag", 1.1)]:
         with pytest.raises(InputError, match=f"model.{key}"):
-            checked_arguments(network, {key: value}, "model.")
+            checked_arguments(network, {key: wrong}, "model.")
 
 
 def test_the_wheel_lists_every_package():

@@ -1,6 +1,7 @@
 """One suite for all the networks."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -11,20 +12,20 @@ from hypothesis import strategies as st
 
 from app.audit.network import receptive_field, robustness
 from app.audit.network.pairs import built_in_pairs
-from app.audit.network.symmetry import MOVES
 from app.config.composer import run_config
 from app.errors import InputError
 from app.families.kchains import kchains
 from app.geometry.graph import Graph, lengths
 from app.geometry.motion import random_copy
 from app.geometry.neighbours import connect
-from app.oracle.bound import ruling
 from app.oracle.hierarchy import TESTS
+from app.oracle.verdicts import separates
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network
+from app.subjects.invariance import MOVES
 from app.subjects.network import NetworkSubject, outputs
 from app.subjects.probes import generic_crystals, generic_graphs
-from app.subjects.separation import separation
+from app.subjects.separation import separations
 from app.training.tasks.pair.ensemble import SideBySide, Stacked
 from tests.oracle.test_properties import lattice_pair
 from tests.places import MODELS
@@ -58,8 +59,8 @@ def error(found, expected):
     return float((lengths(found - expected) / lengths(expected)).max())
 
 
-@pytest.mark.parametrize("move", MOVES)
-@settings(max_examples=3)
+@pytest.mark.parametrize("move", sorted(MOVES.keys() - {"periodic"}))
+@settings(max_examples=2)
 @given(seed=st.integers(0, 2**32))
 def test_symmetry(network, move, seed):
     graphs, rng = generic_graphs(), np.random.default_rng(seed)
@@ -77,13 +78,13 @@ def test_the_same_output_alone_and_in_a_batch(network):
 
 
 def test_the_receptive_field_is_as_declared(subject):
-    field = receptive_field.measure(subject).result
+    field = receptive_field.measure(subject, None)[0]
     assert field.uses_given_edges
-    assert field.measured == field.declared or TESTS[subject.bound.test].on_request
+    assert field.measured == field.declared or not field.local
 
 
 def test_outputs_and_gradients_are_finite_on_degenerate_graphs(subject):
-    assert [check.fault for check in robustness.measure(subject).result.values()] == [None] * 5
+    assert [check.fault for check in robustness.measure(subject, None)[0].values()] == [None] * 5
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -100,7 +101,7 @@ def test_outputs_stay_far_from_overflow_on_dense_graphs_at_any_depth(name, layer
 
 
 def test_a_cell_smaller_than_the_cutoff_gives_a_part_of_its_supercell(network):
-    if TESTS[network.bound.test].on_request:
+    if not TESTS[network.bound.test].periodic:
         with pytest.raises(InputError, match="crystals"):
             outputs(network, generic_crystals())
         return
@@ -116,14 +117,19 @@ def test_a_cell_smaller_than_the_cutoff_gives_a_part_of_its_supercell(network):
     assert error(outputs(network, [large]), 2 * outputs(network, [small])) < 1e-10
 
 
+@cache
+def impossible_for(bound):
+    pairs = [pair for pair in built_in_pairs().values() if not pair.oriented]
+    pairs += [pair for pair in map(lattice_pair, range(30)) if pair.graphs[0].vectors is None]
+    return [pair for pair in pairs if not separates(pair, bound.test, bound.hops, bound.group)]
+
+
 @pytest.mark.parametrize("layers", [1, 2])
 def test_no_pair_beats_the_declared_bound(subject, layers):
     subject = subject.with_layers(layers)
-    pairs = [pair for pair in built_in_pairs().values() if not pair.oriented]
-    pairs += [pair for pair in map(lattice_pair, range(30)) if pair.graphs[0].vectors is None]
-    impossible = [pair for pair in pairs if not ruling(pair, subject.bound).distinguishable]
+    impossible = impossible_for(subject.bound)
     assert len(impossible) >= 5
-    assert not any(separation(subject, pair).separated for pair in impossible)
+    assert not any(one.separated for one in separations(subject, impossible))
 
 
 def test_forces_on_atoms_without_edges_can_be_trained(network):

@@ -145,7 +145,7 @@ def test_normalised_sums_keep_a_deep_network_on_a_dense_graph_within_float16(nam
 @pytest.mark.parametrize(("name", "max_ell"), [("tfn", 3), ("mace", 2), ("mace", 4)])
 def test_rotors_measure_the_tensor_order_from_a_scalar(name, max_ell):
     subject = fresh(name, max_ell=max_ell, width=4)
-    assert tensor_order.measure(subject).result == max_ell
+    assert tensor_order.measure(subject, None)[0] == max_ell
 
 
 def test_on_complete_graphs_disgnn_separates_what_defeats_schnet():

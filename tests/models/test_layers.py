@@ -53,7 +53,7 @@ def test_the_contraction_has_every_invariant_once(degree, invariants):
     "settings", ["model=mace", "model=tfn model.max_ell=3 model.group=SO3 model.normalise=true"]
 )
 def test_both_ways_of_the_convolution_agree(settings, monkeypatch):
-    model = run_config(*settings.split()).model
+    model = run_config(*settings.split(), "model.width=3", "model.num_layers=2").model
     networks = [build_network(model, seed, torch.float64) for seed in range(2)]
     batch = to_batch([Graph.from_arrays([1], [[0, 0, 0]]), *generic_graphs()], torch.float64)
     batch.edge_index, batch.shift = batch.edge_index[:, 1:], batch.shift[1:]  # one way only

@@ -6,12 +6,12 @@ from ase import Atoms
 from ase.build import bulk, molecule
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.oracle.test_near_search import shaken
 
 from app import compare, scan
 from app.oracle.colours import joint
 from benchmarks.near_tolerance import cube
 from tests.places import CASES
+from tests.scan.test_near_search import shaken
 
 TOLERANCE = 1e-4
 SYMMETRIC = [molecule("C60"), cube(4, 4, 4), bulk("Si", cubic=True).repeat(3), bulk("Cu").repeat(7)]

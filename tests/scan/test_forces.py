@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from ase import Atoms
 from ase.build import bulk
-from tests.oracle.test_comparison import moved
 
 from app import scan
+from tests.compare.test_comparison import moved
 
 
 def with_forces(atoms, forces):

@@ -6,10 +6,10 @@ from ase.build import bulk
 from ase.io import read
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.oracle.test_comparison import moved
 
 from app import InputError, compare, scan
 from app.geometry.motion import GROUPS, random_copy
+from tests.compare.test_comparison import moved
 from tests.oracle.test_properties import lattice_pair
 from tests.places import BUTENES, PERIODIC_PAIR
 

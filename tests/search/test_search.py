@@ -8,6 +8,8 @@ from scipy.spatial.distance import pdist
 
 from app import InputError, compare, search
 from app.families.files import file_pair
+from app.search import moves as moving
+from app.search import small_pairs
 from app.subjects.resolve import network
 from tests.audit import planted
 from tests.places import PERIODIC_PAIR, PLANTED
@@ -31,8 +33,9 @@ def test_a_flaw_that_no_family_knows_is_found_certified_and_written(gwl, tmp_pat
         assert np.allclose(*function(graphs), rtol=1e-11, atol=0)
 
 
-def test_a_symmetric_start_defeats_a_network_of_vectors():
-    result = search("painn", width=4, budget=NO_HURRY)
+def test_a_symmetric_start_defeats_a_network_of_vectors(monkeypatch):
+    monkeypatch.setattr(small_pairs, "ROUNDS_AFTER_A_FIND", 0)
+    result = search("painn", width=4, num_layers=2, budget=NO_HURRY)
     assert result["found"] and len(result["graphs"][0]["z"]) <= 6
 
 
@@ -40,7 +43,7 @@ def test_a_symmetric_start_defeats_a_network_of_vectors():
     ("max_ell", "moves"), [(2, ["turning atoms 5-7 by 60° about the bond 0-1"]), (3, [])]
 )
 def test_the_turn_of_a_slightly_crooked_ethane_needs_order_three(max_ell, moves, monkeypatch):
-    monkeypatch.setattr("app.search.moves.SHAKES", 0)
+    monkeypatch.setattr(moving, "SHAKES", 0)
     ethane = molecule("C2H6")
     ethane.rattle(0.002, seed=0)
     result = search("tfn", start=ethane, cutoff=1.7, budget=NO_HURRY, max_ell=max_ell, num_layers=2)

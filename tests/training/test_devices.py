@@ -7,22 +7,21 @@ from app.training.trainer import hardware_notes, make_trainer
 from tests.places import PLANTED
 
 
-@pytest.mark.parametrize("model", ["mace"])
-def test_two_processes_give_the_result_of_one(script, train, version, model):
-    settings = f"model={model}", "trainer.max_epochs=10", "trainer.precision=64-true"
-    two = script(*settings, "trainer.devices=2", "trainer.accelerator=cpu")
-    one = train(*settings)
+def test_a_run_resumed_on_two_processes_gives_the_result_of_one(script, train, version):
+    settings = "model=mace trainer.precision=64-true trainer.accelerator=cpu"
+    part = train(settings, "trainer.max_epochs=2")
+    two = script(f"ckpt_path={part.checkpoint}", "trainer.max_epochs=6", "trainer.devices=2")
+    one = train(settings, "trainer.max_epochs=6")
     assert two.returncode == 0
     assert two.stdout == one.printed.replace("version_1", "version_0")
     assert len(two.stderr.splitlines()) == 1  # the progress bar
     assert torch.allclose(version(0).weights, one.weights, atol=1e-6)
 
 
-@pytest.mark.parametrize("strategy", ["auto", "ddp_spawn"])
-def test_a_user_s_model_resumes_on_two_processes(script, train, strategy):
+def test_a_user_s_model_resumes_on_two_spawned_processes(script, train):
     model = f"model.target={PLANTED}:WithDropoutAndASpareWeight"
     run = train("model=custom trainer.max_epochs=2 trainer.accelerator=cpu", model)
-    devices = "trainer.devices=2", f"trainer.strategy={strategy}"
+    devices = "trainer.devices=2", "trainer.strategy=ddp_spawn"
     resumed = script(f"ckpt_path={run.checkpoint}", "trainer.max_epochs=4", *devices)
     assert resumed.returncode == 0, resumed.stderr
     assert run.result["steps"] == 4

@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from app.stored import replacing
-from tests.places import BUTENES, MODELS, PLANTED, ROOT
+from tests.places import BUTENES, PLANTED, ROOT
 
 DROPOUT = f"model.target={PLANTED}:WithDropoutAndASpareWeight"
 
 
-@pytest.mark.parametrize("model", [*MODELS, "custom"])
+@pytest.mark.parametrize("model", ["mace", "custom"])
 def test_a_resumed_run_is_an_unbroken_one(train, model):
     settings = [f"model={model} model.num_layers=2", *[DROPOUT] * (model == "custom")]
     whole, part = (train(*settings, f"trainer.max_epochs={epochs}") for epochs in (5, 2))

@@ -5,9 +5,7 @@ import numpy as np
 from app.audit.card import Card, Fact, Section
 from app.families.shapes import circle, star
 from app.geometry.graph import Array, Pair
-from app.report.blocks import (
-    Finding,
-)
+from app.report.blocks import Finding
 from app.subjects.network import NetworkSubject
 from app.subjects.probes import with_bonds_alone
 from app.subjects.separation import separation

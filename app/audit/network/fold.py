@@ -2,9 +2,7 @@
 
 from app.audit.card import Card, Fact, Section
 from app.families.orientations import rotsym
-from app.report.blocks import (
-    Finding,
-)
+from app.report.blocks import Finding
 from app.subjects.network import NetworkSubject
 from app.subjects.separation import separation
 

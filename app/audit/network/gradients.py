@@ -9,11 +9,7 @@ from app.audit.card import Card, Fact, Section
 from app.config.blame import CodeError, blaming
 from app.geometry.graph import Array, Graph
 from app.geometry.motion import displaced
-from app.report.blocks import (
-    WARNING,
-    Finding,
-    judged,
-)
+from app.report.blocks import WARNING, Finding, judged
 from app.subjects.batching import to_batch
 from app.subjects.building import embed
 from app.subjects.network import NetworkSubject, outputs

@@ -8,11 +8,7 @@ from app.audit.card import Card, Fact, Section
 from app.families.shapes import chain, plain
 from app.geometry.graph import Pair
 from app.oracle.hierarchy import TESTS
-from app.report.blocks import (
-    VIOLATION,
-    Finding,
-    judged,
-)
+from app.report.blocks import VIOLATION, Finding, judged
 from app.report.structures import as_they_are
 from app.report.wording import ANSWERS, counted
 from app.subjects.network import NetworkSubject

@@ -10,11 +10,7 @@ from app.config.blame import CodeError, blaming
 from app.families.shapes import chain, plain
 from app.geometry.graph import Graph
 from app.geometry.neighbours import connect
-from app.report.blocks import (
-    WARNING,
-    Finding,
-    judged,
-)
+from app.report.blocks import WARNING, Finding, judged
 from app.report.structures import as_they_are
 from app.subjects.batching import to_batch
 from app.subjects.building import INTERFACE, embed

@@ -7,12 +7,7 @@ from app.config.blame import CodeError
 from app.families.suite.catalogue import AXES, suite, suite_pair
 from app.families.suite.score import AxisScore
 from app.geometry.graph import Pair
-from app.report.blocks import (
-    BLIND_SPOT,
-    WARNING,
-    Finding,
-    notes,
-)
+from app.report.blocks import BLIND_SPOT, WARNING, Finding, notes
 from app.report.structures import as_they_are, difference
 from app.report.wording import counted, some_of
 from app.subjects.network import NetworkSubject

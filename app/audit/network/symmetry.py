@@ -6,16 +6,7 @@ import numpy as np
 
 from app.audit.card import Card, Fact, Section
 from app.oracle.hierarchy import TESTS
-from app.report.blocks import (
-    VIOLATION,
-    WARNING,
-    Block,
-    Cell,
-    Finding,
-    Row,
-    Table,
-    judged,
-)
+from app.report.blocks import VIOLATION, WARNING, Block, Cell, Finding, Row, Table, judged
 from app.report.structures import as_they_are
 from app.report.wording import scientific
 from app.subjects.invariance import MOVES, error_if_it_runs, is_rounding, relative_error
@@ -32,6 +23,7 @@ CAUSES = {
     "periodic": "add batch.shift to every edge's vector. The periodic pairs are skipped",
     "readout": "look for a non-linearity or a bias on the components of its tensors",
 }
+NO_CELL = "it builds its own graph, and gets no cell. The periodic pairs are skipped"
 LAWS = {"periodic": "periodic boundaries", "readout": "the equivariance of its readout"}
 # These checks include other moves, and have nothing to add when one of those fails.
 IMPLIED_BY = {
@@ -56,7 +48,8 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[dict[str, Symmetry]
     checks = {name: _check(subject, name) for name in CAUSES}
     broken = _broken(checks)
     causes = [name for name in broken if not set(broken) & set(IMPLIED_BY.get(name, ()))]
-    return checks, [_finding(name, checks[name].error) for name in causes]
+    advice = CAUSES | ({"periodic": NO_CELL} if subject.bound.cutoff else {})
+    return checks, [_finding(name, checks[name].error, advice[name]) for name in causes]
 
 
 def facts(checks: dict[str, Symmetry]) -> list[Fact]:
@@ -105,9 +98,9 @@ def _check(subject: NetworkSubject, name: str) -> Symmetry:
     )
 
 
-def _finding(name: str, error: float | None) -> Finding:
+def _finding(name: str, error: float | None, cause: str) -> Finding:
     size = "no finite output" if error is None else f"relative error {error:.1e}"
-    text, shown = f"Breaks {LAWS.get(name, name)} ({size}): {CAUSES[name]}.", []
+    text, shown = f"Breaks {LAWS.get(name, name)} ({size}): {cause}.", []
     if name in MOVES:
         graph = (generic_crystals() if name == "periodic" else generic_graphs())[0]
         graphs = {"a graph": graph, "its moved copy": MOVES[name](graph, np.random.default_rng(0))}

@@ -3,9 +3,7 @@
 from app.audit.card import Card, Fact, Section
 from app.families.suite.rotors import rotor
 from app.geometry.graph import Pair
-from app.report.blocks import (
-    Finding,
-)
+from app.report.blocks import Finding
 from app.report.wording import rotor_phrase
 from app.subjects.network import NetworkSubject
 from app.subjects.probes import with_bonds_alone

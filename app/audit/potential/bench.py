@@ -13,12 +13,7 @@ from app.files.in_memory import from_atoms
 from app.geometry.graph import Pair
 from app.geometry.neighbours import DEFAULT_CUTOFF
 from app.oracle.bound import Bound
-from app.report.blocks import (
-    BLIND_SPOT,
-    Finding,
-    judged,
-    notes,
-)
+from app.report.blocks import BLIND_SPOT, Finding, judged, notes
 from app.report.structures import as_they_are, difference
 from app.subjects.potential import Potential, Probes
 

@@ -8,10 +8,7 @@ from app.audit.potential.bench import Bench, Check, ProbeFinding
 from app.audit.potential.noise import MARGIN, MOLECULES, base, direction, molecules
 from app.audit.potential.species import Species, boxed, moved
 from app.geometry.graph import Array
-from app.report.blocks import (
-    WARNING,
-    Finding,
-)
+from app.report.blocks import WARNING, Finding
 
 GAPS = (20, 40)  # Å between two copies
 STEP = 0.005  # Å

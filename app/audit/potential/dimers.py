@@ -11,9 +11,7 @@ from app.audit.potential.bench import Bench
 from app.audit.potential.noise import MARGIN
 from app.audit.potential.species import Species, boxed
 from app.geometry.graph import Array
-from app.report.blocks import (
-    Finding,
-)
+from app.report.blocks import Finding
 
 SPACING = 0.1  # Å
 EVEN = np.arange(2, 81) * SPACING

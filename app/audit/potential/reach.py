@@ -17,11 +17,7 @@ from app.families.suite.construction import bent_chain
 from app.families.suite.rotors import rotor
 from app.geometry.graph import lengths
 from app.geometry.motion import rotation_about
-from app.report.blocks import (
-    BLIND_SPOT,
-    Finding,
-    notes,
-)
+from app.report.blocks import BLIND_SPOT, Finding, notes
 
 INNER_ATOMS = range(13)
 ANGLES = (0, 22.5, 45, 67.5, 90)

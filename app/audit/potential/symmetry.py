@@ -9,10 +9,7 @@ from app.audit.potential.noise import MARGIN, MOLECULES, base, molecules
 from app.audit.potential.species import Species, moved, rounded
 from app.geometry.graph import Graph
 from app.geometry.motion import random_rotation
-from app.report.blocks import (
-    VIOLATION,
-    Finding,
-)
+from app.report.blocks import VIOLATION, Finding
 
 CHANGES = {
     "rotation": "Rotating a molecule",
