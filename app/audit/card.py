@@ -8,18 +8,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from app.audit.folder import remove_earlier_audit
 from app.report import progress
-from app.report.blocks import (
-    NOTE,
-    VIOLATION,
-    WARNING,
-    Block,
-    Cell,
-    Facts,
-    Figure,
-    Finding,
-    Findings,
-    Report,
-)
+from app.report.blocks import Block, Cell, Facts, Figure, Finding, Findings, Kind, Report
 from app.report.result import Result
 from app.stored import Json, writable_folder
 
@@ -62,8 +51,8 @@ class Card(Result):
         return self
 
     def as_dict(self) -> Json:
-        findings = [finding for finding in self.findings if finding.kind != NOTE]
-        texts = {f"{kind}s": self.texts(kind) for kind in (VIOLATION, WARNING, NOTE)}
+        findings = [finding for finding in self.findings if finding.kind != Kind.NOTE]
+        texts = {f"{kind}s": self.texts(kind) for kind in (Kind.VIOLATION, Kind.WARNING, Kind.NOTE)}
         return self.values | {"findings": findings} | texts
 
     def report(self) -> Report:

@@ -8,7 +8,7 @@ from app.config.arguments import checked
 from app.config.composer import run_config
 from app.errors import InputError, refuse_unused, require_choice
 from app.families.files import file_pairs
-from app.report.blocks import VIOLATION, WARNING
+from app.report.blocks import Kind
 from app.report.result import ResultDict
 from app.subjects.resolve import Calculator, LabelledFile, is_labelled_file, is_potential, network
 
@@ -81,7 +81,7 @@ def assert_sound(model: Any, **options: Any) -> None:
     """
     __tracebackhide__ = True  # pytest then points at the user's line
     card = audit(model, **options)
-    if faults := card.texts(VIOLATION) + card.texts(WARNING):
+    if faults := card.texts(Kind.VIOLATION) + card.texts(Kind.WARNING):
         raise AssertionError("\n".join([f"{card['model']} is not sound:", *faults]))
 
 

@@ -13,17 +13,7 @@ from app.audit.potential.run import CURVES, SECTIONS
 from app.audit.potential.species import Species
 from app.errors import InputError
 from app.oracle.bound import Bound
-from app.report.blocks import (
-    VIOLATION,
-    WARNING,
-    Block,
-    Figure,
-    Finding,
-    Findings,
-    Report,
-    Table,
-    notes,
-)
+from app.report.blocks import Block, Figure, Finding, Findings, Kind, Report, Table, notes
 from app.report.figures import save
 from app.report.result import Result
 from app.stored import Json, loaded, read_json, writable_folder
@@ -63,11 +53,8 @@ class SideBySide(Result):
         blocks.append(Findings(self.findings))
         if self.has_picture:
             blocks.append(Figure(CURVES, partial(potential_figure, self.cards)))
-        return Report(
-            "Audits side by side",
-            [card["summary"].replace("\n", " ") for card in self.cards],
-            blocks,
-        )
+        answer = [card["summary"].replace("\n", " ") for card in self.cards]
+        return Report("Audits side by side", answer, blocks)
 
     def save(self, folder: str | Path) -> None:
         save(potential_figure(self.cards), writable_folder(Path(folder).expanduser()) / "cards.png")
@@ -78,7 +65,13 @@ def saved_card(path: Path) -> Json:
     path = path / "audit.json" if path.is_dir() else path
     card, required = read_json(path), list(OF_EVERY_CARD)
     if _is_of_a_potential(card):
-        required += ["elements", "reference", "findings", *(section.key for section in SECTIONS)]
+        required += [
+            "elements",
+            "reference",
+            "findings",
+            "bound",
+            *(section.key for section in SECTIONS),
+        ]
     if missing := [key for key in required if key not in card]:
         raise InputError(f"{path} lacks the key {missing[0]!r}, so it is no whole audit.json.")
     _facts(card, str(path))  # which checks every value
@@ -96,25 +89,19 @@ def _facts(card: Json, source: str) -> list[Fact]:
         from app.audit.network.run import sections as of_a_network  # torch is slow to import
 
         sections = of_a_network({}, None)
-    values = [
-        (one, loaded(one.value_type, card, one.key, source)) for one in sections if one.key in card
-    ]
+    saved = [section for section in sections if section.key in card]
+    values = [(one, loaded(one.value_type, card, one.key, source)) for one in saved]
     return [row for one, value in values if one.facts for row in one.facts(value)]
 
 
 def _findings(card: Json) -> list[Finding]:
-    found: list[Finding] = notes(card.get("notes", []))
+    remarks = notes(card.get("notes", []))
+    if "findings" not in card:  # a network's, of an earlier release
+        kinds = Kind.VIOLATION, Kind.WARNING
+        return [Finding(kind, kind, text) for kind in kinds for text in card[f"{kind}s"]] + remarks
+    found = loaded(list[ProbeFinding], card, "findings", card["model"])
     if not _is_of_a_potential(card):
-        faults = [
-            Finding(kind, kind, text) for kind in (VIOLATION, WARNING) for text in card[f"{kind}s"]
-        ]
-        return found + (
-            loaded(list[Finding], card, "findings", "A card") if "findings" in card else faults
-        )
+        return found + remarks
     probes = all_probes(Species.of(card["elements"]))
-    bound = loaded(Bound | None, {"bound": None} | card, "bound", "A card")
-    for one in loaded(list[ProbeFinding], card, "findings", "A card"):
-        found.append(
-            one.with_structures(probes, bound) if set(one.probes) <= probes.keys() else one
-        )
-    return found
+    bound = loaded(Bound | None, card, "bound", card["model"])
+    return [finding.with_structures(probes, bound) for finding in found] + remarks

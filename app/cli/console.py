@@ -11,7 +11,7 @@ from contextlib import contextmanager, redirect_stdout
 from typing import TextIO
 
 from app.report import progress
-from app.report.blocks import VIOLATION
+from app.report.blocks import Kind
 from app.report.result import Result
 from app.report.text import as_text
 from app.stored import to_json
@@ -54,7 +54,7 @@ def show(result: Result, as_json: bool = False, *closing: str) -> int:
     else:
         width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else None
         print(as_text(result.report(), width), *(["", *closing] if closing else []), sep="\n")
-    return int(any(finding.kind == VIOLATION for finding in result.findings))
+    return int(any(finding.kind == Kind.VIOLATION for finding in result.findings))
 
 
 def give_up_on_stdout() -> None:

@@ -1,5 +1,6 @@
 """A comparison as a report: what it means for models, and then the evidence."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, partial
@@ -16,15 +17,14 @@ from app.oracle.hierarchy import TESTS
 from app.oracle.refinements.fwl import MAX_NODES
 from app.oracle.verdicts import Verdicts
 from app.report.blocks import (
-    BLIND_SPOT,
-    GOOD,
-    NEUTRAL,
     Block,
     Cell,
     Facts,
     Finding,
     Findings,
+    Kind,
     Report,
+    State,
     Structures,
     Table,
     Text,
@@ -36,6 +36,7 @@ from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, listed, spans, 
 from app.stored import unstored
 
 MAP_SHOWN = 24
+DIFFERENT = "They are different structures."
 
 
 @dataclass(frozen=True)
@@ -51,19 +52,18 @@ class ComparisonResult(Comparison, Result):
 
     @cached_property
     def findings(self) -> list[Finding]:  # type: ignore[override]
-        remarks, blind = list(self.notes), []
+        remarks = notes(self.notes)
         if self.undecided and self.pair.has_positions:
-            remarks.append("The undecided tests are too costly here. A smaller --cutoff helps.")
-        if self.pair.has_positions and not self.same_structure and self.verdicts["gwl"] != 0:
-            if self.needs.unknown:
-                reach = counted(self.periodic_depth or 0, "hop")
-                blind.append(
-                    f"{listed(self.needs.unknown)} cannot within {reach}; --layers looks further."
-                )
-            if self.needs.never:
-                blind.append(f"{listed(self.needs.never)} never can.")
-        shown = [Finding("networks", BLIND_SPOT, " ".join(blind), [self._structures()])]
-        return (shown if blind else []) + notes(remarks)
+            remarks += notes(["The undecided tests are too costly here. A smaller --cutoff helps."])
+        if not self.pair.has_positions or self.same_structure or self.verdicts["gwl"] == 0:
+            return remarks
+        unknown, never = listed(self.needs.unknown), listed(self.needs.never)
+        reach = counted(self.periodic_depth or 0, "hop")
+        texts = [f"{unknown} cannot within {reach}; --layers looks further."] if unknown else []
+        if never:
+            texts.append(f"{never} never can.")
+        blind = Finding("networks", Kind.BLIND_SPOT, " ".join(texts), [self._structures()])
+        return [blind, *remarks] if texts else remarks
 
     def report(self) -> Report:
         edges = "edges as listed" if self.cutoff is None else f"cutoff {self.cutoff:g} Å"
@@ -71,25 +71,17 @@ class ComparisonResult(Comparison, Result):
         if not self.pair.has_positions:
             settings = "Without positions, the geometric tests do not apply."
         about = [*zip("AB", map(_described, self.pair.graphs), strict=True), ("Tests", settings)]
-        shown = [] if self.texts(BLIND_SPOT) else [self._structures()]
-        blocks: list[Block] = [
-            Findings(self.findings),
-            *shown,
-            _verdicts(self),
-            Text(_evidence(self)),
-            Facts(about),
-        ]
+        shown = [] if self.texts(Kind.BLIND_SPOT) else [self._structures()]
+        evidence = _verdicts(self), Text(_evidence(self)), Facts(about)
+        blocks: list[Block] = [Findings(self.findings), *shown, *evidence]
         return Report(f"Comparison: {self.pair.name}", self._answer(), blocks)
 
     def _answer(self) -> list[str]:
         if not self.pair.has_positions:
             return [_without_positions(self, max(map(len, self.pair.graphs)))]
         if self.verdicts["isomorphic"]:
-            group = GROUP_NAMES[self.group]
-            return [
-                f"They are one structure: no {group}-invariant model can tell them apart.",
-                *_hints(self),
-            ]
+            models = f"no {GROUP_NAMES[self.group]}-invariant model"
+            return [f"They are one structure: {models} can tell them apart.", *_hints(self)]
         if self.same_structure:
             return _in_another_cell(self.pair)
         if self.verdicts["gwl"] == 0:
@@ -109,17 +101,11 @@ def _verdicts(result: ComparisonResult) -> Table:
         if key in result.verdicts:
             is_open = key == "gwl" and not result.verdicts["isomorphic"]
             text = when(result.verdicts[key], result.periodic_depth if is_open else None)
-            rows.append(
-                [
-                    test.name,
-                    Cell(text, NEUTRAL if result.verdicts[key] is None else GOOD),
-                    test.sees,
-                ]
-            )
+            state = State.NEUTRAL if result.verdicts[key] is None else State.GOOD
+            rows.append([test.name, Cell(text, state), test.sees])
         elif test.by_default and result.pair.has_positions:
-            rows.append(
-                [test.name, "undecided" if key in result.undecided else "undefined", test.sees]
-            )
+            text = "undecided" if key in result.undecided else "undefined"
+            rows.append([test.name, text, test.sees])
     return Table(["test", "tells them apart", "sees"], rows, f"Isomorphic: {same}")
 
 
@@ -178,40 +164,29 @@ def _first_difference(result: Comparison) -> str:
             "would join the parts."
         )
     if verdicts["gwl"] is None or result.undecided:
-        return "They are different structures."
+        return DIFFERENT
     first = next(key for key in TESTS if verdicts.get(key) == verdicts["gwl"])
     order = f", and takes body order {first[-1]}" if first in ("igwl_3", "igwl_4") else ""
-    return (
-        f"They are different structures. The first difference lies in {TESTS[first].sees}{order}."
-    )
+    return f"{DIFFERENT} The first difference lies in {TESTS[first].sees}{order}."
 
 
-def _for_networks(needs: Needs) -> list[str]:
-    lines = (
-        ["None of the built-in networks reads their node vectors."] if needs.without_vectors else []
-    )
+def _for_networks(needs: Needs) -> Iterator[str]:
+    if needs.without_vectors:
+        yield "None of the built-in networks reads their node vectors."
     by_depth: dict[int, list[str]] = {depth: [] for depth in sorted(needs.layers.values())}
     for name, depth in needs.layers.items():
         by_depth[depth].append(name)
     depths = [f"{counted(n, 'layer')} of {listed(names, 'or')}" for n, names in by_depth.items()]
     if depths:
-        return [
-            *lines,
-            f"By their bounds, telling them apart needs at least {'; or '.join(depths)}.",
-        ]
-    return [*lines, "No built-in network is known to tell them apart."]
+        yield f"By their bounds, telling them apart needs at least {'; or '.join(depths)}."
 
 
 def _evidence(result: Comparison) -> list[str]:
     if result.differing_atoms is not None:
         iteration = when(result.verdicts.get("gwl", result.verdicts["wl"]))
-        return [
-            f"Atoms whose neighbourhoods first differ, {iteration}, counted from 0:",
-            *(
-                f"  {s}: {spans(a) or 'none'}"
-                for s, a in zip("AB", result.differing_atoms, strict=True)
-            ),
-        ]
+        first, second = (spans(atoms) or "none" for atoms in result.differing_atoms)
+        head = f"Atoms whose neighbourhoods first differ, {iteration}, counted from 0:"
+        return [head, f"  A: {first}", f"  B: {second}"]
     if (fit := result.alignment) is None:
         return []
     pairs = [f"{a}→{b}" for a, b in enumerate(fit["atom_map"][:MAP_SHOWN])]

@@ -2,16 +2,26 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 from app.geometry.graph import Array, Graph
 from app.stored import unstored
 
-# A violation breaks what a model declares, and a warning is any other fault. A blind spot is a
-# difference that a model cannot see. A note says how something was measured.
-VIOLATION, WARNING, BLIND_SPOT, NOTE = KINDS = ("violation", "warning", "blind spot", "note")
-GOOD, WEAK, BAD, NEUTRAL, FAILED = "good", "weak", "bad", "neutral", "failed"  # states of a cell
-FILLS = {GOOD: "#b8e0c2", WEAK: "#fbd49a", BAD: "#f2a3a3", NEUTRAL: "#ececec", FAILED: "#c9b6e4"}
+
+class Kind(StrEnum):
+    """Of a finding, from the most serious to the least."""
+
+    VIOLATION = "violation"  # a model breaks what it declares
+    WARNING = "warning"  # any other fault
+    BLIND_SPOT = "blind spot"  # a difference that a model cannot see
+    NOTE = "note"  # how something was measured
+
+
+class State(StrEnum):
+    """Of a cell. Its value is the colour that shows it."""
+
+    GOOD, WEAK, BAD, NEUTRAL, FAILED = "#b8e0c2", "#fbd49a", "#f2a3a3", "#ececec", "#c9b6e4"
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,7 @@ class Figure:
 @dataclass(frozen=True)
 class Finding:
     key: str
-    kind: str  # one of KINDS
+    kind: Kind
     text: str
     structures: Sequence[Structures] = unstored(())
 
@@ -54,13 +64,13 @@ class Findings:
     findings: Sequence[Finding]
 
     def in_order(self) -> list[Finding]:
-        return sorted(self.findings, key=lambda finding: KINDS.index(finding.kind))
+        return sorted(self.findings, key=lambda finding: list(Kind).index(finding.kind))
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str
-    state: str | None = None
+    state: State | None = None
 
     def __str__(self) -> str:
         return self.text
@@ -98,9 +108,9 @@ class Report:
 
 
 def notes(texts: Iterable[str]) -> list[Finding]:
-    return [Finding(NOTE, NOTE, text) for text in texts]
+    return [Finding(Kind.NOTE, Kind.NOTE, text) for text in texts]
 
 
 def judged(text: str, is_ok: bool | None) -> Cell:
     """A cell that is good, bad, or neither."""
-    return Cell(text, {True: GOOD, False: BAD, None: None}[is_ok])
+    return Cell(text, {True: State.GOOD, False: State.BAD, None: None}[is_ok])

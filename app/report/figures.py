@@ -15,7 +15,7 @@ from noto_cjk_sans_otc import FONT_PATH
 from rich.cells import cell_len
 
 from app.errors import InputError, require_choice
-from app.report.blocks import FILLS, Row
+from app.report.blocks import Row
 from app.stored import require_writable, write_bytes
 
 
@@ -33,7 +33,7 @@ def require_figure_file(path: Path, inputs: Sequence[str]) -> None:
 def draw_rows(axes: Axes, rows: Sequence[Row], size: float = 9) -> None:
     """Fill the axes with a report's rows, each cell in the colour of its state."""
     texts = [[plain(str(cell)) for cell in row] for row in rows]
-    fills = [[FILLS.get(getattr(cell, "state", ""), "white") for cell in row] for row in rows]
+    fills = [[getattr(cell, "state", None) or "white" for cell in row] for row in rows]
     table = axes.table(texts, fills, "left", column_widths(rows), bbox=(0, 0, 1, 1))  # type: ignore[arg-type]
     table.auto_set_font_size(False)
     table.set_fontsize(size)

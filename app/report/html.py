@@ -7,7 +7,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, Template
 from plotly.offline import get_plotlyjs
 
-from app.report.blocks import FILLS, Figure, Report
+from app.report.blocks import Figure, Report
 from app.report.figures import as_bytes
 from app.report.scenes import scenes
 from app.version import __version__
@@ -16,7 +16,7 @@ DPI = 130
 
 
 def as_page(report: Report) -> str:
-    page = _template().render(report=report, version=__version__, fills=FILLS)
+    page = _template().render(report=report, version=__version__)
     return page.encode(errors="replace").decode()  # a file name may hold bytes that are no UTF-8
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from app.errors import InputError
-from app.report.blocks import Finding, Report
+from app.report.blocks import Finding, Kind, Report
 from app.report.text import as_text
 from app.stored import plain_data, require_writable, writable_folder, write_json, write_text
 
@@ -20,7 +20,7 @@ class Result(ABC):
     @abstractmethod
     def report(self) -> Report: ...
 
-    def texts(self, kind: str) -> list[str]:
+    def texts(self, kind: Kind) -> list[str]:
         return [finding.text for finding in self.findings if finding.kind == kind]
 
     def save(self, folder: str | Path) -> None:

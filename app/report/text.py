@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from app.report.blocks import KINDS, Block, Facts, Findings, Report, Row, Table, Text
+from app.report.blocks import Block, Facts, Findings, Kind, Report, Row, Table, Text
 
-MARKS = dict(zip(KINDS, ("FAULT", "WARNING", "BLIND", "Note:"), strict=True))
+MARKS = dict(zip(Kind, ("FAULT", "WARNING", "BLIND", "Note:"), strict=True))
 
 
 def as_text(report: Report, width: int | None = None) -> str:

@@ -1,12 +1,13 @@
 """A scan's findings. Each lists its worst cases, shows a few of them, and counts the rest."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass
 from functools import partial
 
 from app.geometry.graph import Graph, Pair
 from app.oracle.bound import Bound
-from app.report.blocks import BLIND_SPOT, WARNING, Finding, Structures, notes
+from app.report.blocks import Finding, Kind, Structures, notes
 from app.report.structures import difference, turned_alike, twins
 from app.report.wording import TEST_NAMES, counted, first_few, listed, some_of, spans
 from app.scan.result import Confusion, GraphScan, Scan
@@ -44,11 +45,9 @@ class _Cases:
 
     def labelled(self, frames: Sequence[int]) -> tuple[list[str], list[Graph]]:
         """Copies, so that the result does not hold on to the whole data set."""
-        size, graphs = self.scan.frames, map(self.graph_of, frames)
+        size, graphs = self.scan.frames, map(deepcopy, map(self.graph_of, frames))
         labels = [f"test frame {i - size}" if i >= size else f"frame {i}" for i in frames]
-        return labels, [
-            replace(one, pos=one.pos.copy(), lattice=one.lattice.copy()) for one in graphs
-        ]
+        return labels, list(graphs)
 
     def twins(self, caption: str, frames: Sequence[int]) -> Structures:
         if self.within is None:
@@ -67,9 +66,7 @@ class _Cases:
         return difference(caption, pair, bound, labels)
 
 
-def _finding(
-    key: str, kind: str, head: str, lines: list[str], shown: Sequence[Structures]
-) -> Finding:
+def _finding(key: str, kind: Kind, head: str, lines: list[str], shown: list) -> Finding:
     return Finding(key, kind, "\n".join([head, *first_few(lines)]), shown)
 
 
@@ -77,7 +74,7 @@ def _skipped(scan: Scan | GraphScan) -> Iterator[Finding]:
     if scan.skipped:
         head = f"Skipped {counted(len(scan.skipped), 'unreadable file')}:"
         reasons = first_few([entry["reason"] for entry in scan.skipped], most=20)
-        yield Finding("skipped", WARNING, "\n".join([head, *reasons]))
+        yield Finding("skipped", Kind.WARNING, "\n".join([head, *reasons]))
 
 
 def _exact_leaks(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
@@ -85,7 +82,7 @@ def _exact_leaks(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
         head = f"Test frames that repeat a training frame: {len(pairs):,}"
         lines = [f"test {test} = training {training}" for test, training in pairs]
         shown = [cases.twins("One structure.", (scan.frames + i, j)) for i, j in pairs[:SHOWN]]
-        yield _finding("repeats", WARNING, head, lines, shown)
+        yield _finding("repeats", Kind.WARNING, head, lines, shown)
 
 
 def _leaks(scan: Scan, cases: _Cases) -> Iterator[Finding]:
@@ -93,16 +90,11 @@ def _leaks(scan: Scan, cases: _Cases) -> Iterator[Finding]:
     exact = {one["test_frame"] for one in scan.repeats or []}
     near = [one for one in scan.near_repeats or [] if one["test_frame"] not in exact]
     near.sort(key=lambda one: one["distance"])
-    rows = [(one["test_frame"], one["training_frame"], f"{one['distance']:.2g} Å") for one in near]
-    if rows:
+    if rows := [(one["test_frame"], one["training_frame"], one["distance"]) for one in near]:
         head = f"Test frames that nearly repeat a training frame, the closest first: {len(rows):,}"
-        lines = [
-            f"test {test} is {apart} from training {training}" for test, training, apart in rows
-        ]
-        shown = [
-            cases.twins(f"{apart} apart.", (scan.frames + i, j)) for i, j, apart in rows[:SHOWN]
-        ]
-        yield _finding("near_repeats", WARNING, head, lines, shown)
+        lines = [f"test {i} is {d:.2g} Å from training {j}" for i, j, d in rows]
+        shown = [cases.twins(f"{d:.2g} Å apart.", (scan.frames + i, j)) for i, j, d in rows[:SHOWN]]
+        yield _finding("near_repeats", Kind.WARNING, head, lines, shown)
 
 
 def _duplicates(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
@@ -111,7 +103,7 @@ def _duplicates(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
         if isinstance(scan, Scan) and scan.label:
             head += f", RMSE floor {scan.duplicates_rmse_floor:.3g}"
         shown = [cases.twins("One structure.", frames) for frames in largest[:2]]
-        yield _finding("duplicates", WARNING, head, _listed(largest), shown)
+        yield _finding("duplicates", Kind.WARNING, head, _listed(largest), shown)
 
 
 def _near_duplicates(scan: Scan, cases: _Cases) -> Iterator[Finding]:
@@ -119,7 +111,7 @@ def _near_duplicates(scan: Scan, cases: _Cases) -> Iterator[Finding]:
         largest = sorted(scan.near_duplicates, key=len, reverse=True)
         shown = [cases.twins(f"Two of a group of {len(some):,}.", some) for some in largest[:2]]
         head = "The largest groups of near-duplicates:"
-        yield _finding("near_duplicates", WARNING, head, _listed(largest), shown)
+        yield _finding("near_duplicates", Kind.WARNING, head, _listed(largest), shown)
 
 
 def _suspects(scan: Scan, cases: _Cases) -> Iterator[Finding]:
@@ -131,7 +123,7 @@ def _suspects(scan: Scan, cases: _Cases) -> Iterator[Finding]:
         shown.append(cases.twins(f"{gap}.", frames))
     if lines:
         head = "Their shapes differ too little to explain their labels, so check these labels:"
-        yield _finding("suspect_labels", WARNING, head, lines, shown[:SHOWN])
+        yield _finding("suspect_labels", Kind.WARNING, head, lines, shown[:SHOWN])
 
 
 def _states(scan: Scan, cases: _Cases) -> Iterator[Finding]:
@@ -143,7 +135,7 @@ def _states(scan: Scan, cases: _Cases) -> Iterator[Finding]:
             f"{counted(len(classes), 'class', 'classes')}. A model that sees geometry alone {cost}."
         )
         shown = [cases.twins("One geometry.", classes[0])]
-        yield _finding("charge_and_spin", BLIND_SPOT, head, _listed(classes), shown)
+        yield _finding("charge_and_spin", Kind.BLIND_SPOT, head, _listed(classes), shown)
 
 
 def _collisions(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
@@ -160,18 +152,11 @@ def _collisions(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
         chosen, spreads = telling_classes(found), found["label_spreads"]
         lines = _listed([found["classes"][i] for i in chosen])
         if spreads:
-            lines = [
-                f"{line}: {scan.label} spread {spreads[i]:.3g}"
-                for line, i in zip(lines, chosen, strict=True)
-            ]
+            widths = (f"{scan.label} spread {spreads[i]:.3g}" for i in chosen)
+            lines = [f"{line}: {width}" for line, width in zip(lines, widths, strict=True)]
         shown = [cases.unlike(f"Two that look the same to {names}.", found["classes"][chosen[0]])]
-        yield _finding(
-            tests[0],
-            BLIND_SPOT,
-            f"Different structures that look the same to {names}:",
-            lines,
-            shown,
-        )
+        head = f"Different structures that look the same to {names}:"
+        yield _finding(tests[0], Kind.BLIND_SPOT, head, lines, shown)
 
 
 def _forces(scan: Scan, cases: _Cases) -> Iterator[Finding]:
@@ -179,9 +164,8 @@ def _forces(scan: Scan, cases: _Cases) -> Iterator[Finding]:
         return
     reach = "at any depth" if forces["hops"] is None else f"out to {counted(forces['hops'], 'hop')}"
     if not forces["classes"]:
-        yield from notes(
-            [f"No two atoms with the same surroundings {reach} have forces of different sizes."]
-        )
+        same = f"atoms with the same surroundings {reach}"
+        yield from notes([f"No two {same} have forces of different sizes."])
         return
     head = (
         f"The RMSE floor on {scan.label} is {forces['rmse_floor']:.3g} an atom, from atoms with "
@@ -194,7 +178,7 @@ def _forces(scan: Scan, cases: _Cases) -> Iterator[Finding]:
     frames, atoms = zip(*forces["classes"][0][:2], strict=True)
     make = partial(turned_alike, *cases.labelled(frames), [[atom] for atom in atoms])
     shown = Structures("", make, "Rings mark two atoms with the same surroundings.")
-    yield _finding("forces", BLIND_SPOT, head, lines, [shown])
+    yield _finding("forces", Kind.BLIND_SPOT, head, lines, [shown])
 
 
 def _listed(classes: Sequence[Sequence[int]]) -> list[str]:

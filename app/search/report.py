@@ -5,13 +5,13 @@ from pathlib import Path
 from app.files.writing import write_pair
 from app.oracle.bound import verdicts_for
 from app.oracle.colouring import colouring
-from app.report.blocks import BLIND_SPOT, NOTE, Facts, Finding, Findings, Report, Text
+from app.report.blocks import Facts, Finding, Findings, Kind, Report, Structures, Text
 from app.report.figures import save
 from app.report.pair_picture import pair_picture
 from app.report.result import Result
 from app.report.structures import difference
 from app.report.wording import TEST_NAMES, bound_phrase, counted, first_few, when
-from app.search.result import Search
+from app.search.result import Move, Search
 from app.stored import writable_folder
 
 LISTED, SHOWN = 12, 4  # moves
@@ -25,20 +25,22 @@ class SearchResult(Search, Result):
         found = []
         if self.pair is not None and self.moves is None:
             text = "The model gives these two structures one output."
-            found.append(Finding("pair", BLIND_SPOT, text, [difference("", self.pair, self.bound)]))
+            found.append(
+                Finding("pair", Kind.BLIND_SPOT, text, [difference("", self.pair, self.bound)])
+            )
         for certified, key, kind, which in (
-            (True, "moves", BLIND_SPOT, "the model does not see, though its bound can"),
-            (False, "beyond_the_bound", NOTE, "no model under this bound can see at this cutoff"),
+            (True, "moves", Kind.BLIND_SPOT, "the model does not see, though its bound can"),
+            (
+                False,
+                "beyond_the_bound",
+                Kind.NOTE,
+                "no model under this bound can see at this cutoff",
+            ),
         ):
             if moves := [move for move in self.moves or [] if move.certified is certified]:
                 lines = first_few([move.description for move in moves], LISTED)
                 text = "\n".join([f"Moves of {self.start} that {which} (atoms from 0):", *lines])
-                shown = [
-                    difference(
-                        f"After {move.description}.", move.pair, self.bound, ("before", "after")
-                    )
-                    for move in moves[:SHOWN]
-                ]
+                shown = [self._before_and_after(move) for move in moves[:SHOWN]]
                 found.append(Finding(key, kind, text, shown))
         return found
 
@@ -58,6 +60,9 @@ class SearchResult(Search, Result):
             save(pair_picture(pair, *colours), folder / "pair.png")
         super().save(folder)
 
+    def _before_and_after(self, move: Move) -> Structures:
+        return difference(f"After {move.description}.", move.pair, self.bound, ("before", "after"))
+
     def _answer(self) -> list[str]:
         if self.pair is not None:
             atoms = " and ".join(dict.fromkeys(str(len(graph)) for graph in self.pair.graphs))
@@ -74,23 +79,18 @@ class SearchResult(Search, Result):
         return lines
 
     def _evidence(self) -> list[tuple[str, str]]:
-        facts, oracle, margins = (
-            [("Bound", f"{bound_phrase(self.bound)}.")],
-            self.oracle,
-            self.margins,
-        )
+        facts = [("Bound", f"{bound_phrase(self.bound)}.")]
+        oracle, margins = self.oracle, self.margins
         if oracle is None or margins is None:
             return facts
         weights = "its own weights, and maybe not with others"
         if not self.own_weights:
             weights = "weights that the search never saw"
+        apart = f"{margins.distance:.0e} apart with {weights}"
         verdict = f"{TEST_NAMES[oracle.test]} {when(oracle.iteration)}"
         return [
             *facts,
             ("Verdict", f"{verdict}, also at a tolerance of {margins.tolerance:g} Å."),
-            (
-                "Outputs",
-                f"{margins.distance:.0e} apart with {weights}; rounding is {margins.spread:.0e}.",
-            ),
+            ("Outputs", f"{apart}; rounding is {margins.spread:.0e}."),
             ("Closest", f"two atoms {margins.closest_atoms:.2f} Å apart."),
         ]

@@ -4,27 +4,16 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from app.families.building import make_pair
-from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE, Bound
+from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE
 from app.oracle.hierarchy import TESTS
 from app.report import blocks
-from app.report.blocks import (
-    BAD,
-    FAILED,
-    GOOD,
-    NEUTRAL,
-    VIOLATION,
-    WARNING,
-    WEAK,
-    Cell,
-    Finding,
-    Row,
-)
+from app.report.blocks import Cell, Finding, Kind, Row, State
 from app.report.structures import difference
 from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, diagnosis, some_of
 from app.tables.result import Record, Score, Table
 
 MARKS = {AT: "", IMPOSSIBLE: "", BELOW: " *", BEATS: " !"}
-STATES = {AT: GOOD, IMPOSSIBLE: NEUTRAL, BELOW: WEAK, BEATS: BAD}
+STATES = {AT: State.GOOD, IMPOSSIBLE: State.NEUTRAL, BELOW: State.WEAK, BEATS: State.BAD}
 
 Scored = tuple[Record, Score]
 
@@ -41,9 +30,8 @@ def grid(table: Table) -> blocks.Table:
     rows = dict.fromkeys(cell.row for cell in table.cells)
     columns = dict.fromkeys(cell.column for cell in table.cells)
     at = {(cell.row, cell.column): _cell(cell) for cell in table.cells}
-    oracle = _oracle_rows(
-        [[one for one in table.scored() if one[0].column == name] for name in columns]
-    )
+    by_column = [[one for one in table.scored() if one[0].column == name] for name in columns]
+    oracle = _oracle_rows(by_column)
     models: list[Row] = [[row, *(at.get((row, column), "") for column in columns)] for row in rows]
     return blocks.Table([table.column_title, *columns], oracle + models, table.title, len(oracle))
 
@@ -72,26 +60,20 @@ def findings(table: Table) -> Iterator[Finding]:
             reason = reason if score.outcome == BELOW else "! Beats its bound, which is a bug"
             by_reason.setdefault(reason, []).append((cell, score))
     for reason, cells in by_reason.items():
-        rows = dict.fromkeys(cell.row for cell, _ in cells)
-        places = (
-            f"{row} at {', '.join(c.column for c, _ in cells if c.row == row)}" for row in rows
-        )
-        outcome = cells[0][1].outcome
-        kind = VIOLATION if outcome == BEATS else WARNING
-        yield Finding(outcome, kind, f"{reason}: {'; '.join(places)}.", [pair_of(*cells[0])])
+        columns = {one.row: [c.column for c, _ in cells if c.row == one.row] for one, _ in cells}
+        places = "; ".join(f"{row} at {', '.join(labels)}" for row, labels in columns.items())
+        kind = Kind.VIOLATION if (outcome := cells[0][1].outcome) == BEATS else Kind.WARNING
+        yield Finding(outcome, kind, f"{reason}: {places}.", [pair_of(*cells[0])])
 
 
 def pair_of(cell: Record, score: Score) -> blocks.Structures:
     pair = make_pair(cell.data)
-    bound = Bound(
-        score.oracle.test, score.oracle.hops, score.oracle.group, cutoff=score.oracle.cutoff
-    )
-    return difference(f"The pair of {cell.row} at {cell.column}: {pair.name}.", pair, bound)
+    return difference(f"The pair of {cell.row} at {cell.column}: {pair.name}.", pair, score.oracle)
 
 
 def _cell(cell: Record) -> Cell:
     if not isinstance(score := cell.score, Score):
-        return Cell("failed", FAILED)
+        return Cell("failed", State.FAILED)
     accuracy = f"{100 * score.accuracy:.0f} ± {100 * score.accuracy_std:.0f}"
     text = f"{accuracy} ({score.solved}/{cell.seeds}){MARKS[score.outcome]}"
     return Cell(text, STATES[score.outcome])

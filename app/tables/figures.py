@@ -5,7 +5,7 @@ from itertools import cycle
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from app.report.blocks import FAILED, FILLS
+from app.report.blocks import State
 from app.report.figures import column_widths, draw_rows, plain
 from app.tables.accuracy import STATES, grid
 from app.tables.result import Table
@@ -21,13 +21,17 @@ def table_figure(table: Table) -> Figure:
     axes.axhline(1 - (1 + block.rule_after) / len(rows), color="0.4", linewidth=0.8)
     axes.set_title(plain(table.title), fontsize=11, pad=10)
     states = {getattr(cell, "state", None) for row in rows for cell in row}
-    names = {state: name for name, state in (STATES | {FAILED: FAILED}).items() if state in states}
+    names = {
+        state: name
+        for name, state in (STATES | {"failed": State.FAILED}).items()
+        if state in states
+    }
     axes.legend(
-        handles=[Patch(color=FILLS[state], label=name) for state, name in names.items()],
+        handles=[Patch(color=state, label=name) for state, name in names.items()],
         title="accuracy in %, mean ± std (seeds solved)",
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
-        ncols=len(FILLS),
+        ncols=len(State),
         frameon=False,
         fontsize=8.5,
         title_fontsize=8.5,

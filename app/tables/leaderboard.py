@@ -8,7 +8,7 @@ from app.families.suite.catalogue import suite_pair
 from app.families.suite.score import AxisScore
 from app.oracle.bound import Bound
 from app.report import blocks
-from app.report.blocks import BAD, FAILED, GOOD, VIOLATION, WEAK, Cell, Finding, Row
+from app.report.blocks import Cell, Finding, Kind, Row, State
 from app.report.figures import plain
 from app.report.structures import difference
 from app.report.suite_bars import suite_bars
@@ -50,7 +50,7 @@ def findings(table: Table) -> Iterator[Finding]:
             text = f"! {cell.row} beats its bound, which is a bug: {some_of(score.beyond)}."
             pair = suite_pair(score.beyond[0], cell.data.arguments["seed"])
             shown = difference(pair.name, pair, Bound("gwl", cell.num_layers, "SO3"))
-            yield Finding("bound", VIOLATION, text, [shown])
+            yield Finding("bound", Kind.VIOLATION, text, [shown])
 
 
 def leaderboard_figure(table: Table) -> Figure:
@@ -85,8 +85,10 @@ def _separated(own: Scores) -> int:
 
 def _cell(score: AxisScore | None) -> Cell:
     if score is None:
-        return Cell("failed", FAILED)
+        return Cell("failed", State.FAILED)
     if score.beyond:
-        return Cell(f"{score.separated} of {score.allowed} !", BAD)
+        return Cell(f"{score.separated} of {score.allowed} !", State.BAD)
     text = "skipped" if score.skipped else f"{score.separated} of {score.allowed}"
-    return Cell(text, WEAK if score.skipped or score.separated < score.allowed else GOOD)
+    return Cell(
+        text, State.WEAK if score.skipped or score.separated < score.allowed else State.GOOD
+    )

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 
-from app.report.blocks import WARNING, Block, Figure, Finding, Findings, Report, Text
+from app.report.blocks import Block, Figure, Finding, Findings, Kind, Report, Text
 from app.report.export import comma_separated, latex, markdown
 from app.report.figures import save
 from app.report.result import Result
@@ -39,7 +39,10 @@ class TableResult(Table, Result):
         failed = [
             f"{one.row} at {one.column} failed: {one.error}" for one in self.cells if one.error
         ]
-        return [*(Finding("failed", WARNING, text) for text in failed), *self.view.findings(self)]
+        return [
+            *(Finding("failed", Kind.WARNING, text) for text in failed),
+            *self.view.findings(self),
+        ]
 
     def report(self) -> Report:
         blocks: list[Block] = [self.view.grid(self), Text(self.view.remarks(self))]

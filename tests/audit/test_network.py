@@ -10,6 +10,7 @@ from torch import nn
 
 from app import InputError, PairClassifier, audit
 from app.audit.network import depth, gradients, pairs, receptive_field, robustness, suite, symmetry
+from app.families.counterexamples import counterexample
 from app.families.suite import catalogue
 from app.subjects.batching import to_batch
 from app.subjects.probes import generic_graphs
@@ -178,7 +179,8 @@ def test_the_command_writes_the_card_and_exits_1_for_a_fault(gwl, tmp_path):
     assert (tmp_path / "2024_10" / "audit.png").stat().st_size > 10_000
 
 
-def test_training_tells_learning_from_representing(gwl):
+def test_training_tells_learning_from_representing(gwl, monkeypatch):
+    monkeypatch.setattr(pairs, "built_in_pairs", lambda: {"gauche": counterexample("gauche")})
     own = PAIRS / "kchains_2.json"
     options = f"pairs=[{own}]", "train=true", "trainer.max_epochs=0", "--json"
     found = gwl("audit", "model=custom", f"model.target={MY_NET}", *options).json()["pairs"]
@@ -254,6 +256,7 @@ def test_a_checkpoint_is_audited_with_its_trained_weights():
     assert not symmetry.measure(subject, None)[1]
 
 
-def test_nan_on_a_pair_of_the_suite_is_a_warning():
+def test_nan_on_a_pair_of_the_suite_is_a_warning(monkeypatch):
+    monkeypatch.undo()  # few pairs have nitrogen
     texts = measured(suite, planted.NaNWithNitrogen, num_layers=1)[1]
     assert any(text.startswith("It gives NaN or infinity on ") for text in texts)

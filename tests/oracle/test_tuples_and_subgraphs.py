@@ -28,7 +28,7 @@ from tests.oracle import brute_force
 from tests.oracle.test_properties import lattice_pair
 from tests.places import PERIODIC_PAIR, ROOT
 
-ON_REQUEST = [key for key, test in TESTS.items() if test.on_request]
+ON_REQUEST = [key for key, test in TESTS.items() if not test.by_default]
 HEXAGON, TRIANGLES = nx.cycle_graph(6), nx.disjoint_union(nx.cycle_graph(3), nx.cycle_graph(3))
 
 

@@ -68,23 +68,6 @@ def test_a_user_s_model_is_a_row_that_runs_again_when_its_file_changes(table, tm
     assert table(*overrides)[1]["MyNet", "2"]["cpu_seconds"] != before["cpu_seconds"]
 
 
-@pytest.mark.parametrize(
-    ("fault", "launcher", "message"),
-    [
-        ("Crashes", "jobs=1", "s @ batch.pos"),
-        ("KillsItsProcess", "jobs=1", "Its process died"),
-        ("NaNInTraining", "launcher=submitit_local", "NaN"),
-    ],
-)
-def test_one_failing_cell_does_not_lose_the_rest(table, fault, launcher, message):
-    text = TABLE.replace("model=schnet", f"model=custom model.target='{PLANTED}:{fault}'")
-    outcome, cells = table("columns=2", launcher, text=text)
-    assert outcome.code == 2
-    assert message in cells["SchNet", "2"]["error"]
-    assert message in outcome.out
-    assert cells["GVP", "2"]["solved"] == 2
-
-
 def test_a_beaten_bound_exits_1(table):
     model = "model=custom", f"model.target={PLANTED}:UnderstatedBound"
     outcome, _ = table(*model, "columns=2")
@@ -164,3 +147,21 @@ def test_the_leaderboard_ranks_untrained_models(gwl, tmp_path):
     assert run.out.index("MACE  ") < run.out.index("MACE L=1")
     assert (tmp_path / "t" / "table.png").stat().st_size > 5_000
     assert "trains nothing" in gwl("table", "suite", "trainer.max_epochs=5").refusal()
+
+
+# Last, since the workers that it loses take seconds to start again.
+@pytest.mark.parametrize(
+    ("fault", "launcher", "message"),
+    [
+        ("Crashes", "jobs=1", "s @ batch.pos"),
+        ("KillsItsProcess", "jobs=1", "Its process died"),
+        ("NaNInTraining", "launcher=submitit_local", "NaN"),
+    ],
+)
+def test_one_failing_cell_does_not_lose_the_rest(table, fault, launcher, message):
+    text = TABLE.replace("model=schnet", f"model=custom model.target='{PLANTED}:{fault}'")
+    outcome, cells = table("columns=2", launcher, text=text)
+    assert outcome.code == 2
+    assert message in cells["SchNet", "2"]["error"]
+    assert message in outcome.out
+    assert cells["GVP", "2"]["solved"] == 2

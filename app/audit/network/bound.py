@@ -6,7 +6,7 @@ from app.audit.card import Card, Section
 from app.families.suite.catalogue import suite_pair
 from app.oracle.bound import Bound, Ruling, ruling
 from app.oracle.hierarchy import TESTS, weaker_than
-from app.report.blocks import VIOLATION, Finding, notes
+from app.report.blocks import Finding, Kind, notes
 from app.report.structures import difference
 from app.report.wording import bound_phrase, listed, some_of
 from app.subjects.network import NetworkSubject
@@ -15,7 +15,10 @@ from app.subjects.reach import MOST_HOPS
 
 def measure(subject: NetworkSubject, earlier: Card) -> tuple[Bound | None, list[Finding]]:
     """None where a broken symmetry or stray edges leave no bound to speak of."""
-    bound, broken = subject.bound, {one.key for one in earlier.findings if one.kind == VIOLATION}
+    bound, broken = (
+        subject.bound,
+        {one.key for one in earlier.findings if one.kind == Kind.VIOLATION},
+    )
     if broken - {"receptive_field", "edges"}:  # which explains whatever else it separates
         return None, []
     beaten = {name: one.pair for name, one in earlier["pairs"].items() if one.beats_the_bound}
@@ -24,7 +27,9 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[Bound | None, list[
     if beaten:
         name, pair = next(iter(beaten.items()))
         text = f"Beats its bound on {some_of(list(beaten))}."
-        findings.append(Finding("bound", VIOLATION, text, [difference(f"{name}.", pair, bound)]))
+        findings.append(
+            Finding("bound", Kind.VIOLATION, text, [difference(f"{name}.", pair, bound)])
+        )
     if "edges" in broken or not (beaten or broken):
         return None if broken else bound, findings
     hops = max(bound.hops, earlier["receptive_field"].measured or 0)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from app.audit.card import Card
 from app.audit.network.symmetry import PRECISIONS, applicable
-from app.report.blocks import BAD, FILLS, GOOD, NEUTRAL, VIOLATION, WARNING, Facts, Table
+from app.report.blocks import Facts, Kind, State, Table
 from app.report.figures import draw_rows, plain
 from app.report.suite_bars import suite_bars
 from app.report.wording import bound_phrase, counted
@@ -47,7 +47,7 @@ def _tables(figure: Figure, panels: dict[str, Axes], card: Card) -> None:
             )
     heading = f"{card['model']}, {counted(card['num_layers'], 'layer')}"
     figure.suptitle(plain(f"{heading}. Bound: {bound_phrase(card['bound'])}"), fontsize=13)
-    closing = " ".join([card["summary"], *card.texts(VIOLATION), *card.texts(WARNING)])
+    closing = " ".join([card["summary"], *card.texts(Kind.VIOLATION), *card.texts(Kind.WARNING)])
     figure.supxlabel(plain(textwrap.fill(closing, 170)), fontsize=9)
 
 
@@ -57,8 +57,8 @@ def _symmetry(axes: Axes, card: Card) -> None:
         errors = np.array([getattr(check, key) for check in checks.values()], dtype=float)
         axes.plot(np.maximum(errors, SMALLEST), list(checks), marker, label=name, markersize=5)
     for y, check in enumerate(checks.values()):
-        fill = GOOD if check.ok else BAD if check.declared else NEUTRAL
-        axes.axhspan(y - 0.45, y + 0.45, color=FILLS[fill], alpha=0.6, lw=0, zorder=0)
+        fill = State.GOOD if check.ok else State.BAD if check.declared else State.NEUTRAL
+        axes.axhspan(y - 0.45, y + 0.45, color=fill, alpha=0.6, lw=0, zorder=0)
     axes.set(xscale="log", xlim=(SMALLEST / 5, 10), ylim=(len(checks) - 0.5, -0.5))
 
 

@@ -9,7 +9,7 @@ from app.audit.card import Card, Fact, Section
 from app.config.blame import CodeError, blaming
 from app.geometry.graph import Array, Graph
 from app.geometry.motion import displaced
-from app.report.blocks import WARNING, Finding, judged
+from app.report.blocks import Finding, Kind, judged
 from app.subjects.batching import to_batch
 from app.subjects.building import embed
 from app.subjects.network import NetworkSubject, outputs
@@ -41,7 +41,7 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[Gradients, list[Fin
             "be: look for detach, no_grad or NumPy in the geometry."
         )
     value = Gradients(False, error if np.isfinite(error) else None)
-    return value, [Finding("gradients", WARNING, text)]
+    return value, [Finding("gradients", Kind.WARNING, text)]
 
 
 def facts(value: Gradients) -> list[Fact]:

@@ -17,20 +17,7 @@ from app.geometry.graph import Pair
 from app.geometry.motion import displaced
 from app.oracle.bound import Ruling, ruling
 from app.report import progress
-from app.report.blocks import (
-    BAD,
-    BLIND_SPOT,
-    GOOD,
-    NEUTRAL,
-    VIOLATION,
-    WARNING,
-    WEAK,
-    Block,
-    Cell,
-    Finding,
-    Table,
-    notes,
-)
+from app.report.blocks import Block, Cell, Finding, Kind, State, Table, notes
 from app.report.structures import difference
 from app.report.wording import ANSWERS, diagnosis, scientific, some_of
 from app.stored import unstored
@@ -39,6 +26,12 @@ from app.subjects.network import NetworkSubject
 from app.subjects.probes import generic_graphs
 from app.subjects.separation import Separation, separation
 
+# By whether a pair is separated, and whether that is allowed.
+STATES: dict[Any, State] = {
+    (True, True): State.GOOD,
+    (True, False): State.BAD,
+    (False, False): State.NEUTRAL,
+}
 LEARNED = "learned"
 DROWNED = 3e-3  # relative; hard pairs then differ by less than training in float32 scales up
 
@@ -97,17 +90,16 @@ def measure(
             unreliable.append(name)
         elif oracle.distinguishable and not checks[name].separated:
             text = f"It gives one output to both graphs of {name}, which its bound tells apart."
-            missed.append(
-                Finding(name, BLIND_SPOT, text, [difference(pair.about, pair, reader.bound)])
-            )
+            shown = difference(pair.about, pair, reader.bound)
+            missed.append(Finding(name, Kind.BLIND_SPOT, text, [shown]))
         if training is not None:
             progress.stage(f"Training on {name}")
             checks[name], found = _trained(checks[name], subject, pair, training)
             remarks += found
     findings = [*missed, *notes(dict.fromkeys(remarks))]
-    if unreliable and not earlier.texts(VIOLATION):  # which would explain it
+    if unreliable and not earlier.texts(Kind.VIOLATION):  # which would explain it
         text = f"Copies of one graph disagree, or give no output, on {some_of(unreliable)}."
-        findings.append(Finding("unreliable", WARNING, text))
+        findings.append(Finding("unreliable", Kind.WARNING, text))
     return checks, findings
 
 
@@ -117,22 +109,20 @@ def blocks(checks: dict[str, PairCheck]) -> list[Block]:
         header.append("trained")
     rows = []
     for name, check in checks.items():
-        oracle, allowed = check.oracle, check.oracle.distinguishable
-        never = {
-            "igwl": "never",
-            "gwl": f"> {oracle.periodic_depth}" if oracle.periodic_depth else "never",
-        }
-        verdicts = [
-            never[t] if (v := oracle.verdicts.get(t, "-")) is None else str(v) for t in never
-        ]
-        if oracle.lowest_order:
-            verdicts = ["order", f"≥ {oracle.lowest_order}"]
-        states = {(True, True): GOOD, (True, False): BAD, (False, False): NEUTRAL}
-        answer = Cell(ANSWERS[check.separated], states.get((check.separated, allowed), WEAK))  # type: ignore[arg-type]
+        verdicts = [_verdict(check.oracle, test) for test in ("igwl", "gwl")]
+        if order := check.oracle.lowest_order:
+            verdicts = ["order", f"≥ {order}"]
+        allowed = check.oracle.distinguishable
+        answer = Cell(ANSWERS[check.separated], STATES.get((check.separated, allowed), State.WEAK))
         numbers = scientific(check.distance), scientific(check.spread)
         row = [name, *verdicts, ANSWERS[allowed], answer, *numbers, getattr(check, "trained", "")]
         rows.append(row[: len(header)])
     return [Table(header, rows)]
+
+
+def _verdict(oracle: Ruling, test: str) -> str:
+    never = f"> {oracle.periodic_depth}" if test == "gwl" and oracle.periodic_depth else "never"
+    return never if (iteration := oracle.verdicts.get(test, "-")) is None else str(iteration)
 
 
 def _trained(

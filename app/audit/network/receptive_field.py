@@ -8,7 +8,7 @@ from app.audit.card import Card, Fact, Section
 from app.families.shapes import chain, plain
 from app.geometry.graph import Pair
 from app.oracle.hierarchy import TESTS
-from app.report.blocks import VIOLATION, Finding, judged
+from app.report.blocks import Finding, Kind, judged
 from app.report.structures import as_they_are
 from app.report.wording import ANSWERS, counted
 from app.subjects.network import NetworkSubject
@@ -52,11 +52,11 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[ReceptiveField, lis
     if keeps_to_its_graph is False:
         caption = "Two graphs that no message along the edges tells apart."
         shown = as_they_are(caption, dict(zip("AB", probe.graphs, strict=True)))
-        return field, [Finding("edges", VIOLATION, text, [shown])]
+        return field, [Finding("edges", Kind.VIOLATION, text, [shown])]
     if measured and ok is False:
         reach = counted(measured, "hop")
         text = f"Its receptive field is at least {reach}, and its bound declares {declared}."
-        return field, [Finding("receptive_field", VIOLATION, text)]
+        return field, [Finding("receptive_field", Kind.VIOLATION, text)]
     return field, []
 
 

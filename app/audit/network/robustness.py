@@ -10,7 +10,7 @@ from app.config.blame import CodeError, blaming
 from app.families.shapes import chain, plain
 from app.geometry.graph import Graph
 from app.geometry.neighbours import connect
-from app.report.blocks import WARNING, Finding, judged
+from app.report.blocks import Finding, Kind, judged
 from app.report.structures import as_they_are
 from app.subjects.batching import to_batch
 from app.subjects.building import INTERFACE, embed
@@ -38,7 +38,7 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[dict[str, Robustnes
         checks[key], name = Robustness(fault is None, fault), key.replace("_", " ")
         if fault:
             shown = as_they_are("The graph on which it fails.", {name: graph})
-            findings.append(Finding(key, WARNING, f"On {name}, {fault}.", [shown]))
+            findings.append(Finding(key, Kind.WARNING, f"On {name}, {fault}.", [shown]))
     return checks, findings
 
 

@@ -7,7 +7,7 @@ from app.config.blame import CodeError
 from app.families.suite.catalogue import AXES, suite, suite_pair
 from app.families.suite.score import AxisScore
 from app.geometry.graph import Pair
-from app.report.blocks import BLIND_SPOT, WARNING, Finding, notes
+from app.report.blocks import Finding, Kind, notes
 from app.report.structures import as_they_are, difference
 from app.report.wording import counted, some_of
 from app.subjects.network import NetworkSubject
@@ -22,12 +22,14 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[dict[str, AxisScore
             pair, share = suite_pair(score.missed[0]), f"{len(score.missed)} of {score.allowed}"
             text = f"It misses {share} allowed pairs in {axis}. The simplest is {pair.name}."
             shown = difference(pair.about, pair, subject.bound)
-            findings.append(Finding(f"suite_{axis}", BLIND_SPOT, text, [shown]))
+            findings.append(Finding(f"suite_{axis}", Kind.BLIND_SPOT, text, [shown]))
     unreliable = [name for score in scores.values() for name in score.unreliable]
     if not_finite := [name for name in unreliable if _is_not_finite(subject, suite_pair(name))]:
         graphs = dict(zip("AB", suite_pair(not_finite[0]).graphs, strict=True))
         text = f"It gives NaN or infinity on {some_of(not_finite)}."
-        findings.append(Finding("not_finite", WARNING, text, [as_they_are(not_finite[0], graphs)]))
+        findings.append(
+            Finding("not_finite", Kind.WARNING, text, [as_they_are(not_finite[0], graphs)])
+        )
     if unreliable:
         pairs = f"{counted(len(unreliable), 'pair')} of the suite: {some_of(unreliable)}"
         findings += notes([f"It gives no reliable output on {pairs}."])

@@ -7,7 +7,7 @@ from app.audit.network.pairs import PairCheck
 from app.families.suite.catalogue import suite_pair
 from app.families.suite.score import AxisScore
 from app.oracle.bound import Bound
-from app.report.blocks import VIOLATION, Finding, notes
+from app.report.blocks import Finding, Kind, notes
 from app.report.wording import TEST_NAMES, bound_phrase, counted
 from app.subjects.network import NetworkSubject
 from app.subjects.trained import ROUNDING
@@ -23,7 +23,7 @@ SECTION = Section("summary", str, measure)
 def _summary(bound: Bound, card: Card) -> str:
     name = f"{card['model']} with {counted(card['num_layers'], 'layer')}"
     checks, scores = card["pairs"], card["suite"]
-    if card.texts(VIOLATION):
+    if card.texts(Kind.VIOLATION):
         if (kept := card["satisfied_bound"]) not in (None, bound):
             declared, real = bound_phrase(bound), bound_phrase(kept)
             return f"{name} beats its declared bound, {declared}.\nIt does keep to {real}."

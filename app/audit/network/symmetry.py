@@ -6,7 +6,7 @@ import numpy as np
 
 from app.audit.card import Card, Fact, Section
 from app.oracle.hierarchy import TESTS
-from app.report.blocks import VIOLATION, WARNING, Block, Cell, Finding, Row, Table, judged
+from app.report.blocks import Block, Cell, Finding, Kind, Row, Table, judged
 from app.report.structures import as_they_are
 from app.report.wording import scientific
 from app.subjects.invariance import MOVES, error_if_it_runs, is_rounding, relative_error
@@ -105,4 +105,4 @@ def _finding(name: str, error: float | None, cause: str) -> Finding:
         graph = (generic_crystals() if name == "periodic" else generic_graphs())[0]
         graphs = {"a graph": graph, "its moved copy": MOVES[name](graph, np.random.default_rng(0))}
         shown = [as_they_are("These should get one output.", graphs)]
-    return Finding(name, WARNING if name == "periodic" else VIOLATION, text, shown)
+    return Finding(name, Kind.WARNING if name == "periodic" else Kind.VIOLATION, text, shown)

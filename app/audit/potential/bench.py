@@ -13,7 +13,7 @@ from app.files.in_memory import from_atoms
 from app.geometry.graph import Pair
 from app.geometry.neighbours import DEFAULT_CUTOFF
 from app.oracle.bound import Bound
-from app.report.blocks import BLIND_SPOT, Finding, judged, notes
+from app.report.blocks import Finding, Kind, judged, notes
 from app.report.structures import as_they_are, difference
 from app.subjects.potential import Potential, Probes
 
@@ -39,11 +39,13 @@ class ProbeFinding(Finding):
     worst: Sequence[str] = ()  # those to look at, where that is not plain
 
     def with_structures(self, probes: Probes, bound: Bound | None) -> Self:
+        if not self.probes or not set(self.probes) <= probes.keys():
+            return self
         ends = self.probes[:2] if len(self.probes) > 5 else (self.probes[0], self.probes[-1])
         names = list(dict.fromkeys(self.worst or ends))
         graphs = {name: from_atoms(probes[name]).graph for name in names}
         shown = as_they_are("The probes behind it.", graphs)
-        if self.kind == BLIND_SPOT or self.key == "bound":
+        if self.kind == Kind.BLIND_SPOT or self.key == "bound":
             first, second = graphs.values()
             pair = Pair((first, second), tolerance=1e-4, rounded=True)
             shown = difference("", pair, bound or Bound("gwl", 2, cutoff=DEFAULT_CUTOFF), names)

@@ -8,7 +8,7 @@ from app.audit.potential.bench import Bench, Check, ProbeFinding
 from app.audit.potential.noise import MARGIN, MOLECULES, base, direction, molecules
 from app.audit.potential.species import Species, boxed, moved
 from app.geometry.graph import Array
-from app.report.blocks import WARNING, Finding
+from app.report.blocks import Finding, Kind
 
 GAPS = (20, 40)  # Å between two copies
 STEP = 0.005  # Å
@@ -39,7 +39,7 @@ def extensivity(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
     if far <= max(MARGIN * bench.noise_of(names), near / 4):
         return Check(True, far), []
     text = f"Two molecules {GAPS[1]} Å apart miss twice the energy of one by {far:.1e} eV."
-    return Check(False, far), [ProbeFinding("extensivity", WARNING, text, names[::2])]
+    return Check(False, far), [ProbeFinding("extensivity", Kind.WARNING, text, names[::2])]
 
 
 def forces(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
@@ -60,7 +60,7 @@ def forces(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
     is_wrong, error, names = sorted(trials)[(len(trials) - 1) // 2]  # one step may cross a jump
     text = f"Its forces miss the gradient of its energy by {100 * error:.2g}%."
     return Check(not is_wrong, error), [
-        ProbeFinding("forces", WARNING, text, names)
+        ProbeFinding("forces", Kind.WARNING, text, names)
     ] if is_wrong else []
 
 

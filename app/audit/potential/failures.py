@@ -2,7 +2,7 @@
 
 from app.audit.card import Card, Section
 from app.audit.potential.bench import Bench, ProbeFinding
-from app.report.blocks import VIOLATION, WARNING, Finding, notes
+from app.report.blocks import Finding, Kind, notes
 from app.report.wording import counted, some_of
 from app.subjects.potential import NotFinite, Potential, Unlabelled
 
@@ -19,8 +19,8 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, str], list[Finding]]
             crashed.append(name)
     findings = notes([*potential.notes, *_unlabelled(potential), *_unlabelled(bench.reference)])
     for key, kind, verb, names in (
-        ("not_finite", VIOLATION, "gives NaN or infinity", not_finite),
-        ("failures", WARNING, "fails", crashed),
+        ("not_finite", Kind.VIOLATION, "gives NaN or infinity", not_finite),
+        ("failures", Kind.WARNING, "fails", crashed),
     ):
         if names:
             share = f"{len(names):,} of {counted(len(potential.probes), 'probe')}"

@@ -22,18 +22,7 @@ from app.geometry.motion import scaled
 from app.oracle.bound import Bound
 from app.oracle.matching.isomorphism import isomorphism
 from app.oracle.verdicts import separates
-from app.report.blocks import (
-    BAD,
-    BLIND_SPOT,
-    GOOD,
-    VIOLATION,
-    WEAK,
-    Block,
-    Cell,
-    Finding,
-    Row,
-    Table,
-)
+from app.report.blocks import Block, Cell, Finding, Kind, Row, State, Table
 from app.report.wording import counted, rotor_phrase, some_of
 
 FOLDS, CHAINS = range(2, 7), (5, 6, 7)
@@ -122,7 +111,10 @@ def blocks(found: dict[str, PairEnergy]) -> list[Block]:
         header.append("reference")
     rows: list[Row] = []
     for name, one in found.items():
-        outcome = Cell(one.outcome, {SEEN: GOOD, SAME: GOOD, BEYOND: BAD}.get(one.outcome, WEAK))
+        outcome = Cell(
+            one.outcome,
+            {SEEN: State.GOOD, SAME: State.GOOD, BEYOND: State.BAD}.get(one.outcome, State.WEAK),
+        )
         real = "" if one.reference is None else f"{abs(one.reference):.1e}"
         row: Row = [name, f"{one.difference:.1e}", f"{one.noise:.0e}", outcome, real]
         rows.append(row[: len(header)])
@@ -163,7 +155,7 @@ def _findings(bench: Bench, found: dict[str, PairEnergy], paths: dict[str, Path]
     findings: list[Finding] = []
     if beyond := [name for name, one in found.items() if one.outcome == BEYOND]:
         text = f"It separates {some_of(beyond)}, which the given layers and cutoff cannot."
-        findings.append(ProbeFinding("bound", VIOLATION, text, paths[beyond[0]].steps[0]))
+        findings.append(ProbeFinding("bound", Kind.VIOLATION, text, paths[beyond[0]].steps[0]))
     for outcome in REASONS:
         if blind := [name for name, one in found.items() if one.outcome == outcome]:
             name = max(blind, key=lambda name: abs(found[name].reference or 0))
@@ -171,7 +163,7 @@ def _findings(bench: Bench, found: dict[str, PairEnergy], paths: dict[str, Path]
             text += f"{bench.reference_says(found[name].reference)}. {found[name].about}"
             if len(blind) > 1:
                 text += f" The same holds for {counted(len(blind) - 1, 'more pair')}."
-            findings.append(ProbeFinding(name, BLIND_SPOT, text, list(paths[name].structures)))
+            findings.append(ProbeFinding(name, Kind.BLIND_SPOT, text, list(paths[name].structures)))
     return findings
 
 

@@ -17,7 +17,7 @@ from app.families.suite.construction import bent_chain
 from app.families.suite.rotors import rotor
 from app.geometry.graph import lengths
 from app.geometry.motion import rotation_about
-from app.report.blocks import BLIND_SPOT, Finding, notes
+from app.report.blocks import Finding, Kind, notes
 
 INNER_ATOMS = range(13)
 ANGLES = (0, 22.5, 45, 67.5, 90)
@@ -95,7 +95,7 @@ def measure(bench: Bench, earlier: Card) -> tuple[Reach, list[Finding]]:
         text += f"{bench.reference_says(twist.reference[-1] if twist.reference else None)}."
         if (faint := next(one for one in listed if not one.seen_in_energy)) is not twist:
             text += f" From {faint.formula} on, only the torque stands out from the noise."
-        findings.append(ProbeFinding("twist", BLIND_SPOT, text, _path(n)))
+        findings.append(ProbeFinding("twist", Kind.BLIND_SPOT, text, _path(n)))
     return reach, findings
 
 

@@ -8,7 +8,7 @@ from ase.data import atomic_numbers, covalent_radii
 from app.audit.card import Card, Fact, Section
 from app.audit.potential.bench import NOT_MEASURED, Bench, ProbeFinding
 from app.audit.potential.dimers import DISTANCES, Curve, above_separate, curves
-from app.report.blocks import WARNING, Finding, judged
+from app.report.blocks import Finding, Kind, judged
 
 COLLAPSED = 0.1  # of the barrier; a wall that falls back this low is none
 LEAST_HOLE = 0.1  # eV
@@ -70,5 +70,5 @@ def _wall(bench: Bench, symbol: str, curve: Curve) -> tuple[Repulsion, list[Find
         text += f"; {bench.reference.name} puts it {real:,.0f} eV above the bond"
     text += f". The barrier on the way in is {barrier:,.0f} eV." if barrier > 1 else "."
     way_in, worst = curve.names[: max(at_bond, at + 5) + 1], [curve.names[i] for i in (at, at_bond)]
-    finding = ProbeFinding(f"repulsion_{symbol}", WARNING, text, way_in, worst)
+    finding = ProbeFinding(f"repulsion_{symbol}", Kind.WARNING, text, way_in, worst)
     return Repulsion(False, fault, bond, barrier, wall), [finding]

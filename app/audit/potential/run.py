@@ -25,7 +25,7 @@ from app.audit.potential.species import Species
 from app.errors import InputError
 from app.oracle.bound import Bound
 from app.report import progress
-from app.report.blocks import BLIND_SPOT, VIOLATION, WARNING, Figure, Finding
+from app.report.blocks import Figure, Finding, Kind
 from app.report.wording import counted
 from app.stored import plain_data, unstored, writable_folder
 from app.subjects.resolve import Calculator, LabelledFile
@@ -43,8 +43,8 @@ def _version_facts(versions: dict[str, str]) -> list[Fact]:
 
 def _summary(bench: Bench, earlier: Card) -> tuple[str, list[Finding]]:
     potential = bench.potential
-    faults = counted(len(earlier.texts(VIOLATION) + earlier.texts(WARNING)), "fault")
-    blind = counted(len(earlier.texts(BLIND_SPOT)), "blind spot")
+    faults = counted(len(earlier.texts(Kind.VIOLATION) + earlier.texts(Kind.WARNING)), "fault")
+    blind = counted(len(earlier.texts(Kind.BLIND_SPOT)), "blind spot")
     text = f"{potential.name} shows {faults} and {blind} on {len(potential.probes)} probes"
     if len(potential.labels) < len(potential.probes):
         text += f", of which it answered {len(potential.labels)}"

@@ -8,7 +8,7 @@ from app.audit.potential.bench import Bench, Check, ProbeFinding
 from app.audit.potential.dimers import EVEN, SPACING, Curve, curves
 from app.audit.potential.noise import MARGIN
 from app.geometry.graph import Array
-from app.report.blocks import WARNING, Finding
+from app.report.blocks import Finding, Kind
 
 SMOOTH_FROM = 0.6  # Å
 LEAST_JUMP = 1e-6  # eV
@@ -27,7 +27,7 @@ def measure(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
     text = f"The energy of {symbol}2 jumps by {size:.1e} eV"
     text += f" between {EVEN[at]:.1f} and {EVEN[at + 1]:.1f} Å."
     return Check(False, size), [
-        ProbeFinding("smoothness", WARNING, text, found[symbol].names[at : at + 2])
+        ProbeFinding("smoothness", Kind.WARNING, text, found[symbol].names[at : at + 2])
     ]
 
 

@@ -9,7 +9,7 @@ from app.audit.potential.noise import MARGIN, MOLECULES, base, molecules
 from app.audit.potential.species import Species, moved, rounded
 from app.geometry.graph import Graph
 from app.geometry.motion import random_rotation
-from app.report.blocks import VIOLATION, Finding
+from app.report.blocks import Finding, Kind
 
 CHANGES = {
     "rotation": "Rotating a molecule",
@@ -69,7 +69,7 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, Check], list[Finding
         if not checks[name].ok:
             text = f"{change} changes its energy by up to {error:.1e} eV"
             text += f", where its noise is {noise:.0e}."
-            findings[name] = ProbeFinding(name, VIOLATION, text, pairs[np.nanargmax(errors)])
+            findings[name] = ProbeFinding(name, Kind.VIOLATION, text, pairs[np.nanargmax(errors)])
     if "translation" in findings:  # which wrapping includes
         findings.pop("periodic", None)
     return checks, list(findings.values())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE, Ruling
-from app.report.blocks import VIOLATION, Facts, Finding, Findings, Report, Table, Text
+from app.report.blocks import Facts, Finding, Findings, Kind, Report, Table, Text
 from app.report.result import Result
 from app.report.wording import TEST_NAMES, bound_phrase, counted, diagnosis, verdict_phrase
 
@@ -36,7 +36,7 @@ class PairResult(Result):
     @property
     def findings(self) -> list[Finding]:  # type: ignore[override]
         text = "The model or its declared bound has a bug; run gwl audit."
-        return [Finding("bound", VIOLATION, text)] if self.outcome == BEATS else []
+        return [Finding("bound", Kind.VIOLATION, text)] if self.outcome == BEATS else []
 
     def report(self) -> Report:
         standing = f"{self.outcome}."
