@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 
 from app.errors import InputError
 from app.geometry.graph import Array, Graph, Pair
-from app.geometry.lattice import cells_within, reduced, wrapped
+from app.geometry.lattice import cells_within, images, reduced, wrapped
 from app.geometry.motion import scaled
 
 DEFAULT_CUTOFF = 5.0  # Å
@@ -134,13 +134,15 @@ def _connect_periodic(graph: Graph, cutoff: float) -> Graph:
         _refuse_too_many_edges(cKDTree(pos), pos, cutoff)
         if size**2 * 4 / 3 * np.pi * cutoff**3 > MAX_EDGES * abs(np.linalg.det(box)):
             raise TooManyEdges(cutoff)
+    # vesin leaves out a pair that lies right at its cutoff.
     finder = _vesin().NeighborList(cutoff=cutoff * (1 + 1e-12), full_list=True, n_threads=1)
     start, end, steps = finder.compute(points, box, np.arange(3) < directions, "ijS", copy=False)
-    steps = steps[:, :directions]
     # Sorted by start, image and end, so that no version of vesin changes a pair's fingerprint.
-    image = (steps + extent + 1) @ np.cumprod([1, *(2 * extent[:0:-1] + 3)])[::-1]
-    order = np.argsort((start * np.prod(2 * extent + 3) + image) * size + end)
-    edge_index, shift = np.stack([start[order], end[order]]), steps[order] @ lattice
+    shape = 2 * extent + 3
+    image = np.ravel_multi_index(tuple(steps.T[:directions] + extent[:, None] + 1), shape)
+    keys = np.sort(start << 45 | image << 18 | end)  # MAX_NODES is below 2¹⁸
+    edge_index = np.stack([keys >> 45, keys & 2**18 - 1])
+    shift = (images(extent + 1) @ lattice).take(keys >> 18 & 2**27 - 1, axis=0)
     return replace(
         graph, pos=pos, lattice=lattice, edge_index=edge_index, shift=shift, cutoff=cutoff
     )
