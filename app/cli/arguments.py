@@ -17,7 +17,7 @@ def add_oracle_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--elements", metavar="Ni,Al", help="of a LAMMPS file's types, in order")
     parser.add_argument("--units", metavar="bohr", help="of length, in files that state none")
     parser.add_argument(
-        "--tests", metavar="fwl_2,nwl_2_1", help="costly tests to add: fwl_2, fwl_3, nwl_T_D"
+        "--tests", metavar="gwl_l2,fwl_2", help="further tests: gwl_lL, fwl_2, fwl_3, nwl_T_D"
     )
     parser.add_argument("--html", metavar="FILE", help="write the report as a page, with 3D views")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")

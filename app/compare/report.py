@@ -10,10 +10,10 @@ import numpy as np
 from ase.data import chemical_symbols
 from ase.formula import Formula
 
-from app.compare.needs import Needs, needs
+from app.compare.networks import Networks, networks
 from app.compare.result import Comparison
 from app.geometry.graph import Graph, Pair
-from app.oracle.hierarchy import TESTS
+from app.oracle.hierarchy import TESTS, in_order
 from app.oracle.refinements.fwl import MAX_NODES
 from app.oracle.verdicts import Verdicts
 from app.report.blocks import (
@@ -32,7 +32,16 @@ from app.report.blocks import (
 )
 from app.report.result import Result
 from app.report.structures import turned_alike, twins
-from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, listed, spans, spelled, when
+from app.report.wording import (
+    GROUP_NAMES,
+    counted,
+    is_open,
+    listed,
+    needs_phrase,
+    spans,
+    spelled,
+    when,
+)
 from app.stored import unstored
 
 MAP_SHOWN = 24
@@ -47,8 +56,8 @@ class ComparisonResult(Comparison, Result):
     judged: Verdicts = unstored()
 
     @cached_property
-    def needs(self) -> Needs:
-        return needs(self.pair, self.judged)
+    def networks(self) -> Networks:
+        return networks(self.pair, self.judged)
 
     @cached_property
     def findings(self) -> list[Finding]:  # type: ignore[override]
@@ -57,11 +66,13 @@ class ComparisonResult(Comparison, Result):
             remarks += notes(["The undecided tests are too costly here. A smaller --cutoff helps."])
         if not self.pair.has_positions or self.same_structure or self.verdicts["gwl"] == 0:
             return remarks
-        unknown, never = listed(self.needs.unknown), listed(self.needs.never)
-        reach = counted(self.periodic_depth or 0, "hop")
-        texts = [f"{unknown} cannot within {reach}; --layers looks further."] if unknown else []
-        if never:
-            texts.append(f"{never} never can.")
+        if loose := self.networks.loose:
+            text = (
+                f"The bounds of {listed(loose)} allow it, but know no tensor order and are loose. "
+                "gwl audit with pairs= measures whether a network can."
+            )
+            remarks = notes([text]) + remarks
+        texts = list(_unable(self.networks, self.periodic_depth or 0))
         blind = Finding("networks", Kind.BLIND_SPOT, " ".join(texts), [self._structures()])
         return [blind, *remarks] if texts else remarks
 
@@ -86,7 +97,10 @@ class ComparisonResult(Comparison, Result):
             return _in_another_cell(self.pair)
         if self.verdicts["gwl"] == 0:
             return ["They differ in composition, which any model can see."]
-        return [_first_difference(self), *_hints(self), *_for_networks(self.needs)]
+        lines = [_first_difference(self), *_hints(self), *_needed(self)]
+        if self.judged.joint.vectors is not None:
+            lines.append("None of the built-in networks reads their node vectors.")
+        return [*lines, *_able(self.networks)]
 
     def _structures(self) -> Structures:
         if self.same_structure and self.pair.has_positions:
@@ -97,10 +111,11 @@ class ComparisonResult(Comparison, Result):
 def _verdicts(result: ComparisonResult) -> Table:
     same = {True: "yes", False: "no", None: "undecided"}[result.verdicts.get("isomorphic")]  # type: ignore[index]
     rows: list[list[str | Cell]] = []
-    for key, test in TESTS.items():
+    for key in in_order([*TESTS, *result.verdicts]):
+        test = TESTS[key]
         if key in result.verdicts:
-            is_open = key == "gwl" and not result.verdicts["isomorphic"]
-            text = when(result.verdicts[key], result.periodic_depth if is_open else None)
+            depth = result.periodic_depth if is_open(result.verdicts, key) else None
+            text = when(result.verdicts[key], depth)
             state = State.NEUTRAL if result.verdicts[key] is None else State.GOOD
             rows.append([test.name, Cell(text, state), test.sees])
         elif test.by_default and result.pair.has_positions:
@@ -115,7 +130,7 @@ def _without_positions(result: Comparison, nodes: int) -> str:
         return "They are one graph: no model can tell them apart."
     if verdicts["wl"] is not None:
         return f"An ordinary GNN can tell them apart with {counted(verdicts['wl'], 'layer')}."
-    able = [TEST_NAMES[key] for key in TESTS if verdicts.get(key) is not None]
+    able = [TESTS[key].name for key in TESTS if verdicts.get(key) is not None]
     if able:
         return (
             f"No ordinary GNN can tell them apart. A network as strong as {' or '.join(able)} can."
@@ -170,15 +185,39 @@ def _first_difference(result: Comparison) -> str:
     return f"{DIFFERENT} The first difference lies in {TESTS[first].sees}{order}."
 
 
-def _for_networks(needs: Needs) -> Iterator[str]:
-    if needs.without_vectors:
-        yield "None of the built-in networks reads their node vectors."
-    by_depth: dict[int, list[str]] = {depth: [] for depth in sorted(needs.layers.values())}
-    for name, depth in needs.layers.items():
-        by_depth[depth].append(name)
-    depths = [f"{counted(n, 'layer')} of {listed(names, 'or')}" for n, names in by_depth.items()]
-    if depths:
-        yield f"By their bounds, telling them apart needs at least {'; or '.join(depths)}."
+def _needed(result: Comparison) -> Iterator[str]:
+    if (order := result.harmonic_order or 0) > 1:
+        yield (
+            f"Telling them apart needs 1 layer, and tensor order {order} in a layer that sums "
+            "spherical harmonics. No tensor need pass between layers."
+        )
+    elif result.needs:
+        yield f"Telling them apart needs {needs_phrase(result.needs)}."
+
+
+def _able(networks: Networks) -> Iterator[str]:
+    options = [
+        f"{counted(layers, 'layer')} of {listed(names, 'or')}{words and ' with ' + words}"
+        for (layers, words), names in sorted(networks.able.items())
+    ]
+    if options:
+        yield f"By their bounds, that takes at least {'; or '.join(options)}."
+
+
+def _unable(networks: Networks, depth: int) -> Iterator[str]:
+    able = {name for names in networks.able.values() for name in names}
+    if networks.unknown:
+        reach = counted(depth, "hop")
+        yield f"{listed(networks.unknown)} cannot within {reach}; --layers looks further."
+    if never := [name for name in networks.never if name not in able]:
+        yield f"{listed(never)} never can."
+    if as_set := [name for name in networks.never if name in able]:
+        yield f"With their default settings, {listed(as_set)} never can."
+    if coarse := networks.too_coarse:
+        yield (
+            f"One layer of {listed(coarse, 'or')} cannot at its default order, and no bound says "
+            "whether more layers help."
+        )
 
 
 def _evidence(result: Comparison) -> list[str]:

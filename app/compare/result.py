@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
+from app.oracle.orders import Need
+
 
 class Fit(TypedDict):
     """`rotation @ a[i] + translation` lies within `error` of `b[atom_map[i]]`."""
@@ -23,6 +25,8 @@ class Comparison:
     """Atoms are counted from 0."""
 
     verdicts: dict[str, bool | int | None]
+    needs: list[Need]  # the least combinations of tensor order and depth, the lowest order first
+    harmonic_order: int | None  # that one layer needs, where the first difference lies in angles
     group: str
     cutoff: float | None
     tolerance: float

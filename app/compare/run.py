@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from app.compare.networks import within_a_star
 from app.compare.report import ComparisonResult
 from app.compare.result import Fit
 from app.files.hints import Hints
@@ -51,7 +52,7 @@ def compare(
         format: The files' format, if their names do not tell it.
         elements: The elements of a LAMMPS file's atom types, in order.
         units: The unit of length of files that state none, such as `"bohr"`.
-        tests: Costly tests to add, such as `"fwl_2"`.
+        tests: Further tests to report, such as `"gwl_l2"` or `"fwl_2"`.
         plot: A file for a picture of the pair in GWL colours.
         html: A file for the report as a page.
 
@@ -95,6 +96,8 @@ def summarise(pair: Pair, verdicts: Verdicts) -> ComparisonResult:
         is_same = same_structure(first, second, joint.group, Cutoff(a.cutoff or 0, tolerance))
     return ComparisonResult(
         verdicts=verdicts.as_dict(),
+        needs=verdicts.needs,
+        harmonic_order=_harmonic_order(verdicts),
         group=joint.group,
         cutoff=a.cutoff,
         tolerance=tolerance,
@@ -109,6 +112,12 @@ def summarise(pair: Pair, verdicts: Verdicts) -> ComparisonResult:
         pair=pair,
         judged=verdicts,
     )
+
+
+def _harmonic_order(verdicts: Verdicts) -> int | None:
+    if not verdicts.joint.has_positions or verdicts.joint.vectors is not None:
+        return None
+    return within_a_star(verdicts, 3) or within_a_star(verdicts, 4) or None
 
 
 def _fit(alignment: Alignment) -> Fit:

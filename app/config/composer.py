@@ -91,10 +91,12 @@ def _override(key: str, word: str, is_group: bool, folders: Sequence[Path]) -> s
     if word.startswith("~"):
         return word
     if (is_group or key == "seed") and len(choices(word)) > 1:
-        raise InputError(f"One run takes one {key}. For several, use train -m, or gwl table.")
+        raise InputError(f"One run takes one {key}. train -m and gwl table run several.")
     if is_group:
         for name in names if isinstance(names := value(word), list) else [names]:
-            *folder, choice = str(name).removesuffix(".yaml").split("/")
+            *folder, choice = (
+                ("null" if name is None else str(name)).removesuffix(".yaml").split("/")
+            )
             require_choice(key, choice, catalogue("/".join([key, *folder]), folders))
     elif word.startswith("+") or f"{key}.".startswith(OPEN):
         word = f"++{word.lstrip('+')}"
@@ -104,6 +106,8 @@ def _override(key: str, word: str, is_group: bool, folders: Sequence[Path]) -> s
 def _require_key(key: str, word: str, config: DictConfig) -> None:
     """Hydra would advise a plus, which is wrong for a mistyped key."""
     prefix = ""
+    if key.startswith("model.") and not dict(config.items_ex(resolve=False)).get("model"):
+        raise InputError(f"{key} needs a model. Name one, as in model=tfn.")
     for part in key.split("."):
         if part not in (known := [str(name) for name in config]):
             hint = (

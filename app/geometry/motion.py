@@ -17,7 +17,7 @@ def rotation_about(axis: Array | list[float], degrees: float) -> Array:
     return Rotation.from_rotvec(degrees * unit, degrees=True).as_matrix()
 
 
-def best_rotation(source: Array, target: Array, determinant: int) -> Array:
+def best_rotation(source: Array, target: Array, determinant: Array | int) -> Array:
     """The R with det R = `determinant` that minimises Σ ‖R s − t‖² (Kabsch), for `[…, n, 3]`.
 
     >>> best_rotation(np.eye(3), np.eye(3)[[1, 2, 0]], 1).round().astype(int) @ [1, 0, 0]

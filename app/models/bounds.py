@@ -36,28 +36,42 @@ def gemnet(num_layers: int) -> Bound:
     return Bound("gwl", 3 * num_layers + 1)
 
 
-def equivariant(num_layers: int, body_order: int, order: int = 0, group: str = "O3") -> Bound:
-    """A network with tensors on its nodes, whose output has tensors up to `order`.
+def equivariant(
+    num_layers: int, body_order: int, max_ell: int, has_tensors: bool, group: str
+) -> Bound:
+    """A network whose nodes hand on tensors up to `max_ell`. Its output may have them too.
 
     One layer with a scalar output sees no more than terms of its `body_order`.
     """
-    if num_layers > 1 or order:
-        return Bound("gwl", num_layers, group, order)
-    return Bound(f"igwl_{body_order}" if body_order <= 4 else "igwl", 1, group)
+    order = max_ell if has_tensors else 0
+    in_one_layer = f"igwl_{body_order}" if body_order <= 4 else "igwl"
+    test = "gwl" if num_layers > 1 or order else in_one_layer
+    return Bound(test, num_layers, group, order, message_order=max_ell)
 
 
-def egnn(num_layers: int, order: int = 0) -> Bound:
+def egnn(num_layers: int, has_tensors: bool = False) -> Bound:
     """One layer leaves only distances in the scalars."""
-    return equivariant(num_layers, 2, order)
+    return equivariant(num_layers, 2, 1, has_tensors, "O3")
 
 
-def with_dot_products(num_layers: int, order: int = 0, group: str = "O3") -> Bound:
-    """One layer sees the dot products or norms of summed tensors, which are three-body terms."""
-    return equivariant(num_layers, 3, order, group)
+def with_vectors(num_layers: int, has_tensors: bool = False) -> Bound:
+    """One layer sees the dot products of summed vectors, which are three-body terms."""
+    return equivariant(num_layers, 3, 1, has_tensors, "O3")
 
 
-def mace(num_layers: int, order: int = 0, group: str = "O3", correlation: int = 3) -> Bound:
-    return equivariant(num_layers, correlation + 1, order, group)
+def tfn(num_layers: int, has_tensors: bool = False, max_ell: int = 2, group: str = "O3") -> Bound:
+    """One layer sees the norms of summed tensors, which are three-body terms."""
+    return equivariant(num_layers, 3, max_ell, has_tensors, group)
+
+
+def mace(
+    num_layers: int,
+    has_tensors: bool = False,
+    max_ell: int = 2,
+    group: str = "O3",
+    correlation: int = 3,
+) -> Bound:
+    return equivariant(num_layers, correlation + 1, max_ell, has_tensors, group)
 
 
 # With default settings, by the names that reports use.
@@ -69,8 +83,9 @@ BOUNDS: dict[str, Callable[..., Bound]] = {
     "SphereNet": spherenet,
     "GemNet": gemnet,
     "E-GNN": egnn,
-    "GVP-GNN": with_dot_products,
-    "PaiNN": with_dot_products,
-    "TFN": with_dot_products,
+    "GVP-GNN": with_vectors,
+    "PaiNN": with_vectors,
+    "TFN": tfn,
     "MACE": mace,
 }
+OF_ANY_ORDER = ("TFN", "MACE")  # these take `max_ell` and `group`

@@ -52,7 +52,7 @@ class EGNN(Network):
         long_range: bool | None = None,
     ) -> None:
         super().__init__(num_layers, width, readout=readout, normalise=normalise)
-        self.bound = bounds.egnn(num_layers, order=int(self.equivariant))
+        self.bound = bounds.egnn(num_layers, self.equivariant)
         self.embedding = TypeEmbedding(width)
         self.layers = nn.ModuleList(
             EGCL(width, self.equivariant or t < num_layers - 1, normalise, bool(long_range))

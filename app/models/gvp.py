@@ -99,7 +99,7 @@ class GVPGNN(Network):
         super().__init__(num_layers, width, max_radius, readout)
         require_integer("model.vectors", vectors, 2, MAX_WIDTH)
         self.vectors = vectors
-        self.bound = bounds.with_dot_products(num_layers, order=int(self.equivariant))
+        self.bound = bounds.with_vectors(num_layers, self.equivariant)
         self.embedding = TypeEmbedding(width)
         self.layers = nn.ModuleList(
             Layer((width, vectors), bool(long_range)) for _ in range(num_layers)

@@ -84,7 +84,7 @@ class MACE(Network):
         require_integer("model.max_product_ell", max_product_ell, 0, MAX_ELL)
         self.max_ell, self.group = max_ell, group
         order = max_ell if self.equivariant else 0
-        self.bound = bounds.mace(num_layers, order, group, correlation)
+        self.bound = bounds.mace(num_layers, self.equivariant, max_ell, group, correlation)
         self.embedding, self.species = TypeEmbedding(width), TypeEmbedding(SPECIES)
         orders = [0] + [max_ell] * (num_layers - 1) + [order]
         sizes = correlation, width, group, average_neighbours, max_product_ell

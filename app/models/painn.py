@@ -85,7 +85,7 @@ class PaiNN(Network):
     ) -> None:
         super().__init__(num_layers, width, max_radius, readout, normalise)
         self.is_tamed = normalise is None  # at any depth, since each layer multiplies features
-        self.bound = bounds.with_dot_products(num_layers, order=int(self.equivariant))
+        self.bound = bounds.with_vectors(num_layers, self.equivariant)
         self.embedding = TypeEmbedding(width)
         self.messages = nn.ModuleList(
             Message(width, normalise, bool(long_range)) for _ in range(num_layers)

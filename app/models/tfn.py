@@ -63,7 +63,7 @@ class TFN(Network):
         super().__init__(num_layers, width, max_radius, readout, normalise=normalise)
         check_orders(max_ell, group)
         self.max_ell, self.group = max_ell, group
-        self.bound = bounds.with_dot_products(num_layers, max_ell if self.equivariant else 0, group)
+        self.bound = bounds.tfn(num_layers, self.equivariant, max_ell, group)
         self.embedding = TypeEmbedding(width)
         self.layers = nn.ModuleList(
             Layer(max_ell if t else 0, max_ell, width, group, normalise) for t in range(num_layers)

@@ -1,12 +1,13 @@
 """What a model declares about itself, and what the oracle then allows it on a pair."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
-from app.errors import InputError, require_choice, require_integer, require_positive
+from app.errors import InputError, refuse_unused, require_choice, require_integer, require_positive
 from app.geometry.graph import Pair
 from app.geometry.motion import GROUPS
 from app.geometry.neighbours import at_cutoff
-from app.oracle.hierarchy import TESTS, weaker_than
+from app.oracle.hierarchy import TESTS, order_key, require_test, weaker_than
+from app.oracle.orders import Need
 from app.oracle.orientation import lowest_order
 from app.oracle.verdicts import Verdicts, judge
 
@@ -20,6 +21,7 @@ class Bound:
 
     `order` is the highest tensor order in its output: 0 if that is invariant, None if unlimited.
     `cutoff`, in Å, is that of a model which builds its own neighbour list.
+    `message_order` is the highest tensor order that a node hands on, which tightens GWL to GWL(L).
     """
 
     test: str
@@ -27,15 +29,31 @@ class Bound:
     group: str = "O3"
     order: int | None = 0
     cutoff: float | None = None
+    message_order: int | None = None
 
     def __post_init__(self) -> None:
-        require_choice("bound.test", self.test, TESTS)
+        require_test("bound.test", self.test)
         require_choice("bound.group", self.group, GROUPS)
         require_integer("bound.hops", self.hops, 0)
         if self.order is not None:
             require_integer("bound.order", self.order, 0)
         if self.cutoff is not None:
             require_positive("bound.cutoff", self.cutoff)
+        if self.message_order is not None:
+            require_integer("bound.message_order", self.message_order, 0, 10**6)
+            if self.test not in {"gwl", "igwl", *weaker_than("igwl")}:
+                refuse_unused(["bound.message_order"], f"it tightens gwl, and not {self.test}")
+
+    @property
+    def key(self) -> str:
+        """Of the tightest test that bounds the model.
+
+        >>> Bound("gwl", 3, message_order=2).key
+        'gwl_l2'
+        """
+        if self.test == "gwl" and self.message_order is not None:
+            return order_key(self.message_order)
+        return self.test
 
     def as_seen(self, pair: Pair) -> Pair:
         """The pair with the edges that the model uses."""
@@ -56,6 +74,7 @@ class Ruling(Bound):
     distinguishable: bool
     verdicts: dict[str, bool | int | None]
     periodic_depth: int | None = None  # up to which GWL's "never" is known, for two crystals
+    needs: list[Need] = field(default_factory=list)
 
 
 def ruling(pair: Pair, bound: Bound) -> Ruling:
@@ -69,7 +88,7 @@ def ruling(pair: Pair, bound: Bound) -> Ruling:
 
 
 def verdicts_for(pair: Pair, bound: Bound) -> Verdicts:
-    further = [] if TESTS[bound.test].by_default else [bound.test]
+    further = [] if TESTS[bound.key].by_default else [bound.key]
     return judge(bound.as_seen(pair), bound.group, max(bound.hops, 1), further)
 
 
@@ -79,7 +98,7 @@ def ruling_from(verdicts: Verdicts, pair: Pair, bound: Bound) -> Ruling:
         bound = replace(bound, test=stronger)
     if bound.test not in verdicts.iterations:
         raise InputError(f"The {bound.test} test, this model's bound, is undefined with vectors.")
-    iteration = verdicts.iterations[bound.test]
+    iteration = verdicts.iterations[bound.key]
     needed_order = lowest_order(bound.as_seen(pair), bound.group) if pair.oriented else None
     if pair.oriented:
         possible = needed_order is not None and (bound.order is None or bound.order >= needed_order)
@@ -92,6 +111,7 @@ def ruling_from(verdicts: Verdicts, pair: Pair, bound: Bound) -> Ruling:
         distinguishable=possible,
         verdicts=verdicts.as_dict(),
         periodic_depth=None if verdicts.isomorphic else verdicts.periodic_depth,
+        needs=verdicts.needs,
     )
 
 

@@ -1,6 +1,7 @@
 """The tests, as data. `compare`, `scan`, bounds and reports all read this table."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -13,6 +14,7 @@ from app.geometry.graph import Array
 from app.oracle.colours.hashing import count_distinct
 from app.oracle.colours.joint import JointGraph
 from app.oracle.colours.steps import Steps, first_all_apart
+from app.oracle.orders import Ladder
 from app.oracle.refinements.directional import directional
 from app.oracle.refinements.fwl import fwl
 from app.oracle.refinements.gwl import gwl
@@ -23,6 +25,7 @@ from app.oracle.refinements.wl import wl
 
 # From the graphs, and what weaker tests have told apart already, to the test's own colour history.
 Refinement = Callable[[JointGraph, Steps], Steps]
+ORDER_KEY = re.compile(r"gwl_l(0|[1-9][0-9]{0,8})")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Test:
     needs_positions: bool = True
     sight: int | None = 2  # hops over which it knows distances; None if those grow with the depth
     head_start: int = 0  # iterations that a network has done before its first layer
+    message_order: int | None = None  # the L of GWL(L)
 
     def hops_for(self, layers: int) -> int:
         return layers + self.head_start
@@ -80,6 +84,28 @@ def _nwl(t: int, d: int) -> Test:
     return _on_tuples(f"nwl_{t}_{d}", f"N({t},{d})-WL", sees, refinement, implies=weaker, sight=0)
 
 
+def _gwl_l(order: int) -> Test:
+    def refinement(joint: JointGraph, known: Steps) -> Steps:
+        return Ladder(joint, by_nodes(igwl)(joint, known)).at(order)
+
+    sees = f"orientations, through tensors of order {order}" if order else "whole neighbourhoods"
+    traits: dict[str, Any] = {"by_default": False, "sight": None, "message_order": order}
+    return Test(order_key(order), f"GWL(L={order})", sees, refinement, 6, ("igwl",), **traits)
+
+
+def order_key(order: int) -> str:
+    return f"gwl_l{order}"
+
+
+class _Table(dict[str, Test]):
+    """GWL(L) has a row for any L, which is made when it is looked up."""
+
+    def __missing__(self, key: str) -> Test:
+        if not ORDER_KEY.fullmatch(key):
+            raise KeyError(key)
+        return _gwl_l(int(key.removeprefix("gwl_l")))
+
+
 _ROWS = (
     Test("wl", "WL", "types and edges", by_nodes(wl), cost=0, needs_positions=False, sight=0),
     Test("igwl_2", "IGWL(2)", "distances", by_nodes(partial(igwl_k, k=2)), 1, ("wl",), sight=1),
@@ -117,7 +143,21 @@ _ROWS = (
     _fwl(2, "pairs of nodes", ("igwl_2", "nwl_2_3")),
     _fwl(3, "triples of nodes", ("fwl_2", "nwl_3_3")),
 )
-TESTS = {test.key: test for test in _ROWS}  # from weak to strong, as reports list them
+TESTS = _Table({test.key: test for test in _ROWS})  # from weak to strong
+
+
+def require_test(name: str, key: str) -> None:
+    if not ORDER_KEY.fullmatch(str(key)):
+        require_choice(name, key, [*TESTS, *map(order_key, range(5))])
+
+
+def in_order(keys: Iterable[str]) -> list[str]:
+    """The tests among `keys`, from weak to strong, as reports list them."""
+    given = set(keys)
+    orders = sorted(filter(ORDER_KEY.fullmatch, given), key=lambda key: (len(key), key))
+    rows = list(TESTS)
+    rows[rows.index("gwl") : rows.index("gwl")] = orders
+    return [key for key in rows if key in given]
 
 
 def defined_tests(with_vectors: bool, with_positions: bool = True) -> list[Test]:
@@ -139,8 +179,8 @@ def requested_tests(tests: Sequence[str] | str | None) -> list[str]:
     words = tests.replace(",", " ").split() if isinstance(tests, str) else tests or ()
     keys = [str(word).lower() for word in words]
     for key in keys:
-        require_choice("test", key, TESTS)
-    return [key for key in TESTS if key in keys]
+        require_test("test", key)
+    return in_order(keys)
 
 
 def weaker_than(key: str) -> set[str]:

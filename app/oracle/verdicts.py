@@ -10,19 +10,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 
-import numpy as np
-
 from app.errors import InputError, require_choice, require_integer
 from app.geometry.graph import Pair
 from app.geometry.motion import GROUPS
-from app.oracle.colours.hashing import combine, first_members
 from app.oracle.colours.joint import PERIODIC_DEPTH, JointGraph, TooCostly
-from app.oracle.colours.steps import Steps, at, class_counts, extended, first_all_apart, meet
+from app.oracle.colours.steps import Steps, agree, first_all_apart, meet, no_finer_than
 from app.oracle.hierarchy import TESTS, Test, defined_tests, weaker_than
 from app.oracle.matching.alignment import Alignment
 from app.oracle.matching.isomorphism import isomorphism
 from app.oracle.near_miss import resolving_tolerance
-from app.oracle.refinements.gwl import gwl_verdict
+from app.oracle.orders import Ladder, Need, least_combinations
 
 
 @dataclass(frozen=True)
@@ -32,6 +29,19 @@ class Verdicts:
     joint: JointGraph
     undecided: Sequence[str] = ()  # the tests that were too costly, and have no verdict
     isomorphic: bool | None = False  # None where it is undecided
+    ladder: Ladder | None = None  # for two different graphs with positions
+
+    @property
+    def needs(self) -> list[Need]:
+        """The least combinations of tensor order and depth that separate the pair."""
+        histories = self.ladder.whole() if self.ladder else []
+        return least_combinations(list(map(first_all_apart, histories)))
+
+    def iteration(self, key: str) -> int | None:
+        """The verdict of a test that has run, or of GWL(L) for any L."""
+        if (order := TESTS[key].message_order) is None:
+            return self.iterations[key]
+        return first_all_apart(self.ladder.at(order)) if self.ladder else None
 
     @property
     def periodic_depth(self) -> int | None:
@@ -65,6 +75,10 @@ def judge(
             return Verdicts(alignment, dict.fromkeys(keys), joint, isomorphic=True)
         joint.tolerance = resolving_tolerance(*pair.graphs, pair.tolerance)
     histories = run_requested(joint, tests) | run_tests(joint)
+    ladder = Ladder(joint, histories["igwl"], histories["gwl"]) if pair.has_positions else None
+    for key in tests:
+        if ladder and (order := TESTS[key].message_order) is not None:
+            histories[key] = ladder.at(order)
     iterations = {key: first_all_apart(histories[key]) for key in keys if key in histories}
     undecided, isomorphic = [key for key in keys if key not in histories], False
     if not pair.has_positions and all(verdict is None for verdict in iterations.values()):
@@ -73,7 +87,7 @@ def judge(
         if (answer := are_isomorphic(*pair.graphs)) is None:
             return Verdicts(None, iterations, joint, ["isomorphic"], None)
         isomorphic = answer
-    return Verdicts(None, iterations, joint, undecided, isomorphic)
+    return Verdicts(None, iterations, joint, undecided, isomorphic, ladder)
 
 
 def require_defined(tests: Sequence[str], joint: JointGraph) -> None:
@@ -88,37 +102,16 @@ def require_defined(tests: Sequence[str], joint: JointGraph) -> None:
 
 
 def run_requested(joint: JointGraph, tests: Sequence[str]) -> dict[str, Steps]:
-    """The histories of those of `tests` that run on request. Each stands alone, or refuses."""
+    """The histories of those of `tests` that lie outside the chain from WL to GWL."""
     require_defined(tests, joint)
     compositions = joint.graph_colours(joint.z)[None]
     histories = {
         key: TESTS[key].refinement(joint, compositions)
         for key in tests
-        if not TESTS[key].by_default
+        if not TESTS[key].by_default and TESTS[key].message_order is None
     }
     joint.history.clear()  # which is for the tests that work hop by hop
     return histories
-
-
-def separates(pair: Pair, test: str, hops: int, group: str) -> bool:
-    """One test's answer at one depth, for exact coordinates: a fraction of the work of `judge`.
-
-    >>> from app.families.kchains import kchains
-    >>> [separates(kchains(4), "gwl", hops, "O3") for hops in (2, 3)]
-    [False, True]
-    """
-    joint = JointGraph(pair.graphs, group, pair.tolerance)
-    compositions = joint.graph_colours(joint.z)[None]
-    require_defined([test], joint)
-    if first_all_apart(compositions) == 0:
-        return True
-    if test != "gwl":
-        return np.not_equal(*at(TESTS[test].refinement(joint, compositions), hops)).item()
-    if not hops or isomorphism(*pair.graphs, group, pair.tolerance):
-        return False
-    # A crystal's balls grow fast, and most pairs differ in small ones.
-    depths = range(1, hops + 1) if joint.periodic else [hops]
-    return any(gwl_verdict(joint, t, [joint.distance_classes], earliest=t) for t in depths)
 
 
 def run_tests(joint: JointGraph) -> dict[str, Steps]:
@@ -143,23 +136,9 @@ def _between_its_neighbours(test: Test, joint: JointGraph, histories: Mapping[st
     compositions = joint.graph_colours(joint.z)[None]  # iteration 0 of every test
     floor = meet(compositions, *weaker)
     ceilings = [steps for key, steps in histories.items() if test.key in weaker_than(key)]
-    if first_all_apart(floor) in (0, 1) or any(_agree(floor, ceiling) for ceiling in ceilings):
+    if first_all_apart(floor) in (0, 1) or any(agree(floor, ceiling) for ceiling in ceilings):
         return floor
     steps = test.refinement(joint, floor)
     for ceiling in ceilings:
-        steps = _no_finer_than(steps, ceiling)
+        steps = no_finer_than(steps, ceiling)
     return meet(steps, floor)
-
-
-def _agree(floor: Steps, ceiling: Steps) -> bool:
-    iterations = max(len(floor), len(ceiling))
-    below, above = (class_counts(extended(steps, iterations)) for steps in (floor, ceiling))
-    return np.array_equal(below, above)
-
-
-def _no_finer_than(steps: Steps, ceiling: Steps) -> Steps:
-    """Keep together what a stronger test keeps together, also where values lie at the tolerance."""
-    rows = [steps[0]]
-    for t in range(1, max(len(steps), len(ceiling))):
-        rows.append(combine(rows[-1], at(steps, t)[first_members(at(ceiling, t))]))
-    return np.array(rows)

@@ -18,6 +18,7 @@ from app.report.wording import counted
 from app.stored import Json
 
 MAX_ATOMS, MAX_STICKS = 400, 1_200  # in one scene, which keeps a page small
+MAX_RINGS = 60  # any more would hide the structure
 PIECE = 20  # atoms shown of a crystal with a small cell, for each periodic direction
 SPARSE = 4.5  # neighbours of an atom, up to which a cutoff's edges look like bonds
 BOND = 1.2  # times the sum of two covalent radii
@@ -90,6 +91,7 @@ def _scene(structure: Structure, atoms: Array, pos: Array, radius: float) -> Sce
         np.arange(len(atoms)), np.unique(atoms, return_index=True)[1]
     )  # of its images
     is_marked = np.isin(atoms, structure.marked) & is_first
+    is_marked &= is_marked.sum() <= MAX_RINGS
     ring = {"size": (1.3 * sizes[is_marked] + 7).tolist(), "color": RING, "symbol": "circle-open"}
     sticks = _sticks(graph, atoms, pos, looks)
     data = [

@@ -1,11 +1,12 @@
 """Phrases that several reports share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from app.oracle.bound import Bound, Ruling
 from app.oracle.hierarchy import TESTS
+from app.oracle.orders import Need
 
-TEST_NAMES = {key: test.name for key, test in TESTS.items()}
 GROUP_NAMES = {"O3": "O(3)", "SO3": "SO(3)"}
 ANSWERS = {True: "yes", False: "no", None: "unreliable"}
 
@@ -26,8 +27,26 @@ def when(iteration: int | None, followed_to: int | None = None) -> str:
     return "never" if followed_to is None else f"not by iteration {followed_to}"
 
 
+def is_open(verdicts: Mapping[str, Any], test: str) -> bool:
+    """Whether a test's "never" on two crystals holds only as far as GWL has followed them."""
+    follows_gwl = test == "gwl" or bool(TESTS[test].message_order)
+    return follows_gwl and verdicts.get("gwl") is None and not verdicts.get("isomorphic")
+
+
+def needs_phrase(needs: Sequence[Need]) -> str:
+    """
+    >>> needs_phrase([{"order": 1, "layers": 3}, {"order": 4, "layers": 2}])
+    'tensor order 1 and 3 layers, or tensor order 4 and 2 layers'
+    """
+    return ", or ".join(
+        f"tensor order {need['order']} and {counted(need['layers'], 'layer')}" for need in needs
+    )
+
+
 def verdict_phrase(ruling: Ruling, test: str) -> str:
-    return when(ruling.verdicts[test], ruling.periodic_depth if test == "gwl" else None)
+    return when(
+        ruling.verdicts[test], ruling.periodic_depth if is_open(ruling.verdicts, test) else None
+    )
 
 
 def spans(numbers: Sequence[int], most: int = 12) -> str:
@@ -52,7 +71,7 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
 
 
 def bound_phrase(bound: Bound) -> str:
-    test, group = TEST_NAMES[bound.test], GROUP_NAMES[bound.group]
+    test, group = TESTS[bound.key].name, GROUP_NAMES[bound.group]
     graph = "" if bound.cutoff is None else f" of up to {bound.cutoff:g} Å"
     if not TESTS[bound.test].local:
         return f"{test} at {counted(bound.hops, 'iteration')}{graph and ' on edges' + graph}"

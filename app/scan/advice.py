@@ -2,8 +2,8 @@
 
 from app.oracle.hierarchy import TESTS
 from app.report.blocks import Block, Table, Text
-from app.report.wording import TEST_NAMES, counted
-from app.scan.findings import telling_classes
+from app.report.wording import counted, needs_phrase
+from app.scan.findings import shown_tests, telling_classes
 from app.scan.result import AtCutoff, Confusion, Scan
 
 SHOWN_TESTS = ("igwl_2", "gwl")  # the weakest that sees geometry, and the strongest
@@ -15,18 +15,18 @@ def collision_blocks(scan: Scan) -> list[Block]:
         depth += f" (GWL up to {scan.periodic_depth})"
     setting, has_floors = f"cutoff {scan.cutoff:g} Å and {depth}", scan.label and not scan.forces
     rows, clear, lines = [], [], []
-    for test, found in scan.tests.items():
+    for test, found in shown_tests(scan):
         classes = [found["classes"][i] for i in telling_classes(found)]
         if classes and test != "wl":
             counts = f"{len(classes):,}", f"{sum(map(len, classes)):,}"
             floor = [f"{found['rmse_floor']:.3g}"] if has_floors else []
-            rows.append([TEST_NAMES[test], *counts, *floor, _remedy(test, found, scan)])
+            rows.append([TESTS[test].name, *counts, *floor, _remedy(test, found, scan)])
         elif not TESTS[test].by_default:
-            clear.append(TEST_NAMES[test])
+            clear.append(TESTS[test].name)
     if not rows:
         lines += [f"No two different structures collide at {setting}."]
         lines += ["Distances alone tell all of them apart."]
-    if undecided := ", ".join(TEST_NAMES[test] for test in scan.undecided):
+    if undecided := ", ".join(TESTS[test].name for test in scan.undecided):
         lines.append(f"Undecided, as too costly at this cutoff: {undecided}.")
     if clear:
         lines.append(f"None collide under {', '.join(clear)}.")
@@ -44,8 +44,11 @@ def cutoff_table(scan: Scan) -> Table:
     for row in by_cutoff if len(by_cutoff) > 1 else ():
         hops = f"{row['hops']['median']} (at most {row['hops']['max']})"
         shape = f"{row['neighbours']:.1f}", _share(row["share_in_pieces"]), hops
-        rows.append([f"{row['cutoff']:g} Å", *shape, *(_collides(row, test) for test in tests)])
-    return Table([*header, *(f"{TEST_NAMES[test]} collides" for test in tests)], rows)
+        needs = "; ".join(f"{one['order']}, {one['layers']}" for one in row["needs"]) or "none do"
+        collisions = (_collides(row, test) for test in tests)
+        rows.append([f"{row['cutoff']:g} Å", *shape, needs, *collisions])
+    header += ["least order, layers", *(f"{TESTS[test].name} collides" for test in tests)]
+    return Table(header, rows)
 
 
 def advice_lines(scan: Scan) -> list[str]:
@@ -69,7 +72,9 @@ def advice_lines(scan: Scan) -> list[str]:
     lines.append(f"At {cutoff}, it takes {layers} to see across a typical frame.")
     if len(scan.by_cutoff) == 1:
         lines[-1] += " To compare cutoffs, list several."
-    if row["smallest_depths"]["igwl_2"] is None and advice["separates_all"]:
+    if any(need["order"] for need in row["needs"]):
+        lines.append(f"Keeping its frames apart there needs {needs_phrase(row['needs'])}.")
+    elif row["smallest_depths"]["igwl_2"] is None and advice["separates_all"]:
         lines.append(
             "Distances alone are not enough there, so choose a model that sees angles or more."
         )

@@ -4,7 +4,7 @@ WL has coloured all frames. The geometric tests run only among suspects: frames 
 lengths agree, which in most data sets are few.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,8 +16,9 @@ from app.oracle.colours.closeness import has_neighbour, link_rows
 from app.oracle.colours.hashing import combine, first_members, shared_classes
 from app.oracle.colours.joint import JointGraph
 from app.oracle.colours.steps import Steps, assembled, extended
-from app.oracle.hierarchy import TESTS, defined_tests
+from app.oracle.hierarchy import TESTS, defined_tests, in_order, order_key
 from app.oracle.near_miss import is_braced, least_difference, near_limit, sorted_lengths
+from app.oracle.orders import Ladder
 from app.oracle.verdicts import run_requested, run_tests
 from app.scan.dataset import DataSet
 from app.scan.invariants import FLOAT32
@@ -45,12 +46,16 @@ class Collisions:
         for members in self._suspects(compositions):
             graphs = self._connected(members, self.tolerances[members].max())
             suspect_of[members] = members[0]
-            histories.append((members, self._courses(members, graphs)))
+            histories.append((members, self._histories(members, graphs)))
             if self.data.topology.has_borderline[self.frames[members], self.column].any():
                 wl_parts.append((members, sparse_wl(graphs)))
         found = {"wl": assembled(wl_parts, len(self.frames))}
         usual = defined_tests(bool(self.data.frames.has_vectors[self.frames].any()))
-        for test in [*usual, *map(TESTS.__getitem__, self._further(on_lengths=True))]:
+        keys = [*(test.key for test in usual), *self._further(on_lengths=True)]
+        orders = {key for _, by_test in histories for key in by_test if TESTS[key].message_order}
+        keys += [order_key(0), *orders] if orders else []
+        histories = [(members, _with_orders(by_test, keys)) for members, by_test in histories]
+        for test in map(TESTS.__getitem__, in_order(keys)):
             if test.key not in found and all(test.key in by_test for _, by_test in histories):
                 steps = assembled(
                     [(m, by_test[test.key]) for m, by_test in histories], len(suspect_of)
@@ -132,7 +137,7 @@ class Collisions:
         graphs = [self.data.frames.graph(frame) for frame in self.frames[members]]
         return Cutoff(self.radius, tolerance).connect_alike(graphs)
 
-    def _courses(self, members: Array, graphs: Sequence[Graph]) -> dict[str, Steps]:
+    def _histories(self, members: Array, graphs: Sequence[Graph]) -> dict[str, Steps]:
         """A coarse frame takes the colour of a finer one that it collides with, if there is one."""
         histories: dict[str, Steps] = {}
         seen = members[:0]
@@ -141,12 +146,21 @@ class Collisions:
             some = [graphs[place] for place in places]
             joint = JointGraph(some, self.group, tolerance, self.periodic_depth)
             found = run_requested(joint, self._further(on_lengths=True)) | run_tests(joint)
+            by_order = Ladder(joint, found["igwl"], found["gwl"]).whole()
+            found |= {order_key(order): steps for order, steps in enumerate(by_order)}
             if len(seen):
+                histories, found = _with_orders(histories, found), _with_orders(found, histories)
                 found = {
                     key: _attached(histories[key], found[key]) for key in found if key in histories
                 }
             histories, seen = found, places
         return {key: steps[:, np.argsort(seen)] for key, steps in histories.items()}
+
+
+def _with_orders(histories: dict[str, Steps], keys: Iterable[str]) -> dict[str, Steps]:
+    """Above the top of its ladder, GWL(L) is GWL."""
+    higher = (key for key in keys if TESTS[key].message_order)
+    return dict.fromkeys(higher, histories["gwl"]) | histories
 
 
 def _attached(finer: Steps, coarser: Steps) -> Steps:

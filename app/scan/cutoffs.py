@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count, takewhile
 
 import numpy as np
 
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, count_distinct, numbered, shared_classes
 from app.oracle.colours.steps import Steps, at
+from app.oracle.hierarchy import order_key
+from app.oracle.orders import Need, least_combinations
 from app.scan.dataset import DataSet
 from app.scan.floors import rmse_floor
 from app.scan.result import Advice, AtCutoff, Confusion
@@ -61,10 +64,16 @@ class Confusions:
             "rmse_floors": {test: self._floor(cutoff, test) for test in tests},
             "colliding_frames": {test: self._colliding(cutoff, test) for test in tests},
             "smallest_depths": {test: self._smallest_depth(cutoff, test) for test in tests},
+            "needs": self.needs(cutoff),
             "share_in_pieces": float(data.topology.in_pieces[: data.size, column].mean()),
             "hops": {"median": int(np.ceil(np.median(hops))), "max": int(hops.max())},
             "neighbours": float(data.topology.edges[: data.size, column].sum() / atoms),
         }
+
+    def needs(self, cutoff: float) -> list[Need]:
+        """The least combinations of tensor order and depth that keep all structures apart."""
+        keys = takewhile(self.histories[cutoff].__contains__, map(order_key, count(1)))
+        return least_combinations([self._smallest_depth(cutoff, key) for key in ("igwl", *keys)])
 
     def _colours(self, cutoff: float, test: str, layers: int | None) -> Array:
         """Of the frames. A model may know their charge and spin."""

@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from app.oracle.hierarchy import TESTS
 from app.report.figures import plain
-from app.report.wording import TEST_NAMES
 from app.scan.advice import SHOWN_TESTS
 from app.scan.result import Scan
 
@@ -76,7 +76,7 @@ def _floors(axes: Axes, scan: Scan) -> str:
             for row in rows
         ]
         cutoffs, highest = [row["cutoff"] for row in rows], max(highest, *values)
-        axes.plot(cutoffs, values, style, label=TEST_NAMES[test], mfc="none", clip_on=False)
+        axes.plot(cutoffs, values, style, label=TESTS[test].name, mfc="none", clip_on=False)
     axes.set_ylim(0, 1.3 * highest or 1)
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=not scan.label))
     axes.legend(frameon=False, ncols=2)

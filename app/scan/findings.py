@@ -7,9 +7,10 @@ from functools import partial
 
 from app.geometry.graph import Graph, Pair
 from app.oracle.bound import Bound
+from app.oracle.hierarchy import TESTS
 from app.report.blocks import Finding, Kind, Structures, notes
 from app.report.structures import difference, turned_alike, twins
-from app.report.wording import TEST_NAMES, counted, first_few, listed, some_of, spans
+from app.report.wording import counted, first_few, listed, some_of, spans
 from app.scan.result import Confusion, GraphScan, Scan
 
 SHOWN = 3  # cases of one finding, which keeps the page of any data set small
@@ -28,6 +29,11 @@ def of_graphs(scan: GraphScan, graph_of: Callable[[int], Graph]) -> list[Finding
     gave_up = "Some graphs count as different only because the search for a match gave up."
     found = [*_exact_leaks(scan, cases), *_duplicates(scan, cases), *_collisions(scan, cases)]
     return [*_skipped(scan), *found, *notes([gave_up] if scan.undecided else [])]
+
+
+def shown_tests(scan: Scan | GraphScan) -> list[tuple[str, Confusion]]:
+    """GWL(0) is IGWL, which is there already."""
+    return [(key, found) for key, found in scan.tests.items() if TESTS[key].message_order != 0]
 
 
 def telling_classes(found: Confusion) -> list[int]:
@@ -144,11 +150,11 @@ def _collisions(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
     Among structures, plain WL is left out: it confuses all conformers of a molecule.
     """
     alike: dict[str, list[str]] = {}
-    for test, found in scan.tests.items():
+    for test, found in shown_tests(scan):
         if (chosen := telling_classes(found)) and (test != "wl" or isinstance(scan, GraphScan)):
             alike.setdefault(str([found["classes"][i] for i in chosen]), []).append(test)
     for tests in alike.values():
-        found, names = scan.tests[tests[0]], listed([TEST_NAMES[test] for test in tests])
+        found, names = scan.tests[tests[0]], listed([TESTS[test].name for test in tests])
         chosen, spreads = telling_classes(found), found["label_spreads"]
         lines = _listed([found["classes"][i] for i in chosen])
         if spreads:

@@ -90,6 +90,7 @@ def measure(
         suspect_labels=[] if intake.labels is None else suspects(intake, near, group),
         charge_and_spin=_states(intake, near, group, labels),
         forces=forces.get(first),
+        needs=by_cutoff[0]["needs"],
         by_cutoff=by_cutoff,
         advice=advice(by_cutoff, layers),
         distances={

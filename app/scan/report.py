@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from app.oracle.hierarchy import TESTS
 from app.report.blocks import Figure, Finding, Findings, Report, Table, Text
 from app.report.result import Result
-from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, first_few, some_of, spans
+from app.report.wording import GROUP_NAMES, counted, first_few, some_of, spans
 from app.scan.advice import advice_lines, collision_blocks, cutoff_table
 from app.scan.dataset import Source
 from app.scan.result import GraphScan, Scan
@@ -44,7 +45,7 @@ class GraphScanResult(GraphScan, Result):
             sizes = [size for size in found["distinct_structures"] if size > 1]
             left[test], depth = sum(n * (n - 1) // 2 for n in sizes), found["smallest_depth"]
             remedy = "no depth" if depth is None else counted(depth, "iteration")
-            rows.append([TEST_NAMES[test], f"{left[test]:,}", f"{len(sizes):,}", remedy])
+            rows.append([TESTS[test].name, f"{left[test]:,}", f"{len(sizes):,}", remedy])
         reach = "at any depth" if self.layers is None else f"with {counted(self.layers, 'layer')}"
         answer = [
             f"Among {counted(self.frames, 'graph')}, an ordinary GNN confuses "

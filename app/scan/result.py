@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
+from app.oracle.orders import Need
 from app.scan.dataset import Skipped, Source
 
 
@@ -67,6 +68,7 @@ class AtCutoff(TypedDict):
     rmse_floors: dict[str, float | None]  # by test
     colliding_frames: dict[str, int]  # by test; with a different structure
     smallest_depths: dict[str, int | None]
+    needs: list[Need]
     share_in_pieces: float
     hops: Hops
     neighbours: float  # of an atom, on average
@@ -120,6 +122,7 @@ class Scan:
     suspect_labels: list[Suspect]
     charge_and_spin: States
     forces: Forces | None
+    needs: list[Need]  # at the first cutoff
     by_cutoff: list[AtCutoff]
     advice: Advice
     distances: Histogram

@@ -6,7 +6,9 @@ from scipy.spatial.distance import pdist
 
 from app.geometry.graph import Pair
 from app.geometry.neighbours import CLOSEST, connect
-from app.oracle.bound import Ruling, ruling
+from app.oracle.bound import Bound, Ruling, ruling
+from app.oracle.demands import Cause, Demands
+from app.oracle.hierarchy import TESTS
 from app.subjects.network import NetworkSubject
 from app.subjects.separation import separation
 
@@ -15,7 +17,7 @@ TOLERANCES = (0.02, 0.05, 0.1, 0.2)  # Å; the first is required
 
 @dataclass(frozen=True)
 class Margins:
-    tolerance: float | None  # Å; the largest of `TOLERANCES` at which the bound separates the pair
+    tolerance: float | None  # Å; the largest of `TOLERANCES` at which the bound's test separates it
     closest_atoms: float  # Å
     distance: float | None  # between the outputs, relative, at the worst of the fresh weights
     spread: float | None  # the same over moved copies of one graph, which is rounding
@@ -28,6 +30,7 @@ class Confusion:
     pair: Pair
     oracle: Ruling
     margins: Margins
+    cause: Cause | None  # the order or the architecture, if it is certified
 
     @property
     def is_certified(self) -> bool:
@@ -45,13 +48,22 @@ def confusion(pair: Pair, fresh: NetworkSubject) -> Confusion | None:
     measured = separation(fresh, pair)
     if measured.separated is not False:
         return None
-    coarse = ruling(replace(pair, tolerance=TOLERANCES[0]), fresh.bound)
-    if coarse.verdicts["isomorphic"]:
+    if ruling(replace(pair, tolerance=TOLERANCES[0]), fresh.bound).verdicts["isomorphic"]:
         return None
-    oracle, largest = ruling(pair, fresh.bound), None
-    for tolerance in TOLERANCES if oracle.distinguishable else ():
-        if not ruling(replace(pair, tolerance=tolerance), fresh.bound).distinguishable:
+    oracle, any_order, largest = ruling(pair, fresh.bound), of_any_order(fresh.bound), None
+    for tolerance in (pair.tolerance, *TOLERANCES):
+        if not ruling(replace(pair, tolerance=tolerance), any_order).distinguishable:
             break
-        largest = tolerance
+        largest = tolerance if tolerance >= TOLERANCES[0] else None
     closest = float(min(pdist(graph.pos).min() for graph in pair.graphs))
-    return Confusion(pair, oracle, Margins(largest, closest, measured.distance, measured.spread))
+    margins, cause = Margins(largest, closest, measured.distance, measured.spread), None
+    if largest is not None:
+        is_order = Demands(pair, oracle.group).cause(fresh.bound) == Cause.ORDER
+        cause = Cause.ORDER if is_order or not oracle.distinguishable else Cause.ARCHITECTURE
+    return Confusion(pair, oracle, margins, cause)
+
+
+def of_any_order(bound: Bound) -> Bound:
+    """A pair that a higher tensor order would separate is a find too."""
+    is_gwl = TESTS[bound.test].message_order is not None
+    return replace(bound, test="gwl" if is_gwl else bound.test, message_order=None)

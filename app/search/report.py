@@ -5,16 +5,24 @@ from pathlib import Path
 from app.files.writing import write_pair
 from app.oracle.bound import verdicts_for
 from app.oracle.colouring import colouring
+from app.oracle.demands import Cause
+from app.oracle.hierarchy import TESTS
 from app.report.blocks import Facts, Finding, Findings, Kind, Report, Structures, Text
 from app.report.figures import save
 from app.report.pair_picture import pair_picture
 from app.report.result import Result
 from app.report.structures import difference
-from app.report.wording import TEST_NAMES, bound_phrase, counted, first_few, when
+from app.report.wording import bound_phrase, counted, first_few, needs_phrase, when
+from app.search.certificate import of_any_order
 from app.search.result import Move, Search
 from app.stored import writable_folder
 
 LISTED, SHOWN = 12, 4  # moves
+MOVES = (
+    (Cause.ARCHITECTURE, "moves", Kind.BLIND_SPOT, "the model does not see, though its bound can"),
+    (Cause.ORDER, "moves_of_higher_order", Kind.BLIND_SPOT, "its tensor order hides"),
+    (None, "beyond_the_bound", Kind.NOTE, "no model under this bound can see at this cutoff"),
+)
 
 
 class SearchResult(Search, Result):
@@ -28,17 +36,9 @@ class SearchResult(Search, Result):
             found.append(
                 Finding("pair", Kind.BLIND_SPOT, text, [difference("", self.pair, self.bound)])
             )
-        for certified, key, kind, which in (
-            (True, "moves", Kind.BLIND_SPOT, "the model does not see, though its bound can"),
-            (
-                False,
-                "beyond_the_bound",
-                Kind.NOTE,
-                "no model under this bound can see at this cutoff",
-            ),
-        ):
-            if moves := [move for move in self.moves or [] if move.certified is certified]:
-                lines = first_few([move.description for move in moves], LISTED)
+        for cause, key, kind, which in MOVES:
+            if moves := [move for move in self.moves or [] if move.cause == cause]:
+                lines = first_few(list(map(_described, moves)), LISTED)
                 text = "\n".join([f"Moves of {self.start} that {which} (atoms from 0):", *lines])
                 shown = [self._before_and_after(move) for move in moves[:SHOWN]]
                 found.append(Finding(key, kind, text, shown))
@@ -66,10 +66,8 @@ class SearchResult(Search, Result):
     def _answer(self) -> list[str]:
         if self.pair is not None:
             atoms = " and ".join(dict.fromkeys(str(len(graph)) for graph in self.pair.graphs))
-            return [
-                f"{self.model} gives one output for two structures of {atoms} atoms, though its "
-                "bound tells them apart."
-            ]
+            found = f"{self.model} gives one output for two structures of {atoms} atoms."
+            return [found, self._blame()]
         lines = [
             f"Found no pair that {self.model} confuses and its bound tells apart.",
             "Finding nothing proves nothing: another seed or a larger budget may find one.",
@@ -77,6 +75,16 @@ class SearchResult(Search, Result):
         if self.moves == []:
             lines.append(f"The model sees every move of {self.start} that was tried.")
         return lines
+
+    def _blame(self) -> str:
+        if self.cause != Cause.ORDER or self.oracle is None:
+            return "That is a flaw of the network: its bound tells them apart."
+        if self.oracle.distinguishable:
+            return (
+                "That is a limit of its tensor order: the angles differ only in spherical "
+                f"harmonics above order {self.bound.message_order}."
+            )
+        return f"That is a limit of its tensor order: they need {needs_phrase(self.oracle.needs)}."
 
     def _evidence(self) -> list[tuple[str, str]]:
         facts = [("Bound", f"{bound_phrase(self.bound)}.")]
@@ -87,10 +95,16 @@ class SearchResult(Search, Result):
         if not self.own_weights:
             weights = "weights that the search never saw"
         apart = f"{margins.distance:.0e} apart with {weights}"
-        verdict = f"{TEST_NAMES[oracle.test]} {when(oracle.iteration)}"
+        test = of_any_order(oracle).test
+        verdict = f"{TESTS[test].name} {when(oracle.verdicts.get(test, oracle.iteration))}"
         return [
             *facts,
             ("Verdict", f"{verdict}, also at a tolerance of {margins.tolerance:g} Å."),
             ("Outputs", f"{apart}; rounding is {margins.spread:.0e}."),
             ("Closest", f"two atoms {margins.closest_atoms:.2f} Å apart."),
         ]
+
+
+def _described(move: Move) -> str:
+    is_of_tensors = move.cause == Cause.ORDER and any(need["order"] for need in move.needs)
+    return move.description + (f", which needs {needs_phrase(move.needs)}" if is_of_tensors else "")

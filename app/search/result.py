@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from app.config.schema import Arguments
 from app.geometry.graph import Pair
 from app.oracle.bound import Bound, Ruling
+from app.oracle.demands import Cause
+from app.oracle.orders import Need
 from app.search.certificate import Margins
 from app.stored import Json, unstored
 
@@ -12,7 +14,9 @@ from app.stored import Json, unstored
 @dataclass(frozen=True)
 class Move:
     description: str
-    certified: bool  # the bound sees it, so that it is a counterexample
+    certified: bool  # the bound sees it, or would at a higher tensor order
+    cause: Cause | None
+    needs: list[Need]
     displacement: list[list[float]]  # of each atom, in Å
     pair: Pair = unstored()
 
@@ -31,6 +35,7 @@ class Search:
     moves: list[Move] | None  # of that structure, which the model cannot see
     found: bool
     own_weights: bool  # a module's or a checkpoint's, and then a find holds for those alone
+    cause: Cause | None = None  # of the find: the tensor order, or else the architecture
     verdicts: dict[str, bool | int | None] | None = None
     oracle: Ruling | None = None
     margins: Margins | None = None

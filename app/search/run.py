@@ -38,7 +38,7 @@ def search(
     bound: Mapping[str, Any] | None = None,
     **arguments: Any,
 ) -> ResultDict:
-    """Look for two structures that a network confuses, though its bound tells them apart.
+    """Look for two structures that a network confuses, and say whether its order is to blame.
 
     Args:
         model: A network, as for `audit`.
@@ -105,10 +105,16 @@ def _searched(
     if not finds:
         return result
     best = min(finds, key=lambda one: one.atoms)
-    evidence = {"verdicts": best.oracle.verdicts, "oracle": best.oracle, "margins": best.margins}
-    about = f"Two structures that {subject.model.name} confuses, and its bound does not."
+    evidence: dict[str, Any] = {
+        "verdicts": best.oracle.verdicts,
+        "oracle": best.oracle,
+        "margins": best.margins,
+    }
+    about = f"Two structures that {subject.model.name} confuses."
     pair = replace(best.pair, name=f"Against {subject.model.name}", about=about)
-    return replace(result, **evidence, graphs=list(map(as_entry, pair.graphs)), pair=pair)  # type: ignore[arg-type]
+    return replace(
+        result, **evidence, cause=best.cause, graphs=list(map(as_entry, pair.graphs)), pair=pair
+    )
 
 
 def _structure(start: Any, cutoff: float | None, bound: Bound) -> Graph:
@@ -128,6 +134,8 @@ def _move(move: BlindMove) -> Move:
     return Move(
         move.description,
         move.found.is_certified,
+        move.found.cause,
+        move.found.oracle.needs,
         (after.pos - before.pos).tolist(),
         move.found.pair,
     )

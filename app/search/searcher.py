@@ -12,7 +12,7 @@ from app.geometry.graph import Array, Graph
 from app.geometry.neighbours import DEFAULT_CUTOFF, connect
 from app.oracle.hierarchy import TESTS
 from app.report import progress
-from app.search.certificate import Confusion, confusion
+from app.search.certificate import Confusion, confusion, of_any_order
 from app.search.optimisation import Limits, optimised
 from app.search.starts import Start
 from app.subjects.invariance import relative_error, require_signal
@@ -36,7 +36,7 @@ class Searcher:
         width = self.fresh.functions[0](generic_graphs()).shape[1]
         weights = min(max(2, ceil(outputs / width)), MOST_WEIGHTS)
         self.functions = replace(subject, initialisations=weights).functions
-        self.bound = bound = self.fresh.bound
+        self.bound = bound = of_any_order(self.fresh.bound)
         sight = TESTS[bound.test].sight
         hops = 2 * bound.hops if sight is None else sight
         self.limits = Limits(hops, 0.9 * bound.cutoff if bound.cutoff else DEFAULT_CUTOFF)

@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from app.geometry.graph import Pair, lengths
-from app.oracle.verdicts import separates
+from app.oracle.demands import Demands
 from app.search.certificate import Confusion
 from app.search.optimisation import is_feasible
 from app.search.searcher import Searcher
@@ -49,7 +49,7 @@ def _promising(searcher: Searcher, size: int, any_bond: bool) -> Iterator[Start]
     for order in (np.argsort(differences), rng.permutation(len(starts))):
         for i in order:
             pair = bound.as_seen(Pair((graphs[2 * i], graphs[2 * i + 1])))
-            if separates(pair, bound.test, bound.hops, bound.group):
+            if Demands(pair, bound.group).separates(bound.test, bound.hops):
                 yield starts[i]
                 break
 

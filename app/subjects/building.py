@@ -62,6 +62,8 @@ def declared_bound(network: nn.Module, model: ModelConfig, equivariant: bool = F
             raise CodeError('A bound is a dict such as {"test": "gwl", "hops": 3, "group": "O3"}.')
         for key in declared:
             require_choice("key of the bound", key, fields)
+        if "test" in declared:  # an order belongs to the test that it was declared with
+            fields["message_order"] = None
         fields |= declared
     return Bound(**(fields if has_tensors else fields | {"order": 0}))
 

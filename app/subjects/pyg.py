@@ -41,6 +41,7 @@ class OnBatches(nn.Module):
         if type(network).__module__.startswith("torch_geometric") and self.num_layers:
             test, head_start = BOUNDS.get(type(network).__name__, ("gwl", 0))
             self.bound |= {"test": test, "hops": self.num_layers + head_start}
+            self.bound |= {"message_order": _found(network, "lmax")}  # ViSNet's
         self.bound |= getattr(network, "bound", {})
 
     def forward(self, batch: Batch) -> Tensor:

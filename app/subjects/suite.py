@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import compress
 
 from app.config.blame import CodeError
-from app.families.suite.catalogue import SuitePair, is_allowed
+from app.families.suite.catalogue import SuitePair, demands
 from app.families.suite.score import AxisScore
 from app.geometry.graph import Pair
 from app.subjects.invariance import follows_shift
@@ -20,7 +20,10 @@ def axis_score(subject: NetworkSubject, listed: Sequence[SuitePair]) -> AxisScor
     if len(tried) < len(listed) and follows_shift(subject):
         tried = list(listed)
     tried.sort(key=lambda one: len(one.pair.graphs[0]))
-    pairs, allowed = [one.pair for one in tried], [is_allowed(one, subject.bound) for one in tried]
+    pairs, allowed = (
+        [one.pair for one in tried],
+        [demands(one, subject.bound).allows(subject.bound) for one in tried],
+    )
     found = [
         separated
         for first in range(0, len(pairs), BATCH)

@@ -4,26 +4,27 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from app.families.building import make_pair
-from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE
-from app.oracle.hierarchy import TESTS
+from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE, Ruling
+from app.oracle.hierarchy import TESTS, in_order
 from app.report import blocks
 from app.report.blocks import Cell, Finding, Kind, Row, State
 from app.report.structures import difference
-from app.report.wording import GROUP_NAMES, TEST_NAMES, counted, diagnosis, some_of
+from app.report.wording import GROUP_NAMES, counted, diagnosis, listed, some_of
 from app.tables.result import Record, Score, Table
 
 MARKS = {AT: "", IMPOSSIBLE: "", BELOW: " *", BEATS: " !"}
 STATES = {AT: State.GOOD, IMPOSSIBLE: State.NEUTRAL, BELOW: State.WEAK, BEATS: State.BAD}
+COUNTED = {AT: "solved", IMPOSSIBLE: "impossible", BELOW: "below the bound", BEATS: "beyond it"}
 
 Scored = tuple[Record, Score]
 
 
 def answer(table: Table) -> str:
     outcomes = [score.outcome for _, score in table.scored()]
-    counts = [f"{outcomes.count(one)} {one}" for one in STATES if one in outcomes]
+    counts = [f"{outcomes.count(one)} {words}" for one, words in COUNTED.items() if one in outcomes]
     agreeing, total = outcomes.count(AT) + outcomes.count(IMPOSSIBLE), len(table.cells)
     share = f"{agreeing} of {counted(total, 'cell')}"
-    return f"Training agrees with the oracle in {share}: {'; '.join(counts) or 'all failed'}."
+    return f"Training agrees with the oracle in {share}: {listed(counts) or 'all failed'}."
 
 
 def grid(table: Table) -> blocks.Table:
@@ -87,13 +88,16 @@ def _oracle_rows(by_column: Sequence[Sequence[Scored]]) -> list[Row]:
     used = {
         (ruling.group, test)
         for ruling in rulings
-        for test in {ruling.test, "igwl", "gwl"} & ruling.verdicts.keys()
+        for test in {ruling.key, "igwl", "gwl"} & ruling.verdicts.keys()
     }
     rows: list[Row] = []
-    for group, test in product(GROUP_NAMES, TEST_NAMES):
+    if any(need["order"] > 1 for ruling in rulings for need in ruling.needs):
+        least = [{_least_order(score.oracle) for _, score in cells} for cells in by_column]
+        rows.append(["Oracle: tensor order", *(_agreed(texts - {""}) for texts in least)])
+    for group, test in product(GROUP_NAMES, in_order(test for _, test in used)):
         if (group, test) not in used:
             continue
-        label = f"Oracle: {TEST_NAMES[test]}" + (f", {GROUP_NAMES[group]}" if group != "O3" else "")
+        label = f"Oracle: {TESTS[test].name}" + (f", {GROUP_NAMES[group]}" if group != "O3" else "")
         answers = [
             {
                 _allowed(cell, score, test)
@@ -104,6 +108,11 @@ def _oracle_rows(by_column: Sequence[Sequence[Scored]]) -> list[Row]:
         ]
         rows.append([label, *map(_agreed, answers)])
     return rows
+
+
+def _least_order(ruling: Ruling) -> str:
+    orders = [need["order"] for need in ruling.needs if need["layers"] <= ruling.hops]
+    return f"L ≥ {orders[0]}" if orders else ""
 
 
 def _allowed(cell: Record, score: Score, test: str) -> str:

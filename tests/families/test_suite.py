@@ -12,7 +12,7 @@ from app.audit.network.suite import axis_score
 from app.config.composer import run_config
 from app.families.building import make_pair
 from app.families.suite import export as files
-from app.families.suite.catalogue import BY_NAME, drawn, is_allowed, suite, suite_pair
+from app.families.suite.catalogue import BY_NAME, demands, drawn, suite, suite_pair
 from app.geometry.neighbours import is_crowded
 from app.oracle.bound import Bound, ruling
 from app.oracle.verdicts import judge
@@ -34,7 +34,7 @@ def test_the_pairs_are_many_and_no_two_have_one_shape():
 
 
 def test_gwl_separates_every_pair():
-    assert all(is_allowed(one, Bound("gwl", 8, one.group)) for one in suite())
+    assert all(demands(one, Bound("gwl", 8, one.group)).separates("gwl", 8) for one in suite())
 
 
 @pytest.mark.parametrize("name", SAMPLE)
@@ -44,7 +44,7 @@ def test_another_seed_gives_other_coordinates_and_the_short_way_agrees_with_the_
         one.pair.graphs[0].edge_lengths().sum(), suite_pair(name).graphs[0].edge_lengths().sum()
     )
     for bound in (Bound("gwl", 2, "SO3"), Bound("gwl", 3), Bound("directional", 3)):
-        assert is_allowed(one, bound) == ruling(one.pair, bound).distinguishable
+        assert demands(one, bound).allows(bound) == ruling(one.pair, bound).distinguishable
 
 
 @pytest.mark.parametrize(

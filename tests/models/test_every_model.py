@@ -18,8 +18,8 @@ from app.families.kchains import kchains
 from app.geometry.graph import Graph, lengths
 from app.geometry.motion import random_copy
 from app.geometry.neighbours import connect
+from app.oracle.demands import Demands
 from app.oracle.hierarchy import TESTS
-from app.oracle.verdicts import separates
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network
 from app.subjects.invariance import MOVES
@@ -121,7 +121,7 @@ def test_a_cell_smaller_than_the_cutoff_gives_a_part_of_its_supercell(network):
 def impossible_for(bound):
     pairs = [pair for pair in built_in_pairs().values() if not pair.oriented]
     pairs += [pair for pair in map(lattice_pair, range(30)) if pair.graphs[0].vectors is None]
-    return [pair for pair in pairs if not separates(pair, bound.test, bound.hops, bound.group)]
+    return [pair for pair in pairs if not Demands(pair, bound.group).allows(bound)]
 
 
 @pytest.mark.parametrize("layers", [1, 2])

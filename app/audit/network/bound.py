@@ -43,18 +43,28 @@ SECTION = Section("satisfied_bound", Bound | None, measure)
 
 def _weakest(least: Bound, rulings: list[Ruling]) -> Bound | None:
     """Of the bounds that allow all these pairs, one with the fewest hops and the weakest test."""
-    bounds = []
-    for test in (key for key in TESTS if least.test in {key, *weaker_than(key)}):
-        needed = [one.verdicts.get(test) for one in rulings if one.lowest_order is None]
+    bounds, rulings = [], [one for one in rulings if one.lowest_order is None]
+    start = "gwl" if TESTS[least.test].message_order is not None else least.test
+    for test in (key for key in TESTS if start in {key, *weaker_than(key)}):
+        needed = [one.verdicts.get(test) for one in rulings]
         if None not in needed:
-            bounds.append(replace(least, test=test, hops=max([least.hops, *filter(None, needed)])))
-    return min(bounds, key=lambda bound: bound.hops, default=None)
+            hops = max([least.hops, *filter(None, needed)])
+            bounds.append(replace(least, test=test, hops=hops, message_order=None))
+    best = min(bounds, key=lambda bound: bound.hops, default=None)
+    declared = TESTS[least.test].message_order or least.message_order
+    if best is None or best.test != "gwl" or declared is None:
+        return best
+    orders = [min(n["order"] for n in one.needs if n["layers"] <= best.hops) for one in rulings]
+    return replace(best, message_order=max([declared, *orders]))
 
 
 def _advice(subject: NetworkSubject, kept: Bound | None, rulings: list[Ruling]) -> str:
     if kept is None:
         return f"It keeps to no bound of up to {MOST_HOPS} hops on these edges either."
     changes = {key: value for key, value in vars(kept).items() if value != vars(subject.bound)[key]}
+    if "test" in changes:  # which drops the order, unless that is declared again
+        changes = {key: one for key, one in changes.items() if key != "message_order"}
+        changes |= {} if kept.message_order is None else {"message_order": kept.message_order}
     phrase = bound_phrase(kept)
     if order := max((one.lowest_order or 0 for one in rulings), default=0):
         changes["order"], phrase = order, f"{phrase}, with a readout of order {order}"

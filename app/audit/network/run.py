@@ -12,6 +12,7 @@ from app.audit.network import (
     depth,
     fold,
     gradients,
+    misses,
     pairs,
     receptive_field,
     robustness,
@@ -25,18 +26,23 @@ from app.config.schema import Training
 from app.errors import InputError
 from app.geometry.graph import Pair
 from app.report.blocks import Figure
+from app.stored import Json
 from app.subjects.invariance import require_signal
 from app.subjects.network import NetworkSubject
 
 
 def sections(more_pairs: Mapping[str, Pair], training: Training | None) -> list[Section]:
     first = symmetry, gradients, robustness, receptive_field
-    later = depth, body_order, tensor_order, chirality, fold, suite, bound, summary
+    later = depth, body_order, tensor_order, chirality, fold, suite, bound, misses, summary
     on_pairs = pairs.section(more_pairs, training)
     return [*(one.SECTION for one in first), on_pairs, *(one.SECTION for one in later)]
 
 
 class NetworkCard(Card):
+    def as_dict(self) -> Json:
+        causes = self["misses"] and self["misses"].counts()
+        return super().as_dict() | {"suite": self["suite"] | {"causes": causes}}
+
     def curves(self) -> Figure:
         return Figure("Its symmetries, its depth and its score.", partial(card_figure, self, False))
 

@@ -7,11 +7,14 @@ from app.config.blame import CodeError
 from app.families.suite.catalogue import AXES, suite, suite_pair
 from app.families.suite.score import AxisScore
 from app.geometry.graph import Pair
+from app.oracle.demands import Cause
 from app.report.blocks import Finding, Kind, notes
 from app.report.structures import as_they_are, difference
 from app.report.wording import counted, some_of
 from app.subjects.network import NetworkSubject
 from app.subjects.suite import axis_score
+
+Causes = dict[Cause, int] | None  # which audit.json has beside the axes
 
 
 def measure(subject: NetworkSubject, earlier: Card) -> tuple[dict[str, AxisScore], list[Finding]]:
@@ -43,10 +46,11 @@ def facts(scores: dict[str, AxisScore]) -> list[Fact]:
             "skipped" if one.skipped else f"{one.separated} of {one.allowed} allowed",
         )
         for axis, one in scores.items()
+        if axis in AXES
     ]
 
 
-SECTION = Section("suite", dict[str, AxisScore], measure, facts)
+SECTION = Section("suite", dict[str, AxisScore | Causes], measure, facts)
 
 
 def _is_not_finite(subject: NetworkSubject, pair: Pair) -> bool:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 
 from app.audit.card import Card, Section
+from app.audit.network.misses import advice
 from app.audit.network.pairs import PairCheck
 from app.families.suite.catalogue import suite_pair
 from app.families.suite.score import AxisScore
 from app.oracle.bound import Bound
+from app.oracle.hierarchy import TESTS
 from app.report.blocks import Finding, Kind, notes
-from app.report.wording import TEST_NAMES, bound_phrase, counted
+from app.report.wording import bound_phrase, counted
 from app.subjects.network import NetworkSubject
 from app.subjects.trained import ROUNDING
 
@@ -43,7 +45,8 @@ def _summary(bound: Bound, card: Card) -> str:
         reach = f"reaches it on every {'pair' if is_flawless else 'textbook pair'}"
     place = _place([check for check in telling.values() if check.separated])
     standing = f"{name} {place}.\nIts bound is {bound_phrase(bound)}, and it {reach}."
-    return f"{standing}\n{_in_the_suite(scores)}"
+    changes = advice(card["misses"], bound, card["num_layers"])
+    return "\n".join([standing, _in_the_suite(scores), *changes])
 
 
 def _in_the_suite(scores: Mapping[str, AxisScore]) -> str:
@@ -64,7 +67,8 @@ def _place(separated: list[PairCheck]) -> str:
             "separates none of the textbook pairs, which all defeat IGWL(2), the test of distances"
         )
     beyond = ""
-    for test, name in TEST_NAMES.items():
+    for test in TESTS:
+        name = TESTS[test].name
         if test == "gwl" or all(check.oracle.verdicts.get(test) is not None for check in separated):
             break
         beyond = f"goes beyond {name}, and "

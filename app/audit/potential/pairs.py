@@ -20,8 +20,8 @@ from app.files.in_memory import from_atoms
 from app.geometry.graph import Graph, Pair
 from app.geometry.motion import scaled
 from app.oracle.bound import Bound
+from app.oracle.demands import Demands
 from app.oracle.matching.isomorphism import isomorphism
-from app.oracle.verdicts import separates
 from app.report.blocks import Block, Cell, Finding, Kind, Row, State, Table
 from app.report.wording import counted, rotor_phrase, some_of
 
@@ -170,7 +170,7 @@ def _findings(bench: Bench, found: dict[str, PairEnergy], paths: dict[str, Path]
 def _is_allowed(bench: Bench, step: tuple[str, str], bound: Bound) -> bool:
     first, second = (from_atoms(bench.potential.probes[name]).graph for name in step)
     pair = bound.as_seen(Pair((first, second), rounded=True))
-    return separates(pair, bound.test, bound.hops, bound.group)
+    return Demands(pair, bound.group).allows(bound)
 
 
 @cache

@@ -11,12 +11,11 @@ from app.errors import InputError, require_choice, require_integer
 from app.families.suite import body_order, chirality, depth, periodic, tensor_order
 from app.geometry.graph import Pair
 from app.geometry.motion import random_rotation, rotated
-from app.geometry.neighbours import is_crowded
+from app.geometry.neighbours import at_cutoff, is_crowded
 from app.geometry.pieces import pieces
-from app.oracle.bound import Bound, ruling
-from app.oracle.colours.joint import TooCostly
+from app.oracle.bound import Bound
+from app.oracle.demands import Demands
 from app.oracle.matching.isomorphism import isomorphism
-from app.oracle.verdicts import separates
 
 AXES = {
     "depth": depth.CONSTRUCTIONS,
@@ -74,13 +73,14 @@ def drawn(name: str, seed: int) -> SuitePair:
     raise InputError(f"No draw of {name} is certified at seed {seed}. Take another seed.")
 
 
+def demands(found: SuitePair, bound: Bound) -> Demands:
+    """On the edges that a model under this bound uses."""
+    return _demands(found, bound.group, bound.cutoff)
+
+
 @cache
-def is_allowed(found: SuitePair, bound: Bound) -> bool:
-    pair = bound.as_seen(found.pair)
-    try:
-        return separates(pair, bound.test, bound.hops, bound.group)
-    except TooCostly:
-        return ruling(pair, bound).distinguishable
+def _demands(found: SuitePair, group: str, cutoff: float | None) -> Demands:
+    return Demands(found.pair if cutoff is None else at_cutoff(found.pair, cutoff), group)
 
 
 def _is_certified(found: SuitePair) -> bool:

@@ -35,15 +35,17 @@ def glide(moved: int, opposed: int, in_plane: int, directions: int, rng: Rng) ->
 
 
 def polytypes(first: str, second: str, rng: Rng) -> Graphs:
+    length = bond(rng)
+    return _connected([stacked(first, length), stacked(second, length)], BONDS)
+
+
+def stacked(stacking: str, length: float) -> Graph:
     """Each layer slips left or right. `ll` is diamond, and `lr` is lonsdaleite."""
-    length, graphs = bond(rng), []
     plane = circle([0, 60], length * (8 / 3) ** 0.5)
     slip, up = plane.sum(axis=0) / 3, np.array([0, 0, length])
-    for stacking in (first, second):
-        steps = [step for letter in stacking for step in (up, SIGNS[letter] * slip + up / 3)]
-        *pos, repeat = np.cumsum(steps, axis=0)
-        graphs.append(_cell([C] * len(steps), [np.zeros(3), *pos], [*plane, repeat]))
-    return _connected(graphs, BONDS)
+    steps = [step for letter in stacking for step in (up, SIGNS[letter] * slip + up / 3)]
+    *pos, repeat = np.cumsum(steps, axis=0)
+    return _cell([C] * len(steps), [np.zeros(3), *pos], [*plane, repeat])
 
 
 def rotor_wire(fold: int, hops: int, rng: Rng) -> Graphs:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.geometry.graph import Array
-from app.oracle.colours.hashing import combine
+from app.oracle.colours.hashing import combine, first_members
 
 Steps = Array
 
@@ -50,3 +50,17 @@ def first_all_apart(steps: Steps) -> int | None:
     """The first iteration at which no two graphs share a colour. For a pair, its verdict."""
     apart = np.flatnonzero(class_counts(steps) == steps.shape[1])
     return int(apart[0]) if len(apart) else None
+
+
+def agree(floor: Steps, ceiling: Steps) -> bool:
+    iterations = max(len(floor), len(ceiling))
+    below, above = (class_counts(extended(steps, iterations)) for steps in (floor, ceiling))
+    return np.array_equal(below, above)
+
+
+def no_finer_than(steps: Steps, ceiling: Steps) -> Steps:
+    """Keep together what a stronger test keeps together, also where values lie at the tolerance."""
+    rows = [steps[0]]
+    for t in range(1, max(len(steps), len(ceiling))):
+        rows.append(combine(rows[-1], at(steps, t)[first_members(at(ceiling, t))]))
+    return np.array(rows)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE, Ruling
+from app.oracle.hierarchy import TESTS
 from app.report.blocks import Facts, Finding, Findings, Kind, Report, Table, Text
 from app.report.result import Result
-from app.report.wording import TEST_NAMES, bound_phrase, counted, diagnosis, verdict_phrase
+from app.report.wording import bound_phrase, counted, diagnosis, needs_phrase, verdict_phrase
 
 ANSWERS = {
     AT: "solved {}, as its bound allows",
@@ -55,8 +56,8 @@ class PairResult(Result):
 
 
 def ruling_facts(ruling: Ruling) -> list[tuple[str, str]]:
-    tests = [key for key in dict.fromkeys(["gwl", "igwl", ruling.test]) if key in ruling.verdicts]
-    verdict = "; ".join(f"{TEST_NAMES[test]} {verdict_phrase(ruling, test)}" for test in tests)
+    tests = [key for key in dict.fromkeys(["gwl", "igwl", ruling.key]) if key in ruling.verdicts]
+    verdict = "; ".join(f"{TESTS[test].name} {verdict_phrase(ruling, test)}" for test in tests)
     bound = bound_phrase(ruling)
     if ruling.lowest_order is not None:
         verdict += f"; the orientations differ from tensor order {ruling.lowest_order} on"
@@ -65,7 +66,10 @@ def ruling_facts(ruling: Ruling) -> list[tuple[str, str]]:
             bound = "outputs of any tensor order"
     elif ruling.verdicts.get("isomorphic"):
         verdict += "; the graphs are isomorphic"
-    return [("Verdict", f"{verdict}."), ("Bound", f"{bound}, which allows {_allowed(ruling)}.")]
+    facts = [("Verdict", f"{verdict}."), ("Bound", f"{bound}, which allows {_allowed(ruling)}.")]
+    if ruling.needs and not ruling.distinguishable:
+        facts.append(("Needs", f"{needs_phrase(ruling.needs)}."))
+    return facts
 
 
 def sweep_report(
