@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from app.geometry.graph import Pair
-from app.models.bounds import BOUNDS, OF_ANY_ORDER
+from app.models.bounds import BOUNDS, MOST_PRODUCTS, OF_ANY_ORDER, USUAL_PRODUCTS
 from app.oracle.bound import Bound
 from app.oracle.harmonics import HIGHEST, harmonic_order
 from app.oracle.verdicts import Verdicts, judge
@@ -57,8 +57,7 @@ def networks(pair: Pair, verdicts: Verdicts) -> Networks:
             changed = partial(bound_of, **settings)
             layers = _fewest_layers(changed, under(changed(2).group))
             if layers is not None and (least is None or layers < least):
-                words, least = " ".join(f"model.{k}={v}" for k, v in settings.items()), layers
-                result.able.setdefault((layers, words), []).append(name)
+                result.able.setdefault((least := layers, _words(name, settings)), []).append(name)
             elif not settings and iteration is not None:
                 result.too_coarse.append(name)
     return result
@@ -77,14 +76,20 @@ def _settings(name: str, verdicts: Verdicts) -> Iterator[Settings]:
     yield {}
     if name not in OF_ANY_ORDER:
         return
-    usual = BOUNDS[name](2).message_order or 0
+    usual, most = BOUNDS[name](2).message_order or 0, MOST_PRODUCTS if name == "MACE" else HIGHEST
     orders = {need["order"] for need in verdicts.needs} | {
         within_a_star(verdicts, k) for k in (3, 4)
     }
-    higher: list[Settings] = [{"max_ell": L} for L in sorted(orders) if usual < L <= HIGHEST]
+    higher: list[Settings] = [{"max_ell": L} for L in sorted(orders) if usual < L <= most]
     yield from higher
     if verdicts.joint.group == "SO3":
         yield from (settings | {"group": "SO3"} for settings in [{}, *higher])
+
+
+def _words(name: str, settings: Settings) -> str:
+    if name == "MACE" and settings.get("max_ell", 0) > USUAL_PRODUCTS:
+        settings = settings | {"max_product_ell": settings["max_ell"]}
+    return " ".join(f"model.{key}={value}" for key, value in settings.items())
 
 
 def _fewest_layers(bound_of: Callable[[int], Bound], verdicts: Verdicts) -> int | None:

@@ -88,4 +88,5 @@ BOUNDS: dict[str, Callable[..., Bound]] = {
     "TFN": tfn,
     "MACE": mace,
 }
+USUAL_PRODUCTS, MOST_PRODUCTS = 4, 7  # the orders that MACE multiplies, by default and at most
 OF_ANY_ORDER = ("TFN", "MACE")  # these take `max_ell` and `group`

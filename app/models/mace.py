@@ -74,13 +74,15 @@ class MACE(Network):
         max_radius: float | None = None,
         readout: str = "invariant",
         average_neighbours: float = 2.0,
-        max_product_ell: int = 3,
+        max_product_ell: int | None = None,
         long_range: bool | None = None,
     ) -> None:
         super().__init__(num_layers, width, max_radius, readout)
         check_orders(max_ell, group)
         require_integer("model.correlation", correlation, 1, 4)
         require_positive("model.average_neighbours", average_neighbours)
+        if max_product_ell is None:
+            max_product_ell = bounds.USUAL_PRODUCTS - (correlation == 4)
         require_integer("model.max_product_ell", max_product_ell, 0, MAX_ELL)
         self.max_ell, self.group = max_ell, group
         order = max_ell if self.equivariant else 0

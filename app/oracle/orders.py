@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TypedDict
 
 import numpy as np
+from typing_extensions import TypedDict  # pydantic reads no other under Python 3.11
 
 from app.oracle.colours.hashing import count_distinct
 from app.oracle.colours.joint import JointGraph

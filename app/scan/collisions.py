@@ -54,7 +54,7 @@ class Collisions:
         keys = [*(test.key for test in usual), *self._further(on_lengths=True)]
         orders = {key for _, by_test in histories for key in by_test if TESTS[key].message_order}
         keys += [order_key(0), *orders] if orders else []
-        histories = [(members, _with_orders(by_test, keys)) for members, by_test in histories]
+        histories = [(members, with_orders(by_test, keys)) for members, by_test in histories]
         for test in map(TESTS.__getitem__, in_order(keys)):
             if test.key not in found and all(test.key in by_test for _, by_test in histories):
                 steps = assembled(
@@ -149,7 +149,7 @@ class Collisions:
             by_order = Ladder(joint, found["igwl"], found["gwl"]).whole()
             found |= {order_key(order): steps for order, steps in enumerate(by_order)}
             if len(seen):
-                histories, found = _with_orders(histories, found), _with_orders(found, histories)
+                histories, found = with_orders(histories, found), with_orders(found, histories)
                 found = {
                     key: _attached(histories[key], found[key]) for key in found if key in histories
                 }
@@ -157,10 +157,12 @@ class Collisions:
         return {key: steps[:, np.argsort(seen)] for key, steps in histories.items()}
 
 
-def _with_orders(histories: dict[str, Steps], keys: Iterable[str]) -> dict[str, Steps]:
+def with_orders(histories: dict[str, Steps], keys: Iterable[str]) -> dict[str, Steps]:
     """Above the top of its ladder, GWL(L) is GWL."""
-    higher = (key for key in keys if TESTS[key].message_order)
-    return dict.fromkeys(higher, histories["gwl"]) | histories
+    orders = {key: TESTS[key].message_order for key in keys}
+    ladder = {key: "gwl" if order else "igwl" for key, order in orders.items() if order is not None}
+    every = {key: histories[same] for key, same in ladder.items()} | histories
+    return {key: every[key] for key in in_order(every)}
 
 
 def _attached(finer: Steps, coarser: Steps) -> Steps:

@@ -10,7 +10,7 @@ from app.oracle.colours.hashing import combine, first_members, numbered, shared_
 from app.oracle.colours.joint import PERIODIC_DEPTH
 from app.oracle.hierarchy import defined_tests
 from app.report import progress
-from app.scan.collisions import Collisions
+from app.scan.collisions import Collisions, with_orders
 from app.scan.cutoffs import Confusions, advice
 from app.scan.floors import rmse_floor
 from app.scan.forces import Surroundings
@@ -56,6 +56,8 @@ def measure(
             if radius == first:
                 duplicates_floor = surroundings.floor_of_duplicates(near.duplicate_of)
         progress.advance()
+    keys = {key for by_test in histories.values() for key in by_test}
+    histories = {radius: with_orders(by_test, keys) for radius, by_test in histories.items()}
     force_floors = {radius: found["rmse_floor"] for radius, found in forces.items()}
     confusions = Confusions(
         histories, structure_of, near.state[:size], layers, labels, force_floors

@@ -29,7 +29,7 @@ SETTINGS_OF_FORMAT_3 = {
     "gvp.GVPGNN": _RADIUS | _NEAR,
     "painn.PaiNN": _RADIUS | _SUMS | _NEAR,
     "tfn.TFN": _RADIUS | _SUMS | _NEAR,
-    "mace.MACE": _RADIUS | _NEAR,
+    "mace.MACE": _RADIUS | _NEAR | {"max_product_ell": 3},
 }
 
 

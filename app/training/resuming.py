@@ -15,7 +15,13 @@ from app.training.tasks.task import Task
 
 NAME_KEYS = {"model": "name", "data": "family", "recipe": "name"}
 FIXED = ("model.", "data.", "recipe.", "seed")
-FOLLOW_THE_RUN = ("model.max_radius", "model.long_range", "model.normalise")  # where they are null
+# Where these are null, they stay as the run has chosen them.
+FOLLOW_THE_RUN = (
+    "model.max_radius",
+    "model.long_range",
+    "model.normalise",
+    "model.max_product_ell",
+)
 
 
 def resumed_config(words: Words, folders: Sequence[Path]) -> DictConfig:

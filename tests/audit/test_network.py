@@ -12,6 +12,7 @@ from app import InputError, PairClassifier, audit
 from app.audit.network import depth, gradients, pairs, receptive_field, robustness, suite, symmetry
 from app.families.counterexamples import counterexample
 from app.families.suite import catalogue
+from app.families.suite.catalogue import BY_NAME
 from app.subjects.batching import to_batch
 from app.subjects.probes import generic_graphs
 from app.subjects.resolve import network
@@ -260,3 +261,19 @@ def test_nan_on_a_pair_of_the_suite_is_a_warning(monkeypatch):
     monkeypatch.undo()  # few pairs have nitrogen
     texts = measured(suite, planted.NaNWithNitrogen, num_layers=1)[1]
     assert any(text.startswith("It gives NaN or infinity on ") for text in texts)
+
+
+def test_an_order_that_is_declared_too_low_is_corrected(monkeypatch):
+    name = "tensor_order_rotor_2_2_2"
+    monkeypatch.setitem(catalogue.BY_NAME, name, BY_NAME[name])
+    card = audit("tfn", bound={"message_order": 1}, num_layers=2, width=4)
+    assert card["violations"] and card["satisfied_bound"]["message_order"] == 2
+    assert any("declare model.bound.message_order=2" in note for note in card["notes"])
+
+
+def test_misses_get_their_causes_and_an_undeclared_order_is_measured():
+    card = audit("painn", bound={"test": "gwl"}, num_layers=2, width=4)
+    causes = card["misses"]["causes"]
+    assert "behaves as if it had order 1" in card["summary"]
+    assert card["suite"]["causes"]["order"] == list(causes.values()).count("order") > 0
+    assert {cause for name, cause in causes.items() if "chirality" in name} == {"group"}

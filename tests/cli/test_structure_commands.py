@@ -15,7 +15,7 @@ WATERS = "".join(
 def test_compare_says_what_the_verdicts_mean(gwl, tmp_path):
     outcome = gwl("compare", *BUTENES, "--cutoff", 1.7, "--plot", "pair.png")
     assert "tolerance 0.0001 Å" in outcome.out
-    assert "at least 1 layer of SphereNet or GemNet; or 2 layers of E-GNN, GVP-GNN" in outcome.out
+    assert "at least 2 layers of E-GNN, GVP-GNN" in outcome.out
     assert "GIN, SchNet and DimeNet never can." in outcome.out
     assert (tmp_path / "pair.png").read_bytes().startswith(b"\x89PNG")
 
@@ -90,7 +90,7 @@ def test_no_torch_is_imported(tmp_path, command):
 
 def test_networks_that_keep_o3_are_not_promised_mirror_images(gwl):
     printed = gwl("compare", PAIRS / "gauche.json", "--group", "SO3").out
-    assert "at least 1 layer of SphereNet." in printed
+    assert "at least 2 layers of TFN or MACE with model.group=SO3." in printed
     assert "TFN and MACE never can." in printed
 
 

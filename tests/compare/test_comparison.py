@@ -8,7 +8,7 @@ from torch_geometric.data import Data
 
 from app import compare
 from benchmarks.inputs import shuffled_and_moved
-from tests.places import BUTENES, PAIRS, PERIODIC_PAIR
+from tests.places import BUTENES, PAIRS, PERIODIC_PAIR, ROOT
 
 CHIRAL = Atoms("CHFClBr", [(0, 0, 0), (1, 0, 0), (0, 1.3, 0), (0, 0, 1.7), (-1, -1, -1.2)])
 
@@ -91,3 +91,20 @@ def test_close_packings_in_cells_smaller_than_the_cutoff_differ_in_their_angles(
     cubic = bulk("Cu", "fcc", a=2.5 * 2**0.5).repeat((2, 1, 1))
     verdicts = compare(cubic, bulk("Cu", "hcp", a=2.5, c=2.5 * (8 / 3) ** 0.5), cutoff=2.6).verdicts
     assert (verdicts["igwl_2"], verdicts["igwl_3"]) == (None, 1)
+
+
+def test_the_answer_names_the_order_and_the_settings_that_reach_it():
+    text = str(compare(ROOT / "tests/order/ethane.extxyz", cutoff=1.7))
+    assert "needs tensor order 3 and 2 layers" in text
+    assert "2 layers of TFN or MACE with model.max_ell=3." in text
+    assert "E-GNN, GVP-GNN and PaiNN never can" in text
+
+
+def test_a_difference_in_angles_names_the_harmonics_that_show_it():
+    flat = Atoms("CH4", [(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
+    methane = molecule("CH4")
+    methane.positions /= methane.get_distance(0, 1)
+    result = compare(flat, methane, cutoff=1.2)
+    assert (result.harmonic_order, result.needs) == (2, [{"order": 0, "layers": 1}])
+    assert result.networks.too_coarse == ["E-GNN", "GVP-GNN", "PaiNN"]
+    assert compare(ROOT / "tests/order/ferrocene.extxyz", cutoff=2.2).harmonic_order == 5

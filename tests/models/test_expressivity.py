@@ -12,15 +12,18 @@ from app.errors import InputError
 from app.families.counterexamples import counterexample
 from app.families.kchains import kchains
 from app.families.orientations import polyhedra, rotsym
+from app.families.real import real_pair
 from app.families.suite.catalogue import BY_NAME, suite_pair
 from app.families.suite.rotors import rotor
 from app.geometry.graph import Graph, Pair
 from app.geometry.motion import MIRROR, displaced, random_rotation, rotated
 from app.geometry.neighbours import connect
+from app.oracle.bound import ruling
 from app.subjects.building import default_dtype
 from app.subjects.network import NetworkSubject
 from app.subjects.probes import generic_graphs
-from app.subjects.separation import separation
+from app.subjects.resolve import network
+from app.subjects.separation import separation, separations
 
 
 def fresh(name, equivariant=False, **settings):
@@ -165,3 +168,13 @@ def test_long_range_weights_carry_the_difference_along_a_16_chain(name):
         separation(fresh(name, num_layers=9, long_range=on), kchains(16)) for on in (False, True)
     )
     assert far.distance > max(1e-8, 30 * plain.distance)
+
+
+@pytest.mark.parametrize("name", ["tfn", "mace"])
+@pytest.mark.parametrize("order", [1, 2, 3, 4])
+def test_real_structures_are_separated_exactly_from_the_order_that_they_need(name, order):
+    subject = network(name, None, {"num_layers": 2, "max_ell": order, "width": 4})
+    pairs = list(map(real_pair, ["butane", "allene", "ethane", "diamond", "re2cl8"]))
+    found = [one.separated for one in separations(subject, pairs, copies=2)]
+    assert found == [ruling(pair, subject.bound).distinguishable for pair in pairs]
+    assert found == [order >= needed for needed in (1, 2, 3, 3, 4)]

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app import InputError, compare, scan
+from app.families.real import ethane
 from app.geometry.motion import GROUPS, random_copy
 from tests.compare.test_comparison import moved
 from tests.oracle.test_properties import lattice_pair
@@ -25,7 +26,9 @@ def test_classes_are_those_that_comparing_all_pairs_gives(seed, group, layers):
     found = scan(frames, cutoff=1.5, layers=layers, group=group)
 
     for i, j in combinations(range(len(frames)), 2):
-        verdicts = compare(frames[i], frames[j], cutoff=1.5, group=group).verdicts
+        verdicts = compare(
+            frames[i], frames[j], cutoff=1.5, group=group, tests=list(found.tests)
+        ).verdicts
         assert any({i, j} <= set(c) for c in found.duplicates) == verdicts["isomorphic"]
         for test, result in found.tests.items():
             collide = verdicts[test] is None or verdicts[test] > (layers or np.inf)
@@ -78,3 +81,19 @@ def test_a_bond_at_the_cutoff_is_the_same_edge_in_scan_and_compare(write):
     assert (verdicts["igwl_2"], verdicts["igwl_3"]) == (None, 1)
     for test, found in tests.items():
         assert found["classes"] == ([[0, 1]] if verdicts[test] is None else [])
+
+
+def test_a_torsion_scan_gets_the_least_order_and_the_floor_below_it():
+    turns = np.arange(0, 61, 20)
+    frames, energies = (
+        [(one.z, one.pos) for one in map(ethane, turns)],
+        np.cos(np.radians(3 * turns)),
+    )
+    found = scan(frames, cutoff=[1.7, 3.0], label=list(energies))
+    assert [row["needs"] for row in found.by_cutoff] == [
+        [{"order": 3, "layers": 2}],
+        [{"order": 0, "layers": 1}],
+    ]
+    floors = [found.tests[f"gwl_l{order}"]["rmse_floor"] for order in range(4)]
+    assert floors == pytest.approx([energies.std()] * 3 + [0])
+    assert found.tests["gwl_l2"]["smallest_cutoff"] == 3.0

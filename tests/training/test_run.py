@@ -92,7 +92,7 @@ FADED = "model=mace data.k=24 model.num_layers=13 model.long_range=false"
     ("overrides", "diagnosis"),
     [
         ("model=egnn trainer.max_epochs=0", "The model can represent but did not learn"),
-        ("model=tfn model.max_ell=0 trainer.max_epochs=3", "which is rounding even in float64"),
+        ("model=spherenet trainer.max_epochs=3", "which is rounding even in float64"),
         (f"{FADED} trainer.max_epochs=0", "which is rounding even in float64"),
     ],
 )
@@ -159,11 +159,11 @@ def test_a_nan_loss_is_an_error(gwl, version):
         ("callbacks.stop.patience=3", "needs a _target_"),
         ("callbacks.stop._target_=collections.OrderedDict", "not a Lightning callback"),
         ("+model.depth=3", "model.num_layers"),
-        ("model.width=8,16", "use train -m"),
+        ("model.width=8,16", "train -m"),
         ("model.max_ell=6 model.max_product_ell=6 model.correlation=4", "the limit"),
         ("+recipe.momentum=0.9", "recipe.lr"),
         ("+epochs=3", "Unknown key 'epochs'"),
-        ("seed=0,1", "use train -m"),
+        ("seed=0,1", "train -m"),
         ("hydra.run.dir=here", "no effect"),
         ("--config-name=nope", "Choose from: train"),
         ("-m model=tfn,nequip", "model=nequip: Unknown model"),
