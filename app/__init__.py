@@ -15,14 +15,25 @@ if TYPE_CHECKING:
     from app.errors import InputError
     from app.scan.run import scan
     from app.search.run import search
+    from app.subjects.fitted import calculator
     from app.training.tasks.pair.classifier import PairClassifier
 
-__all__ = ["InputError", "PairClassifier", "assert_sound", "audit", "compare", "scan", "search"]
+__all__ = [
+    "InputError",
+    "PairClassifier",
+    "assert_sound",
+    "audit",
+    "calculator",
+    "compare",
+    "scan",
+    "search",
+]
 
 _HOMES = {
     "InputError": "app.errors",
     "PairClassifier": "app.training.tasks.pair.classifier",
     "assert_sound": "app.audit.run",
+    "calculator": "app.subjects.fitted",
     **{job: f"app.{job}.run" for job in ("audit", "compare", "scan", "search")},
 }
 

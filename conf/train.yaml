@@ -1,8 +1,8 @@
 defaults:
   - model: mace
-  - data: kchains
   - recipe: default
   - trainer: default
+  - data: kchains  # after those two, since labelled data chooses its own
   - logger: tensorboard
   - _self_
 

@@ -85,27 +85,64 @@ class DataConfig:
 
 @dataclass(frozen=True)
 class Recipe:
+    """What the recipes of all tasks have."""
+
     lr: float = 1e-3
     batch_size: int = 8
-    standardise: bool = True
 
     def __post_init__(self) -> None:
         require_positive("recipe.lr", self.lr)
+        require_integer("recipe.batch_size", self.batch_size, 1)
+
+    @staticmethod
+    def read(section: Arguments, task: str = "pair") -> "Recipe":
+        require_choice("data.task", task, RECIPES)
+        values = {key: value for key, value in section.items() if key not in ("name", "task")}
+        if (own := section.get("task", "pair")) != task:
+            raise InputError(
+                f"recipe={section.get('name')} is for the task {own}, and this data is for the "
+                f"task {task}."
+            )
+        return RECIPES[task](**checked_arguments(RECIPES[task], values, "recipe."))
+
+
+@dataclass(frozen=True)
+class PairRecipe(Recipe):
+    standardise: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         require_integer("recipe.batch_size", self.batch_size, 2 if self.standardise else 1)
         if self.batch_size > 1 and self.batch_size % 2:
             raise InputError("recipe.batch_size must be even, to hold both graphs equally.")
 
-    @classmethod
-    def read(cls, section: Arguments) -> Self:
-        values = {key: value for key, value in section.items() if key != "name"}
-        return cls(**checked_arguments(cls, values, "recipe."))
+
+@dataclass(frozen=True)
+class EnergyRecipe(Recipe):
+    energy_weight: float = 1.0
+    forces_weight: float = 1.0
+    stress_weight: float = 1.0
+    average: float = 0.99
+    patience: int = 20
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive("recipe.energy_weight", self.energy_weight)
+        require_integer("recipe.patience", self.patience, 1)
+        if not (self.forces_weight >= 0 and self.stress_weight >= 0):
+            raise InputError("recipe.forces_weight and recipe.stress_weight must be 0 or more.")
+        if not 0 <= self.average < 1:
+            raise InputError(f"recipe.average must be from 0 to below 1, not {self.average}.")
+
+
+RECIPES: dict[str, type[Recipe]] = {"pair": PairRecipe, "energy": EnergyRecipe}
 
 
 @dataclass(frozen=True)
 class Training:
     """How to train, whatever the model and the pair."""
 
-    recipe: Recipe
+    recipe: Any  # the task's own kind of `Recipe`
     trainer: Arguments
     seed: int = 0
 
@@ -160,11 +197,16 @@ class RunConfig:
         if (paths := data.get("paths")) is not None:
             listed = paths if isinstance(paths, list) else [paths]
             data["paths"] = [str(Path(str(path)).expanduser().resolve()) for path in listed]
+        for key in ("path", "test_path") if data.get("task") == "energy" else ():
+            if data.get(key) is not None:
+                data[key] = str(Path(str(data[key])).expanduser().resolve())
         checkpoint = composed.get("ckpt_path")
         return cls(
             ModelConfig.read(model),
             DataConfig.read(data),
-            Training(Recipe.read(recipe), trainer, composed.get("seed", 0)),
+            Training(
+                Recipe.read(recipe, data.get("task", "pair")), trainer, composed.get("seed", 0)
+            ),
             logger,
             _section("callbacks", composed.get("callbacks")),
             None if checkpoint is None else Path(str(checkpoint)).expanduser(),

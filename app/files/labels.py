@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from app.files.frame import Frame
 from app.geometry.graph import Array
 
-ENERGY, FORCES = "energy", "forces"
+ENERGY, FORCES, STRESS = "energy", "forces", "stress"
 ALIASES = {
     ENERGY: ("e",),
     FORCES: ("force", "f"),
@@ -65,21 +66,38 @@ def energy_keys(keys: Iterable[str]) -> list[str]:
     return [key for key in keys if ENERGY in str(key).lower()]
 
 
+def energy_key(frame: Frame) -> str:
+    """`energy`, or else the only label with that word in its name."""
+    others = energy_keys(key for key in usable_labels(frame) if key in frame.properties)
+    return others[0] if find(frame.properties, ENERGY) is None and len(others) == 1 else ENERGY
+
+
 def forces(frame: Frame) -> Array | None:
     """Under that name, or under the only one like it, such as `REF_forces`."""
     key = find(frame.arrays, FORCES) or _only_one_with("force", frame.arrays)
     return None if key is None else vectors(frame, key)
 
 
+def stress(frame: Frame, name: str | None = None) -> Array | None:
+    """`[3, 3]`, of a crystal. A key with "virial" in its name holds −stress times the volume."""
+    values = frame.properties
+    usual = (find(values, one) or _only_one_with(one, values) for one in (STRESS, "virial"))
+    key = next(filter(None, usual), None) if name is None else find(values, name)
+    given = np.asarray(() if key is None else values[key])
+    if given.size not in (6, 9) or given.dtype.kind not in "iuf" or len(frame.graph.lattice) < 3:
+        return None
+    tensor = given.ravel()[VOIGT] if given.size == 6 else given.reshape(3, 3)
+    if "virial" in str(key).lower():
+        tensor = -tensor / abs(np.linalg.det(frame.graph.lattice))
+    return tensor if np.isfinite(tensor).all() else None
+
+
 def virial(frame: Frame) -> Array | None:
     """The stress times the volume, `[3, 3]`, up to a sign on which programs disagree."""
-    for name in ("stress", "virial"):
-        key = find(frame.properties, name) or _only_one_with(name, frame.properties)
-        values = np.asarray(() if key is None else frame.properties[key])
-        if values.size in (6, 9) and values.dtype.kind in "iuf" and frame.box is not None:
-            tensor = values.ravel()[VOIGT] if values.size == 6 else values.reshape(3, 3)
-            return tensor * (abs(np.linalg.det(frame.box[0])) if name == "stress" else 1)
-    return None
+    if frame.box is None or np.linalg.matrix_rank(cell := frame.box[0]) < 3:
+        return None
+    tensor = stress(replace(frame, graph=replace(frame.graph, lattice=cell)))
+    return None if tensor is None else tensor * abs(np.linalg.det(cell))
 
 
 def _only_one_with(word: str, values: Mapping[str, object]) -> str | None:

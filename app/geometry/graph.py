@@ -107,12 +107,13 @@ class Pair:
         return [*shapes[0], *shapes[1], *(graph.vectors_or_zeros() for graph in self.graphs)]
 
     def fingerprint(self) -> list[float]:
-        """One number an array, which changes with the graphs but not with a machine's rounding."""
-        sums = []
-        for values in map(np.ravel, self.arrays()):
-            weights = np.sqrt(np.arange(1, values.size + 1))
-            sums.append(float(weights @ np.abs(values + 0.5)))
-        return sums
+        return fingerprint(self.arrays())
+
+
+def fingerprint(arrays: Sequence[Array]) -> list[float]:
+    """One number an array, which changes with its values but not with a machine's rounding."""
+    flat = map(np.ravel, arrays)
+    return [float(np.sqrt(np.arange(1, one.size + 1)) @ np.abs(one + 0.5)) for one in flat]
 
 
 def require_size(atoms: int) -> None:

@@ -14,7 +14,14 @@ from app.models.layers.directional import (
     MessageUpdate,
     OutputBlock,
 )
-from app.models.layers.graph import edge_vectors, gather, length_and_direction, pool, triplets
+from app.models.layers.graph import (
+    edge_vectors,
+    faded,
+    gather,
+    length_and_direction,
+    pool,
+    triplets,
+)
 from app.models.network import Network
 
 
@@ -58,8 +65,9 @@ class DimeNet(Network):
         length, direction = length_and_direction(edge_vectors(batch))
         kj, ji, _ = triplets(batch)
         cosine = -(direction[kj] * direction[ji]).sum(dim=1)  # of the angle at j
-        rbf = bessel(length, RADIAL_SIZE, self.max_radius)
-        sbf = (self.spherical_bessel(length)[kj] * legendre(cosine, ORDERS)[:, :, None]).flatten(1)
+        rbf = faded(bessel(length, RADIAL_SIZE, self.max_radius), batch)
+        radial = faded(self.spherical_bessel(length), batch)
+        sbf = (radial[kj] * legendre(cosine, ORDERS)[:, :, None]).flatten(1)
 
         _, m = self.embedding(batch, rbf)
         total = self.outputs[0](m, rbf, batch)

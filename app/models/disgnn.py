@@ -9,7 +9,7 @@ from app.errors import InputError
 from app.models import bounds
 from app.models.layers.bases import dense, gaussians, mlp
 from app.models.layers.directional import Residual
-from app.models.layers.graph import TypeEmbedding, edge_vectors, full_precision, safe_norm
+from app.models.layers.graph import TypeEmbedding, edge_vectors, faded, full_precision, safe_norm
 from app.models.network import Network
 
 GAUSSIANS = 16
@@ -58,7 +58,7 @@ class DisGNN(Network):
     def _relations(self, batch: Batch, nodes: int) -> Tensor:
         """`[graphs, nodes, nodes, features]`: an edge's length, that there is one, and i = j."""
         radial = gaussians(safe_norm(edge_vectors(batch)), GAUSSIANS, self.max_radius)
-        features = nn.functional.pad(radial, (0, 1), value=1.0)
+        features = faded(nn.functional.pad(radial, (0, 1), value=1.0), batch)
         edges = to_dense_adj(batch.edge_index, batch.batch, features, nodes, batch.num_graphs)
         is_same = torch.eye(nodes).to(edges)[:, :, None].expand(len(edges), -1, -1, -1)
         return torch.cat([edges, is_same], dim=3)

@@ -8,7 +8,15 @@ from torch_geometric.data import Batch
 
 from app.models import bounds
 from app.models.layers.bases import mlp
-from app.models.layers.graph import TypeEmbedding, edge_vectors, gather, pool, safe_norm, sum_into
+from app.models.layers.graph import (
+    TypeEmbedding,
+    edge_vectors,
+    faded,
+    gather,
+    pool,
+    safe_norm,
+    sum_into,
+)
 from app.models.network import Network
 
 
@@ -33,8 +41,8 @@ class EGCL(nn.Module):
         m = self.phi_e(torch.cat([gather(h, receiver), gather(h, sender), squared.log1p()], dim=1))
         if self.phi_x is not None:
             step = x_ij / safe_norm(x_ij, floor=1.0)[:, None] * self.phi_x(m)
-            x = x + sum_into(step, receiver, len(x), self.normalise)
-        m_i = sum_into(m, receiver, len(h), self.normalise)
+            x = x + sum_into(faded(step, batch), receiver, len(x), self.normalise)
+        m_i = sum_into(faded(m, batch), receiver, len(h), self.normalise)
         return h + self.phi_h(torch.cat([h, m_i], dim=1)), x
 
 

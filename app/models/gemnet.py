@@ -23,6 +23,7 @@ from app.models.layers.directional import (
 )
 from app.models.layers.graph import (
     edge_vectors,
+    faded,
     gather,
     length_and_direction,
     matches,
@@ -114,8 +115,8 @@ class Geometry:
     ) -> None:
         length, direction = length_and_direction(edge_vectors(batch))
         first, second, self.reverse = triplets(batch)
-        self.batch, self.rbf = batch, bessel(length, RADIAL_SIZE, spherical_bessel.max_radius)
-        radial = spherical_bessel(length)
+        self.batch, radial = batch, faded(spherical_bessel(length), batch)
+        self.rbf = faded(bessel(length, RADIAL_SIZE, spherical_bessel.max_radius), batch)
         angular = legendre(-(direction[first] * direction[second]).sum(dim=1), ORDERS)
         ca, ba = first, self.reverse[second]  # read c → a → b as two edges into a
         self.triplets = Walks(ba, ca, (radial[ca] * angular[:, :, None]).flatten(1))

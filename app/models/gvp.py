@@ -11,6 +11,7 @@ from app.models.layers.bases import dense, gaussians
 from app.models.layers.graph import (
     TypeEmbedding,
     edge_vectors,
+    faded,
     full_precision,
     gather,
     length_and_direction,
@@ -71,13 +72,13 @@ class Layer(nn.Module):
         self.feed_forward = nn.Sequential(GVP(size, size), GVP(size, size, activate=False))
         self.after_message, self.after_feed_forward = AddAndNorm(size[0]), AddAndNorm(size[0])
 
-    def forward(self, h: State, edges: State, edge_index: Tensor, share: Tensor) -> State:
-        sender, receiver = edge_index
+    def forward(self, h: State, edges: State, batch: Batch, share: Tensor) -> State:
+        sender, receiver = batch.edge_index
         joined = tuple(
             torch.cat([gather(x, sender), gather(x, receiver), edge], dim=-1)
             for x, edge in zip(h, edges, strict=True)
         )
-        s, v = (sum_into(m, receiver, len(h[0])) for m in self.message(joined))
+        s, v = (sum_into(faded(m, batch), receiver, len(h[0])) for m in self.message(joined))
         h = self.after_message.step(h, (s * share[:, None], v * share[:, None, None]))
         return self.after_feed_forward.step(h, self.feed_forward(h))
 
@@ -110,9 +111,10 @@ class GVPGNN(Network):
         length, direction = length_and_direction(edge_vectors(batch))
         edges = gaussians(length, GAUSSIANS, self.max_radius), direction[:, :, None]
         degree = torch.bincount(batch.edge_index[1], minlength=len(batch.z))
-        share = 1 / degree.clamp(min=1).to(length)
+        # A count of the neighbours would jump at a cutoff, and their weights stand in for it.
+        share = 1 / degree.clamp(1, 1 if "edge_weight" in batch else None).to(length)
         h = self.embedding(batch.z), length.new_zeros(len(batch.z), 3, self.vectors)
         for layer in self.layers:
-            h = layer(h, edges, batch.edge_index, share)
+            h = layer(h, edges, batch, share)
         s, v = self.output(h)
         return pool(torch.cat([s, v.flatten(1)], dim=1), batch)

@@ -11,6 +11,7 @@ from app.models.layers.bases import bessel, dense, mlp
 from app.models.layers.graph import (
     TypeEmbedding,
     edge_vectors,
+    faded,
     full_precision,
     gather,
     length_and_direction,
@@ -44,9 +45,10 @@ class Message(nn.Module):
                 factor.weight.data[width : 2 * width] *= 0.1
                 factor.bias.data[width : 2 * width] = TRANSPORT**0.5
 
-    def forward(self, h: State, radial: Tensor, direction: Tensor, edge_index: Tensor) -> State:
-        (s, v), (sender, receiver) = h, edge_index
-        x_s, x_vv, x_vs = (gather(self.phi(s), sender) * self.filter(radial)).chunk(3, dim=1)
+    def forward(self, h: State, radial: Tensor, direction: Tensor, batch: Batch) -> State:
+        (s, v), (sender, receiver) = h, batch.edge_index
+        filters = faded(self.filter(radial), batch)
+        x_s, x_vv, x_vs = (gather(self.phi(s), sender) * filters).chunk(3, dim=1)
         sent = gather(v, sender) * x_vv[:, None] + x_vs[:, None] * direction[:, :, None]
         delta_s, delta_v = (sum_into(m, receiver, len(s), self.normalise) for m in (x_s, sent))
         return s + delta_s, v + delta_v
@@ -98,7 +100,7 @@ class PaiNN(Network):
         radial, s = bessel(length, RADIAL_SIZE, self.max_radius), self.embedding(batch.z)
         v = s.new_zeros(len(s), 3, s.shape[1])
         for message, update in zip(self.messages, self.updates, strict=True):
-            s, v = update(self._tame_both(message((s, v), radial, direction, batch.edge_index)))
+            s, v = update(self._tame_both(message((s, v), radial, direction, batch)))
             s, v = self._tame_both((s, v))
         s = self.output(s)
         return pool(torch.cat([s, v.flatten(1)], dim=1) if self.equivariant else s, batch)

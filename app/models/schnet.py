@@ -6,7 +6,15 @@ from torch_geometric.nn.models.schnet import ShiftedSoftplus
 
 from app.models import bounds
 from app.models.layers.bases import dense, gaussians, mlp
-from app.models.layers.graph import TypeEmbedding, edge_vectors, gather, pool, safe_norm, sum_into
+from app.models.layers.graph import (
+    TypeEmbedding,
+    edge_vectors,
+    faded,
+    gather,
+    pool,
+    safe_norm,
+    sum_into,
+)
 from app.models.network import Network
 
 GAUSSIANS = 32
@@ -24,9 +32,9 @@ class Interaction(nn.Module):
         self.before = dense(width, width, bias=False)
         self.after = mlp(width, width, width, activation=ShiftedSoftplus)
 
-    def forward(self, x: Tensor, radial: Tensor, edge_index: Tensor) -> Tensor:
-        sender, receiver = edge_index
-        messages = gather(self.before(x), sender) * self.filter(radial)
+    def forward(self, x: Tensor, radial: Tensor, batch: Batch) -> Tensor:
+        sender, receiver = batch.edge_index
+        messages = gather(self.before(x), sender) * faded(self.filter(radial), batch)
         return x + self.after(sum_into(messages, receiver, len(x), self.normalise))
 
 
@@ -52,5 +60,5 @@ class SchNet(Network):
         radial = gaussians(safe_norm(edge_vectors(batch)), GAUSSIANS, self.max_radius)
         x = self.embedding(batch.z)
         for interaction in self.interactions:
-            x = self.tame(interaction(x, radial, batch.edge_index))
+            x = self.tame(interaction(x, radial, batch))
         return pool(self.output(x), batch)

@@ -18,6 +18,7 @@ from app.models.layers.directional import (
 )
 from app.models.layers.graph import (
     edge_vectors,
+    faded,
     gather,
     length_and_direction,
     matches,
@@ -99,7 +100,7 @@ class SphereNet(Network):
     def forward(self, batch: Batch) -> Tensor:
         length, direction = length_and_direction(edge_vectors(batch))
         kj, ji, _ = triplets(batch)
-        rbf = bessel(length, RADIAL_SIZE, self.max_radius)
+        rbf = faded(bessel(length, RADIAL_SIZE, self.max_radius), batch)
         radial = self.spherical_bessel(length)[kj]
         axis, arm = direction[ji], -direction[kj]
         cosine, sine = (axis * arm).sum(dim=1), safe_norm(torch.linalg.cross(axis, arm))

@@ -64,6 +64,23 @@ class Ladder:
         self.next_order = higher if self._can_gain() else None
 
 
+def is_met(needs: Sequence[Need], order: float, layers: float) -> bool:
+    return any(need["order"] <= order and need["layers"] <= layers for need in needs)
+
+
+def meeting_all(lists: Sequence[Sequence[Need]]) -> list[Need]:
+    """The least combinations that meet one need of each list.
+
+    >>> meeting_all([[{"order": 3, "layers": 2}], [{"order": 1, "layers": 3}]])
+    [{'order': 3, 'layers': 3}]
+    """
+    by_order: list[int | None] = []
+    for order in range(1 + max((need["order"] for needs in lists for need in needs), default=0)):
+        layers = [[need["layers"] for need in needs if need["order"] <= order] for needs in lists]
+        by_order.append(max(map(min, layers)) if all(layers) else None)
+    return least_combinations(by_order)
+
+
 def least_combinations(layers_by_order: Sequence[int | None]) -> list[Need]:
     """Each order that takes fewer layers than all lower ones.
 

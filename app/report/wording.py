@@ -89,6 +89,15 @@ def diagnosis(can_represent: bool | None) -> str:
     return "can represent but did not learn" if can_represent else "cannot represent"
 
 
+def in_mev(value: float) -> str:
+    """A value in eV, as the number of meV.
+
+    >>> [in_mev(value) for value in (0.0, 0.00234, -0.0432, 1.5)]
+    ['0', '2.3', '-43', '1,500']
+    """
+    return f"{1000 * value:.2g}" if abs(value) < 0.01 else f"{1000 * value:,.0f}"
+
+
 def scientific(value: float | None) -> str:
     return "-" if value is None else f"{value:.0e}"
 

@@ -1,5 +1,7 @@
 """The part of a scan's report on what models confuse, and on the cutoff and depth to choose."""
 
+from collections.abc import Iterator
+
 from app.oracle.hierarchy import TESTS
 from app.report.blocks import Block, Table, Text
 from app.report.wording import counted, needs_phrase
@@ -24,8 +26,10 @@ def collision_blocks(scan: Scan) -> list[Block]:
         elif not TESTS[test].by_default:
             clear.append(TESTS[test].name)
     if not rows:
-        lines += [f"No two different structures collide at {setting}."]
-        lines += ["Distances alone tell all of them apart."]
+        lines.append(
+            f"No two different structures collide exactly at {setting}. Any noise is enough for "
+            "that, so it does not show that a model can learn their labels."
+        )
     if undecided := ", ".join(TESTS[test].name for test in scan.undecided):
         lines.append(f"Undecided, as too costly at this cutoff: {undecided}.")
     if clear:
@@ -69,9 +73,13 @@ def advice_lines(scan: Scan) -> list[str]:
         ]
     else:
         lines = [f"Advice: {cutoff} keeps the frames whole and apart."]
+    if scan.twists:
+        lines = [*_for_the_labels(scan), *(lines if faults else [])]
     lines.append(f"At {cutoff}, it takes {layers} to see across a typical frame.")
     if len(scan.by_cutoff) == 1:
         lines[-1] += " To compare cutoffs, list several."
+    if scan.twists:
+        return lines
     if any(need["order"] for need in row["needs"]):
         lines.append(f"Keeping its frames apart there needs {needs_phrase(row['needs'])}.")
     elif row["smallest_depths"]["igwl_2"] is None and advice["separates_all"]:
@@ -79,6 +87,21 @@ def advice_lines(scan: Scan) -> list[str]:
             "Distances alone are not enough there, so choose a model that sees angles or more."
         )
     return lines
+
+
+def _for_the_labels(scan: Scan) -> Iterator[str]:
+    if not any(twist["is_clear"] for twist in scan.twists):
+        yield "Advice: the evidence is weak. The labels may vary along a twist that needs tensors."
+        return
+    for row in sorted(scan.by_cutoff, key=lambda row: row["cutoff"]):
+        at = f"Advice: at {row['cutoff']:g} Å,"
+        if row["needs"] and not row["needs"][0]["order"]:
+            layers = counted(row["needs"][0]["layers"], "layer")
+            yield f"{at} the twists show without tensors, from {layers} on."
+        elif row["needs"]:
+            yield f"{at} fitting the labels needs {needs_phrase(row['needs'])}."
+        else:
+            yield f"{at} no order or depth can fit the labels. Take a larger cutoff."
 
 
 def _matters(row: AtCutoff, test: str, scan: Scan) -> bool:

@@ -171,9 +171,7 @@ def choose_label(inputs: Inputs, name: str | None) -> tuple[str, bool, list[str]
                 frame.properties, name
             )
             return name, bool(is_on_atoms), usable
-        others = labels.energy_keys(key for key in usable if key in frame.properties)
-        is_clear = labels.find(frame.properties, labels.ENERGY) is None and len(others) == 1
-        return others[0] if is_clear else labels.ENERGY, False, usable
+        return labels.energy_key(frame), False, usable
     return name or labels.ENERGY, False, []
 
 

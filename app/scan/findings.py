@@ -5,13 +5,15 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 
+from app.files.labels import energy_keys
 from app.geometry.graph import Graph, Pair
+from app.geometry.motion import rotated
 from app.oracle.bound import Bound
 from app.oracle.hierarchy import TESTS
-from app.report.blocks import Finding, Kind, Structures, notes
-from app.report.structures import difference, turned_alike, twins
-from app.report.wording import counted, first_few, listed, some_of, spans
-from app.scan.result import Confusion, GraphScan, Scan
+from app.report.blocks import Finding, Kind, Structure, Structures, notes
+from app.report.structures import difference, turned_alike, twins, widest_view
+from app.report.wording import counted, first_few, in_mev, listed, needs_phrase, some_of, spans
+from app.scan.result import Confusion, GraphScan, Scan, Twist
 
 SHOWN = 3  # cases of one finding, which keeps the page of any data set small
 
@@ -19,7 +21,16 @@ SHOWN = 3  # cases of one finding, which keeps the page of any data set small
 def of_structures(scan: Scan, graph_of: Callable[[int], Graph]) -> list[Finding]:
     """`graph_of` takes a frame's number, where the test frames follow the training frames."""
     cases = _Cases(scan, graph_of, 2 * max(scan.within, scan.coarsest_tolerance))
-    checks = _leaks, _duplicates, _near_duplicates, _suspects, _states, _collisions, _forces
+    checks = (
+        _leaks,
+        _duplicates,
+        _near_duplicates,
+        _suspects,
+        _states,
+        _twists,
+        _collisions,
+        _forces,
+    )
     found = [finding for check in checks for finding in check(scan, cases)]
     return [*_skipped(scan), *found, *notes(scan.notes)]
 
@@ -142,6 +153,39 @@ def _states(scan: Scan, cases: _Cases) -> Iterator[Finding]:
         )
         shown = [cases.twins("One geometry.", classes[0])]
         yield _finding("charge_and_spin", Kind.BLIND_SPOT, head, _listed(classes), shown)
+
+
+def _twists(scan: Scan, cases: _Cases) -> Iterator[Finding]:
+    for twist in scan.twists:
+        blind = [
+            f"At {row['cutoff']:g} Å, "
+            + (f"seeing it needs {needs_phrase(needs)}." if needs else "no network sees it.")
+            for row, needs in zip(scan.by_cutoff, twist["needs"], strict=True)
+            if not needs or needs[0]["order"]
+        ]
+        [label], [graph] = cases.labelled([twist["frame"]])
+        seen = [Structure(label, rotated(graph, widest_view(graph)), twist["atoms"])]
+        shown = Structures("", seen.copy, "Rings mark the two ends of the twist's axis.")
+        kind = Kind.BLIND_SPOT if twist["is_clear"] else Kind.NOTE
+        yield Finding("twist", kind, " ".join([twist_sentence(twist, scan.label), *blind]), [shown])
+
+
+def twist_sentence(twist: Twist, label: str | None) -> str:
+    first, last = twist["atoms"]
+    motion = f"the twist of {twist['kind']} (atoms {first} and {last} of frame {twist['frame']})"
+    is_energy = twist["evidence"] == "forces" or energy_keys([label or ""])
+
+    def amount(value: float) -> str:
+        return f"{in_mev(value)} meV" if is_energy else f"{value:.2g}"
+
+    if not twist["is_clear"]:
+        most = amount(twist["cost"] + 2 * twist["cost_error"])
+        return (
+            f"The labels neither show nor rule out that they vary along {motion}, by up to {most}."
+        )
+    source = "the torque about it" if twist["evidence"] == "forces" else "a fit of the labels"
+    name = "energy" if is_energy else label
+    return f"By {source}, {motion} changes the {name} by {amount(twist['cost'])} RMS."
 
 
 def _collisions(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:

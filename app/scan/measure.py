@@ -9,6 +9,7 @@ from app.geometry.neighbours import Cutoff
 from app.oracle.colours.hashing import combine, first_members, numbered, shared_classes
 from app.oracle.colours.joint import PERIODIC_DEPTH
 from app.oracle.hierarchy import defined_tests
+from app.oracle.orders import meeting_all
 from app.report import progress
 from app.scan.collisions import Collisions, with_orders
 from app.scan.cutoffs import Confusions, advice
@@ -17,7 +18,7 @@ from app.scan.forces import Surroundings
 from app.scan.intake import Intake
 from app.scan.levels import first_copies
 from app.scan.nearness import Nearness
-from app.scan.result import Scan, States
+from app.scan.result import Scan, States, Twist
 from app.scan.search import Search
 from app.scan.suspects import suspects
 from app.scan.topology import BINS
@@ -65,6 +66,11 @@ def measure(
     by_cutoff = [
         confusions.at_cutoff(radius, column, data) for column, radius in enumerate(cutoffs)
     ]
+    turns = _twists(intake, cutoffs, group)
+    for column, row in enumerate(by_cutoff):
+        row["needs"] = meeting_all(
+            [row["needs"], *(one["needs"][column] for one in turns if one["is_clear"])]
+        )
     tests = defined_tests(bool(data.frames.has_vectors[:size].any()))
     has_test = size < len(data.frames)
     return Scan(
@@ -93,6 +99,7 @@ def measure(
         charge_and_spin=_states(intake, near, group, labels),
         forces=forces.get(first),
         needs=by_cutoff[0]["needs"],
+        twists=turns,
         by_cutoff=by_cutoff,
         advice=advice(by_cutoff, layers),
         distances={
@@ -103,6 +110,15 @@ def measure(
         skipped=intake.inputs.skipped(),
         notes=intake.notes,
     )
+
+
+def _twists(intake: Intake, cutoffs: list[float], group: str) -> list[Twist]:
+    if intake.label is None:
+        return []
+    from app.scan.twists import twists  # networkx is slow to import
+
+    progress.stage("Fitting the labels along twists")
+    return twists(intake, cutoffs, group)
 
 
 def _states(intake: Intake, near: Nearness, group: str, labels: Array | None) -> States:

@@ -58,6 +58,19 @@ class Forces(TypedDict):
     rmse_floor: float
 
 
+class Twist(TypedDict):
+    """A turn about one kind of bond, along which the labels vary or may vary."""
+
+    kind: str  # such as CH3–CH3
+    frame: int  # of an example, with the two `atoms` on its axis
+    atoms: list[int]
+    evidence: str  # "forces" or "labels"
+    is_clear: bool
+    cost: float  # the RMSE of a frame's label that is left to a model which does not see it
+    cost_error: float
+    needs: list[list[Need]]  # to see it, for each cutoff
+
+
 class Hops(TypedDict):
     median: int
     max: int
@@ -123,6 +136,7 @@ class Scan:
     charge_and_spin: States
     forces: Forces | None
     needs: list[Need]  # at the first cutoff
+    twists: list[Twist]
     by_cutoff: list[AtCutoff]
     advice: Advice
     distances: Histogram

@@ -33,8 +33,7 @@ def of_checkpoint(path: Path, bound: Arguments) -> NetworkSubject:
     saved, state = checkpoint["hyper_parameters"], checkpoint["state_dict"]
     model = ModelConfig.read(saved["model"])
     model = replace(model, bound=model.bound | bound)
-    weights = {
-        key.removeprefix("network."): state[key] for key in state if key.startswith("network.")
-    }
-    equivariant = saved["equivariant"] and NetworkSubject(model).has_equivariant_readout
+    prefix = "potential.network." if "reference" in saved else "network."
+    weights = {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
+    equivariant = saved.get("equivariant", False) and NetworkSubject(model).has_equivariant_readout
     return NetworkSubject(model, trained=Saved(model, equivariant, weights))

@@ -105,6 +105,11 @@ class Calculator:
 
     def _build(self) -> tuple[str, Any]:
         target, arguments = self.thing, dict(self.arguments)
+        if isinstance(target, str) and target.endswith(".ckpt"):
+            from app.subjects.fitted import calculator
+
+            refuse_unused((f"{self.key}.{key}" for key in arguments), "the checkpoint has its own")
+            return target, calculator(target)
         name = getattr(target, "__name__", target).replace(":", ".").rpartition(".")[2]
         if target in catalogue("calculator") or target == name:
             require_choice(self.key, target, catalogue("calculator"))

@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from app.config.schema import ModelConfig
+from app.config.schema import Arguments, ModelConfig
 from app.config.targets import default_arguments, load_target
 from app.geometry.graph import Pair
 from app.models.network import USUAL_RADIUS, Network
@@ -22,13 +22,18 @@ def suited(model: ModelConfig, pair: Pair, oracle: Ruling) -> ModelConfig:
     >>> suited(mace, pair, ruling(pair, Bound("gwl", hops=7))).arguments["long_range"]
     True
     """
-    target = load_target(model.target)
-    if not (isinstance(target, type) and issubclass(target, Network)):
-        return model
     longest = max(graph.edge_lengths().max(initial=0) for graph in pair.graphs)
     fitting = {
         "max_radius": max(USUAL_RADIUS, float(ceil(HEADROOM * longest))),
         "long_range": oracle.distinguishable and (oracle.iteration or 0) >= FAR,
     }
+    return with_defaults(model, fitting)
+
+
+def with_defaults(model: ModelConfig, fitting: Arguments) -> ModelConfig:
+    """A user's own network is left as it is."""
+    target = load_target(model.target)
+    if not (isinstance(target, type) and issubclass(target, Network)):
+        return model
     given = default_arguments(target) | model.arguments
     return model.changed(**{key: fitting[key] for key in fitting if given.get(key, 0) is None})

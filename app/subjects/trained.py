@@ -49,21 +49,25 @@ class Saved:
         return equivariant == self.equivariant
 
     def network(self, dtype: torch.dtype) -> nn.Module:
-        """Built afresh, so that a constant which was saved rounded keeps its exact value."""
         network = build_network(self.model, 0, dtype, self.equivariant)
-        exact = {
-            name: buffer
-            for name, buffer in network.named_buffers()
-            if name in self.weights and _is_rounded_copy(self.weights[name], buffer)
-        }
-        try:
-            network.load_state_dict({**self.weights, **exact})
-        except RuntimeError as error:
-            raise InputError("The model has changed since the checkpoint was written.") from error
+        load_weights(network, self.weights)
         return network.eval()
 
 
 Trained = Instance | Saved
+
+
+def load_weights(module: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    """A constant that was saved rounded keeps the exact value with which the module was built."""
+    exact = {
+        name: buffer
+        for name, buffer in module.named_buffers()
+        if name in weights and _is_rounded_copy(weights[name], buffer)
+    }
+    try:
+        module.load_state_dict({**weights, **exact})
+    except RuntimeError as error:
+        raise InputError("The model has changed since the checkpoint was written.") from error
 
 
 def _is_rounded_copy(saved: Tensor, fresh: Tensor) -> bool:

@@ -1,10 +1,12 @@
-"""The callbacks of every run: the curves' first point, quiet libraries and a progress bar."""
+"""The callbacks of every run: the first point and the oracle's line in the curves, and a bar."""
 
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
+from lightning.pytorch.loggers import TensorBoardLogger
 from rich.progress import Progress, TaskID
+from torch.utils.tensorboard import SummaryWriter
 
 from app.report.progress import progress_bar
 from app.training.quiet import silence_libraries
@@ -18,6 +20,40 @@ class FirstPoint(Callback):
             metrics = {name: float(value) for name, value in trainer.callback_metrics.items()}
             for logger in trainer.loggers:
                 logger.log_metrics(metrics, step=0)
+
+
+class OracleCurve(Callback):
+    """Logs what the oracle allows as `name`, and draws it into TensorBoard's chart `beside`."""
+
+    def __init__(self, beside: str, name: str, value: float) -> None:
+        self.beside, self.name, self.value = beside, name, value
+        self.writers: list[SummaryWriter] = []
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        step = trainer.global_step
+        for board in boards(trainer):
+            # One chart shows one tag from several runs, so the oracle is a run of its own.
+            self.writers.append(SummaryWriter(f"{board.log_dir}/oracle", purge_step=step))
+        self._draw(step)
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        pl_module.log(self.name, self.value)
+        self._draw(trainer.global_step - 1)
+
+    def on_train_end(self, *_: Any) -> None:
+        while self.writers:
+            self.writers.pop().close()
+
+    def _draw(self, step: int) -> None:
+        for writer in self.writers:
+            writer.add_scalar(self.beside, self.value, step)
+            writer.flush()
+
+
+def boards(trainer: Trainer) -> list[TensorBoardLogger]:
+    """None but in the first process."""
+    loggers = trainer.loggers if trainer.is_global_zero else []
+    return [logger for logger in loggers if isinstance(logger, TensorBoardLogger)]
 
 
 class Quiet(Callback):

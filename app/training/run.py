@@ -16,7 +16,7 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from omegaconf import OmegaConf
 
 from app.config.schema import RunConfig
-from app.errors import Diverged, InputError, Interrupted, require_choice
+from app.errors import Diverged, InputError, Interrupted
 from app.stored import new_version_folder, writable_folder, write_text
 from app.subjects.migration import FORMAT_VERSION
 from app.training import loggers, resuming, slurm
@@ -24,18 +24,18 @@ from app.training.callbacks import EpochBar, FirstPoint, Quiet
 from app.training.checkpoints import LastCheckpoint, RunRecord, last_checkpoint
 from app.training.quiet import silence_libraries
 from app.training.signals import Signalled, StopTogether
+from app.training.tasks.energy.task import EnergyTask
 from app.training.tasks.pair.task import PairTask
 from app.training.tasks.task import Task
 from app.training.trainer import explained, hardware_notes, make_trainer, objects, switch
 
-TASKS: dict[str, Callable[..., Task]] = {"pair": PairTask}
+TASKS: dict[str, Callable[..., Task]] = {"pair": PairTask, "energy": EnergyTask}
 SMALL_STEP = 10_000_000  # edges times weights
 
 
 def run(config: RunConfig) -> tuple[Any, Path] | None:
     """Train, score and write `result.json`. Of several processes, only the first has a result."""
     silence_libraries()
-    require_choice("data.task", config.data.task, TASKS)
     path = slurm.own_checkpoint(config) or config.ckpt_path
     saved = None if path is None else resuming.read_resumable(path)
     if saved is not None:

@@ -1,6 +1,7 @@
 """Radial and angular bases, finite at zero distance and on straight chains.
 
-None has an envelope that vanishes at `max_radius`: a model must hear every edge that it is given.
+None vanishes at `max_radius`: a model must hear every edge that it is given. A fit of energies
+weights the edges by the `envelope`.
 """
 
 from functools import cache
@@ -36,6 +37,15 @@ def bessel(length: Tensor, size: int, max_radius: float) -> Tensor:
     n = torch.arange(1, size + 1, dtype=length.dtype, device=length.device)
     frequency = n * torch.pi / max_radius
     return 2**0.5 * frequency * torch.sinc(length[:, None] * n / max_radius)
+
+
+def envelope(length: Tensor, cutoff: float) -> Tensor:
+    """(1 − (d/c)⁶)², which reaches 0 with no slope. It stays high for a bond close to the cutoff.
+
+    >>> envelope(torch.tensor([0.0, 1.5, 1.7, 2.0]), cutoff=1.7)
+    tensor([1.0000, 0.2789, 0.0000, 0.0000])
+    """
+    return (1 - (length / cutoff).clamp(max=1) ** 6).square()
 
 
 def legendre(cosine: Tensor, size: int) -> Tensor:

@@ -52,6 +52,8 @@ class Convolution(nn.Module):
 
     def forward(self, features: Tensor, edges: Edges) -> Tensor:
         hidden = self.radial_hidden(edges.radial).to(edges.radial)
+        if edges.weights is not None:
+            hidden = hidden * edges.weights[:, None]
         summed = self._path_by_path if edges.are_sparse else self._all_at_once
         with full_precision(hidden):
             sums = summed(features, hidden, edges)  # [paths and their m, nodes, channels]

@@ -23,8 +23,10 @@ class Edges:
         self.sender, self.receiver = batch.edge_index
         self.nodes, self.max_ell, self.group = len(batch.z), max_ell, group
         with full_precision(batch.pos):
-            vectors = edge_vectors(batch)
-            self.are_sparse = len(vectors) >= MANY_EDGES and is_constant(vectors)
+            vectors, self.weights = edge_vectors(batch), getattr(batch, "edge_weight", None)
+            self.are_sparse = (
+                len(vectors) >= MANY_EDGES and is_constant(vectors) and self.weights is None
+            )
             if self.are_sparse:
                 self.receiver, order = self.receiver.sort(stable=True)
                 self.sender, vectors = self.sender[order], gather(vectors, order)

@@ -37,6 +37,13 @@ def edge_vectors(batch: Batch, pos: Tensor | None = None) -> Tensor:
     return gather(pos, receiver) - gather(pos, sender) + batch.shift
 
 
+def faded(values: Tensor, batch: Batch) -> Tensor:
+    """Each edge's row times its `edge_weight`, which a fit of energies takes to 0 at the cutoff."""
+    if "edge_weight" not in batch:
+        return values
+    return values * batch.edge_weight.view(-1, *[1] * (values.dim() - 1))
+
+
 def safe_norm(vectors: Tensor, dim: int = -1, floor: float = 1e-6) -> Tensor:
     """√(‖v‖² + floor²), which has a gradient at zero."""
     return (vectors.square().sum(dim) + floor**2).sqrt()

@@ -5,28 +5,28 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from lightning import Callback, LightningModule
+from lightning import Callback
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 from torch_geometric.data import Batch
 from torchmetrics import Metric
 from torchmetrics.classification import BinaryAccuracy
 
-from app.config.blame import blaming
 from app.config.schema import PRECISIONS, Arguments, ModelConfig
-from app.errors import Diverged, InputError, require_choice
+from app.errors import InputError, require_choice
 from app.oracle.bound import Bound
 from app.subjects import checkpoints
 from app.subjects.batching import completed
-from app.subjects.building import INTERFACE, build_network, declared_bound, embed
+from app.subjects.building import build_network, declared_bound, embed
 from app.training.precision import autocast, weights_dtype
+from app.training.tasks.module import NetworkModule
 from app.training.tasks.pair.calibration import Calibrate, saved_calibration_batch
 from app.training.tasks.pair.data import Labelled
 from app.training.tasks.pair.head import Head
 from app.training.tasks.pair.margin import Margin
 
 
-class PairClassifier(LightningModule):
+class PairClassifier(NetworkModule):
     """Maps a PyG batch to one logit a graph: negative for a pair's first graph, else positive.
 
     Args:
@@ -118,34 +118,10 @@ class PairClassifier(LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         # A constant rate, so that a resumed run with more epochs is the same as an unbroken one.
-        weights = [weight for weight in self.parameters() if weight.requires_grad]
-        fused = not self.trainer.gradient_clip_val and self.device.type == "cpu"
-        return torch.optim.Adam(weights, lr=self.lr, fused=fused or None)
+        return self.adam(self.lr)
 
     def configure_callbacks(self) -> Callback:
         return Calibrate()
-
-    def on_train_batch_start(self, batch: Labelled, batch_idx: int) -> None:
-        # For a user's dropout: its random numbers then need no place in the checkpoint.
-        seed = hash((self.seed, self.current_epoch, batch_idx, self.global_rank))
-        if self.device.type == "cpu":
-            torch.default_generator.manual_seed(seed)  # seeding every backend is slow
-        else:
-            torch.manual_seed(seed)
-
-    def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
-        if self.trainer.world_size > 1:  # DDP waits for a gradient on unused weights too
-            loss = loss + 0 * sum(weight.sum() for weight in self.parameters())
-        with blaming(self.network_class, "failed in the backward pass", INTERFACE):
-            super().backward(loss, *args, **kwargs)
-
-    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        if self.loggers:
-            gradients = [weight.grad for weight in self.parameters() if weight.grad is not None]
-            self.log("grad_norm", nn.utils.get_total_norm(gradients))
-
-    def on_save_checkpoint(self, checkpoint: checkpoints.Checkpoint) -> None:
-        checkpoint["format_version"] = checkpoints.FORMAT_VERSION
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: str | Path, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
@@ -174,17 +150,6 @@ class PairClassifier(LightningModule):
         shares: Any = self.all_gather(padded, sync_grads=True)  # each [processes, share, …]
         embedding, labels = (share.transpose(0, 1).flatten(0, 1) for share in shares)
         return embedding[labels >= 0], labels[labels >= 0]
-
-    def require_finite(self, values: Tensor, name: str) -> None:
-        # Decided together, so that no process waits for one that has stopped.
-        if not self.trainer.strategy.reduce_boolean_decision(bool(values.isfinite().all())):
-            advice = "run `gwl audit` on the model to find the graphs that it fails on"
-            if not self.global_step:
-                raise Diverged(f"The {name} is NaN or infinite before any training, so {advice}.")
-            raise Diverged(
-                f"The {name} is NaN or infinite in epoch {self.current_epoch}. Lower recipe.lr, or "
-                f"{advice}."
-            )
 
 
 def _cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:

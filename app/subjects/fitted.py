@@ -1,0 +1,76 @@
+"""A fitted checkpoint as an ASE calculator."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from ase import Atoms
+from ase.calculators.calculator import Calculator, all_changes
+from ase.data import chemical_symbols
+from ase.stress import full_3x3_to_voigt_6_stress
+
+from app.config.schema import ModelConfig
+from app.errors import InputError
+from app.geometry.graph import Graph
+from app.geometry.neighbours import connect
+from app.subjects.batching import to_batch
+from app.subjects.checkpoints import read_checkpoint
+from app.subjects.energy import EnergyModel
+from app.subjects.trained import load_weights
+
+SETTINGS = ("cutoff", "scale", "neighbours", "reference")
+
+
+class FittedCalculator(Calculator):
+    implemented_properties = ("energy", "free_energy", "forces", "stress")
+
+    def __init__(self, model: EnergyModel) -> None:
+        super().__init__()
+        self.model = model.eval()
+        self.elements = [chemical_symbols[z] for z in sorted(model.reference)]
+
+    def calculate(
+        self, atoms: Atoms | None = None, properties: Any = None, system_changes: Any = all_changes
+    ) -> None:
+        super().calculate(atoms, properties, system_changes)
+        atoms, model = self.atoms, self.model
+        if unknown := sorted(set(atoms.symbols) - set(self.elements)):
+            known = ", ".join(self.elements)
+            raise InputError(f"The model was fitted to {known}, and knows no {unknown[0]}.")
+        graph = Graph.from_arrays(atoms.numbers, atoms.positions, lattice=atoms.cell[atoms.pbc])
+        batch = to_batch([connect(graph, model.cutoff)], model.head.dtype)
+        found = model(batch, stress=atoms.cell.rank == 3)
+        energy = found.energy.item() + sum(model.reference[z] for z in atoms.numbers.tolist())
+        self.results = {
+            "energy": energy,
+            "free_energy": energy,
+            "forces": np.array(found.forces.tolist()),
+        }
+        if found.virial is not None:
+            stress = found.virial[0].numpy() / atoms.get_volume()
+            self.results["stress"] = full_3x3_to_voigt_6_stress(stress)
+
+
+def calculator(path: str | Path) -> FittedCalculator:
+    """Load a fit of energies for relaxations and molecular dynamics. It runs in float64.
+
+    Args:
+        path: A checkpoint of a run with `data=labelled`.
+
+    Returns:
+        An ASE calculator with energy, forces and stress::
+
+            atoms.calc = calculator("lightning_logs/version_0/checkpoints/last.ckpt")
+    """
+    checkpoint = read_checkpoint(Path(path).expanduser())
+    saved = checkpoint["hyper_parameters"]
+    if "reference" not in saved:
+        raise InputError(
+            f"{path} classifies a pair, and is no potential. Fit one with data=labelled."
+        )
+    settings = {key: saved[key] for key in SETTINGS}
+    model = EnergyModel(ModelConfig.read(saved["model"]), **settings, dtype=torch.float64)
+    weights = checkpoint["state_dict"].items()
+    load_weights(model, {key.removeprefix("potential."): value for key, value in weights})
+    return FittedCalculator(model)

@@ -1,0 +1,1 @@
+"""Fitting energies, forces and stress."""

@@ -1,0 +1,112 @@
+"""The DataModule: batches of labelled frames, with their edges."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from lightning import LightningDataModule
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
+from torch_geometric.data import Batch
+
+from app.files.frame import Frame
+from app.files.labels import FORCES, STRESS
+from app.geometry.graph import Array, Graph
+from app.geometry.motion import displaced
+from app.geometry.neighbours import connect
+from app.subjects.batching import to_batch
+from app.training.tasks.energy.split import Split
+
+KEPT_EDGES = 20_000_000  # 800 MB; the edges of any further frames are found again each time
+
+Share = tuple[list[int], float]  # a process's frames of one batch, and the weight of each
+
+
+class Labelled(NamedTuple):
+    graphs: Batch
+    energy: Tensor  # above the reference energies
+    forces: Tensor | None
+    stress: Tensor | None  # NaN for a frame without
+    volume: Tensor
+    weight: float  # of each frame in the mean over the whole batch; 0 for a filler
+
+
+class Frames(Dataset):
+    def __init__(
+        self, frames: Sequence[Frame], energies: Array, cutoff: float, dtype: torch.dtype
+    ) -> None:
+        self.frames, self.energies, self.cutoff, self.dtype = frames, energies, cutoff, dtype
+        self.graphs: dict[int, Graph] = {}
+        self.room = KEPT_EDGES
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, share: Share) -> Labelled:
+        numbers, weight = share
+        frames, forces, stress = [self.frames[number] for number in numbers], None, None
+        if FORCES in frames[0].arrays:
+            forces = self._tensor(np.concatenate([frame.arrays[FORCES] for frame in frames]))
+        if any(STRESS in frame.properties for frame in frames):
+            lacking = np.full((3, 3), np.nan)
+            stress = self._tensor([frame.properties.get(STRESS, lacking) for frame in frames])
+        cells = (frame.graph.lattice for frame in frames)
+        volume = self._tensor([abs(np.linalg.det(one)) if len(one) == 3 else 1 for one in cells])
+        graphs = to_batch(list(map(self.graph, numbers)), self.dtype)
+        return Labelled(
+            graphs, self._tensor(self.energies[numbers]), forces, stress, volume, weight
+        )
+
+    def graph(self, number: int) -> Graph:
+        if (graph := self.graphs.get(number)) is None:
+            given = self.frames[number].graph
+            # Far from the origin, float32 would round the positions.
+            graph = connect(displaced(given, -given.pos.mean(axis=0)), self.cutoff)
+            if self.room > 0:
+                self.graphs[number], self.room = graph, self.room - len(graph.shift)
+        return graph
+
+    def _tensor(self, values: object) -> Tensor:
+        return torch.as_tensor(np.array(values), dtype=self.dtype)
+
+
+class Shares(DistributedSampler):
+    """One process's part of each batch. The order follows from the seed and the epoch alone."""
+
+    def __init__(
+        self, numbers: Array, batch_size: int, place: tuple[int, int], seed: int | None
+    ) -> None:
+        super().__init__(numbers, *place, shuffle=seed is not None, seed=seed or 0)  # type: ignore[arg-type]
+        self.numbers, self.batches = numbers, ceil(len(numbers) / batch_size)
+
+    def __len__(self) -> int:
+        return self.batches
+
+    def __iter__(self) -> Iterator[Share]:
+        rng, processes = np.random.default_rng([self.seed, self.epoch]), self.num_replicas
+        numbers = rng.permutation(self.numbers) if self.shuffle else self.numbers
+        for batch in np.array_split(numbers, self.batches):
+            own = batch[self.rank :: processes].tolist()
+            yield (own, processes / len(batch)) if own else (batch[:1].tolist(), 0.0)
+
+
+class EnergyDataModule(LightningDataModule):
+    def __init__(self, frames: Frames, split: Split, batch_size: int = 8, seed: int = 0) -> None:
+        super().__init__()
+        self.frames, self.split, self.batch_size, self.seed = frames, split, batch_size, seed
+
+    def train_dataloader(self) -> DataLoader:
+        return self._loader(self.split.training, self.seed)
+
+    def val_dataloader(self) -> DataLoader:
+        return self._loader(self.split.validation)
+
+    def test_dataloader(self) -> DataLoader:
+        return self._loader(self.split.test)
+
+    def _loader(self, numbers: Array, seed: int | None = None) -> DataLoader:
+        place = (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
+        shares = Shares(numbers, self.batch_size, place, seed)
+        return DataLoader(self.frames, batch_size=None, sampler=shares)

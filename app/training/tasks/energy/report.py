@@ -1,0 +1,118 @@
+"""A fit as a report: its errors, what its bound costs, and the frames that it gets most wrong."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from app.geometry.graph import Array, Graph
+from app.report import blocks
+from app.report.blocks import Block, Facts, Finding, Findings, Kind, Report, Table, notes
+from app.report.figures import save
+from app.report.result import Result
+from app.report.structures import as_they_are
+from app.report.wording import bound_phrase, counted, in_mev, needs_phrase
+from app.scan.findings import twist_sentence
+from app.stored import unstored
+from app.training.tasks.energy.result import Fit
+
+UNITS = {"energy": "meV", "forces": "meV/Å", "stress": "meV/Å³"}
+MOST_POINTS = 5_000
+BELOW = 0.99  # of the exact floor; an error under that is no rounding
+
+
+@dataclass(frozen=True)
+class FitResult(Fit, Result):
+    parity: Mapping[str, tuple[Array, Array]] = unstored()  # predictions and labels, by quantity
+    worst_graphs: Sequence[Graph] = unstored(())
+
+    @property
+    def findings(self) -> list[Finding]:  # type: ignore[override]
+        found = []
+        for twist in self.blind_twists:
+            [needs] = twist["needs"]
+            cure = f"That needs {needs_phrase(needs)}, or" if needs else "That needs"
+            text = (
+                f"{twist_sentence(twist, 'energy')} This model sees that twist only through the "
+                f"noise in the positions. {cure} a larger cutoff."
+            )
+            found.append(Finding("twist", Kind.BLIND_SPOT, text))
+        if self.test.energy_rmse < BELOW * self.floor.energy_rmse - 1e-3:
+            text = "Its error is below its floor, so the model or its declared bound has a bug."
+            found.append(Finding("bound", Kind.VIOLATION, text))
+        return found + notes(self.notes)
+
+    def report(self) -> Report:
+        errors, floor = vars(self.test), self.floor
+        rows = [
+            [name, *(f"{in_mev(errors[f'{name}_{kind}'])} {unit}" for kind in ("rmse", "mae"))]
+            for name, unit in UNITS.items()
+            if errors[f"{name}_rmse"] is not None
+        ]
+        least = (
+            f"{in_mev(floor.energy_rmse)} meV, from test frames that the bound cannot tell apart"
+        )
+        if floor.energy_rmse_in_practice > floor.energy_rmse:
+            least += f"; about {in_mev(floor.energy_rmse_in_practice)} meV in practice"
+        sizes = ", ".join(f"{count:,} for {part}" for part, count in self.frames.items())
+        facts = [("Bound", f"{bound_phrase(self.bound)}."), ("Floor", f"{least}.")]
+        facts.append(("Frames", f"{sizes}; {counted(self.steps, 'step')}."))
+        shown: list[Block] = [Findings(self.findings), Table(["test error", "RMSE", "MAE"], rows)]
+        shown += [Facts(facts), blocks.Figure("Predictions on the test frames.", self.parity_plot)]
+        return Report(f"{self.model} on {self.data}", self._answer(), [*shown, *self._worst()])
+
+    def save(self, folder: str | Path) -> None:
+        super().save(folder)
+        save(self.parity_plot(), Path(folder).expanduser() / "parity.png")
+        self.write_html(Path(folder).expanduser() / "report.html")
+
+    def parity_plot(self) -> Figure:
+        figure = Figure(figsize=(3.6 * len(self.parity), 3.6), layout="constrained")
+        panels = figure.subplots(1, len(self.parity), squeeze=False)[0]
+        for axes, (name, (found, label)) in zip(panels, self.parity.items(), strict=True):
+            step, unit = 1 + len(label) // MOST_POINTS, UNITS[name].removeprefix("m")
+            axes.axline((label[0], label[0]), slope=1, color="0.6", linewidth=0.8)
+            axes.plot(label[::step], found[::step], ".", markersize=6 if len(label) < 500 else 2)
+            rmse = in_mev(vars(self.test)[f"{name}_rmse"])
+            axes.set_title(f"{name}: RMSE {rmse} {UNITS[name]}", fontsize=10)
+            above = " above the reference" if name == "energy" else ""
+            axes.set(xlabel=f"label{above}, {unit}", ylabel=f"prediction, {unit}")
+            axes.set_aspect("equal", adjustable="datalim")
+            axes.spines[["top", "right"]].set_visible(False)
+        return figure
+
+    def _answer(self) -> list[str]:
+        test, floor = self.test, self.floor.energy_rmse_in_practice
+        forces = (
+            "" if test.forces_rmse is None else f", and forces to {in_mev(test.forces_rmse)} meV/Å"
+        )
+        lines = [
+            f"{self.model} fits the energies of {self.data} to {in_mev(test.energy_rmse)} meV a "
+            f"frame{forces}. The reference energies alone give {in_mev(test.energy_baseline)} meV."
+        ]
+        if floor > 0.5 * test.energy_rmse and self.needs:
+            lines.append(
+                f"Its bound leaves about {in_mev(floor)} meV, whatever the training. At this "
+                f"cutoff the labels need {needs_phrase(self.needs)}."
+            )
+        return lines
+
+    def _worst(self) -> list[Block]:
+        rows = [
+            [
+                str(one.frame),
+                in_mev(one.energy_error),
+                "-" if one.forces_rmse is None else in_mev(one.forces_rmse),
+            ]
+            for one in self.worst
+        ]
+        header = ["frame", "energy error, meV", "forces RMSE, meV/Å"]
+        names = (f"frame {one.frame}" for one in self.worst)
+        graphs = dict(zip(names, self.worst_graphs[:2], strict=False))
+        return [Table(header, rows, "The worst test frames"), as_they_are("The worst two.", graphs)]
+
+
+def rmse(values: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(values))))
