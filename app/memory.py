@@ -1,9 +1,13 @@
 """Python's garbage collector and the C allocator, set for programs that import torch."""
 
 import atexit
+import ctypes
 import gc
 import os
+import platform
 from pathlib import Path
+
+TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3  # options of mallopt
 
 
 def collect_seldom() -> None:
@@ -18,7 +22,8 @@ def use_huge_pages() -> None:
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch's own switch
 
 
-def let_children_keep_memory() -> None:
+def keep_freed_memory() -> None:
     """Else glibc gives each step's tensors back to the system, and pays to get them again."""
-    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**28))
-    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in ((TRIM_THRESHOLD, 2**28), (MMAP_THRESHOLD, 2**25)):
+            ctypes.CDLL(None).mallopt(option, size)

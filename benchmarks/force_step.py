@@ -4,7 +4,6 @@ python -m benchmarks.force_step 3BPA_FILE PYTHON_WITH_MACE_TORCH
 """
 
 import json
-import resource
 import subprocess
 import sys
 from dataclasses import replace
@@ -18,7 +17,7 @@ from torch import nn
 
 from app.geometry.graph import Graph
 from app.geometry.neighbours import connect
-from app.memory import collect_seldom, use_huge_pages
+from app.memory import collect_seldom, keep_freed_memory, use_huge_pages
 from app.subjects.batching import to_batch
 from benchmarks import peers
 from benchmarks.peers import Predict, Size
@@ -51,26 +50,28 @@ def structures(system: str, molecules: str) -> list[Graph]:
 
 
 def measure(name: str, system: str, size: Size, molecules: str) -> tuple[float, float]:
-    """The seconds of the fastest step, and the MB by which the steps raise the peak memory."""
+    """The seconds of the fastest step, and the peak MB of the tensors that a step makes."""
     torch.set_num_threads(1)
     batch = to_batch(
         [connect(g, size.cutoff) for g in structures(system, molecules)], torch.float32
     )
     about = size, batch.z.unique().tolist(), batch.num_edges / batch.num_nodes
     model, predict = PEERS[name](*about) if name in PEERS else ours(name, *about)
-    optimiser, before = torch.optim.Adam(model.parameters(), 1e-5), _peak()
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    optimiser = torch.optim.Adam(weights, 1e-5, fused=True)
 
     def step() -> None:
         optimiser.zero_grad()
         energy, forces = predict(batch)
-        (energy.square().mean() + forces.square().mean()).backward()
+        (energy.square().mean() + forces.square().mean()).backward(inputs=weights)
         optimiser.step()
 
-    return seconds(step, STEPS), _peak() - before
-
-
-def _peak() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    fastest = seconds(step, STEPS)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        step()
+    events = [one for one in profile.profiler.kineto_results.events() if one.name() == "[memory]"]
+    held = np.cumsum([one.nbytes() for one in sorted(events, key=lambda one: one.start_ns())])
+    return fastest, held.max() / 2**20
 
 
 def in_its_own_process(python: str, name: str, system: str, size: Size, molecules: str) -> list:
@@ -98,14 +99,14 @@ def main(molecules: str, python_with_mace: str) -> None:
         fastest = np.min([found[name][0] for name in PEERS])
         print(f"{system}, {size}", flush=True)
         for name, (time, memory, release) in found.items():
-            print(
-                f"  {name:<11}{release:<8}{1000 * time:7.0f} ms {time / fastest:5.2f} {memory:6.0f} MB"
-            )
+            share = f"{1000 * time:7.0f} ms {time / fastest:5.2f}"
+            print(f"  {name:<11}{release:<8}{share} {memory:6.0f} MB")
 
 
 if __name__ == "__main__":
     if len(sys.argv) == 2:
         collect_seldom()
+        keep_freed_memory()
         name, system, size, molecules = json.loads(sys.argv[1])
         release = version(name if name in PEERS else "gwl-lab")
         print(json.dumps([*measure(name, system, Size(**size), molecules), release]))

@@ -16,7 +16,7 @@ from app.errors import InputError
 from app.families.building import make_pair
 from app.families.suite.catalogue import suite
 from app.families.suite.score import AxisScore
-from app.memory import collect_seldom
+from app.memory import collect_seldom, keep_freed_memory
 from app.oracle.bound import outcome
 from app.stored import write_json
 from app.tables.definition import SEPARATION
@@ -62,6 +62,7 @@ def end_with(table_process: int) -> None:
 def _spare_the_libraries() -> None:
     """Walking torch's own objects would make each collection cost a tenth of a cell."""
     gc.freeze()
+    keep_freed_memory()
 
 
 def _survey(cell: Cell) -> AxisScore:

@@ -14,7 +14,6 @@ from joblib import Parallel, cpu_count, delayed
 
 from app.config.schema import Arguments
 from app.errors import InputError, one_line, require_choice, require_integer
-from app.memory import let_children_keep_memory
 from app.report import progress
 from app.tables.cells import Failures, Work, end_with, run_cells
 from app.tables.definition import SEPARATION
@@ -53,7 +52,6 @@ class Launcher:
     def _joblib(self, work: Work, logs: Path, alone: bool) -> Iterator[Failures]:
         # joblib replaces a worker whose memory has grown, which loses nothing.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        let_children_keep_memory()
         gpus = _gpus(work)
         jobs = self.jobs or gpus or cpu_count()
         tasks = [

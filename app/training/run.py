@@ -17,6 +17,7 @@ from omegaconf import OmegaConf
 
 from app.config.schema import RunConfig
 from app.errors import Diverged, InputError, Interrupted
+from app.memory import keep_freed_memory
 from app.stored import new_version_folder, writable_folder, write_text
 from app.subjects.migration import FORMAT_VERSION
 from app.training import loggers, resuming, slurm
@@ -36,6 +37,7 @@ SMALL_STEP = 10_000_000  # edges times weights
 def run(config: RunConfig) -> tuple[Any, Path] | None:
     """Train, score and write `result.json`. Of several processes, only the first has a result."""
     silence_libraries()
+    keep_freed_memory()
     path = slurm.own_checkpoint(config) or config.ckpt_path
     saved = None if path is None else resuming.read_resumable(path)
     if saved is not None:

@@ -1,5 +1,6 @@
 from copy import copy, deepcopy
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -14,12 +15,11 @@ from torch_geometric.data import Batch
 from app.config.composer import run_config
 from app.geometry.graph import Graph
 from app.geometry.motion import random_rotation
+from app.models.kernel import native
 from app.models.layers.bases import SphericalBessel, legendre
 from app.models.layers.contraction import couplings
-from app.models.layers.filters import Edges
 from app.models.layers.irreps import MAX_ELL, harmonics
 from app.models.layers.polynomials import Polynomials
-from app.models.layers.sparse import SparseMatrix
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network
 from app.subjects.probes import generic_crystals, generic_graphs
@@ -52,8 +52,8 @@ def test_the_contraction_has_every_invariant_once(degree, invariants):
 @pytest.mark.parametrize(
     "settings", ["model=mace", "model=tfn model.max_ell=3 model.group=SO3 model.normalise=true"]
 )
-def test_both_ways_of_the_convolution_agree(settings, monkeypatch):
-    model = run_config(*settings.split(), "model.width=3", "model.num_layers=2").model
+def test_the_kernel_gives_the_outputs_and_gradients_of_the_plain_path(settings, monkeypatch):
+    model = run_config(*settings.split(), "model.width=9", "model.num_layers=2").model
     networks = [build_network(model, seed, torch.float64) for seed in range(2)]
     batch = to_batch([Graph.from_arrays([1], [[0, 0, 0]]), *generic_graphs()], torch.float64)
     batch.edge_index, batch.shift = batch.edge_index[:, 1:], batch.shift[1:]  # one way only
@@ -66,29 +66,33 @@ def test_both_ways_of_the_convolution_agree(settings, monkeypatch):
         for network in networks[0], Stacked(deepcopy(networks)):
             weights = [weight for weight in network.parameters() if weight.requires_grad]
             found += [network(batch), *torch.autograd.grad(network(batch).square().sum(), weights)]
-        return torch.cat([one.flatten() for one in found])
+        pos = batch.pos.clone().requires_grad_()
+        [forces] = torch.autograd.grad(moved(pos).sum(), pos, create_graph=True)
+        by = [pos, *networks[0].parameters()]
+        return found + list(torch.autograd.grad(forces.square().sum(), by, materialize_grads=True))
 
-    outputs, at_once = networks[0](batch), results()
-    monkeypatch.setattr("app.models.layers.filters.MANY_EDGES", 0)
-    assert Edges(batch, 1, 10, "O3").are_sparse
-    assert torch.allclose(networks[0](batch), outputs, rtol=1e-12, atol=1e-12)
-    assert torch.allclose(results(), at_once, rtol=1e-9, atol=1e-9)
+    assert native.is_available(batch.pos)
+    in_one_pass = results()
+    monkeypatch.setattr(native, "WORTH_A_THREAD", 1000)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    on_threads = results()
+    monkeypatch.setattr(native, "_function", lambda dtype: None)
+    for plain, found in product([results()], (in_one_pass, on_threads)):
+        assert all(
+            (a - b).abs().max() <= 1e-12 * a.abs().max() for a, b in zip(plain, found, strict=True)
+        )
 
 
-def test_a_sparse_product_has_first_and_second_derivatives():
-    dense = torch.tensor([[0.0, 2, 0], [0, 0, 0], [1, 0, -3], [0, 0, 0]], dtype=torch.float64)
-    x = torch.arange(6.0, dtype=torch.float64).view(3, 2).requires_grad_()
-    assert torch.equal(SparseMatrix.of(dense) @ x, dense @ x)
-    assert torch.autograd.gradgradcheck(lambda x: (SparseMatrix.of(dense) @ x).square(), x)
+def test_there_is_no_kernel_without_a_compiler(monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    assert native._function.__wrapped__(torch.float32) is None
 
 
 @pytest.fixture
 def polynomials():
-    """y₀ = w₀ (a + 2ab) + w₁ abb and y₁ = −3 w₁ b, two channels at a time."""
+    """y₀ = w₀ (a + 2ab) + w₁ abb and y₁ = −3 w₁ b."""
     coefficients = torch.tensor([[1, 0, 2, 0], [0, 0, 0, 1], [0, -3, 0, 0]], dtype=torch.float64)
-    found = Polynomials([(0,), (1,), (0, 1), (0, 1, 1)], coefficients, [0, 1, 1], [0, 0, 1])
-    found.channels_at_once = 2
-    return found
+    return Polynomials([(0,), (1,), (0, 1), (0, 1, 1)], coefficients, [0, 1, 1], [0, 0, 1])
 
 
 def written_out(x, w):
@@ -102,7 +106,7 @@ def random_inputs(*shape):
 
 
 def test_polynomials_have_first_and_second_derivatives(polynomials):
-    inputs = [one.requires_grad_() for one in random_inputs(2, 5)]
+    inputs = [one.requires_grad_() for one in random_inputs(2, 2, 5)]
     assert torch.allclose(polynomials(*inputs), written_out(*inputs))
     assert torch.autograd.gradcheck(polynomials, inputs, check_forward_ad=True)
     assert torch.autograd.gradgradcheck(polynomials, inputs)
@@ -110,12 +114,12 @@ def test_polynomials_have_first_and_second_derivatives(polynomials):
 
 @pytest.mark.parametrize("transform", [jacrev, jacfwd, hessian])
 def test_polynomials_take_the_transforms_of_torch_func(polynomials, transform):
-    inputs = random_inputs(2, 3)
+    inputs = random_inputs(2, 1, 3)
     assert torch.allclose(transform(polynomials)(*inputs), transform(written_out)(*inputs))
 
 
 def test_polynomials_map_over_weights_alone(polynomials):
-    x, weights = random_inputs(4, 2, 3)
+    x, weights = random_inputs(4, 2, 1, 3)
     found, expected = (vmap(f, (None, 0))(x[0], weights) for f in (polynomials, written_out))
     assert torch.allclose(found, expected)
 

@@ -7,8 +7,10 @@ layers share each edge's coupled harmonics, and so that nothing is compiled when
 import torch
 from torch import Tensor, nn
 
+from app.models.kernel.function import run
+from app.models.kernel.native import is_available
 from app.models.layers.bases import dense
-from app.models.layers.filters import RADIAL_SIZE, Edges, paths
+from app.models.layers.filters import RADIAL_SIZE, Edges, messages, paths
 from app.models.layers.graph import full_precision, gather, normaliser, sum_into
 from app.models.layers.irreps import Mix
 
@@ -54,31 +56,26 @@ class Convolution(nn.Module):
         hidden = self.radial_hidden(edges.radial).to(edges.radial)
         if edges.weights is not None:
             hidden = hidden * edges.weights[:, None]
-        summed = self._path_by_path if edges.are_sparse else self._all_at_once
+        summed = self._in_one_pass if is_available(hidden) else self._in_torch
         with full_precision(hidden):
             sums = summed(features, hidden, edges)  # [paths and their m, nodes, channels]
             if (divisor := normaliser(edges.receiver, edges.nodes, self.normalise)) is not None:
                 sums = sums / divisor.to(sums)[:, None]
             return self.mix(sums)
 
-    def _all_at_once(self, features: Tensor, hidden: Tensor, edges: Edges) -> Tensor:
-        """In few operations, whose number sets the time on small graphs."""
+    def _in_torch(self, features: Tensor, hidden: Tensor, edges: Edges) -> Tensor:
         scalars, *tensors = gather(features.transpose(0, 1), edges.sender).split(self.rows_in, 1)
-        coupled = edges.dense_filters(0) * scalars
+        coupled = edges.filters(0) * scalars
         if tensors:
-            others = [torch.bmm(edges.dense_filters(ell), x) for ell, x in enumerate(tensors, 1)]
+            others = [torch.bmm(edges.filters(ell), x) for ell, x in enumerate(tensors, 1)]
             coupled = torch.cat([coupled, *others], dim=1)
         by_row = gather(self.radial_output.transpose(0, 1), self.path_of_row).transpose(0, 1)
-        messages = coupled.flatten(1) * (hidden @ by_row.flatten(1))
-        sums = sum_into(messages, edges.receiver, edges.nodes)
+        sent = coupled.flatten(1) * (hidden @ by_row.flatten(1))
+        sums = sum_into(sent, edges.receiver, edges.nodes)
         return sums.view(edges.nodes, len(self.path_of_row), -1).transpose(0, 1)
 
-    def _path_by_path(self, features: Tensor, hidden: Tensor, edges: Edges) -> Tensor:
-        """The same with no message ever stored, and temporaries that fit into the cache."""
-        radials = (hidden @ weight for weight in self.radial_output.unbind(dim=1))
-        sums = []
-        for l_in, x in enumerate(features.split(self.rows_in)):
-            sending, filters = edges.sparse_filters(l_in)
-            sent = (sending @ x.flatten(0, 1)).unflatten(0, (len(x), -1))
-            sums += [one @ (sent * next(radials)).flatten(0, 1) for one in filters]
-        return torch.cat(sums).unflatten(0, (-1, edges.nodes))
+    def _in_one_pass(self, features: Tensor, hidden: Tensor, edges: Edges) -> Tensor:
+        """The same with no message ever stored."""
+        radial = (hidden @ self.radial_output.flatten(1)).unflatten(1, self.radial_output.shape[1:])
+        program = messages(len(self.rows_in) - 1, edges.max_ell, edges.group)
+        return run(program, [features, edges.harmonics.T, radial.transpose(0, 1)], edges.ends)

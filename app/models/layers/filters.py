@@ -2,42 +2,34 @@
 
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Batch
 
+from app.models.kernel.program import Program, Writer
 from app.models.layers.bases import bessel
-from app.models.layers.edge_matrices import EdgeMatrices
-from app.models.layers.graph import edge_vectors, full_precision, gather, length_and_direction
+from app.models.layers.graph import edge_vectors, full_precision, length_and_direction
 from app.models.layers.irreps import block, clebsch_gordan, harmonics, keeps_parity
-from app.models.layers.sparse import SparseMatrix, is_constant
 
 RADIAL_SIZE = 8
-MANY_EDGES = 600  # from here on sparse filters are faster; they have no gradient by the positions
+SENDER, RECEIVER = range(2)
 
 
 class Edges:
     """A path's filter is Σ_m C Y_m, a matrix from the m of its input to those of its output."""
 
     def __init__(self, batch: Batch, max_ell: int, max_radius: float, group: str) -> None:
-        self.sender, self.receiver = batch.edge_index
+        self.ends = self.sender, self.receiver = batch.edge_index.long().contiguous().unbind()
         self.nodes, self.max_ell, self.group = len(batch.z), max_ell, group
         with full_precision(batch.pos):
-            vectors, self.weights = edge_vectors(batch), getattr(batch, "edge_weight", None)
-            self.are_sparse = (
-                len(vectors) >= MANY_EDGES and is_constant(vectors) and self.weights is None
-            )
-            if self.are_sparse:
-                self.receiver, order = self.receiver.sort(stable=True)
-                self.sender, vectors = self.sender[order], gather(vectors, order)
-                self.matrices = EdgeMatrices(self.sender, self.receiver, self.nodes)
-            length, direction = length_and_direction(vectors)
+            self.weights = getattr(batch, "edge_weight", None)
+            length, direction = length_and_direction(edge_vectors(batch))  # which checks the ends
             self.radial = bessel(length, RADIAL_SIZE, max_radius)
             self.harmonics = harmonics(direction, max_ell)
         self._dense: dict[int, Tensor] = {}
-        self._sparse: dict[int, tuple[SparseMatrix, list[SparseMatrix]]] = {}
 
-    def dense_filters(self, l_in: int) -> Tensor:
+    def filters(self, l_in: int) -> Tensor:
         """Of all paths from `l_in`, stacked: `[edges, Σ(2·l_out + 1), 2·l_in + 1]`."""
         if l_in not in self._dense:
             y = self.harmonics
@@ -45,16 +37,22 @@ class Edges:
             self._dense[l_in] = (y @ coupling).unflatten(1, (-1, 2 * l_in + 1))
         return self._dense[l_in]
 
-    def sparse_filters(self, l_in: int) -> tuple[SparseMatrix, list[SparseMatrix]]:
-        """The matrix that sends features of order `l_in`, and for each path one that receives."""
-        if l_in not in self._sparse:
-            filters = []
-            for l_filter, l_out in paths(l_in, self.max_ell, self.group):
-                y = self.harmonics[:, block(l_filter)]
-                coupling = clebsch_gordan(l_in, l_filter, l_out).to(y)
-                filters.append(self.matrices.receiving(y @ coupling.permute(2, 1, 0), y @ coupling))
-            self._sparse[l_in] = self.matrices.sending(2 * l_in + 1, y.dtype), filters
-        return self._sparse[l_in]
+
+@cache
+def messages(ell_in: int, max_ell: int, group: str) -> Program:
+    """From the senders' features, the harmonics and each path's radial function to the sums."""
+    every = [(l_in, *path) for l_in in range(ell_in + 1) for path in paths(l_in, max_ell, group)]
+    writer, rows = Writer(), []
+    h = writer.read((ell_in + 1) ** 2, SENDER)
+    y = writer.read((max_ell + 1) ** 2, has_channels=False)
+    for radial, (l_in, l_filter, l_out) in zip(writer.read(len(every)), every, strict=True):
+        x, is_scaled_first = h[block(l_in)], l_in <= l_out  # whichever side has fewer rows
+        x = [writer.product(radial, one) for one in x] if is_scaled_first else x
+        for coupling in np.array(clebsch_gordan(l_in, l_filter, l_out).permute(2, 0, 1).tolist()):
+            entries = zip(*np.nonzero(np.abs(coupling) > 1e-13), strict=True)
+            row = writer.sum((coupling[m, f], x[m], y[l_filter**2 + f]) for m, f in entries)
+            rows.append(row if is_scaled_first else writer.product(radial, row))
+    return writer.program(rows, RECEIVER)
 
 
 def paths(l_in: int, max_ell: int, group: str) -> list[tuple[int, int]]:

@@ -105,6 +105,11 @@ class EnergyRegressor(NetworkModule):
         stopping = Patience("val_loss", patience=self.recipe.patience, strict=False)
         return [EMAWeightAveraging(decay=self.recipe.average), stopping]
 
+    def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
+        """By the weights alone, as the positions would get a second derivative too."""
+        weights = [weight for weight in self.parameters() if weight.requires_grad]
+        super().backward(loss, *args, inputs=weights, **kwargs)
+
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         super().on_before_optimizer_step(optimizer)
         if not self.trainer.gradient_clip_val:
