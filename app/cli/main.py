@@ -13,7 +13,7 @@ from app.report import progress
 from app.version import __version__
 
 COMMANDS = {
-    "train": "train one model on one pair, with the verdict beside accuracy",
+    "train": "train one model on a pair or on energies, beside the oracle's verdict",
     "compare": "every verdict on two structures",
     "table": "a whole experiment, as a table and a figure",
     "audit": "the report card of a network or of an interatomic potential",

@@ -1,6 +1,7 @@
-"""Train a model on a pair of graphs, with the oracle's verdict beside the accuracy.
+"""Train a model on a pair of graphs or on energies, with the oracle's verdict beside its score.
 
 gwl train model=mace data=kchains data.k=6 model.num_layers=4 trainer.devices=2
+gwl train model=mace data=labelled data.path=train.xyz data.cutoff=5
 gwl train ckpt_path=lightning_logs/version_0/checkpoints/last.ckpt trainer.max_epochs=200
 gwl train -m model=tfn,mace seed=0,1
 """
@@ -52,8 +53,7 @@ def main(arguments: Namespace) -> int:
 
 def _sweep(arguments: Namespace, words: Words, jobs: list[Words]) -> int:
     from app.training.run import run
-    from app.training.sweep import as_its_own_command
-    from app.training.tasks.pair.result import sweep_report
+    from app.training.sweep import as_its_own_command, sweep_report
 
     varied = [key for key, word in words.items() if choices(word)[1:]]
     runs, finished, errors, code = [], {}, {}, 0

@@ -22,9 +22,9 @@ from app.oracle.orders import Need
 
 STRAIGHT = np.cos(np.radians(155))  # an atom with two bonds beyond this angle continues a chain
 OFF_AXIS = 0.4  # Å, from which a neighbour has an azimuth
-NEARLY = 0.35  # Å by which atoms may miss a symmetry
+NEARLY = 0.45  # Å by which atoms may miss a symmetry
 TURN = 23.0  # degrees; no symmetry undoes it
-IDEALISED = 5  # frames of each kind of rotor
+IDEALISED = 7  # frames of each kind of rotor
 
 
 @dataclass(frozen=True)

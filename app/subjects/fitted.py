@@ -40,7 +40,7 @@ class FittedCalculator(Calculator):
             raise InputError(f"The model was fitted to {known}, and knows no {unknown[0]}.")
         graph = Graph.from_arrays(atoms.numbers, atoms.positions, lattice=atoms.cell[atoms.pbc])
         batch = to_batch([connect(graph, model.cutoff)], model.head.dtype)
-        found = model(batch, stress=atoms.cell.rank == 3)
+        found = model(batch, stress=bool(atoms.cell.rank == 3))
         energy = found.energy.item() + sum(model.reference[z] for z in atoms.numbers.tolist())
         self.results = {
             "energy": energy,

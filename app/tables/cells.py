@@ -12,6 +12,7 @@ from statistics import fmean, pstdev
 
 import psutil
 
+from app.config.schema import Training
 from app.errors import InputError
 from app.families.building import make_pair
 from app.families.suite.catalogue import suite
@@ -19,9 +20,9 @@ from app.families.suite.score import AxisScore
 from app.memory import collect_seldom, keep_freed_memory
 from app.oracle.bound import outcome
 from app.stored import write_json
-from app.tables.definition import SEPARATION
+from app.tables.definition import ACCURACY, ERROR, SEPARATION
 from app.tables.grid import Cell
-from app.tables.result import Score
+from app.tables.result import FitScore, Score
 
 Work = list[tuple[Cell, Path]]
 Failures = dict[Path, str]
@@ -32,7 +33,7 @@ def run_cells(work: Work, gpu: int | None) -> Failures:
     failures = {}
     for cell, path in work:
         try:
-            found = _survey(cell) if cell.measure == SEPARATION else _train(cell, gpu)
+            found = SCORERS[cell.measure](cell, gpu)
         except InputError as error:
             failures[path] = str(error)
         except Exception as error:
@@ -65,7 +66,7 @@ def _spare_the_libraries() -> None:
     keep_freed_memory()
 
 
-def _survey(cell: Cell) -> AxisScore:
+def _survey(cell: Cell, gpu: int | None) -> AxisScore:
     from app.subjects.network import NetworkSubject
     from app.subjects.suite import axis_score
 
@@ -82,8 +83,7 @@ def _train(cell: Cell, gpu: int | None) -> Score:
     _spare_the_libraries()
     started, config = time.process_time(), cell.config
     plan = Plan(config.model, make_pair(config.data), config.training)
-    trainer = plan.training.trainer | {"devices": 1 if gpu is None else [gpu]}
-    scores = score(plan.model, plan.pair, replace(plan.training, trainer=trainer), cell.seeds)
+    scores = score(plan.model, plan.pair, _on(gpu, plan.training), cell.seeds)
     oracle = plan.oracle
     solved, possible = scores.accuracies.count(1), oracle.distinguishable
     # Every seed must reach the bound, and none may beat it.
@@ -102,3 +102,36 @@ def _train(cell: Cell, gpu: int | None) -> Score:
         notes=[*plan.notes, *scores.notes],
         cause=None if solved == cell.seeds else plan.cause,
     )
+
+
+def _fit(cell: Cell, gpu: int | None) -> FitScore:
+    from app.training.tasks.energy.task import EnergyTask
+    from app.training.trainer import fit_for_a_score, hardware_notes
+
+    _spare_the_libraries()
+    started, training, errors = time.process_time(), _on(gpu, cell.config.training), []
+    for seed in range(training.seed, training.seed + cell.seeds):
+        task = EnergyTask(replace(cell.config, training=replace(training, seed=seed)))
+        trainer = fit_for_a_score(task.module, task.data, task.training)
+        errors.append(task.errors(trainer))
+    energies = [one.energy_rmse for one in errors]
+    forces = [one.forces_rmse for one in errors if one.forces_rmse is not None]
+    return FitScore(
+        energy_rmse=fmean(energies),
+        energy_rmse_std=pstdev(energies),
+        energy_rmses=energies,
+        forces_rmse=fmean(forces) if forces else None,
+        energy_baseline=errors[0].energy_baseline,
+        floor=task.floor.energy_rmse,
+        floor_in_practice=task.floor.energy_rmse_in_practice,
+        bound=task.plan.bound,
+        cpu_seconds=time.process_time() - started,
+        notes=[*task.notes, *hardware_notes(training, trainer)],
+    )
+
+
+def _on(gpu: int | None, training: Training) -> Training:
+    return replace(training, trainer=training.trainer | {"devices": 1 if gpu is None else [gpu]})
+
+
+SCORERS = {ACCURACY: _train, SEPARATION: _survey, ERROR: _fit}

@@ -13,7 +13,8 @@ from app.errors import InputError, located, one_line, require_choice
 
 TEXTS = ("title", "column_title", "seeds", "plot", "measure")
 KEYS = (*TEXTS, "shared", "rows", "extra_rows", "columns")
-ACCURACY, SEPARATION = "accuracy", "separation"  # after training; untrained, on the suite
+# After training on a pair; untrained, on the suite; after a fit of energies.
+MEASURES = ACCURACY, SEPARATION, ERROR = "accuracy", "separation", "error"
 
 Axis = dict[str, Words]  # by label
 
@@ -53,7 +54,7 @@ def read_definition(name: str) -> Definition:
             raise InputError(f"the row {min(twice)!r} is also among the extra_rows")
         texts = {key: _text(nodes[key], key) for key in TEXTS if key in nodes}
         require_choice("plot", texts.get("plot"), (None, "difference"))
-        require_choice("measure", texts.setdefault("measure", ACCURACY), (ACCURACY, SEPARATION))
+        require_choice("measure", texts.setdefault("measure", ACCURACY), MEASURES)
         if not (seeds := texts.get("seeds", "10")).isdecimal():
             raise InputError(f"seeds must be a whole number, not {seeds!r}")
         return Definition(

@@ -13,7 +13,7 @@ from app.config.schema import RunConfig, flattened
 from app.config.scoring import REASON, refuse_training_keys, refuse_what_a_score_ignores
 from app.errors import InputError, located, refuse_unused, require_choice, require_integer
 from app.families.suite.catalogue import AXES
-from app.tables.definition import SEPARATION, Axis, Definition
+from app.tables.definition import ERROR, SEPARATION, Axis, Definition
 
 MAX_SEEDS = 1000
 
@@ -77,6 +77,8 @@ def make_grid(definition: Definition, selection: Selection, overrides: Words) ->
                 f"a table {REASON}",
             )
             refuse_what_a_score_ignores(config.training, own, "a table")
+            if (config.data.task == "energy") != (definition.measure == ERROR):
+                raise InputError("labelled data goes with `measure: error`, and no other data does")
             if definition.measure == SEPARATION:
                 _require_an_axis(config, own)
         cells.append(Cell(row, column, own, config, seeds, definition.measure))
@@ -105,7 +107,7 @@ def _places(definition: Definition, selection: Selection, models: str | None) ->
     rows = _labelled(rows, selection.rows, "row")
     if models is not None:
         rows = _of_models(rows, _values(models))
-    columns = _labelled(definition.columns or {"accuracy": {}}, selection.columns, "column")
+    columns = _labelled(definition.columns or {definition.measure: {}}, selection.columns, "column")
     if not rows or not columns:
         raise InputError("That leaves no cell of the table.")
     return {

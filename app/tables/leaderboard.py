@@ -53,18 +53,18 @@ def findings(table: Table) -> Iterator[Finding]:
             yield Finding("bound", Kind.VIOLATION, text, [shown])
 
 
-def leaderboard_figure(table: Table) -> Figure:
+def figure(table: Table) -> Figure:
     sizes, rows = _sizes(table), _ranked(table)
-    figure = Figure((2.2 + 1.8 * len(sizes), 1.3 + 0.24 * len(rows)), layout="constrained")
-    panels = figure.subplots(1, len(sizes), sharey=True, squeeze=False)[0]
+    drawn = Figure((2.2 + 1.8 * len(sizes), 1.3 + 0.24 * len(rows)), layout="constrained")
+    panels = drawn.subplots(1, len(sizes), sharey=True, squeeze=False)[0]
     for axes, column in zip(panels, sizes, strict=True):
         suite_bars(axes, {plain(row): own.get(column) for row, own in rows.items()})
         axes.set_title(plain(column), fontsize=10)
         axes.set(xlim=(0, sizes[column] or 1), xlabel="pairs")
-    figure.suptitle(plain(table.title), fontsize=11)
+    drawn.suptitle(plain(table.title), fontsize=11)
     handles, labels = panels[0].get_legend_handles_labels()
-    figure.legend(handles[::-1], labels[::-1], loc="outside lower center", ncols=3, frameon=False)
-    return figure
+    drawn.legend(handles[::-1], labels[::-1], loc="outside lower center", ncols=3, frameon=False)
+    return drawn
 
 
 def _sizes(table: Table) -> dict[str, int]:

@@ -10,8 +10,8 @@ from app.report.export import comma_separated, latex, markdown
 from app.report.figures import save
 from app.report.result import Result
 from app.stored import unstored, writable_folder, write_text
-from app.tables import accuracy, leaderboard
-from app.tables.definition import ACCURACY
+from app.tables import accuracy, errors, leaderboard
+from app.tables.definition import ACCURACY, ERROR, SEPARATION
 from app.tables.figures import difference_figure, table_figure
 from app.tables.result import Table
 
@@ -20,6 +20,8 @@ CSV_FIELDS = {
     accuracy: f"{PLACE} solved accuracy accuracy_std distinguishable outcome "
     "can_represent difference error",
     leaderboard: f"{PLACE} pairs allowed separated skipped error",
+    errors: f"{PLACE} energy_rmse energy_rmse_std forces_rmse energy_baseline floor "
+    "floor_in_practice error",
 }
 
 
@@ -32,7 +34,7 @@ class TableResult(Table, Result):
     @property
     def view(self) -> ModuleType:
         """The module that lays out this kind of table."""
-        return accuracy if self.measure == ACCURACY else leaderboard
+        return {ACCURACY: accuracy, SEPARATION: leaderboard, ERROR: errors}[self.measure]
 
     @cached_property
     def findings(self) -> list[Finding]:  # type: ignore[override]
@@ -67,10 +69,8 @@ class TableResult(Table, Result):
 
     def _curves(self) -> dict[str, Figure]:
         """By the names of their files."""
-        if self.view is leaderboard:
-            return {
-                "table": Figure("The same as bars.", partial(leaderboard.leaderboard_figure, self))
-            }
+        if self.view is not accuracy:
+            return {"table": Figure("The same as bars.", partial(self.view.figure, self))}
         caption = "How the difference of the two outputs fades."
         return (
             {"difference": Figure(caption, partial(difference_figure, self))} if self.plot else {}

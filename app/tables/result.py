@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from app.config.schema import Arguments, DataConfig
 from app.families.suite.score import AxisScore
-from app.oracle.bound import Ruling
+from app.oracle.bound import Bound, Ruling
 from app.stored import Json, unstored
 
 
@@ -27,6 +27,25 @@ class Score:
 
 
 @dataclass(frozen=True)
+class FitScore:
+    """Of one cell, over its seeds: test errors in eV a frame, and in eV/Å."""
+
+    energy_rmse: float
+    energy_rmse_std: float
+    energy_rmses: list[float]
+    forces_rmse: float | None
+    energy_baseline: float
+    floor: float
+    floor_in_practice: float
+    bound: Bound
+    cpu_seconds: float
+    notes: list[str]
+
+
+AnyScore = Score | AxisScore | FitScore
+
+
+@dataclass(frozen=True)
 class Record:
     """A cell, with its score or the reason why it has none."""
 
@@ -36,7 +55,7 @@ class Record:
     settings: Arguments
     num_layers: int
     seeds: int
-    score: Score | AxisScore | None
+    score: AnyScore | None
     error: str | None = None
     data: DataConfig = unstored()
 
@@ -63,3 +82,6 @@ class Table:
 
     def surveyed(self) -> list[tuple[Record, AxisScore]]:
         return [(cell, cell.score) for cell in self.cells if isinstance(cell.score, AxisScore)]
+
+    def fitted(self) -> list[tuple[Record, FitScore]]:
+        return [(cell, cell.score) for cell in self.cells if isinstance(cell.score, FitScore)]

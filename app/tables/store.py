@@ -11,11 +11,10 @@ from app.config.schema import DataConfig
 from app.config.targets import source_files
 from app.errors import InputError
 from app.families.building import make_pair
-from app.families.suite.score import AxisScore
 from app.files.endings import listing
 from app.stored import loaded, read_json
 from app.tables.grid import Cell
-from app.tables.result import Score
+from app.tables.result import AnyScore
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -36,9 +35,9 @@ def score_paths(cells: Sequence[Cell], folder: Path) -> list[Path]:
     return paths
 
 
-def stored_score(path: Path) -> Score | AxisScore | None:
+def stored_score(path: Path) -> AnyScore | None:
     try:
-        return loaded(Score | AxisScore, {"score": read_json(path)}, "score", str(path))
+        return loaded(AnyScore, {"score": read_json(path)}, "score", str(path))
     except (OSError, InputError):
         return None
 
@@ -53,9 +52,10 @@ def _code(files: Iterable[Path]) -> str:
 
 
 def _graphs(data: DataConfig) -> str:
+    paths = [*(data.arguments.get("paths") or []), *map(data.arguments.get, ("path", "test_path"))]
     files = [
         file
-        for path in data.arguments.get("paths") or []
+        for path in filter(None, paths)
         for file in listing(path, data.arguments.get("format")).files
     ]
     parts = [Path(file).read_bytes() for file in files]

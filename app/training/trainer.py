@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 from typing import Any, get_args, get_type_hints
 
 import torch
@@ -21,6 +22,7 @@ from app.errors import InputError, one_line
 from app.report.wording import counted
 from app.training import slurm
 from app.training.checkpoints import CheckpointIO
+from app.training.quiet import silence_libraries
 
 SET_BY_THE_RUN = ("logger", "callbacks", "plugins", "default_root_dir")
 
@@ -38,6 +40,17 @@ def make_trainer(training: Training, **fixed: Any) -> Trainer:
         raise InputError(
             f"{trainer.world_size} devices need a recipe.batch_size of at least as many."
         )
+    return trainer
+
+
+def fit_for_a_score(module: Any, data: Any, training: Training, **fixed: Any) -> Trainer:
+    """Train from fresh weights and test, without logs or checkpoints."""
+    silence_libraries()
+    off = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar"], False)
+    with TemporaryDirectory() as empty, explained():  # under SLURM, Lightning resumes from its root
+        trainer = make_trainer(training, **off, **fixed, default_root_dir=empty)
+        trainer.fit(module, datamodule=data)
+        trainer.test(module, datamodule=data, verbose=False)
     return trainer
 
 

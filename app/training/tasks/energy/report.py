@@ -44,6 +44,15 @@ class FitResult(Fit, Result):
             found.append(Finding("bound", Kind.VIOLATION, text))
         return found + notes(self.notes)
 
+    def in_brief(self) -> dict[str, str]:
+        test, floor = self.test, in_mev(self.floor.energy_rmse_in_practice)
+        forces = "-" if test.forces_rmse is None else in_mev(test.forces_rmse)
+        return {
+            "floor, meV": floor,
+            "energy, meV": in_mev(test.energy_rmse),
+            "forces, meV/Å": forces,
+        }
+
     def report(self) -> Report:
         errors, floor = vars(self.test), self.floor
         rows = [

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from tempfile import TemporaryDirectory
 
 from app.config.schema import ModelConfig, Training
 from app.geometry.graph import Pair
@@ -12,7 +11,7 @@ from app.training.quiet import silence_libraries
 from app.training.tasks.pair.classifier import PairClassifier
 from app.training.tasks.pair.data import PairDataModule
 from app.training.tasks.pair.ensemble import SeedEnsemble
-from app.training.trainer import explained, hardware_notes, make_trainer
+from app.training.trainer import fit_for_a_score, hardware_notes
 
 
 @dataclass(frozen=True)
@@ -48,10 +47,6 @@ def score(model: ModelConfig, pair: Pair, training: Training, seeds: int = 1) ->
     ensemble, data = make_modules(
         model, pair, training, partial(SeedEnsemble, seeds=seeds, pair=pair)
     )
-    off = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar"], False)
-    with TemporaryDirectory() as empty, explained():  # under SLURM, Lightning resumes from its root
-        trainer = make_trainer(training, **off, limit_val_batches=0, default_root_dir=empty)
-        trainer.fit(ensemble, datamodule=data)
-        trainer.test(ensemble, datamodule=data, verbose=False)
+    trainer = fit_for_a_score(ensemble, data, training, limit_val_batches=0)
     accuracies = ensemble.accuracy.compute().reshape(-1).tolist()
     return Scores(accuracies, hardware_notes(training, trainer))

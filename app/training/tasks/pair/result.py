@@ -1,14 +1,12 @@
-"""What a run on a pair finds, and the summary of a sweep of such runs."""
+"""What a run on a pair finds."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from app.oracle.bound import AT, BEATS, BELOW, IMPOSSIBLE, Ruling
 from app.oracle.hierarchy import TESTS
-from app.report.blocks import Facts, Finding, Findings, Kind, Report, Table, Text
+from app.report.blocks import Facts, Finding, Findings, Kind, Report
 from app.report.result import Result
-from app.report.wording import bound_phrase, counted, diagnosis, needs_phrase, verdict_phrase
+from app.report.wording import bound_phrase, diagnosis, needs_phrase, verdict_phrase
 
 ANSWERS = {
     AT: "solved {}, as its bound allows",
@@ -38,6 +36,10 @@ class PairResult(Result):
     def findings(self) -> list[Finding]:  # type: ignore[override]
         text = "The model or its declared bound has a bug; run gwl audit."
         return [Finding("bound", Kind.VIOLATION, text)] if self.outcome == BEATS else []
+
+    def in_brief(self) -> dict[str, str]:
+        accuracy = f"{self.accuracy:.1%}"
+        return {"allowed": _allowed(self.oracle), "accuracy": accuracy, "result": self.outcome}
 
     def report(self) -> Report:
         standing = f"{self.outcome}."
@@ -70,21 +72,6 @@ def ruling_facts(ruling: Ruling) -> list[tuple[str, str]]:
     if ruling.needs and not ruling.distinguishable:
         facts.append(("Needs", f"{needs_phrase(ruling.needs)}."))
     return facts
-
-
-def sweep_report(
-    finished: Mapping[str, tuple[PairResult, Path]], errors: Mapping[str, str]
-) -> Report:
-    """Both are keyed by a run's overrides."""
-    rows = [
-        [label, _allowed(result.oracle), f"{result.accuracy:.1%}", result.outcome, str(folder)]
-        for label, (result, folder) in finished.items()
-    ]
-    solved = sum(result.solved for result, _ in finished.values())
-    answer = f"{solved} of {counted(len(finished) + len(errors), 'run')} solved the pair."
-    table = Table(["run", "allowed", "accuracy", "result", "folder"], rows)
-    failures = Text([f"{label} failed: {error}" for label, error in errors.items()])
-    return Report("Sweep", [answer], [table, failures])
 
 
 def _allowed(ruling: Ruling) -> str:
