@@ -12,8 +12,9 @@ def remove_earlier_audit(folder: Path) -> None:
         try:
             findings = json.loads((place / "audit.json").read_bytes()).get("findings", [])
             names = [
-                f"findings/{Path(finding['key']).name}.extxyz"
+                f"findings/{Path(finding['key']).name}.{ending}"
                 for finding in findings
+                for ending in ("extxyz", "py")
                 if finding.get("probes")
             ]
         except (OSError, ValueError, KeyError, TypeError, AttributeError):

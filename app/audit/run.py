@@ -12,7 +12,7 @@ from app.report.blocks import Kind
 from app.report.result import ResultDict
 from app.subjects.resolve import Calculator, LabelledFile, is_labelled_file, is_potential, network
 
-OF_A_POTENTIAL = ("reference", "elements", "layers", "cutoff")
+OF_A_POTENTIAL = ("reference", "elements", "layers", "cutoff", "structures")
 OF_A_FILE = ("energy_key", "forces_key")
 
 
@@ -34,8 +34,8 @@ def audit(
         train: Whether to train the network on each pair too.
         bound: Keys that override those of the network's own bound, such as `{"hops": 4}`.
         **arguments: For a network, those of its constructor, such as `num_layers`. For a
-            potential, `reference`, `elements`, `layers` and `cutoff`, and for a labelled file
-            also `energy_key` and `forces_key`.
+            potential, `reference`, `elements`, `structures`, `layers` and `cutoff`, and for a
+            labelled file also `energy_key` and `forces_key`.
 
     Returns:
         The content of `audit.json`, as a dict that also prints as the report.

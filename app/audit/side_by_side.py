@@ -65,13 +65,7 @@ def saved_card(path: Path) -> Json:
     path = path / "audit.json" if path.is_dir() else path
     card, required = read_json(path), list(OF_EVERY_CARD)
     if _is_of_a_potential(card):
-        required += [
-            "elements",
-            "reference",
-            "findings",
-            "bound",
-            *(section.key for section in SECTIONS),
-        ]
+        required += ["elements", "reference", "findings", "bound", "dimers", "reach", "pairs"]
     if missing := [key for key in required if key not in card]:
         raise InputError(f"{path} lacks the key {missing[0]!r}, so it is no whole audit.json.")
     _facts(card, str(path))  # which checks every value

@@ -7,6 +7,7 @@ Further keys: pairs=[FILE,…] or data=… to add your own pairs.
 
   gwl audit calculator=sevennet reference=xtb layers=5 cutoff=5
   gwl audit calculator=package.module:Calculator +calculator.KEY=VALUE elements=H,C,O
+  gwl audit calculator=chgnet,sevennet structures=my_crystals.xyz
   gwl audit results=labelled.extxyz energy_key=MACE_energy forces_key=MACE_forces
   gwl audit cards=first/audit.json,second/audit.json      side by side
 
@@ -96,6 +97,7 @@ def _potentials(
     energy_key: str | None,
     forces_key: str | None,
     elements: list[str] | None,
+    structures: list[str] | None,
     layers: int | None,
     cutoff: float | None,
     output: str | None,
@@ -122,7 +124,7 @@ def _potentials(
     reference = as_reference(names.get("reference"), **sections.get("reference", {}))
     (folder, page), cards = _places(output, Path("lightning_logs"), html), []
     for number, subject in enumerate(subjects):  # each is saved at once, as the next may fail
-        cards.append(audit_potential(subject, reference, elements, layers, cutoff))
+        cards.append(audit_potential(subject, reference, elements, layers, cutoff, structures))
         if number == 0:
             remove_earlier_audit(folder := folder if output else new_version_folder(folder))
         cards[-1].save(folder if len(subjects) == 1 else folder / str(number))

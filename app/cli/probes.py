@@ -18,7 +18,7 @@ def main(arguments: Namespace) -> int:
 
     count = write_probes(arguments.file.expanduser(), arguments.elements)
     print(
-        f"Wrote {count} probes to {arguments.file}. Add an energy in eV and forces in eV/Å to "
-        "each, with no relaxation, and run gwl audit results=FILE."
+        f"Wrote {count} probes to {arguments.file}. Add an energy in eV, forces in eV/Å and any "
+        "stress in eV/Å³ to each, with no relaxation, and run gwl audit results=FILE."
     )
     return 0

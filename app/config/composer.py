@@ -112,7 +112,7 @@ def _require_key(key: str, word: str, config: DictConfig) -> None:
         if part not in (known := [str(name) for name in config]):
             hint = (
                 f" To pass a further argument, write +{word}."
-                if prefix in ("model.", "data.")
+                if prefix in ("model.", "data.") and not word.startswith("~")
                 else ""
             )
             listed = ", ".join(prefix + name for name in known)

@@ -20,7 +20,7 @@ TEXTS = {"output", "html", "ckpt_path", "default_root_dir", "save_dir", "dirpath
 TEXTS |= {"name", "target", "_target_", "start", "reference", "energy_key", "forces_key"}
 TEXTS |= {"path", "test_path", "stress_key"}
 TEXT_LISTS = {"data.paths", "pairs", "rows", "columns", "calculator", "results", "cards"}
-TEXT_LISTS |= {"elements"}
+TEXT_LISTS |= {"elements", "structures"}
 LISTS = {*TEXT_LISTS, "data.frames"}
 
 Words = dict[str, str]  # by key, each as it was typed

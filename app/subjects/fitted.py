@@ -28,15 +28,15 @@ class FittedCalculator(Calculator):
     def __init__(self, model: EnergyModel) -> None:
         super().__init__()
         self.model = model.eval()
-        self.elements = [chemical_symbols[z] for z in sorted(model.reference)]
+        self.fitted_elements = [chemical_symbols[z] for z in sorted(model.reference)]
 
     def calculate(
         self, atoms: Atoms | None = None, properties: Any = None, system_changes: Any = all_changes
     ) -> None:
         super().calculate(atoms, properties, system_changes)
         atoms, model = self.atoms, self.model
-        if unknown := sorted(set(atoms.symbols) - set(self.elements)):
-            known = ", ".join(self.elements)
+        if unknown := sorted(set(atoms.symbols) - set(self.fitted_elements)):
+            known = ", ".join(self.fitted_elements)
             raise InputError(f"The model was fitted to {known}, and knows no {unknown[0]}.")
         graph = Graph.from_arrays(atoms.numbers, atoms.positions, lattice=atoms.cell[atoms.pbc])
         batch = to_batch([connect(graph, model.cutoff)], model.head.dtype)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from ase import Atoms
+from ase.stress import full_3x3_to_voigt_6_stress
 from scipy.spatial.distance import pdist
 
 from app.errors import InputError
@@ -73,7 +74,9 @@ def from_results(
             faults[name] = NotFinite(f"NaN or infinity in its {forces_key}")
         else:
             turned_back = None if forces is None else forces[placement.mapping] @ placement.rotation
-            found[name] = Label(energy, turned_back)
+            stress, turn = labels.stress(frame), placement.rotation
+            voigt = None if stress is None else full_3x3_to_voigt_6_stress(turn.T @ stress @ turn)
+            found[name] = Label(energy, turned_back, voigt)
             if placement.changes:
                 moved.append(number)
 

@@ -1,4 +1,4 @@
-"""An interatomic potential as a subject: an energy and forces for each named probe."""
+"""An interatomic potential as a subject: an energy, forces and stress for each named probe."""
 
 import io
 import warnings
@@ -14,13 +14,14 @@ from ase.calculators.calculator import PropertyNotImplementedError
 from app.errors import one_line
 from app.geometry.graph import Array
 
-Probes = Mapping[str, Atoms]  # by name
+Probes = dict[str, Atoms]  # by name
 
 
 @dataclass(frozen=True)
 class Label:
     energy: float  # eV
     forces: Array | None  # eV/Å, `[atoms, 3]`
+    stress: Array | None = None  # eV/Å³, in ASE's Voigt order
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Potential:
     source: Callable[[str], Label]
     versions: Mapping[str, str] = field(default_factory=dict)  # of the packages behind it
     notes: Sequence[str] = ()
+    calculator: Any = None  # None for a file, which answers the fixed probes alone
+    recipe: str = "calculator = ...  # yours"  # Python that builds the calculator
     labels: dict[str, Label] = field(default_factory=dict)
     errors: dict[str, BaseException] = field(default_factory=dict)
 
@@ -39,6 +42,13 @@ class Potential:
         if name not in self.labels and name not in self.errors:
             self.ask_again(name)
         return self.labels.get(name)
+
+    def ask(self, name: str, atoms: Atoms) -> Label | None:
+        """About a structure that follows from earlier answers."""
+        if name not in self.probes and self.calculator is None:
+            return None
+        self.probes.setdefault(name, atoms)
+        return self.label(name)
 
     def ask_again(self, name: str) -> None:
         """An earlier failure stays on record."""
@@ -53,7 +63,7 @@ class Potential:
 
     def answers(self) -> Self:
         """The labels so far, without the calculator, which may hold a large model."""
-        return replace(self, source=self.labels.__getitem__, errors={})
+        return replace(self, source=self.labels.__getitem__, errors={}, calculator=None)
 
     def all_of(self, names: Sequence[str]) -> list[Label] | None:
         found = [label for name in names if (label := self.label(name))]
@@ -72,12 +82,14 @@ class NotFinite(Exception):
     """A potential has answered with NaN or infinity."""
 
 
-def calculated(calculator: Any, probe: Atoms) -> Label:
+def calculated(calculator: Any, probe: Atoms, afresh: bool = True) -> Label:
     """Forces are the gradient of the free energy, which differs where electrons are smeared."""
     atoms = probe.copy()
     atoms.calc = calculator
     with hushed():
-        if hasattr(calculator, "reset"):  # ASE would take a close structure for the last one
+        if afresh and hasattr(
+            calculator, "reset"
+        ):  # ASE would take a close structure for the last one
             calculator.reset()
         try:
             forces = np.array(atoms.get_forces(), float).reshape(len(atoms), 3)
@@ -85,10 +97,27 @@ def calculated(calculator: Any, probe: Atoms) -> Label:
             forces = None
         energy = atoms.get_potential_energy()
         free_energy = getattr(calculator, "results", {}).get("free_energy", energy)
-    for name, values in (("energy", energy), ("free energy", free_energy), ("forces", forces)):
+        stress = _stress(atoms)
+    for name, values in (
+        ("energy", energy),
+        ("free energy", free_energy),
+        ("forces", forces),
+        ("stress", stress),
+    ):
         if values is not None and not np.isfinite(np.asarray(values, float)).all():
             raise NotFinite(f"NaN or infinity in the {name}")
-    return Label(np.asarray(free_energy, float).item(), forces)
+    return Label(np.asarray(free_energy, float).item(), forces, stress)
+
+
+def _stress(atoms: Atoms) -> Array | None:
+    if not atoms.pbc.any() or not hasattr(atoms.calc, "get_stress"):
+        return None
+    try:
+        return np.array(atoms.get_stress(), float)
+    except Exception as error:  # many refuse the stress of a slab, in their own way
+        if atoms.pbc.all() and not isinstance(error, NotImplementedError):
+            raise
+        return None
 
 
 @contextmanager

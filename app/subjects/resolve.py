@@ -24,7 +24,7 @@ from app.files.frame import Frame
 from app.files.reading import is_path, read_frames
 from app.stored import require_known_format
 from app.subjects.labelled import from_results
-from app.subjects.potential import Potential, Probes, calculated, hushed
+from app.subjects.potential import Label, Potential, Probes, calculated, hushed
 
 if TYPE_CHECKING:
     from app.subjects.network import NetworkSubject
@@ -94,22 +94,27 @@ class Calculator:
     key: str = "calculator"  # under which the user has set it
 
     def potential(self, probes: Probes) -> Potential:
-        is_built = not isinstance(self.thing, str | type)
-        name, built = (type(self.thing).__name__, self.thing) if is_built else self._build()
+        name, built, recipe = type(self.thing).__name__, self.thing, Potential.recipe
+        if isinstance(self.thing, str | type):
+            name, built, recipe = self._build()
         if not _is_calculator(built):
             raise CodeError(f"The {self.key} is a {type(built).__name__}, not an ASE calculator.")
         package, versions = type(built).__module__.partition(".")[0], {}
         with suppress(PackageNotFoundError):  # a user's own file
             versions[package] = version(package)
-        return Potential(name, probes, lambda probe: calculated(built, probes[probe]), versions)
 
-    def _build(self) -> tuple[str, Any]:
+        def source(probe: str) -> Label:
+            return calculated(built, probes[probe])
+
+        return Potential(name, probes, source, versions, calculator=built, recipe=recipe)
+
+    def _build(self) -> tuple[str, Any, str]:
         target, arguments = self.thing, dict(self.arguments)
         if isinstance(target, str) and target.endswith(".ckpt"):
             from app.subjects.fitted import calculator
 
             refuse_unused((f"{self.key}.{key}" for key in arguments), "the checkpoint has its own")
-            return target, calculator(target)
+            return target, calculator(target), _recipe("app:calculator", {"path": target})
         name = getattr(target, "__name__", target).replace(":", ".").rpartition(".")[2]
         if target in catalogue("calculator") or target == name:
             require_choice(self.key, target, catalogue("calculator"))
@@ -125,7 +130,19 @@ class Calculator:
         require_read(arguments, factory, built, self.key)
         if "model" in arguments:
             name += f" {arguments['model']}"
-        return str(arguments.get("method", name)), built
+        return str(arguments.get("method", name)), built, _recipe(target, arguments)
+
+
+def _recipe(target: Any, arguments: Arguments) -> str:
+    if not isinstance(target, str):
+        target = f"{target.__module__}:{target.__name__}"
+    home, _, name = target.rpartition(":" if ":" in target else ".")
+    fetch = f"from {home} import {name}"
+    if home.endswith(".py"):
+        file = str(Path(home).resolve())
+        fetch = f"from runpy import run_path\n\n{name} = run_path({file!r})[{name!r}]"
+    given = ", ".join(f"{key}={value!r}" for key, value in arguments.items())
+    return f"{fetch}\n\ncalculator = {name}({given})"
 
 
 def _is_calculator(thing: Any) -> bool:

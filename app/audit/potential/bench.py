@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from app.audit.card import Card, Fact, Section
-from app.audit.potential.noise import Noise
+from app.audit.potential.noise import MARGIN, Noise
 from app.audit.potential.species import Species
 from app.files.in_memory import from_atoms
-from app.geometry.graph import Pair
+from app.geometry.graph import Array, Pair
 from app.geometry.neighbours import DEFAULT_CUTOFF
 from app.oracle.bound import Bound
 from app.report.blocks import Finding, Kind, judged, notes
@@ -18,6 +18,8 @@ from app.report.structures import as_they_are, difference
 from app.subjects.potential import Potential, Probes
 
 NOT_MEASURED = "not measured"
+VISITED, EXTREME = "visited", "extreme"
+WITHIN_REACH = 5.0  # eV an atom; simulations at any usual temperature stay far below it
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,17 @@ class ProbeFinding(Finding):
     structures: Any = field(default=(), repr=False, compare=False, kw_only=True)
     probes: Sequence[str] = ()  # all that lie behind it
     worst: Sequence[str] = ()  # those to look at, where that is not plain
+    shows: str = "energy"  # or "forces" or "stress": what its script prints
+    region: str | None = None  # VISITED or EXTREME, for a fault at one geometry
+
+    def smallest_case(self) -> list[str]:
+        ends = self.probes[:2] if len(self.probes) > 5 else (self.probes[0], self.probes[-1])
+        return list(dict.fromkeys(self.worst or ends))
 
     def with_structures(self, probes: Probes, bound: Bound | None) -> Self:
         if not self.probes or not set(self.probes) <= probes.keys():
             return self
-        ends = self.probes[:2] if len(self.probes) > 5 else (self.probes[0], self.probes[-1])
-        names = list(dict.fromkeys(self.worst or ends))
+        names = self.smallest_case()
         graphs = {name: from_atoms(probes[name]).graph for name in names}
         shown = as_they_are("The probes behind it.", graphs)
         if self.kind == Kind.BLIND_SPOT or self.key == "bound":
@@ -72,6 +79,19 @@ class Bench:
         forces = [getattr(self.potential.label(name), "forces", None) for name in names]
         return max((float(np.linalg.norm(one)) for one in forces if one is not None), default=1.0)
 
+    def are_equal(self, first: str, second: str, allowance: float = 0.0) -> bool | None:
+        """In their energies."""
+        one, other = self.potential.energies([first, second])
+        if np.isnan(one - other):
+            return None
+        return bool(abs(one - other) <= max(MARGIN * self.noise_of([first, second]), allowance))
+
+    def force_noise(self, forces: Array) -> float:
+        size = float(np.abs(forces).max())
+        return (
+            max(self.noise.forces or 0, 1e-8) * max(1, size / 5) + 10 * self.noise.precision * size
+        )
+
     def reference_says(self, difference: float | None) -> str:
         if self.reference is None or difference is None:
             return ""
@@ -80,6 +100,13 @@ class Bench:
     def reference_gap(self, first: str, second: str) -> float | None:
         labels = self.reference.all_of([first, second]) if self.reference else None
         return labels[1].energy - labels[0].energy if labels else None
+
+
+def region(height: float) -> tuple[str, str]:
+    """Of a fault that lies behind this many eV an atom, with a sentence that says so."""
+    if height < WITHIN_REACH:
+        return VISITED, "Simulations can get there."
+    return EXTREME, "Only collisions, or atoms placed that close, get there."
 
 
 def _noise(bench: Bench, earlier: Card) -> tuple[dict[str, float | None], list[Finding]]:

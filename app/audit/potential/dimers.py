@@ -1,13 +1,13 @@
-"""The energy of two atoms over their distance, and the cutoff that it shows."""
+"""The energy of each two elements' atoms over their distance, and the cutoff that it shows."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from ase import Atoms
-from ase.data import atomic_numbers
 
 from app.audit.card import Card, Section
 from app.audit.potential.bench import Bench
+from app.audit.potential.lines import Line
 from app.audit.potential.noise import MARGIN
 from app.audit.potential.species import Species, boxed
 from app.geometry.graph import Array
@@ -29,25 +29,31 @@ class Curve:
     pushes: Array  # the force that drives the atoms apart
 
 
+def line(name: str, numbers: tuple[int, int]) -> Line:
+    def dimer(distance: float) -> Atoms:
+        return boxed(numbers, [(0, 0, 0), (0, 0, distance + OUTSIDE)])
+
+    return Line(f"dimer_{name}", dimer, EVEN, digits=1)
+
+
+def formula(name: str) -> str:
+    return name if "-" in name else f"{name}2"
+
+
 def probes(species: Species) -> dict[str, Atoms]:
-    return {
-        _name(symbol, distance): boxed(
-            [atomic_numbers[symbol]] * 2, [(0, 0, 0), (0, 0, distance + OUTSIDE)]
-        )
-        for symbol in species.symbols
-        for distance in DISTANCES
-    }
+    lines = (line(*pair) for pair in species.pairs.items())
+    return {one.probe(distance): one.build(distance) for one in lines for distance in DISTANCES}
 
 
 def curves(bench: Bench) -> dict[str, Curve]:
     found = {}
-    for symbol in bench.species.symbols:
-        names = [_name(symbol, distance) for distance in DISTANCES]
+    for pair, numbers in bench.species.pairs.items():
+        names = list(map(line(pair, numbers).probe, DISTANCES))
         forces = [getattr(bench.potential.label(name), "forces", None) for name in names]
         pushes = np.array(
             [np.nan if one is None else (one[1, 2] - one[0, 2]) / 2 for one in forces]
         )
-        found[symbol] = Curve(names, bench.potential.energies(names), pushes)
+        found[pair] = Curve(names, bench.potential.energies(names), pushes)
     return found
 
 
@@ -60,7 +66,7 @@ def above_separate(energies: Array) -> Array:
 def cutoff(bench: Bench, curve: Curve) -> float | None:
     """The distance from which the atoms feel nothing; infinite if the probes end before it."""
     known = np.flatnonzero(np.isfinite(curve.energies))
-    if len(known) < len(DISTANCES) / 2:
+    if len(known) < len(DISTANCES) / 4:
         return None
     noise = bench.noise.at(curve.energies[known[-1:]])
     is_felt = np.abs(above_separate(curve.energies)) > max(MARGIN * noise, LEAST_FORCE / 10)
@@ -68,6 +74,8 @@ def cutoff(bench: Bench, curve: Curve) -> float | None:
     if not is_felt.any():
         return None
     beyond = known[known > np.flatnonzero(is_felt)[-1]]
+    if known[-1] + 1 < len(DISTANCES) and len(beyond) < 2:  # it fails once they are out of range
+        return float(DISTANCES[known[-1] + 1])
     return float(DISTANCES[beyond[0]]) if len(beyond) > 1 else np.inf
 
 
@@ -81,7 +89,3 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, list[float | None]],
 
 
 SECTION = Section("dimers", dict[str, list[float | None]], measure)
-
-
-def _name(symbol: str, distance: float) -> str:
-    return f"dimer_{symbol}_{distance:.1f}"

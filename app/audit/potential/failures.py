@@ -2,6 +2,7 @@
 
 from app.audit.card import Card, Section
 from app.audit.potential.bench import Bench, ProbeFinding
+from app.audit.potential.small_cases import explains
 from app.report.blocks import Finding, Kind, notes
 from app.report.wording import counted, some_of
 from app.subjects.potential import NotFinite, Potential, Unlabelled
@@ -17,6 +18,7 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, str], list[Finding]]
             not_finite.append(name)
         elif not isinstance(error, Unlabelled) and supported >= set(potential.probes[name].numbers):
             crashed.append(name)
+    crashed = [name for name in crashed if not explains(earlier, potential.probes[name])]
     findings = notes([*potential.notes, *_unlabelled(potential), *_unlabelled(bench.reference)])
     for key, kind, verb, names in (
         ("not_finite", Kind.VIOLATION, "gives NaN or infinity", not_finite),

@@ -9,11 +9,14 @@ from matplotlib.figure import Figure
 from app.report.figures import plain
 from app.stored import Json
 
-COLUMNS = 4
+COLUMNS, MOST = 4, 12  # of the dimers' panels; those with a fault come first
 
 
 def potential_figure(cards: Sequence[Json]) -> Figure:
-    symbols = list(dict.fromkeys(symbol for card in cards for symbol in card["elements"]))
+    walls = [
+        (one["ok"] is not False, pair) for card in cards for pair, one in card["repulsion"].items()
+    ]
+    symbols = list(dict.fromkeys(pair for _, pair in sorted(walls, key=lambda one: one[0])))[:MOST]
     rows = -(-len(symbols) // COLUMNS)
     height = 3.9 + 2.9 * rows
     figure = Figure(figsize=(11, height))
@@ -83,7 +86,7 @@ def _dimer(axes: Axes, cards: Sequence[Json], symbol: str) -> None:
     low, high = axes.get_ylim()
     axes.set(xlim=(0, 6.5), ylim=(max(low, -2e4), min(high, 2e3)), xlabel="Å")
     axes.yaxis.set_major_formatter("{x:g}")
-    axes.set_title(f"{symbol}₂", loc="left", fontsize=10)
+    axes.set_title(symbol if "-" in symbol else f"{symbol}₂", loc="left", fontsize=10)
 
 
 def _with_reference(cards: Sequence[Json]) -> Json | None:

@@ -79,8 +79,6 @@ def measure(potential: Potential) -> Noise:
         )
     by_line = [{step: label.energy for step, label in line.items()} for line in lines]
     energies = np.concatenate([list(line.values()) for line in by_line])
-    if not np.ptp(energies):
-        raise InputError(f"{potential.name} gives one energy for all structures.")
     forces = [
         {s: one.forces for s, one in line.items() if one.forces is not None} for line in lines
     ]
@@ -89,7 +87,7 @@ def measure(potential: Potential) -> Noise:
     is_float32 = (energies == energies.astype(np.float32)).all()
     precision = float(np.finfo(np.float32 if is_float32 else np.float64).eps)
     digits = next((n for n in range(1, 11) if (energies == energies.round(n)).all()), np.inf)
-    size, last_digit = float(np.abs(energies).max()), 10.0**-digits
+    size, last_digit = float(np.abs(energies).max()) or 1.0, 10.0**-digits
     return Noise(
         max(float(np.median([_scatter(line) for line in by_line])), size * precision, last_digit),
         float(np.median(scatter)) if scatter else None,

@@ -5,9 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from ase import Atoms
+from ase.stress import voigt_6_to_full_3x3_stress
 
-from app.audit.potential import consistency, dimers, noise, pairs, reach, symmetry
-from app.audit.potential.species import Species
+from app.audit.potential import (
+    cells,
+    consistency,
+    dimers,
+    noise,
+    pairs,
+    reach,
+    small_cases,
+    smoothness,
+    stress,
+    symmetry,
+)
+from app.audit.potential.species import ORGANIC, Species
 from app.errors import InputError
 from app.files.frame import Frame
 from app.files.in_memory import from_atoms
@@ -18,8 +30,33 @@ from app.subjects.potential import Potential, Probes
 
 
 def all_probes(species: Species) -> dict[str, Atoms]:
-    askers = noise, symmetry, consistency, dimers, reach, pairs
+    askers = (
+        noise,
+        symmetry,
+        consistency,
+        dimers,
+        reach,
+        pairs,
+        small_cases,
+        cells,
+        stress,
+        smoothness,
+    )
     return {name: one for asker in askers for name, one in asker.probes(species).items()}
+
+
+def as_written(frames: Sequence[Frame], species: Species, probes: Probes) -> dict[str, Atoms]:
+    """The probes of a file from a release that gave other elements their parts in another way."""
+    names = [str(frame.properties.get("probe")) for frame in frames]
+    if (
+        set(species.numbers) >= {1, 6} and set(species.numbers) <= set(ORGANIC)
+    ) or "triclinic" in names:
+        return {}
+    return {
+        name: Atoms(frame.graph.z, frame.graph.pos, cell=frame.box[0], pbc=probes[name].pbc)
+        for name, frame in zip(names, frames, strict=True)
+        if name in probes and frame.box is not None
+    }
 
 
 def write_probes(path: Path, elements: Sequence[str] | str | None) -> int:
@@ -40,6 +77,8 @@ def write_labelled(path: Path, names: Sequence[str], potential: Potential) -> No
         if label is not None:
             forces = {} if label.forces is None else {"forces": label.forces}
             properties = {**frame.properties, "energy": label.energy}
+            if label.stress is not None:
+                properties["stress"] = voigt_6_to_full_3x3_stress(label.stress)
             frames[number] = replace(frame, properties=properties, arrays=forces)
     write_frames(path, frames)
 

@@ -23,6 +23,7 @@ INNER_ATOMS = range(13)
 ANGLES = (0, 22.5, 45, 67.5, 90)
 SHAPE = 1.285, 0.944, 0.545  # Å: C=C, and a hydrogen's place across and along the chain
 CHAIN, PUSH = 40, 0.3  # atoms, and Å
+FAINT, LEAST_TWIST = 0.1, 0.005  # a share of the reference's barrier, and that share in eV
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Reach:
     """All in Å, and None where they could not be measured."""
 
     cutoff: float | None  # also None if two atoms feel each other at 12 Å
-    cutoffs: dict[str, float | None]  # by element
+    cutoffs: dict[str, float | None]  # by pair of elements
     displacement: float | None
     twist: float | None  # the longest cumulene up to which every twist is seen; 0 if none is
     twist_in_energy: float | None
@@ -69,9 +70,7 @@ def probes(species: Species) -> dict[str, Atoms]:
 
 
 def measure(bench: Bench, earlier: Card) -> tuple[Reach, list[Finding]]:
-    cutoffs = {
-        symbol: dimers.cutoff(bench, curve) for symbol, curve in dimers.curves(bench).items()
-    }
+    cutoffs = {pair: dimers.cutoff(bench, curve) for pair, curve in dimers.curves(bench).items()}
     longest = max((one for one in cutoffs.values() if one), default=None)
     twists = _twists(bench)
     listed = list(twists.values())
@@ -92,6 +91,10 @@ def measure(bench: Bench, earlier: Card) -> tuple[Reach, list[Finding]]:
     if blind := [(n, one) for n, one in twists.items() if not one.seen]:
         n, twist = blind[0]
         text = f"It gives flat and twisted {twist.formula} one energy, all along the turn"
+        if (felt := np.ptp(twist.energies)) > MARGIN * twist.noise:
+            text = (
+                f"It barely feels the twist of {twist.formula}: {felt:.2g} eV from flat to twisted"
+            )
         text += f"{bench.reference_says(twist.reference[-1] if twist.reference else None)}."
         if (faint := next(one for one in listed if not one.seen_in_energy)) is not twist:
             text += f" From {faint.formula} on, only the torque stands out from the noise."
@@ -138,6 +141,7 @@ def _twists(bench: Bench) -> dict[int, Twist]:
             bench.reference.energies(_path(n)) if bench.reference else None,
         )
         in_energy = bool(np.ptp(energies) > MARGIN * noise)
+        is_faint = real is not None and np.ptp(energies) < FAINT * np.ptp(real) > LEAST_TWIST
         atoms = potential.probes[_path(n)[0]]
         found[n] = Twist(
             formula=atoms.get_chemical_formula(),
@@ -146,8 +150,9 @@ def _twists(bench: Bench) -> dict[int, Twist]:
             noise=noise,
             torque=None if torque_noise is None else torque,
             torque_noise=torque_noise,
-            seen_in_energy=in_energy,
-            seen=in_energy or (torque_noise is not None and abs(torque) > MARGIN * torque_noise),
+            seen_in_energy=in_energy and not is_faint,
+            seen=not is_faint
+            and (in_energy or (torque_noise is not None and abs(torque) > MARGIN * torque_noise)),
             reference=None if real is None or np.isnan(real).any() else (real - real[0]).tolist(),
         )
     return found

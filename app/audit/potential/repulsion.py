@@ -3,11 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
-from ase.data import atomic_numbers, covalent_radii
+from scipy.optimize import minimize_scalar
 
 from app.audit.card import Card, Fact, Section
-from app.audit.potential.bench import NOT_MEASURED, Bench, ProbeFinding
-from app.audit.potential.dimers import DISTANCES, Curve, above_separate, curves
+from app.audit.potential.bench import NOT_MEASURED, VISITED, Bench, ProbeFinding, region
+from app.audit.potential.dimers import (
+    DISTANCES,
+    SPACING,
+    Curve,
+    above_separate,
+    curves,
+    formula,
+    line,
+)
+from app.audit.potential.lines import Line
+from app.audit.potential.species import bond_length
 from app.report.blocks import Finding, Kind, judged
 
 COLLAPSED = 0.1  # of the barrier; a wall that falls back this low is none
@@ -23,6 +33,8 @@ class Repulsion:
     bond: float | None = None  # the lowest energy at an ordinary distance
     barrier: float | None = None  # the highest on the way in
     wall: float | None = None  # the lowest where the atoms all but coincide
+    lowest: float | None = None  # at the fault
+    distance: float | None = None  # of the fault, in Å
 
 
 def measure(bench: Bench, earlier: Card) -> tuple[dict[str, Repulsion], list[Finding]]:
@@ -35,7 +47,10 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, Repulsion], list[Fin
 
 def facts(walls: dict[str, Repulsion]) -> list[Fact]:
     return [
-        (f"Wall of {symbol}2", judged(wall.fault or ("ok" if wall.ok else NOT_MEASURED), wall.ok))
+        (
+            f"Wall of {formula(symbol)}",
+            judged(wall.fault or ("ok" if wall.ok else NOT_MEASURED), wall.ok),
+        )
         for symbol, wall in walls.items()
     ]
 
@@ -43,9 +58,9 @@ def facts(walls: dict[str, Repulsion]) -> list[Fact]:
 SECTION = Section("repulsion", dict[str, Repulsion], measure, facts)
 
 
-def _wall(bench: Bench, symbol: str, curve: Curve) -> tuple[Repulsion, list[Finding]]:
-    energies, covalent = above_separate(curve.energies), 2 * covalent_radii[atomic_numbers[symbol]]
-    is_short = min(0.5 * covalent, 0.8) >= DISTANCES
+def _wall(bench: Bench, pair: str, curve: Curve) -> tuple[Repulsion, list[Finding]]:
+    energies, covalent = above_separate(curve.energies), bond_length(*bench.species.pairs[pair])
+    is_short = 0.5 * covalent >= DISTANCES
     zones = ~is_short, is_short, np.clip(0.3 * covalent, 0.2, 0.5) >= DISTANCES
     bonded, short, closest = (np.where(zone, energies, np.nan) for zone in zones)
     if np.isnan(bonded).all() or np.isnan(closest).all():
@@ -55,20 +70,52 @@ def _wall(bench: Bench, symbol: str, curve: Curve) -> tuple[Repulsion, list[Find
         float(np.nanmin(bonded)),
         float(np.nanmin(closest)),
     )
-    is_hole = np.nanmin(short) < bond - LEAST_HOLE
-    at = int(np.nanargmin(short if is_hole else closest))
-    barrier = float(np.nanmax(energies[at:]))
+    dimer, zero = line(pair, bench.species.pairs[pair]), curve.energies[at_bond] - bond
+    dips = [
+        i
+        for i in np.flatnonzero(is_short[:-1] & (np.diff(energies) > 0)).tolist()
+        if not energies[i] > energies[max(i - 1, 0)]
+    ]
+    lowest: list[tuple[float, float]] = [
+        (energies[i], DISTANCES[i]) for i in np.flatnonzero(np.isfinite(short))
+    ]
+    lowest += [_extreme(bench, dimer, DISTANCES[i], zero, 1) for i in dips[-2:]]
+    energy, distance = min(lowest)
+    if not (is_hole := energy < bond - LEAST_HOLE):
+        energy, distance = wall, DISTANCES[np.nanargmin(closest)]
+    top = int(np.nanargmax(np.where(distance <= DISTANCES, energies, np.nan)))
+    barrier = float(energies[top])
     if not is_hole and wall > COLLAPSED * barrier:
         return Repulsion(True, None, bond, barrier, wall), []
-    fault, energy = "hole" if is_hole else "no wall", energies[at]
+    if is_short[top]:
+        barrier = max(barrier, _extreme(bench, dimer, DISTANCES[top], zero, -1)[0])
+    fault, inside = "hole" if is_hole else "no wall", dimer.probe(distance)
     text = (
-        f"{symbol}2 has {'a hole' if is_hole else fault}: at {DISTANCES[at]:g} Å its energy is "
+        f"{formula(pair)} has {'a hole' if is_hole else fault}: at {distance:.2g} Å its energy is "
         f"{energy:,.{int(abs(energy) < 100)}f} eV, from 0 for separate atoms and {bond:.1f} "
         "at best for a bond"
     )
-    if bench.reference and (real := bench.reference_gap(curve.names[at_bond], curve.names[at])):
+    if bench.reference and (real := bench.reference_gap(curve.names[at_bond], inside)):
         text += f"; {bench.reference.name} puts it {real:,.0f} eV above the bond"
     text += f". The barrier on the way in is {barrier:,.0f} eV." if barrier > 1 else "."
-    way_in, worst = curve.names[: max(at_bond, at + 5) + 1], [curve.names[i] for i in (at, at_bond)]
-    finding = ProbeFinding(f"repulsion_{symbol}", Kind.WARNING, text, way_in, worst)
-    return Repulsion(False, fault, bond, barrier, wall), [finding]
+    where, sentence = region(barrier / 2)
+    kind = Kind.VIOLATION if is_hole and where == VISITED else Kind.WARNING
+    way_in, worst = [inside, *curve.names[: at_bond + 1]], [inside, curve.names[at_bond]]
+    finding = ProbeFinding(
+        f"repulsion_{pair}", kind, f"{text} {sentence}", way_in, worst, region=where
+    )
+    return Repulsion(False, fault, bond, barrier, wall, float(energy), float(distance)), [finding]
+
+
+def _extreme(bench: Bench, dimer: Line, near: float, zero: float, sign: int) -> tuple[float, float]:
+    """The energy and the distance of a minimum, or with `sign` -1 a maximum, between the probes."""
+
+    def signed(distance: float) -> float:
+        return float(
+            np.nan_to_num(sign * (dimer.values(bench, [distance]).item() - zero), nan=1e30)
+        )
+
+    span, effort = (near - SPACING, near + SPACING), {"xatol": 2e-3, "maxiter": 12}
+    found = minimize_scalar(signed, bounds=span, method="bounded", options=effort)
+    value, distance = min((float(found.fun), float(found.x)), (signed(near), near))
+    return sign * value, distance

@@ -1,33 +1,42 @@
 """A potential's audit: its sections, in the order in which they run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from app.audit.card import Card, Fact, Section
 from app.audit.potential import (
+    cells,
     consistency,
     dimers,
     failures,
+    memory,
+    neighbour_cap,
     noise,
     pairs,
     reach,
     repulsion,
+    small_cases,
     smoothness,
+    stress,
     symmetry,
 )
 from app.audit.potential.bench import NOISE, Bench, ProbeFinding
+from app.audit.potential.causes import root_causes
 from app.audit.potential.figure import potential_figure
-from app.audit.potential.probes import all_probes, write_labelled
+from app.audit.potential.probes import all_probes, as_written, write_labelled
+from app.audit.potential.scripts import script
 from app.audit.potential.species import Species
-from app.errors import InputError
+from app.audit.potential.specimens import own_structures
+from app.errors import InputError, refuse_unused
 from app.oracle.bound import Bound
 from app.report import progress
 from app.report.blocks import Figure, Finding, Kind
 from app.report.wording import counted
-from app.stored import plain_data, unstored, writable_folder
+from app.stored import plain_data, unstored, writable_folder, write_text
+from app.subjects.potential import Probes
 from app.subjects.resolve import Calculator, LabelledFile
 
 CURVES = "The twist of cumulenes, and the energy of two atoms."
@@ -43,6 +52,7 @@ def _version_facts(versions: dict[str, str]) -> list[Fact]:
 
 def _summary(bench: Bench, earlier: Card) -> tuple[str, list[Finding]]:
     potential = bench.potential
+    earlier.findings[:] = root_causes(bench, earlier.findings)
     faults = counted(len(earlier.texts(Kind.VIOLATION) + earlier.texts(Kind.WARNING)), "fault")
     blind = counted(len(earlier.texts(Kind.BLIND_SPOT)), "blind spot")
     text = f"{potential.name} shows {faults} and {blind} on {len(potential.probes)} probes"
@@ -54,13 +64,23 @@ def _summary(bench: Bench, earlier: Card) -> tuple[str, list[Finding]]:
 SECTIONS: list[Section] = [
     Section("versions", dict[str, str], _versions, _version_facts),
     NOISE,
+    memory.CHANCE,
+    memory.HISTORY,
     symmetry.SECTION,
     consistency.EXTENSIVITY,
     consistency.FORCES,
+    consistency.PERIODIC_FORCES,
+    consistency.BALANCE,
+    stress.SECTION,
+    cells.SECTION,
+    small_cases.SECTION,
     dimers.SECTION,
     smoothness.SECTION,
+    smoothness.TRIPLETS,
+    smoothness.STRAIN,
     repulsion.SECTION,
     reach.SECTION,
+    neighbour_cap.SECTION,
     pairs.SECTION,
     pairs.TENSOR_ORDER,
     failures.SECTION,
@@ -76,12 +96,13 @@ class PotentialCard(Card):
         return Figure(CURVES, partial(potential_figure, [plain_data(self)]))
 
     def save(self, folder: str | Path) -> None:
-        """The structures behind each finding go into a file that is named by its key."""
+        """The structures behind each finding go into a file named by its key, with a script."""
         super().save(folder)
         for finding in self.findings:
-            if isinstance(finding, ProbeFinding):
+            if isinstance(finding, ProbeFinding) and finding.kind != Kind.NOTE:
                 place = writable_folder(Path(folder).expanduser() / "findings")
                 write_labelled(place / f"{finding.key}.extxyz", finding.probes, self.potential)
+                write_text(place / f"{finding.key}.py", script(finding, self.potential))
 
 
 def audit_potential(
@@ -90,22 +111,31 @@ def audit_potential(
     elements: Sequence[str | int] | str | None = None,
     layers: int | None = None,
     cutoff: float | None = None,
+    structures: Any = None,
 ) -> Card:
     if (layers is None) != (cutoff is None):
         raise InputError("The oracle's verdict needs both layers and cutoff.")
     bound = None if layers is None else Bound("gwl", layers, cutoff=cutoff)
-    species = Species.of(elements)
+    own, remarks = ([], []) if structures is None else own_structures(structures)
+    probes: Probes = {}
     if isinstance(subject, LabelledFile):
-        species = Species.in_frames(subject.frames)
-        if elements is not None and Species.of(elements) != species:
-            own = ", ".join(species.symbols)
-            raise InputError(f"elements would have no effect: the file's are {own}.")
-    probes = all_probes(species)
+        species = _of_a_file(subject, elements, structures)
+        probes |= all_probes(species)
+        probes |= as_written(subject.frames, species, probes)
+        potential = subject.potential(probes)
+    else:
+        wanted = [z for atoms in own for z in atoms.numbers]
+        wanted += () if elements is None else Species.of(elements).numbers
+        potential = subject.potential(probes)
+        # A model that was fitted here knows its elements.
+        fitted = getattr(potential.calculator, "fitted_elements", None)
+        species = replace(Species.of(wanted or fitted), own=own)
+        probes |= all_probes(species)
+    potential.notes = [*potential.notes, *remarks]
     real = reference.potential(probes) if reference else None
-    potential = subject.potential(probes)
     bench = Bench(potential, species, noise.measure(potential), real, bound)
     progress.stage(f"Asking {potential.name}", len(probes))
-    for name in probes:
+    for name in list(probes):
         potential.label(name)
         progress.advance()
     about: dict[str, Any] = {"kind": "potential", "model": potential.name, "bound": bound}
@@ -115,3 +145,15 @@ def audit_potential(
         if isinstance(finding, ProbeFinding):
             card.findings[number] = finding.with_structures(probes, bound)
     return card
+
+
+def _of_a_file(file: LabelledFile, elements: Any, structures: Any) -> Species:
+    refuse_unused(
+        [] if structures is None else ["structures"], "a file answers its own probes alone"
+    )
+    species = Species.in_frames(file.frames)
+    if elements is not None and Species.of(elements) != species:
+        raise InputError(
+            f"elements would have no effect: the file's are {', '.join(species.symbols)}."
+        )
+    return species

@@ -1,64 +1,123 @@
-"""Whether the energy of two atoms jumps, as it does at a hard cutoff."""
+"""Whether the energy jumps: as two atoms part, as a third arrives, or as a crystal is strained."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from ase import Atoms
 
 from app.audit.card import Card, Fact, Section
-from app.audit.potential.bench import Bench, Check, ProbeFinding
-from app.audit.potential.dimers import EVEN, SPACING, Curve, curves
-from app.audit.potential.noise import MARGIN
-from app.geometry.graph import Array
+from app.audit.potential import dimers
+from app.audit.potential.bench import VISITED, Bench, Check, ProbeFinding, region
+from app.audit.potential.lines import Jump, Line, jumps
+from app.audit.potential.noise import molecules
+from app.audit.potential.species import Species, bond_length, boxed, strained
+from app.audit.potential.specimens import own, simplest_crystal
 from app.report.blocks import Finding, Kind
+from app.report.wording import some_of
 
-SMOOTH_FROM = 0.6  # Å
-LEAST_JUMP = 1e-6  # eV
+HARMLESS = 1e-4  # eV; a smaller jump gets a note
+STRAINS = np.arange(-12, 18) * 0.02 + 0.0013  # off the round numbers, where cutoffs lie
+OWN_STRAINS = np.arange(-7, 8) * 0.015 + 0.0013
+ARRIVAL = np.arange(12, 72) * 0.1
 
 
-def measure(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
-    found = curves(bench)
-    jumps = {symbol: _jumps(bench, curve) for symbol, curve in found.items()}
-    jumps = {symbol: sizes for symbol, sizes in jumps.items() if np.isfinite(sizes).any()}
-    if not jumps:
-        return Check(None, None), []
-    symbol = max(jumps, key=lambda symbol: np.nanmax(jumps[symbol]))
-    at = int(np.nanargmax(jumps[symbol]))
-    if not (size := float(jumps[symbol][at])):
-        return Check(True, 0.0), []
-    text = f"The energy of {symbol}2 jumps by {size:.1e} eV"
-    text += f" between {EVEN[at]:.1f} and {EVEN[at + 1]:.1f} Å."
-    return Check(False, size), [
-        ProbeFinding("smoothness", Kind.WARNING, text, found[symbol].names[at : at + 2])
+def probes(species: Species) -> dict[str, Atoms]:
+    lines = [_trimer(species), *_strains(species).values()]
+    return {name: atoms for line in lines for name, atoms in line.probes().items()}
+
+
+def of_dimers(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
+    lines = {dimers.formula(pair): dimers.line(pair, z) for pair, z in bench.species.pairs.items()}
+    return _measure(bench, "smoothness", lines, "at {:.3f} Å")
+
+
+def under_strain(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
+    return _measure(bench, "strain", _strains(bench.species), "at a strain of {:+.2%}")
+
+
+def of_triplets(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
+    """A jump that a distant molecule removes comes from a structure's having no angle at all."""
+    line = _trimer(bench.species)
+    lines = {"three atoms": line}
+    check, found = _measure(bench, "trimer", lines, "when the third is {:.3f} Å from a bonded pair")
+    for jump in [] if check.ok is not False else list(jumps(bench, line))[:1]:
+        company = replace(line, name="trimer_in_company", build=partial(_in_company, bench, line))
+        if np.ptp(company.values(bench, jump.between)) < 0.1 * jump.size:
+            text = (
+                f"{found[0].text} That is the first triplet: a molecule 40 Å away removes the jump."
+            )
+            found = [replace(found[0], key="no_triplets", text=text)]
+    return check, found
+
+
+def _facts(name: str, check: Check) -> list[Fact]:
+    return [check.fact(name)]
+
+
+SECTION = Section("smoothness", Check, of_dimers, partial(_facts, "Smooth dimers"))
+TRIPLETS = Section("triplets", Check, of_triplets, partial(_facts, "Smooth trimer"))
+STRAIN = Section("strain", Check, under_strain, partial(_facts, "Smooth under strain"))
+
+
+def _measure(
+    bench: Bench, key: str, lines: dict[str, Line], at: str
+) -> tuple[Check, list[Finding]]:
+    answered = {
+        n: one for n, one in lines.items() if np.isfinite(one.values(bench, one.grid)).sum() > 5
+    }
+    found = [(*one, name) for name, line in answered.items() for one in _placed(bench, line)]
+    if not found:
+        return Check(True, 0.0) if answered else Check(None, None), []
+    jump, height, name = max(found, key=lambda one: (region(one[1])[0] == VISITED, one[0].size))
+    where, sentence = region(height)
+    text = f"The energy of {name} jumps by {jump.size:.2g} eV {at.format(np.mean(jump.between))}."
+    if others := list(dict.fromkeys(other for *_, other in found if other != name)):
+        text += f" It also jumps for {some_of(others)}."
+    is_harmful = where == VISITED and jump.size > HARMLESS
+    text += f" {sentence}" if jump.size > HARMLESS else " That is too small to harm a simulation."
+    kind = Kind.WARNING if is_harmful else Kind.NOTE
+    return Check(not is_harmful, jump.size), [
+        ProbeFinding(key, kind, text, jump.probes, region=where)
     ]
 
 
-def facts(check: Check) -> list[Fact]:
-    return [check.fact("Smoothness")]
+def _placed(bench: Bench, line: Line) -> Iterator[tuple[Jump, float]]:
+    """Each with the most energy an atom that it takes to get there from the line's far end."""
+    energies = line.values(bench, line.grid).ravel()
+    for jump, _ in zip(jumps(bench, line), range(2), strict=False):
+        on_the_way = energies[(line.grid > jump.between[0]) & np.isfinite(energies)]
+        yield jump, float(on_the_way.max() - on_the_way[-1]) / len(line.build(0.0))
 
 
-SECTION = Section("smoothness", Check, measure, facts)
+def _strains(species: Species) -> dict[str, Line]:
+    lines = {}
+    for pair, numbers in species.pairs.items():
+        crystal = simplest_crystal(*numbers)
+        name = f"{'rock-salt' if '-' in pair else 'fcc'} {pair.replace('-', '')}"
+        name += f" (a = {2 * crystal.cell[0, 1]:.2f} Å)"
+        lines[name] = Line(f"strain_{pair}", partial(_scaled, crystal), STRAINS, digits=4)
+    for name, crystal in own(species, periodic=True).items():
+        lines[name] = Line(f"strain_{name}", partial(_scaled, crystal), OWN_STRAINS, digits=4)
+    return lines
 
 
-def _jumps(bench: Bench, curve: Curve) -> Array:
-    """For each step of the even distances, the jump in it, or zero, or NaN where that is unknown.
-
-    A step has a jump if its change of energy stands out from the two steps on each side, and also
-    from what the nearby forces would do. So neither wrong forces nor a narrow feature count as one.
-    """
-    energies, pushes = curve.energies[: len(EVEN)], curve.pushes[: len(EVEN)]
-    steps = sliding_window_view(np.diff(energies), 5)
-    own, others = steps[:, 2], steps[:, [0, 1, 3, 4]]
-    worked = sliding_window_view(-SPACING * pushes, 4)[1:-1]
-    noise = np.array(
-        [bench.noise.at(np.nan_to_num(energies[i : i + 2])) for i in range(2, len(own) + 2)]
-    )
-    least = np.maximum(MARGIN * noise, LEAST_JUMP)
-    stands_out = _beyond(own, others) > least
-    stands_out &= ~(_beyond(own, worked) <= least) & (EVEN[2:-3] >= SMOOTH_FROM)
-    sizes = np.abs(own - others[:, 1:3].mean(axis=1)) * stands_out
-    return np.pad(sizes, 2, constant_values=np.nan)
+def _scaled(crystal: Atoms, strain: float) -> Atoms:
+    return strained(crystal, strain * np.eye(3))
 
 
-def _beyond(values: Array, rows: Array) -> Array:
-    """How far each value lies outside its row's range, widened by half on each side."""
-    low, high = rows.min(axis=1), rows.max(axis=1)
-    return np.abs(values - (low + high) / 2) - (high - low)
+def _trimer(species: Species) -> Line:
+    z = species.parts[6]
+
+    def trimer(distance: float) -> Atoms:
+        third = (distance + dimers.OUTSIDE) * np.array([0.6, 0, 0.8])
+        return boxed([z] * 3, [(0, 0, -bond_length(z, z)), (0, 0, 0), third])
+
+    return Line("trimer", trimer, ARRIVAL, digits=1)
+
+
+def _in_company(bench: Bench, line: Line, distance: float) -> Atoms:
+    trimer, far = line.build(distance), molecules(bench.species)[0]
+    pos = np.vstack([trimer.positions, far.positions + np.array([0, 40, 0])])
+    return boxed([*trimer.numbers, *far.numbers], pos)

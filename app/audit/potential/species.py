@@ -1,7 +1,9 @@
 """The elements of an audit, and structures made of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import Self
 
 import numpy as np
@@ -12,7 +14,7 @@ from numpy.typing import ArrayLike
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
 from app.files.frame import Frame
-from app.geometry.graph import Array, Graph
+from app.geometry.graph import Array, Graph, lengths
 from app.geometry.motion import rotation_about
 
 ORGANIC = (1, 6, 7, 8)
@@ -23,13 +25,15 @@ DECIMALS = 8  # as in a file, so that a calculator and a labelled file see the s
 
 @dataclass(frozen=True)
 class Species:
-    """Probes are drawn in H, C, N and O. The chosen elements take those parts.
+    """Probes are drawn in H, C, N and O. The chosen elements take those parts: the largest forms
+    the backbone unless there is carbon, and the smallest takes the ends.
 
-    >>> Species.of("Cu,H").recast(np.array([1, 6, 7, 8])).tolist()
-    [1, 29, 29, 29]
+    >>> Species.of("Cu,O").recast(np.array([1, 6, 7, 8])).tolist()
+    [8, 29, 29, 8]
     """
 
     numbers: tuple[int, ...] = ORGANIC
+    own: Sequence[Atoms] = field(default=(), compare=False)  # the user's structures
 
     @classmethod
     def of(cls, elements: Sequence[str | int] | str | None) -> Self:
@@ -51,26 +55,53 @@ class Species:
         return [chemical_symbols[z] for z in self.numbers]
 
     @property
-    def backbone(self) -> int:
-        return 6 if 6 in self.numbers else next((z for z in self.numbers if z > 1), 1)
+    def pairs(self) -> dict[str, tuple[int, int]]:
+        """Every two of the elements, by names such as `O` and `O-Cu`."""
+        both = combinations_with_replacement(self.numbers, 2)
+        return {"-".join(chemical_symbols[z] for z in dict.fromkeys(two)): two for two in both}
+
+    @cached_property
+    def parts(self) -> dict[int, int]:
+        by_size = sorted(self.numbers, key=covalent_radii.__getitem__)
+        parts = {6: 6 if 6 in by_size else by_size[-1], 1: 1 if 1 in by_size else by_size[0]}
+        spare = [one for one in self.numbers if one not in (*ORGANIC, *parts.values())]
+        for part in (7, 8):
+            parts[part] = part if part in by_size else spare.pop(0) if spare else parts[6]
+        return parts
 
     @property
     def stretch(self) -> float:
-        """Of all lengths, from carbon's bonds to the backbone's."""
-        return max(1.0, float(covalent_radii[self.backbone] / covalent_radii[6]))
+        """Of the backbone, from carbon's bonds to its own."""
+        return max(1.0, float(covalent_radii[self.parts[6]] / covalent_radii[6]))
 
     def recast(self, z: Array) -> Array:
-        spare = [one for one in self.numbers if one not in (*ORGANIC, self.backbone)]
-        parts = {6: self.backbone}
-        for part in (7, 8, 1):
-            parts[part] = part if part in self.numbers else spare.pop(0) if spare else self.backbone
-        return np.array([parts[one] for one in z.tolist()])
+        return np.array([self.parts[one] for one in z.tolist()])
 
     def atoms(self, graph: Graph) -> Atoms:
-        z, pos = self.recast(graph.z), self.stretch * graph.pos
+        """The backbone and each bond to an end grow with the covalent radii."""
+        z, is_end = self.recast(graph.z), (graph.z == 1) & (not graph.periodic)
+        is_end &= not is_end.all()
+        old, new = covalent_radii[graph.z], covalent_radii[z]
+        larger = np.unique(z[~is_end & (new > covalent_radii[6])])
+        stretch = max([self.stretch, *covalent_radii[larger] / covalent_radii[6]])
+        pos, heavy = stretch * graph.pos, np.flatnonzero(~is_end)
         if graph.periodic:
-            return rounded(Atoms(z, pos, cell=self.stretch * graph.lattice, pbc=True))
+            return rounded(Atoms(z, pos, cell=stretch * graph.lattice, pbc=True))
+        for end in np.flatnonzero(is_end):
+            base = heavy[lengths(graph.pos[heavy] - graph.pos[end]).argmin()]
+            growth = max(1, (new[end] + new[base]) / (old[end] + max(old[base], covalent_radii[6])))
+            pos[end] = pos[base] + growth * (graph.pos[end] - graph.pos[base])
         return boxed(z, pos)
+
+
+def bond_length(first: int, second: int) -> float:
+    return float(covalent_radii[first] + covalent_radii[second])
+
+
+def strained(atoms: Atoms, strain: Array) -> Atoms:
+    deformed = np.eye(3) + strain
+    cell, pos = atoms.cell.array @ deformed, atoms.positions @ deformed
+    return rounded(Atoms(atoms.numbers, pos, cell=cell, pbc=atoms.pbc))
 
 
 def boxed(z: ArrayLike, pos: ArrayLike) -> Atoms:

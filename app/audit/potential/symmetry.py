@@ -5,8 +5,9 @@ from ase import Atoms
 
 from app.audit.card import Card, Fact, Section
 from app.audit.potential.bench import Bench, Check, ProbeFinding
-from app.audit.potential.noise import MARGIN, MOLECULES, base, molecules
+from app.audit.potential.noise import MARGIN, base, molecules
 from app.audit.potential.species import Species, moved, rounded
+from app.audit.potential.specimens import own
 from app.geometry.graph import Graph
 from app.geometry.motion import random_rotation
 from app.report.blocks import Finding, Kind
@@ -31,7 +32,8 @@ WRAPS = np.array([(1, 0, 0), (0, -1, 1), (0, 0, 0), (-1, 1, 0)])
 def probes(species: Species) -> dict[str, Atoms]:
     rng = np.random.default_rng(0)
     found: dict[str, Atoms] = {}
-    for number, atoms in enumerate(molecules(species)):
+    for number, (name, atoms) in enumerate(_molecules(species).items()):
+        found[name] = atoms
         centre = atoms.positions.mean(axis=0)
         arms = atoms.positions - centre
         found |= {
@@ -52,7 +54,7 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, Check], list[Finding
     checks = {}
     findings: dict[str, Finding] = {}
     for name, change in CHANGES.items():
-        pairs = [(base(n), f"{name}_{n}") for n in range(len(MOLECULES))]
+        pairs = [(one, f"{name}_{n}") for n, one in enumerate(_molecules(bench.species))]
         if name == "periodic":
             pairs = [("crystal", "wrapping"), ("crystal", "other_cell")]
         energies = np.array([bench.potential.energies(pair) for pair in pairs])
@@ -80,3 +82,7 @@ def facts(checks: dict[str, Check]) -> list[Fact]:
 
 
 SECTION = Section("symmetry", dict[str, Check], measure, facts)
+
+
+def _molecules(species: Species) -> dict[str, Atoms]:
+    return {base(n): one for n, one in enumerate(molecules(species))} | own(species, periodic=False)

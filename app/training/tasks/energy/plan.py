@@ -148,7 +148,9 @@ class Plan:
                 "the test error look better than it is. gwl scan --against lists them."
             )
         if self.model.name == "spherenet":
-            notes.append("SphereNet's torsions jump as neighbours come and go, and so will its energy.")
+            notes.append(
+                "SphereNet's torsions jump as neighbours come and go, and so will its energy."
+            )
         if scanned.charge_and_spin["classes"]:
             notes.append("Some frames differ in charge, spin or head, which the model is not told.")
         return notes

@@ -1,0 +1,75 @@
+"""Whether a potential keeps only the nearest so many neighbours of an atom.
+
+In a dense crystal the last neighbour that is kept changes places with the first that is not, and
+the forces jump. At every such jump, two neighbours of the same rank have swapped.
+"""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from ase import Atoms
+from ase.neighborlist import neighbor_list
+
+from app.audit.card import Card, Fact, Section
+from app.audit.potential.bench import EXTREME, VISITED, Bench, ProbeFinding
+from app.audit.potential.lines import Jump, Line, jumps
+from app.audit.potential.noise import direction
+from app.audit.potential.species import moved, strained
+from app.audit.potential.specimens import triclinic
+from app.geometry.graph import lengths
+from app.report.blocks import Finding, Kind, judged
+
+NEIGHBOURS = 130  # within the cutoff, unless that takes more than the most compression
+MOST_COMPRESSION, ENOUGH = 0.3, 4  # of the lengths; jumps
+SQUEEZE = np.array([1.14, 1.03, 0.85])  # it closes the gaps between the shells of neighbours
+STEPS = np.arange(40) * 0.02  # Å
+
+
+def measure(bench: Bench, earlier: Card) -> tuple[int | None, list[Finding]]:
+    """None where no cap shows."""
+    cutoff, crystal = earlier["reach"].cutoff, triclinic(bench.species)
+    if cutoff is None or bench.potential.calculator is None:
+        return None, []
+    usual = 4 / 3 * np.pi * cutoff**3 * len(crystal) / crystal.get_volume()
+    scale = np.clip((usual / NEIGHBOURS) ** (1 / 3), 1 - MOST_COMPRESSION, 1)
+    dense = strained(crystal, np.diag(scale * SQUEEZE - 1))
+
+    def shaken(step: float) -> Atoms:
+        return moved(dense, dense.positions + (step - STEPS.mean()) * direction(dense))
+
+    line = Line("dense", shaken, STEPS, digits=2)
+    found = list(islice(jumps(bench, line, "forces", tries=8), ENOUGH))
+    ranks = Counter(rank for jump in found for rank in _swapped(line, jump, cutoff))
+    if (cap := max(sorted(ranks), key=ranks.__getitem__, default=None)) is None or ranks[cap] < 2:
+        return None, []
+    largest = max(found, key=lambda jump: jump.size)
+    text = (
+        f"It keeps only the nearest {cap} neighbours of an atom. Where the last two change places, "
+        f"its forces jump by up to {largest.size:.2g} eV/Å. A solid of these elements has about "
+        f"{usual:.0f} within the cutoff."
+    )
+    text += "" if (is_usual := cap < usual) else " It takes compression to get there."
+    finding = ProbeFinding("neighbour_cap", Kind.WARNING, text, largest.probes, shows="forces")
+    return cap, [replace(finding, region=VISITED if is_usual else EXTREME)]
+
+
+def facts(cap: int | None) -> list[Fact]:
+    return [("Cap on neighbours", "none seen" if cap is None else judged(str(cap), False))]
+
+
+SECTION = Section("neighbour_cap", int | None, measure, facts)
+
+
+def _swapped(line: Line, jump: Jump, cutoff: float) -> set[int]:
+    """The numbers k for which some atom's nearest k neighbours differ across the jump."""
+    before, after = map(line.build, jump.between)
+    centre, other, cells, distance = neighbor_list("ijSd", before, cutoff)
+    later = lengths(after.positions[other] - after.positions[centre] + cells @ after.cell.array)
+    ranks: set[int] = set()
+    for atom in range(len(before)):
+        ranked = later[centre == atom][np.argsort(distance[centre == atom])]
+        inside, outside = np.maximum.accumulate(ranked), np.minimum.accumulate(ranked[::-1])[::-1]
+        ranks.update((1 + np.flatnonzero(inside[:-1] > outside[1:] + 1e-9)).tolist())
+    return ranks
