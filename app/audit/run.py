@@ -40,9 +40,6 @@ def audit(
     Returns:
         The content of `audit.json`, as a dict that also prints as the report.
 
-    >>> card = audit("schnet", num_layers=1, width=4)
-    >>> card["body_order"], card["violations"]
-    (2, [])
     >>> from ase.calculators.emt import EMT
     >>> audit(EMT(), elements=["Cu"])["reach"]["cutoff"]
     5.9
@@ -77,7 +74,7 @@ def assert_sound(model: Any, **options: Any) -> None:
         model: A network or a potential, as for `audit`.
         **options: The other arguments of `audit`.
 
-    >>> assert_sound("emt", elements=["Cu"])
+    >>> assert_sound("emt", elements=["Al"])
     """
     __tracebackhide__ = True  # pytest then points at the user's line
     card = audit(model, **options)

@@ -54,7 +54,7 @@ def from_results(
     moved: list[int] = []
     for number, frame in enumerate(frames):
         stated = frame.properties.get("probe")
-        name = str(stated or _nearest(frame.graph, probes, {*found, *faults}))
+        name = str(stated or _nearest(frame, probes, {*found, *faults}))
         if name not in probes or name in found:
             (repeats if name in found else strangers).append(number)
             continue
@@ -118,20 +118,21 @@ def _keys(
     return energy or labels.ENERGY, forces or labels.FORCES
 
 
-def _nearest(graph: Graph, probes: Probes, taken: set[str]) -> str | None:
+def _nearest(frame: Frame, probes: Probes, taken: set[str]) -> str | None:
     """For a frame that has lost its name: the free probe that it is least far from."""
+    graph, (box, pbc) = frame.graph, frame.box or (np.zeros((3, 3)), np.zeros(3, bool))
     formula, distances, ranked = sorted(graph.z), np.sort(pdist(graph.pos)), []
     for name, probe in probes.items():
         if name in taken or len(probe) != len(graph) or sorted(probe.numbers) != formula:
             continue
         shape = np.abs(np.sort(pdist(probe.positions)) - distances).max(initial=0)
         if shape <= 2 * TOLERANCE or probe.pbc.any():
-            offsets, cell = graph.pos - probe.positions, probe.cell.array[probe.pbc]
-            is_other_cell = len(cell) == len(graph.lattice) and not np.allclose(
-                cell, graph.lattice, atol=TOLERANCE
-            )
-            deformed = round(np.ptp(offsets, axis=0).max(), 4)
-            ranked.append((is_other_cell, deformed, np.abs(offsets).max(), name))
+            offsets = graph.pos - probe.positions
+            is_other_cell = np.abs(probe.cell.array - box).max() > TOLERANCE
+            deformed, is_open_elsewhere = np.ptp(offsets, axis=0).max(), (pbc != probe.pbc).any()
+            is_other_crystal = is_other_cell and probe.pbc.any()
+            ranks = is_other_crystal, round(deformed, 4), is_other_cell, is_open_elsewhere
+            ranked.append((*ranks, np.abs(offsets).max(), name))
     return min(ranked)[-1] if ranked else None
 
 

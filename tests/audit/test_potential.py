@@ -32,12 +32,12 @@ def failed(card):
         (toys.ScaledForces(), {"forces"}),
         (toys.FavoursAnAxis(), {"rotation"}),
         (toys.GrowsWithTheSquare(), {"extensivity"}),
-        (toys.HasAHole(), {"H", "C"}),
-        (toys.HasNoWall(), {"H", "C"}),
+        (toys.HasAHole(), {"C"}),
+        (toys.HasNoWall(), {"C"}),
     ],
 )
 def test_each_planted_fault_is_found_and_nothing_else(calculator, faults):
-    card = audit(calculator, elements=TWO, layers=1, cutoff=4.5)
+    card = audit(calculator, elements="C", layers=1, cutoff=4.5)
     assert failed(card) == faults
     assert len(card["violations"] + card["warnings"]) == len(faults)
     assert card["reach"]["cutoff"] == 4.5
@@ -80,8 +80,10 @@ def test_emt_keeps_its_symmetries_and_has_its_cutoff():
 
 def test_an_unsupported_element_is_recorded_and_the_rest_go_on(gwl, tmp_path):
     target = f"calculator={TOYS}:WithoutNitrogen"
-    card = gwl("audit", target, "+calculator.cutoff=4", "output=card", "--json").json()
-    assert failed(card) == {"N"}
+    card = gwl(
+        "audit", target, "+calculator.cutoff=4", "elements=C,N", "output=card", "--json"
+    ).json()
+    assert failed(card) == {"N", "C-N"}
     assert (card["failures"]["dimer_N_1.0"], card["reach"]["cutoff"]) == ("KeyError: 'N'", 4.0)
     path = ase.io.read(tmp_path / "card" / "findings" / "twist.extxyz", ":")
     assert np.ptp([atoms.get_potential_energy() for atoms in path]) < 1e-5

@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 from ase.calculators.calculator import Calculator
-from ase.neighborlist import neighbor_list
+from vesin import NeighborList
 
 
 class Smooth(Calculator):
@@ -25,7 +25,9 @@ class Smooth(Calculator):
 
     def neighbours(self, atoms):
         if atoms.pbc.any():
-            return neighbor_list("iD", atoms, self.cutoff)
+            finder = NeighborList(cutoff=self.cutoff, full_list=True, n_threads=1)
+            centre, vectors = finder.compute(atoms.positions, atoms.cell.array, atoms.pbc, "iD")
+            return centre.astype(int), vectors
         table = atoms.get_all_distances()
         centre, other = np.nonzero((table > 0) & (table < self.cutoff))
         return centre, atoms.positions[other] - atoms.positions[centre]

@@ -16,6 +16,7 @@ from app.report.blocks import Finding, Kind
 GAPS = (20, 40)  # Å between two copies
 STEP = 0.005  # Å
 AGREE = 1e-3  # relative; a kink at a cutoff costs about a tenth of it
+IN_A_CELL = 1e-2  # where many more neighbours cross a cutoff
 
 
 def specimens(species: Species, periodic: bool) -> dict[str, dict[str, Atoms]]:
@@ -103,7 +104,8 @@ def _work(bench: Bench, name: str) -> tuple[bool, float, list[str]] | None:
     miss, size = abs(work - drop), abs(drop) or abs(work) or 1.0
     # In a crystal the terms of the work cancel, so its size is no measure of their errors.
     typical = STEP * np.linalg.norm(way) * bench.pull(names) / way.size**0.5
-    is_wrong = miss > MARGIN * bench.noise_of(names) + AGREE * max(size, typical)
+    share = IN_A_CELL if bench.potential.probes[name].pbc.any() else AGREE
+    is_wrong = miss > MARGIN * bench.noise_of(names) + share * max(size, typical)
     return bool(is_wrong), float(miss / size), names
 
 

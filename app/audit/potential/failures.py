@@ -1,5 +1,7 @@
 """The probes to which a potential gave no answer, or NaN."""
 
+from collections.abc import Container
+
 from app.audit.card import Card, Section
 from app.audit.potential.bench import Bench, ProbeFinding
 from app.audit.potential.small_cases import explains
@@ -19,7 +21,13 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, str], list[Finding]]
         elif not isinstance(error, Unlabelled) and supported >= set(potential.probes[name].numbers):
             crashed.append(name)
     crashed = [name for name in crashed if not explains(earlier, potential.probes[name])]
-    findings = notes([*potential.notes, *_unlabelled(potential), *_unlabelled(bench.reference)])
+    findings = notes(
+        [
+            *potential.notes,
+            *_unlabelled(potential, earlier["small_cases"]),
+            *_unlabelled(bench.reference),
+        ]
+    )
     for key, kind, verb, names in (
         ("not_finite", Kind.VIOLATION, "gives NaN or infinity", not_finite),
         ("failures", Kind.WARNING, "fails", crashed),
@@ -35,12 +43,13 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, str], list[Finding]]
 SECTION = Section("failures", dict[str, str], measure)
 
 
-def _unlabelled(potential: Potential | None) -> list[str]:
+def _unlabelled(potential: Potential | None, reported: Container[str] = ()) -> list[str]:
     if potential is None:
         return []
     by_reason: dict[str, list[str]] = {}
     for name, reason in potential.failures.items():
-        by_reason.setdefault(reason, []).append(name)
+        if name not in reported or potential.calculator is None:
+            by_reason.setdefault(reason, []).append(name)
     return [
         f"{potential.name} has no label for {some_of(names, 3)}: {reason}."
         for reason, names in list(by_reason.items())[:8]

@@ -51,7 +51,7 @@ class Jump:
     probes: tuple[str, str]
 
 
-def jumps(bench: Bench, line: Line, of: str = "energy", tries: int = 4) -> Iterator[Jump]:
+def jumps(bench: Bench, line: Line, of: str = "energy", tries: int = 3) -> Iterator[Jump]:
     """The likeliest first. A file has no points between, so there a step must stand out alone."""
     windows = sliding_window_view(line.grid, len(STENCIL))
     values = sliding_window_view(line.values(bench, line.grid, of), len(STENCIL), axis=0)

@@ -20,10 +20,11 @@ from app.audit.potential.species import moved, strained
 from app.audit.potential.specimens import triclinic
 from app.geometry.graph import lengths
 from app.report.blocks import Finding, Kind, judged
+from app.report.wording import listed
 
 NEIGHBOURS = 130  # within the cutoff, unless that takes more than the most compression
-MOST_COMPRESSION, ENOUGH = 0.3, 4  # of the lengths; jumps
-SQUEEZE = np.array([1.14, 1.03, 0.85])  # it closes the gaps between the shells of neighbours
+MOST_COMPRESSION, ENOUGH = 0.3, 6  # of the lengths; jumps
+SQUEEZE = np.array([1.2, 1.05, 0.79])  # it closes the gaps between the shells of neighbours
 STEPS = np.arange(40) * 0.02  # Å
 
 
@@ -40,15 +41,16 @@ def measure(bench: Bench, earlier: Card) -> tuple[int | None, list[Finding]]:
         return moved(dense, dense.positions + (step - STEPS.mean()) * direction(dense))
 
     line = Line("dense", shaken, STEPS, digits=2)
-    found = list(islice(jumps(bench, line, "forces", tries=8), ENOUGH))
+    found = list(islice(jumps(bench, line, "forces", tries=10), ENOUGH))
     ranks = Counter(rank for jump in found for rank in _swapped(line, jump, cutoff))
     if (cap := max(sorted(ranks), key=ranks.__getitem__, default=None)) is None or ranks[cap] < 2:
         return None, []
+    count = listed([str(rank) for rank in sorted(ranks) if ranks[rank] == ranks[cap]], "or")
     largest = max(found, key=lambda jump: jump.size)
     text = (
-        f"It keeps only the nearest {cap} neighbours of an atom. Where the last two change places, "
-        f"its forces jump by up to {largest.size:.2g} eV/Å. A solid of these elements has about "
-        f"{usual:.0f} within the cutoff."
+        f"It keeps only the nearest {count} neighbours of an atom. Where the last two change "
+        f"places, its forces jump by up to {largest.size:.2g} eV/Å. A solid of these elements has "
+        f"about {usual:.0f} within the cutoff."
     )
     text += "" if (is_usual := cap < usual) else " It takes compression to get there."
     finding = ProbeFinding("neighbour_cap", Kind.WARNING, text, largest.probes, shows="forces")

@@ -1,6 +1,6 @@
 """Whether two atoms meet a wall at short range, or fall into a hole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -19,6 +19,7 @@ from app.audit.potential.dimers import (
 from app.audit.potential.lines import Line
 from app.audit.potential.species import bond_length
 from app.report.blocks import Finding, Kind, judged
+from app.report.wording import listed
 
 COLLAPSED = 0.1  # of the barrier; a wall that falls back this low is none
 LEAST_HOLE = 0.1  # eV
@@ -42,7 +43,25 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, Repulsion], list[Fin
     for symbol, curve in curves(bench).items():
         walls[symbol], found = _wall(bench, symbol, curve)
         findings += found
-    return walls, findings
+    return walls, [
+        one for fault in ("hole", "no wall") for one in _in_brief(fault, walls, findings)
+    ]
+
+
+def _in_brief(
+    fault: str, walls: dict[str, Repulsion], findings: list[ProbeFinding]
+) -> list[Finding]:
+    """Many faults of one kind behind high barriers make one finding, on the lowest barrier."""
+    by_pair = {one.key.removeprefix("repulsion_"): one for one in findings}
+    pairs = sorted(
+        (p for p in by_pair if walls[p].fault == fault), key=lambda p: walls[p].barrier or 0
+    )
+    extreme = [pair for pair in pairs if by_pair[pair].region != VISITED]
+    if len(extreme) > 3:
+        first, others = by_pair[extreme[0]], listed(list(map(formula, extreme[1:])))
+        by_pair[extreme[0]] = replace(first, text=f"{first.text} The same holds for {others}.")
+        pairs = [pair for pair in pairs if pair not in extreme[1:]]
+    return [by_pair[pair] for pair in pairs]
 
 
 def facts(walls: dict[str, Repulsion]) -> list[Fact]:
@@ -58,7 +77,7 @@ def facts(walls: dict[str, Repulsion]) -> list[Fact]:
 SECTION = Section("repulsion", dict[str, Repulsion], measure, facts)
 
 
-def _wall(bench: Bench, pair: str, curve: Curve) -> tuple[Repulsion, list[Finding]]:
+def _wall(bench: Bench, pair: str, curve: Curve) -> tuple[Repulsion, list[ProbeFinding]]:
     energies, covalent = above_separate(curve.energies), bond_length(*bench.species.pairs[pair])
     is_short = 0.5 * covalent >= DISTANCES
     zones = ~is_short, is_short, np.clip(0.3 * covalent, 0.2, 0.5) >= DISTANCES
@@ -85,7 +104,10 @@ def _wall(bench: Bench, pair: str, curve: Curve) -> tuple[Repulsion, list[Findin
         energy, distance = wall, DISTANCES[np.nanargmin(closest)]
     top = int(np.nanargmax(np.where(distance <= DISTANCES, energies, np.nan)))
     barrier = float(energies[top])
-    if not is_hole and wall > COLLAPSED * barrier:
+    steepens = (np.diff(energies[:4]) < 0).all() and (np.diff(energies[:4], 2) > 0).all()
+    if not is_hole and (
+        wall > COLLAPSED * barrier or (steepens and energies[0] >= energies[:at_bond].max())
+    ):
         return Repulsion(True, None, bond, barrier, wall), []
     if is_short[top]:
         barrier = max(barrier, _extreme(bench, dimer, DISTANCES[top], zero, -1)[0])

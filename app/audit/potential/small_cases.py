@@ -40,7 +40,9 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, bool | None], list[F
     potential, works = bench.potential, dict.fromkeys(CASES)
     for name in CASES:
         if not isinstance(potential.errors.get(name), Unlabelled):
-            potential.ask_again(name)  # a failure now and then is not one of this case
+            for _ in range(2):  # a failure now and then is not one of this case
+                if name not in potential.labels:
+                    potential.ask_again(name)
             works[name] = name in potential.labels
     failed = [name for name in CASES if works[name] is False]
     explained, findings = {other for name in failed for other in ALSO.get(name, ())}, []

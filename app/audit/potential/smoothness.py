@@ -18,7 +18,7 @@ from app.report.blocks import Finding, Kind
 from app.report.wording import some_of
 
 HARMLESS = 1e-4  # eV; a smaller jump gets a note
-STRAINS = np.arange(-12, 18) * 0.02 + 0.0013  # off the round numbers, where cutoffs lie
+STRAINS = np.arange(-8, 14) * 0.025 + 0.0013  # off the round numbers, where cutoffs lie
 OWN_STRAINS = np.arange(-7, 8) * 0.015 + 0.0013
 ARRIVAL = np.arange(12, 72) * 0.1
 

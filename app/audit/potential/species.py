@@ -56,8 +56,9 @@ class Species:
 
     @property
     def pairs(self) -> dict[str, tuple[int, int]]:
-        """Every two of the elements, by names such as `O` and `O-Cu`."""
-        both = combinations_with_replacement(self.numbers, 2)
+        """Every two of the elements, by names such as `O` and `Cu-O`."""
+        by_size = sorted(self.numbers, key=lambda z: -covalent_radii[z])
+        both = combinations_with_replacement(by_size, 2)
         return {"-".join(chemical_symbols[z] for z in dict.fromkeys(two)): two for two in both}
 
     @cached_property

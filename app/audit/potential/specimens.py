@@ -15,7 +15,7 @@ from app.files.reading import is_path, read_frames
 
 SKEW = np.array([(1.0, 0.0, 0.0), (0.12, 1.05, 0.0), (0.08, 0.15, 0.96)])
 MOST_STRUCTURES, MOST_ATOMS = 8, 500
-LEAST_RADIUS = 0.85  # Å; a close-packed crystal of smaller atoms would be crushed
+LEAST_RADIUS = 1.05  # Å; a close-packed crystal of smaller atoms would be crushed
 
 
 def own_structures(source: Any) -> tuple[list[Atoms], list[str]]:

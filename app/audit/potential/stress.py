@@ -1,6 +1,6 @@
 """Whether a potential's stress is the slope of its energy under strain, and if not, why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 
 import numpy as np
@@ -16,7 +16,7 @@ from app.geometry.graph import Array
 from app.report.blocks import Finding, Kind, judged
 
 STEP, FINER = 2e-3, 2e-4  # of the strain; the second is for a step that may have crossed a jump
-AGREE = 0.01  # of the largest component
+AGREE, KINKS = 2e-3, 5  # of the largest component; times that, for a miss of no known cause
 COMPONENTS = ("xx", "yy", "zz", "yz", "xz", "xy")
 UNITS = {"GPa": 1 / units.GPa, "kbar": 10 / units.GPa, "bar": 1 / units.bar}
 UNITS |= {"Hartree/bohr³": units.Bohr**3 / units.Hartree}
@@ -65,7 +65,7 @@ def measure(bench: Bench, earlier: Card) -> tuple[Stress, list[Finding]]:
     tried = {name: _trial(bench, name, like) for name, like in names.items()}
     if not (trials := {name: trial for name, trial in tried.items() if trial}):
         return Stress(None), []
-    agrees = {name: trial.fits(trial.given) for name, trial in trials.items()}
+    agrees = {name: _agrees(trial) for name, trial in trials.items()}
     error = max(
         np.abs(t.given - t.slope).max() / max(np.abs(t.slope).max(), t.allowance)
         for t in trials.values()
@@ -118,6 +118,11 @@ def _trial(bench: Bench, name: str, like: str) -> Trial | None:
         if abs(slope(component, FINER) - given[component]) <= allowance:
             slopes[component] = slope(component, FINER)
     return Trial(given, slopes, allowance, atoms.get_volume())
+
+
+def _agrees(trial: Trial) -> bool:
+    is_close = replace(trial, allowance=KINKS * trial.allowance).fits(trial.given)
+    return trial.fits(trial.given) or (is_close and _diagnosis("", trial)[0] == "unknown")
 
 
 def _diagnosis(name: str, trial: Trial) -> tuple[str, str]:
