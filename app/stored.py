@@ -42,6 +42,15 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Yield a new folder, which gets the name `path` only once the block has succeeded."""
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as parent:
+        (draft := Path(parent, path.name)).mkdir()
+        yield draft
+        draft.rename(path)
+
+
 def _nameless_file(folder: Path) -> IO[bytes] | None:
     """Linux has these, though not on network file systems."""
     try:

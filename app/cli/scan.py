@@ -31,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--write", metavar="FILE", help="save the set without exact repeats and leaking frames")
     add("--thin", action="store_true", help="with --write: also leave out near-duplicates")
+    add("--drop-bad", action="store_true", help="with --write: also leave out the bad frames")
     add("--plot", metavar="FILE", help="draw the distances and the cutoffs")
     add("--jobs", type=int, metavar="N", help="processes (default: one a core)")
     add("--skip-unreadable", action="store_true", help="go past bad files, and list them")

@@ -2,8 +2,11 @@
 
 import glob
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from app.errors import InputError
 from app.files.source import Source
@@ -21,9 +24,22 @@ READERS = {
     **dict.fromkeys(["gaussian-out", "gaussian"], "gaussian"),
     **dict.fromkeys(["poscar", "contcar", "vasp"], "poscar"),
     **dict.fromkeys(["g6", "graph6"], "graph6"),
+    **dict.fromkeys(["outcar", "vasp-out"], "outcar"),
+    **dict.fromkeys(["gro", "gromacs"], "gro"),
+    **dict.fromkeys(["db", "aselmdb"], "ase_db"),
+    **dict.fromkeys(["jsonl", "pymatgen"], "pymatgen_json"),
+    **dict.fromkeys(["mlip", "mtp"], "mlip"),
     "json": "pair_json",
     "npz": "npz",
-    "db": "ase_db",
+    "mol2": "mol2",
+    "csv": "cif_table",
+    "ml_ab": "ml_ab",
+    "deepmd": "deepmd",
+}
+# Endings that several formats share: what shows in the first bytes, and the reader that this means.
+BY_CONTENT = {
+    "cfg": (rb"(?i)\A\W*BEGIN_CFG", "mlip"),
+    "json": (rb'(?s)\A(?!.*"graphs").*"(sites|@module|structures?)"', "pymatgen_json"),
 }
 ASE_ENDINGS = {"log": "gaussian-out", "data": "runnerdata"}  # what `--format` means by them
 # In a folder these are seldom structures, though ASE has a reader for each.
@@ -36,9 +52,17 @@ class Listing:
     passed_over: list[str]  # in a folder, and of no known format
 
 
-def reader_for(source: Source) -> str:
+def format_of(source: Source) -> ModuleType:
+    return import_module(f"app.files.formats.{_reader(source)}")
+
+
+def _reader(source: Source) -> str:
     """By `--format`, or else by the file's name, or else by what ASE makes of its first bytes."""
-    name = source.hints.format or _ending(source)
+    if _is_deepmd(source.path):
+        return "deepmd"
+    name = source.hints.format or ("ml_ab" if _is_ml_ab(source) else ending(source))
+    if (sign := BY_CONTENT.get(name.lower())) and re.search(sign[0], source.head()):
+        return sign[1]
     if not source.hints.format and name not in READERS:
         from app.files.formats.through_ase import guessed_format
 
@@ -52,8 +76,7 @@ def listing(path: str, format: str | None = None) -> Listing:
     """A file, all structure files in and below a folder, or the matches of a glob."""
     place = Path(path).expanduser()
     if place.is_dir():
-        inside = (file for file in place.rglob("*") if not _is_hidden(file.relative_to(place)))
-        files = sorted((str(file) for file in inside if not file.is_dir()), key=_natural)
+        files = sorted(map(str, _inside(place)), key=_natural)
         known = {file: format is not None or _is_structure(Source(Path(file))) for file in files}
         if not any(known.values()):
             raise InputError(f"The folder {path} has no file of a known format. Try --format.")
@@ -61,7 +84,7 @@ def listing(path: str, format: str | None = None) -> Listing:
     if place.exists() or not re.search(r"[*?[]", path):
         return Listing([path], [])
     matches = sorted(glob.glob(str(place), recursive=True), key=_natural)  # noqa: PTH207
-    files = [match for match in matches if not Path(match).is_dir()]
+    files = [match for match in matches if not Path(match).is_dir() or _is_deepmd(Path(match))]
     if not matches:
         raise InputError(f"No file matches {path}.")
     if files:
@@ -73,22 +96,40 @@ def listing(path: str, format: str | None = None) -> Listing:
     )
 
 
+def _inside(folder: Path) -> Iterator[Path]:
+    """Its files, at any depth. A DeePMD system counts as one."""
+    if _is_deepmd(folder):
+        yield folder
+        return
+    for path in (path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))):
+        if not path.is_dir() or _is_deepmd(path):
+            yield path
+        elif not path.is_symlink():
+            yield from _inside(path)
+
+
+def _is_deepmd(path: Path) -> bool:
+    return (path / "type.raw").is_file()
+
+
+def _is_ml_ab(source: Source) -> bool:
+    return "ML_AB" in source.plain_name.upper() and ending(source) not in READERS
+
+
 def _is_structure(source: Source) -> bool:
-    if _ending(source) in READERS:
+    if ending(source) in ("csv", "jsonl"):  # most hold something else
+        return bool(re.search(rb'_cell_length_a|"sites"', source.head()))
+    if ending(source) in READERS or _is_deepmd(source.path) or _is_ml_ab(source):
         return True
     from ase.io.formats import extension2format, ioformats
 
-    if _ending(source) in extension2format.keys() - TOO_COMMON:
-        return extension2format[_ending(source)].can_read
+    if ending(source) in extension2format.keys() - TOO_COMMON:
+        return extension2format[ending(source)].can_read
     return any(known.match_name(source.plain_name) for known in ioformats.values())
 
 
-def _ending(source: Source) -> str:
+def ending(source: Source) -> str:
     return Path(source.plain_name).suffix[1:].lower()
-
-
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith((".", "__MACOSX")) for part in path.parts)
 
 
 def _natural(name: str) -> list[str | int]:

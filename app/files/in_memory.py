@@ -66,7 +66,7 @@ def from_atoms(atoms: Any) -> Frame:
     arrays = {key: v for key, v in atoms.arrays.items() if key not in ("numbers", "positions")}
     arrays |= {key: results[key] for key in results if key in ASE_PER_ATOM}
     if atoms.constraints:
-        arrays["move_mask"], others = _free_to_move(atoms)
+        arrays["move_mask"], others = free_to_move(len(atoms), atoms.constraints)
         properties |= {"constraints": others} if others else {}
     arrays = {key: np.array(values) for key, values in arrays.items()}  # ASE reuses its own
     return Frame(graph, DEFAULT_TOLERANCE, properties, arrays, box=(cell, atoms.pbc.copy()))
@@ -83,13 +83,13 @@ def _from_live_atoms(atoms: Any) -> Frame:
     return replace(from_atoms(atoms.copy()), notes=[note])
 
 
-def _free_to_move(atoms: Any) -> tuple[Array, list[dict[str, Any]]]:
+def free_to_move(size: int, constraints: list[Any]) -> tuple[Array, list[dict[str, Any]]]:
     """Extended XYZ's `move_mask`, and the constraints that such a mask cannot express."""
     from ase.constraints import FixAtoms, FixCartesian
     from ase.io.jsonio import encode
 
-    is_free, others = np.ones((len(atoms), 3), bool), []
-    for constraint in atoms.constraints:
+    is_free, others = np.ones((size, 3), bool), []
+    for constraint in constraints:
         if isinstance(constraint, FixAtoms | FixCartesian):
             is_free[constraint.index] &= ~np.asarray(getattr(constraint, "mask", True))
         elif hasattr(constraint, "todict"):

@@ -1,6 +1,7 @@
 """A frame's labels, under the names that programs give them."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -18,6 +19,9 @@ ALIASES = {
     "spin": ("total_spin",),
     "multiplicity": ("spin_multiplicity", "mult"),
 }
+OTHER_ENERGIES = re.compile(
+    "(?i)homo|lumo|gap|fermi|kin|excit|bind|solv|zero|disp|hull|ads|ion[iz]"
+)
 VOIGT = np.array([[0, 5, 4], [5, 1, 3], [4, 3, 2]])
 
 
@@ -66,23 +70,35 @@ def energy_keys(keys: Iterable[str]) -> list[str]:
     return [key for key in keys if ENERGY in str(key).lower()]
 
 
+def is_potential_energy(name: str) -> bool:
+    return bool(energy_keys([name]) or name in ("E", "e")) and not OTHER_ENERGIES.search(name)
+
+
 def energy_key(frame: Frame) -> str:
     """`energy`, or else the only label with that word in its name."""
     others = energy_keys(key for key in usable_labels(frame) if key in frame.properties)
     return others[0] if find(frame.properties, ENERGY) is None and len(others) == 1 else ENERGY
 
 
+def forces_key(frame: Frame) -> str | None:
+    """That name, or the only one like it, such as `REF_forces`."""
+    return find(frame.arrays, FORCES) or _only_one_with("force", frame.arrays)
+
+
 def forces(frame: Frame) -> Array | None:
-    """Under that name, or under the only one like it, such as `REF_forces`."""
-    key = find(frame.arrays, FORCES) or _only_one_with("force", frame.arrays)
-    return None if key is None else vectors(frame, key)
+    return None if (key := forces_key(frame)) is None else vectors(frame, key)
+
+
+def stress_key(frame: Frame) -> str | None:
+    values = frame.properties
+    usual = (find(values, one) or _only_one_with(one, values) for one in (STRESS, "virial"))
+    return next(filter(None, usual), None)
 
 
 def stress(frame: Frame, name: str | None = None) -> Array | None:
     """`[3, 3]`, of a crystal. A key with "virial" in its name holds −stress times the volume."""
     values = frame.properties
-    usual = (find(values, one) or _only_one_with(one, values) for one in (STRESS, "virial"))
-    key = next(filter(None, usual), None) if name is None else find(values, name)
+    key = stress_key(frame) if name is None else find(values, name)
     given = np.asarray(() if key is None else values[key])
     if given.size not in (6, 9) or given.dtype.kind not in "iuf" or len(frame.graph.lattice) < 3:
         return None

@@ -5,12 +5,11 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from app.errors import InputError, NoPositions, located, one_line
-from app.files.endings import listing, reader_for
+from app.files.endings import format_of, listing
 from app.files.frame import Frame, Unparsed, parsed
 from app.files.hints import NO_HINTS, Hints
 from app.files.in_memory import converted
@@ -60,8 +59,9 @@ def entries(source: Any, hints: Hints = NO_HINTS) -> Iterator[Entry]:
 def file_entries(file: str, hints: Hints) -> Iterator[Entry]:
     source, count = Source(Path(file).expanduser(), hints), 0
     try:
-        source.path.open("rb").close()  # a missing file is not one of an unknown format
-        for unparsed in import_module(f"app.files.formats.{reader_for(source)}").read(source):
+        if not source.path.is_dir():
+            source.path.open("rb").close()  # a missing file is not one of an unknown format
+        for unparsed in format_of(source).read(source):
             yield Entry(f"{file}, frame {count}", unparsed)
             source.unpacked, count = 0, count + 1
         if not count:

@@ -4,8 +4,8 @@ import bz2
 import gzip
 import io
 import lzma
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,8 +13,10 @@ from typing import IO, Any
 
 from app.errors import InputError
 from app.files.hints import NO_HINTS, Hints
+from app.stored import replacing
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+PEEK = 50_000  # bytes
 MAX_UNPACKED = 64_000_000  # bytes of one frame; 200,000 atoms take about 20 million
 MAX_UNPACKED_FILE = 256_000_000  # where a library reads the whole file
 
@@ -39,6 +41,10 @@ class Source:
         stream = OPENERS[self.path.suffix.lower()](self.path)
         return io.BufferedReader(_Metered(stream, self, limit), 1 << 16)
 
+    def head(self) -> bytes:
+        with self.binary() as file:
+            return file.read(PEEK)
+
     def lines(self) -> Iterator[str]:
         """Bytes that are no UTF-8 pass through, so that a copy of the text still has them."""
         with io.TextIOWrapper(self.binary(), "utf-8-sig", errors="surrogateescape") as text:
@@ -55,6 +61,14 @@ class Source:
                 while block := stream.read(1 << 20):
                     file.write(block)
             yield copy
+
+
+def write_records(path: Path, records: Iterable[str]) -> None:
+    """The reverse of `Source.lines`, compressed if the name says so."""
+    packer = OPENERS.get(path.suffix.lower())
+    with replacing(path) as file, packer(file, "wb") if packer else nullcontext(file) as stream:
+        for text in records:
+            stream.write(text.encode(errors="surrogateescape"))
 
 
 class _Metered(io.RawIOBase):

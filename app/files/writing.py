@@ -1,39 +1,72 @@
-"""Pairs, and frames as extended XYZ, the one format here that keeps every label and array."""
+"""Pairs, and frames in their own format or as extended XYZ, which keeps every label and array."""
 
 import warnings
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from app.errors import InputError
-from app.files.endings import READERS
+from app.files.endings import READERS, ending, format_of
 from app.files.formats.pair_json import as_entry
 from app.files.frame import Frame
-from app.files.source import OPENERS, Source
+from app.files.source import Source, write_records
 from app.geometry.graph import Array, Graph, Pair
-from app.stored import FORMAT_VERSION, Json, replacing, require_writable, write_json
+from app.stored import FORMAT_VERSION, Json, require_writable, write_json
 
 VACUUM = 20.0  # Å
 COLUMN_TYPES = {"f": "R", "i": "I", "u": "I", "b": "L"}  # by NumPy's kind; the rest is text
 
 
-def check_destination(path: Path, inputs: Sequence[str]) -> None:
-    if READERS.get(Path(Source(path).plain_name).suffix[1:].lower()) != "xyz":
-        raise InputError(
-            f"Cannot write {path}: end its name in .xyz or .extxyz, and maybe .gz. Only extended "
-            "XYZ keeps every label and per-atom array."
-        )
+def check_destination(path: Path, kept: Sequence[Source], inputs: Sequence[str]) -> None:
+    """`kept` are the files whose frames are written, and `inputs` all that are read."""
+    if not is_xyz(path):
+        own = _own_ending(kept)
+        if own is None or not (ending(Source(path)) == own and (own or not path.is_file())):
+            same = f", or in .{own} as the input does" if own else ""
+            same = ", or name a folder" if own == "" else same
+            raise InputError(
+                f"Cannot write {path}: end its name in .xyz or .extxyz{same}. Another format "
+                "would not keep every label and per-atom array."
+            )
+        if path.is_dir():
+            raise InputError(f"Cannot write {path}: that folder exists. Choose another name.")
     require_writable(path, inputs)
+
+
+def is_xyz(path: Path) -> bool:
+    return READERS.get(ending(Source(path))) == "xyz"
+
+
+def _own_ending(sources: Sequence[Source]) -> str | None:
+    """Of the one format that all these have, if it has a writer. That of a folder is empty."""
+    kinds = {
+        (format_of(source), "" if source.path.is_dir() else ending(source)) for source in sources
+    }
+    if len(kinds) != 1 or not hasattr(format_of(sources[0]), "write"):
+        return None
+    [(_, own)] = kinds
+    return "sdf" if own == "mol" else own
 
 
 def write_frames(path: Path, frames: Iterable[Frame]) -> None:
     """A frame from an XYZ file is copied as it stood there, unless reading it changed it."""
-    packer = OPENERS.get(path.suffix.lower())
-    with replacing(path) as file, packer(file, "wb") if packer else nullcontext(file) as stream:
-        for frame in frames:
-            stream.write((frame.text or as_text(frame)).encode(errors="surrogateescape"))
+    write_records(path, (frame.text or as_text(frame) for frame in frames))
+
+
+def copy_frames(path: Path, sources: Sequence[Source], kept: Collection[int]) -> None:
+    """In the sources' own format, each as it stood there. Frames count through all sources."""
+    module = format_of(sources[0])
+    records = chain.from_iterable(map(_records, sources))
+    module.write(path, (record for number, record in enumerate(records) if number in kept))
+
+
+def _records(source: Source) -> Iterator[Any]:
+    for record in format_of(source).records(source):
+        yield record
+        source.unpacked = 0
 
 
 def write_pair(path: Path, pair: Pair, facts: Json) -> None:

@@ -1,7 +1,7 @@
 """Writing a data set without the frames that leak, and those that add nothing."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 
 from app.files import labels
 from app.files.frame import Frame
-from app.files.writing import write_frames
+from app.files.writing import copy_frames, is_xyz, write_frames
 from app.geometry.graph import Array, lengths
 from app.scan.floors import rounding
 from app.scan.intake import Intake
@@ -29,10 +29,12 @@ COMPARED = 32  # kept copies that a frame is held against; past them it is merel
 Labels = dict[str, Array]
 
 
-def write_cleaned(path: Path, intake: Intake, near: Nearness, thin: bool) -> Written:
+def write_cleaned(
+    path: Path, intake: Intake, near: Nearness, thin: bool, bad: list[int]
+) -> Written:
     """`thin` also leaves out frames that merely lie near a kept one, whatever their labels."""
     leaking = near.leaking()
-    candidates = np.setdiff1d(near.training, leaking)
+    candidates = np.setdiff1d(near.training, [*leaking, *bad])
     is_candidate = np.isin(near.training, near.thinned(candidates) if thin else candidates)
     has_copy = np.bincount(near.duplicate_of)[near.duplicate_of] > 1
     kept: list[int] = []
@@ -54,12 +56,19 @@ def write_cleaned(path: Path, intake: Intake, near: Nearness, thin: bool) -> Wri
             kept.append(number)
             yield frame
 
-    write_frames(path, new_frames())
+    if is_xyz(path):
+        write_frames(path, new_frames())
+    else:
+        deque(new_frames(), maxlen=0)
+        copy_frames(
+            path, intake.inputs.files(np.unique(intake.data.facts.source[near.training])), set(kept)
+        )
     return Written(
         path=str(path),
         frames=len(kept),
         near_duplicates=np.setdiff1d(candidates, kept).tolist(),
         leaking=leaking.tolist(),
+        bad=sorted(bad),
         kept_copies=[number for some in copies.values() for number, _ in some[1:]],
     )
 

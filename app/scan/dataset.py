@@ -19,12 +19,15 @@ from app.files.hints import Hints
 from app.files.in_memory import converted
 from app.files.reading import Entry, entries, file_entries, is_path
 from app.files.source import OPENERS
+from app.files.source import Source as File
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, numbered
 from app.oracle.colours.steps import Steps, assembled
 from app.report import progress
+from app.scan.contacts import Contacts
 from app.scan.frames import Frames, Growing
 from app.scan.invariants import Invariants, formulas
+from app.scan.readings import Readings
 from app.scan.survey import Batch, Facts, Remarks, Request, Survey, survey
 from app.scan.topology import BINS, Topology
 
@@ -32,7 +35,7 @@ MAX_ATOMS = 40_000_000
 MAX_FRAMES = 3_000_000
 BATCH_FRAMES, BATCH_BYTES = 1_000, 4_000_000
 WORTH_WORKERS = 8.0  # seconds of work ahead, several times what it takes to start them
-TABLES = ("frames", "facts", "invariants", "topology")
+TABLES = ("frames", "facts", "invariants", "topology", "readings", "contacts")
 
 
 class Source(TypedDict):
@@ -74,6 +77,12 @@ class Inputs:
             (self.items[number] for number in numbers.tolist()), first.tolist(), strict=True
         )
         return [{"path": item, "first_frame": frame} for item, frame in pairs if is_path(item)]
+
+    def files(self, numbers: Iterable[int]) -> list[File]:
+        """Of these items, or none unless all are files."""
+        items = [self.items[number] for number in numbers]
+        are_files = all(map(is_path, items))
+        return [File(Path(item).expanduser(), self.hints) for item in items] if are_files else []
 
     def skipped(self) -> list[Skipped]:
         names = [item if is_path(item) else f"structure {i}" for i, item in enumerate(self.items)]
@@ -134,6 +143,8 @@ class DataSet:
     facts: Facts
     invariants: Invariants
     topology: Topology
+    readings: Readings
+    contacts: Contacts
     wl: list[Steps]  # by cutoff
     borderline: list[Array]
     histogram: Array  # of the training frames' distances

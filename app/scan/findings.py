@@ -22,6 +22,7 @@ def of_structures(scan: Scan, graph_of: Callable[[int], Graph]) -> list[Finding]
     """`graph_of` takes a frame's number, where the test frames follow the training frames."""
     cases = _Cases(scan, graph_of, 2 * max(scan.within, scan.coarsest_tolerance))
     checks = (
+        _bad_frames,
         _leaks,
         _duplicates,
         _near_duplicates,
@@ -92,6 +93,21 @@ def _skipped(scan: Scan | GraphScan) -> Iterator[Finding]:
         head = f"Skipped {counted(len(scan.skipped), 'unreadable file')}:"
         reasons = first_few([entry["reason"] for entry in scan.skipped], most=20)
         yield Finding("skipped", Kind.WARNING, "\n".join([head, *reasons]))
+
+
+def _bad_frames(scan: Scan, cases: _Cases) -> Iterator[Finding]:
+    yield from (Finding("labels", Kind.WARNING, text) for text in scan.label_warnings)
+    lines: list[str] = []
+    shown: list[Structures] = []
+    for bad in scan.bad_frames:
+        lines.append(f"{'test ' * bad['is_test']}frame {bad['frame']}: {bad['reason']}")
+        if len(shown) < SHOWN:
+            [label], [graph] = cases.labelled([bad["frame"] + scan.frames * bad["is_test"]])
+            seen = [Structure(label, rotated(graph, widest_view(graph)))]
+            shown.append(Structures(f"{lines[-1][0].upper()}{lines[-1][1:]}.", seen.copy))
+    if lines:
+        text = "\n".join(["Bad frames, the worst first:", *first_few(lines, most=20)])
+        yield Finding("bad_frames", Kind.WARNING, text, shown)
 
 
 def _exact_leaks(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:

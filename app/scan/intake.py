@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.errors import InputError
-from app.files.labels import energy_keys
+from app.files.labels import energy_keys, is_potential_energy
 from app.geometry.graph import Array
 from app.scan.dataset import DataSet, Inputs, Source, choose_label, read_data_set
 from app.scan.survey import Remarks, Request
@@ -30,11 +30,12 @@ class Intake:
 def take_in(
     inputs: Inputs,
     label: str | Sequence[float] | None,
-    request: Callable[[str, bool], Request],
+    request: Callable[[str, bool, str | None], Request],
     skip_unreadable: bool,
     jobs: int,
 ) -> Intake:
     name, is_per_atom, others = choose_label(inputs, label if isinstance(label, str) else None)
+    energy = next(filter(is_potential_energy, (name, choose_label(inputs, None)[0])), None)
 
     def check(remarks: Remarks) -> None:
         if remarks.unreadable and not skip_unreadable:
@@ -44,10 +45,10 @@ def take_in(
             if source < inputs.training_items and source not in remarks.unreadable:
                 raise InputError(message)
 
-    data = read_data_set(inputs, request(name, is_per_atom), check, jobs)
+    data = read_data_set(inputs, request(name, is_per_atom, energy), check, jobs)
     inputs.unreadable |= data.remarks.unreadable
     if np.isin(data.facts.source, list(inputs.unreadable)).any():  # half a file would mislead
-        data = read_data_set(inputs, request(name, is_per_atom), check, jobs)
+        data = read_data_set(inputs, request(name, is_per_atom, energy), check, jobs)
     inputs.hints.require_used(data.remarks.hints)
     notes, values = _notes(inputs, data.remarks), data.facts.label
     if label is not None and not isinstance(label, str):

@@ -13,12 +13,13 @@ from app.oracle.orders import meeting_all
 from app.report import progress
 from app.scan.collisions import Collisions, with_orders
 from app.scan.cutoffs import Confusions, advice
+from app.scan.faults.checks import Checks
 from app.scan.floors import rmse_floor
 from app.scan.forces import Surroundings
 from app.scan.intake import Intake
 from app.scan.levels import first_copies
 from app.scan.nearness import Nearness
-from app.scan.result import Scan, States, Twist
+from app.scan.result import BadFrame, Scan, States, Twist
 from app.scan.search import Search
 from app.scan.suspects import suspects
 from app.scan.topology import BINS
@@ -72,6 +73,7 @@ def measure(
             [row["needs"], *(one["needs"][column] for one in turns if one["is_clear"])]
         )
     tests = defined_tests(bool(data.frames.has_vectors[:size].any()))
+    checks = Checks(intake.data)
     has_test = size < len(data.frames)
     return Scan(
         frames=size,
@@ -96,6 +98,13 @@ def measure(
         near_repeats=near.near_repeats() if has_test else None,
         near_counts=near.counts(),
         suspect_labels=[] if intake.labels is None else suspects(intake, near, group),
+        bad_frames=[
+            BadFrame(
+                frame=int(frame - size * (frame >= size)), is_test=bool(frame >= size), reason=why
+            )
+            for frame, why, _ in checks.faults()
+        ],
+        label_warnings=checks.of_the_whole_set(),
         charge_and_spin=_states(intake, near, group, labels),
         forces=forces.get(first),
         needs=by_cutoff[0]["needs"],

@@ -85,6 +85,10 @@ def _answer(scan: Scan) -> list[str]:
     kind = "frames" if scan.repeats is None else "training frames"
     answer = f"{sum(map(len, groups)):,} of {scan.frames:,} {kind} are {within} another"
     lines.append(answer + (f", in {counted(len(groups), 'group')}." if groups else "."))
+    if tested := sum(bad["is_test"] for bad in scan.bad_frames):
+        lines.append(f"{counted(tested, 'test frame')} would give a misleading test error.")
+    if bad := len(scan.bad_frames) - tested:
+        lines.append(f"{bad:,} of {scan.frames:,} {kind} would harm a fit.")
     return lines
 
 
@@ -120,6 +124,8 @@ def _written(scan: Scan) -> list[str]:
             hints.append("--write FILE saves the set without the frames that leak or add nothing.")
         if scan.near_duplicates and scan.near_duplicates != scan.duplicates:
             hints.append(f"--write FILE --thin keeps only frames over {scan.within:g} Å apart.")
+        if not all(bad["is_test"] for bad in scan.bad_frames):
+            hints.append("--write FILE --drop-bad leaves out the bad frames.")
         return hints
     without = counted(len(written["near_duplicates"]), "repeat")
     if scan.repeats is not None:
@@ -127,6 +133,11 @@ def _written(scan: Scan) -> list[str]:
     lines = [
         f"Wrote {counted(written['frames'], 'frame')} to {written['path']}, without {without}."
     ]
+    bad = sorted(one["frame"] for one in scan.bad_frames if not one["is_test"])
+    if written["bad"]:
+        lines.append(f"Left out as bad: frames {spans(written['bad'])}.")
+    elif kept := sorted(set(bad) - {*written["near_duplicates"], *written["leaking"]}):
+        lines.append(f"It holds {counted(len(kept), 'bad frame')}, which --drop-bad leaves out.")
     if copies := sorted(written["kept_copies"]):
         lines.append(
             f"Kept as they differ from their duplicates in a label: frames {spans(copies)}."

@@ -42,6 +42,12 @@ class Suspect(TypedDict):
     label_difference: float
 
 
+class BadFrame(TypedDict):
+    frame: int
+    is_test: bool
+    reason: str
+
+
 class States(TypedDict):
     """Frames of one geometry in several states, and what ignoring those costs."""
 
@@ -104,6 +110,7 @@ class Written(TypedDict):
     frames: int
     near_duplicates: list[int]  # left out
     leaking: list[int]
+    bad: list[int]
     kept_copies: list[int]  # duplicates that stay, since their labels differ
 
 
@@ -133,6 +140,8 @@ class Scan:
     near_repeats: list[NearRepeat] | None
     near_counts: list[Count]
     suspect_labels: list[Suspect]
+    bad_frames: list[BadFrame]
+    label_warnings: list[str]
     charge_and_spin: States
     forces: Forces | None
     needs: list[Need]  # at the first cutoff

@@ -51,6 +51,7 @@ def scan(
     thin: bool = False,
     units: str | float | None = None,
     html: str | Path | None = None,
+    drop_bad: bool = False,
 ) -> Any:
     """Find the frames that repeat, and those that each test confuses within `layers` iterations.
 
@@ -64,6 +65,7 @@ def scan(
         within: Frames closer than this many Å are near-duplicates. 0 turns that search off.
         write: A file for the set without its leaking frames and exact repeats.
         thin: Whether `write` also leaves out near-duplicates.
+        drop_bad: Whether `write` also leaves out the bad frames.
         plot: A file for a figure of the repeats, the distances and the cutoffs.
         html: A file for the report as a page.
         jobs: The number of processes. The default is one for each core.
@@ -84,6 +86,8 @@ def scan(
     _check_settings(listed, layers, group, tolerance, within, jobs)
     if thin and (write is None or not within):
         raise InputError("--thin would have no effect: it needs --write, and --within above 0.")
+    if drop_bad and write is None:
+        raise InputError("--drop-bad would have no effect: it needs --write.")
     cutoffs, jobs = list(dict.fromkeys(listed)), jobs or _cores()
     inputs = Inputs(Hints.of(format, elements, units))
     inputs.add(structures)
@@ -108,7 +112,9 @@ def scan(
         require_defined(further, JointGraph([first.graph], group, 0.0))
     files = [item for item in inputs.items if is_path(item)]
     if write is not None:
-        check_destination(Path(write).expanduser(), files)
+        check_destination(
+            Path(write).expanduser(), inputs.files(range(inputs.training_items)), files
+        )
     if plot is not None:
         from app.report.figures import require_figure_file
 
@@ -129,9 +135,9 @@ def scan(
 
         save(scan_figure(result), Path(plot).expanduser())
     if write is not None:
-        result = replace(
-            result, written=write_cleaned(Path(write).expanduser(), intake, near, thin)
-        )
+        bad = [one["frame"] for one in result.bad_frames if drop_bad and not one["is_test"]]
+        written = write_cleaned(Path(write).expanduser(), intake, near, thin, bad)
+        result = replace(result, written=written)
     found = findings.of_structures(result, intake.data.frames.graph)
     return _with_page(ScanResult(**vars(result), findings=found), page)
 

@@ -15,8 +15,10 @@ from app.geometry.neighbours import Cutoff
 from app.geometry.pieces import boxed_molecule
 from app.oracle.colours.steps import Steps
 from app.oracle.matching.cell import SHELL_REACH, Cell, shells
+from app.scan.contacts import Contacts
 from app.scan.frames import Frames
 from app.scan.invariants import Invariants
+from app.scan.readings import Readings
 from app.scan.topology import Surveyor, Topology
 
 LEAST_LIMIT = 0.02  # Å; the invariants serve searches up to here, also for near misses
@@ -32,6 +34,7 @@ class Request:
     tolerance: float | None  # the user's, in place of each frame's own
     label: str
     is_per_atom: bool  # the label is a vector on each atom
+    energy: str | None  # the name of the potential energy
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,8 @@ class Survey:
     facts: Facts
     invariants: Invariants
     topology: Topology
+    readings: Readings
+    contacts: Contacts
     wl: list[list[tuple[Array, Steps]]]  # by cutoff: some frames, and their colour history
     borderline: list[Array]  # by cutoff: the distances close to it
     histogram: Array
@@ -82,6 +87,7 @@ def survey(batch: Batch, request: Request) -> tuple[Survey | None, Remarks]:
         return None, remarks
     facts = _facts(read, request, remarks)
     frames = Frames.of([frame.graph for _, _, frame in read])
+    readings = Readings.of([frame for _, _, frame in read], frames, request.energy, facts.state)
     surveyor = Surveyor(frames, facts.tolerance, request.cutoffs)
     surveyor.add_dense()
     is_boxed, cells = np.zeros(len(frames), bool), []
@@ -93,8 +99,9 @@ def survey(batch: Batch, request: Request) -> tuple[Survey | None, Remarks]:
     limits = np.maximum(facts.tolerance[frames.dims > 0], max(request.within, LEAST_LIMIT))
     invariants = Invariants.of(frames, is_boxed, cells, limits)
     borderline = [np.concatenate(parts) for parts in surveyor.borderline]
-    found = frames, facts, invariants, surveyor.topology, surveyor.wl, borderline
-    return Survey(*found, surveyor.histogram), remarks
+    contacts = Contacts.of(frames, surveyor.touching)
+    tables = frames, facts, invariants, surveyor.topology, readings, contacts
+    return Survey(*tables, surveyor.wl, borderline, surveyor.histogram), remarks
 
 
 def _add_sparse(surveyor: Surveyor, index: int) -> tuple[bool, Cell | None]:

@@ -13,6 +13,7 @@ from app.geometry.pieces import Pieces, directions_without_vacuum, pieces
 from app.oracle.colours.joint import JointGraph
 from app.oracle.colours.steps import Steps
 from app.oracle.refinements.wl import wl_by_graph
+from app.scan.contacts import touching
 from app.scan.frames import Frames
 
 MAX_DENSE = 128  # atoms, up to which all distances are cheaper than a neighbour search
@@ -52,6 +53,7 @@ class Surveyor:
         self.wl: list[list[tuple[Array, Steps]]] = [[] for _ in cutoffs]
         self.borderline: list[list[Array]] = [[np.empty(0)] for _ in cutoffs]
         self.histogram = np.zeros(BINS, int)
+        self.touching: list[tuple[Array, ...]] = []
         self._waiting: list[list[tuple[int, Graph]]] = [[] for _ in cutoffs]
         self._waiting_edges = 0
 
@@ -62,7 +64,10 @@ class Surveyor:
         for some in _batches(self.frames, self.is_dense()):
             pos, z = self.frames.stacked(some)
             distances, size = _distances(pos), pos.shape[1]
-            ranked = np.sort(distances[:, *np.triu_indices(size, 1)], axis=1)
+            one, other = np.triu_indices(size, 1)
+            ranked = distances[:, one, other]
+            self.touching.append(touching(some[:, None], z[:, one], z[:, other], ranked))
+            ranked = np.sort(ranked, axis=1)
             self.topology.profile[some] = _profile(ranked, (RANKS * size).astype(int) // 2)
             self._count(ranked)
             for column, radius in enumerate(self.cutoffs):
@@ -80,6 +85,8 @@ class Surveyor:
         ranks = (RANKS * len(wide)).astype(int)
         self.topology.profile[frame] = _profile(np.sort(distances)[None], ranks)
         self._count(distances, directed=True)
+        one, other = wide.z[wide.edge_index]
+        self.touching.append(touching(np.array(frame), one, other, distances))
         found, goes_on = {}, cache(lambda: directions_without_vacuum(wide) or 0)
         for column, radius in enumerate(self.cutoffs):
             rule = Cutoff(radius, self.tolerances[frame])

@@ -58,7 +58,8 @@ def _graphs(data: DataConfig) -> str:
         for path in filter(None, paths)
         for file in listing(path, data.arguments.get("format")).files
     ]
-    parts = [Path(file).read_bytes() for file in files]
+    inside = (sorted(Path(file).rglob("*")) or [Path(file)] for file in files)  # of a folder
+    parts = [file.read_bytes() for some in inside for file in some if not file.is_dir()]
     with suppress(InputError):  # then the cell fails and says why, and the others go on
         pair = make_pair(data)
         parts += [array.tobytes() for array in pair.arrays()]

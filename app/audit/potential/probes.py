@@ -61,7 +61,7 @@ def as_written(frames: Sequence[Frame], species: Species, probes: Probes) -> dic
 
 def write_probes(path: Path, elements: Sequence[str] | str | None) -> int:
     """The user may have spent days on labelling a file of that name, so it is never replaced."""
-    check_destination(path, [])
+    check_destination(path, [], [])
     species = Species.of(elements)
     probes = all_probes(species)
     frames = _as_frames(probes, probes, elements=",".join(species.symbols))

@@ -116,7 +116,7 @@ def audit_potential(
     if (layers is None) != (cutoff is None):
         raise InputError("The oracle's verdict needs both layers and cutoff.")
     bound = None if layers is None else Bound("gwl", layers, cutoff=cutoff)
-    own, remarks = ([], []) if structures is None else own_structures(structures)
+    own, remarks = ([], []) if structures is None else own_structures(structures, elements)
     probes: Probes = {}
     if isinstance(subject, LabelledFile):
         species = _of_a_file(subject, elements, structures)

@@ -11,6 +11,7 @@ from ase.data import chemical_symbols, covalent_radii
 
 from app.audit.potential.species import Species, bond_length, boxed, rounded
 from app.errors import InputError
+from app.files.hints import Hints
 from app.files.reading import is_path, read_frames
 
 SKEW = np.array([(1.0, 0.0, 0.0), (0.12, 1.05, 0.0), (0.08, 0.15, 0.96)])
@@ -18,10 +19,13 @@ MOST_STRUCTURES, MOST_ATOMS = 8, 500
 LEAST_RADIUS = 1.05  # Å; a close-packed crystal of smaller atoms would be crushed
 
 
-def own_structures(source: Any) -> tuple[list[Atoms], list[str]]:
-    """Up to `MOST_STRUCTURES`, evenly spaced, with a note on any that are left out."""
+def own_structures(source: Any, elements: Any = None) -> tuple[list[Atoms], list[str]]:
+    """Up to `MOST_STRUCTURES`, evenly spaced, with a note on any that are left out.
+
+    `elements` name the atom types of a file that has only numbers for them.
+    """
     items = source if isinstance(source, list) and not is_path(source) else [source]
-    frames = [frame for item in items for frame in read_frames(item)]
+    frames = [frame for item in items for frame in read_frames(item, Hints.of(elements=elements))]
     if not frames or not all(frame.graph.has_positions for frame in frames):
         raise InputError("structures needs molecules or crystals, with their positions.")
     small = [(n, frame) for n, frame in enumerate(frames) if len(frame.graph) <= MOST_ATOMS]

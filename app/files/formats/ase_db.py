@@ -1,35 +1,77 @@
-"""ASE's databases, in SQLite or JSON. `ase.io` would leave out each row's key-value pairs."""
+"""ASE's databases, in SQLite, LMDB or JSON. `ase.io` would leave out each row's key-value pairs."""
 
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import ase.db
 
+from app.errors import InputError
 from app.files import labels
 from app.files.formats.through_ase import explained, explained_steps
 from app.files.frame import Unparsed, parsed
 from app.files.in_memory import from_atoms
 from app.files.source import MAX_UNPACKED_FILE, Source
 from app.files.units import in_angstrom, in_the_users_unit, known_unit, length_unit
+from app.stored import replacing
+
+Record = tuple[Any, dict]  # a row, and its database's metadata
 
 
-def read(source: Source, kind: str = "db") -> Iterator[Unparsed]:
+def read(source: Source) -> Iterator[Unparsed]:
+    for row, metadata in records(source):
+        with explained("a database"):
+            atoms, (unit, forces_too) = row.toatoms(), _units(metadata)
+            for key, value in {**row.data, **row.key_value_pairs}.items():
+                is_per_atom = getattr(value, "shape", ())[:2] == (len(atoms), 3)
+                (atoms.arrays if is_per_atom else atoms.info)[key] = value
+        frame = from_atoms(atoms)
+        if unit is None:
+            yield parsed(in_the_users_unit(frame, source.hints.units))
+        else:
+            yield parsed(in_angstrom(frame, unit, forces_too))
+
+
+def records(source: Source) -> Iterator[Record]:
+    kind = _kind(source)
     with source.on_disk(MAX_UNPACKED_FILE) as path:
         if not path.stat().st_size:  # which ASE would make a new database of
             return
         with explained(kind):
-            database = ase.db.connect(path.resolve(), kind, use_lock_file=False)
-            rows, (unit, forces_too) = database.select(), _units(database.metadata or {})
-        for row in explained_steps(rows, kind):
-            with explained(kind):
-                atoms = row.toatoms()
-                for key, value in {**row.data, **row.key_value_pairs}.items():
-                    is_per_atom = getattr(value, "shape", ())[:2] == (len(atoms), 3)
-                    (atoms.arrays if is_per_atom else atoms.info)[key] = value
-            frame = from_atoms(atoms)
-            if unit is None:
-                yield parsed(in_the_users_unit(frame, source.hints.units))
-            else:
-                yield parsed(in_angstrom(frame, unit, forces_too))
+            database = _connect(path.resolve(), kind, readonly=True)
+            rows, metadata = database.select(), database.metadata or {}
+        yield from ((row, metadata) for row in explained_steps(rows, kind))
+
+
+def write(path: Path, kept: Iterable[Record]) -> None:
+    if Source(path).is_compressed:
+        raise InputError(f"Cannot write {path}: a database is not compressed.")
+    with TemporaryDirectory() as folder, replacing(path) as file:
+        metadata: dict = {}
+        with _connect(Path(folder, path.name), _kind(Source(path)), False) as database:
+            for row, own in kept:
+                database.write(row, row.key_value_pairs, row.data)
+                metadata |= own
+        if metadata:
+            _connect(Path(folder, path.name), _kind(Source(path)), False).metadata = metadata
+        with Path(folder, path.name).open("rb") as finished:
+            shutil.copyfileobj(finished, file)
+
+
+def _kind(source: Source) -> str:
+    name = (source.hints.format or source.plain_name).lower()
+    return next((kind for kind in ("aselmdb", "json") if name.endswith(kind)), "db")
+
+
+def _connect(path: Path, kind: str, readonly: bool) -> Any:
+    if kind != "aselmdb":
+        return ase.db.connect(path, kind, use_lock_file=False)
+    if not find_spec("ase_db_backends"):
+        raise InputError("reading .aselmdb files needs an extra (pip install ase-db-backends)")
+    return ase.db.connect(path, kind, use_lock_file=False, readonly=readonly)
 
 
 def _units(metadata: dict) -> tuple[float | None, bool]:

@@ -25,7 +25,7 @@ def read(source: Source) -> Iterator[Unparsed]:
         if "_atom_site.cartn_x" in tags:
             yield from map(parsed, frames_of(gemmi.make_structure_from_block(_parsed(text))))
         elif tags:
-            yield Unparsed(_crystal, (text,), len(text))
+            yield Unparsed(crystal, (text,), len(text))
         else:
             _parsed(text)  # a block without atoms is passed over, unless it is broken
 
@@ -71,8 +71,10 @@ class Tags:
         return np.array([gemmi.cif.as_number(value) for value in self.column(name)])
 
 
-def _crystal(text: str) -> Frame:
-    tags = Tags(_parsed(text))
+def crystal(text: str) -> Frame:
+    if (block := _parsed(text)) is None:
+        raise InputError("it has no CIF")
+    tags = Tags(block)
     sizes = np.concatenate([tags.numbers(f"_cell_{name}")[:1] for name in CELL])
     is_cartesian = "_atom_site_fract_x" not in tags.spelling
     formula = _formula(tags.value("_chemical_formula_sum") or "")

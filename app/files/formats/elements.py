@@ -45,15 +45,15 @@ def atomic_number(label: str, among: frozenset[int] = frozenset()) -> int:
     return number
 
 
-def named_types(types: ArrayLike, hints: Hints) -> Array:
-    """The elements of the atom types 1, 2, …, which `--elements` lists."""
+def named_types(types: ArrayLike, hints: Hints, first: int = 1) -> Array:
+    """The elements of the atom types from `first` on, which `--elements` lists."""
     numbers, types = [atomic_number(symbol) for symbol in hints.elements], np.asarray(types)
-    if types.min() < 1 or types.max() > len(numbers):
+    if types.min() < first or types.max() - first >= len(numbers):
         raise InputError(
-            f"the file has the atom types 1 to {types.max()}, and does not say which elements they "
-            f"are; {ASK_FOR_ELEMENTS}"
+            f"the file has the atom types {first} to {types.max()}, and does not say which "
+            f"elements they are; {ASK_FOR_ELEMENTS}"
         )
-    return np.array(numbers)[types - 1]
+    return np.array(numbers)[types - first]
 
 
 def elements_of_masses(masses: Array) -> Array:

@@ -20,7 +20,9 @@ def read(source: Source) -> Iterator[Unparsed]:
     if isinstance(content, dict) and "graphs" not in content and content.keys() & {"ids", "1"}:
         from app.files.formats import ase_db
 
-        yield from ase_db.read(replace(source, unpacked=0), kind="json")
+        yield from ase_db.read(
+            replace(source, hints=replace(source.hints, format="json"), unpacked=0)
+        )
         return
     if not isinstance(content, dict) or not isinstance(content.get("graphs"), list):
         raise InputError('a pair file needs a list "graphs"')

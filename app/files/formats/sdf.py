@@ -11,8 +11,14 @@ from app.files.formats.elements import atomic_number
 from app.files.frame import Frame, Unparsed
 from app.files.labels import find
 from app.files.precision import tolerance_for
-from app.files.source import Source
+from app.files.source import Source, write_records
 from app.geometry.graph import Graph, require_size
+
+write = write_records
+
+
+def records(source: Source) -> Iterator[str]:
+    return ("".join(lines).rstrip(" \n") + "\n\n$$$$\n" for lines in _records(source.lines()))
 
 
 def read(source: Source) -> Iterator[Unparsed]:

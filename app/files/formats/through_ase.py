@@ -20,14 +20,12 @@ from app.files.precision import (
     tolerance_for,
     with_lattice,
 )
-from app.files.source import MAX_UNPACKED, MAX_UNPACKED_FILE, Source
+from app.files.source import MAX_UNPACKED, MAX_UNPACKED_FILE, PEEK, Source
 from app.geometry.graph import lengths
 from app.geometry.lattice import fractional
 
 NOT_FILES = {"mysql", "postgresql", "bundletrajectory"}
-PEEK = 50_000  # bytes
 PRECISE_ROW = re.compile(r"(?:-?\d*\.\d{7,}\S*[ \t]+){2}-?\d*\.\d{7,}")
-GROMACS_TOLERANCE = 0.03  # Å; it has three decimals of a nanometre
 CP2K_CELLS = re.compile(r"\W*Step\s+Time \[fs\]\s+Ax")
 # Where these programs give a molecule's charge and multiplicity, which ASE does not read.
 CHARGE_AND_SPIN = {
@@ -44,7 +42,7 @@ CHARGE_AND_SPIN = {
 def read(source: Source) -> Iterator[Unparsed]:
     name = _named_format(source.hints.format) if source.hints.format else guessed_format(source)
     known = formats.ioformats[name]
-    head = _head(source).decode(errors="replace")
+    head = source.head().decode(errors="replace")
     if CP2K_CELLS.match(head):
         raise NoPositions("it holds CP2K's cells, and the -pos- file the positions")
     is_binary, precise_rows = "\0" in head, count_precise_rows(head)
@@ -53,10 +51,7 @@ def read(source: Source) -> Iterator[Unparsed]:
         images = ase.io.iread(str(path.resolve()), ":", name, do_not_split_by_at_sign=True)
         for atoms in explained_steps(images, name):
             atoms.info |= state
-            frame = from_atoms(atoms) if is_binary else from_text(atoms, precise_rows)
-            yield parsed(
-                replace(frame, tolerance=GROMACS_TOLERANCE) if name == "gromacs" else frame
-            )
+            yield parsed(from_atoms(atoms) if is_binary else from_text(atoms, precise_rows))
 
 
 def _stated_charge_and_spin(source: Source, name: str) -> dict[str, int]:
@@ -77,13 +72,15 @@ def guessed_format(source: Source) -> str:
     for known in formats.ioformats.values():
         if known.match_name(source.plain_name):
             return known.name
-    head, ending = _head(source), source.plain_name.rpartition(".")[2].lower()
+    head, ending = source.head(), source.plain_name.rpartition(".")[2].lower()
     if not head.strip():
         raise InputError("the file is empty")
     if head.startswith(b"PK") or head[257:262] == b"ustar":
         raise InputError("the file is an archive; unpack it, and name the folder")
     if re.search(rb"(?m)^\W*ITEM: (TIMESTEP|TIME|UNITS)", head):
         return "lammps-dump-text"
+    if re.match(rb"\W*vasp\.\d", head):
+        return "vasp-out"
     if re.search(rb"(?m)^\s*\d+\s+atom types", head):
         return "lammps-data"
     if re.search(rb"(?mi)^\W*begin\b", head) and re.search(rb"(?mi)^\s*atom\s+\S+\d", head):
@@ -146,8 +143,3 @@ def _named_format(name: str) -> str:
             "or a name from `ase info --formats`"
         )
     return known.name
-
-
-def _head(source: Source) -> bytes:
-    with source.binary() as file:
-        return file.read(PEEK)
