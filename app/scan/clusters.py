@@ -18,6 +18,7 @@ from app.oracle.matching.cell import NO_SHIFT, Cell
 from app.oracle.matching.lattices import STRAIN_LENGTH, lattice_maps, strain
 from app.oracle.matching.placements import Placement, placements
 from app.scan.frames import Frames
+from app.scan.grid import ATOMS, Grid
 
 LEAST = 8  # members
 WIDTH = 12  # limits, from the reference to a molecule of its cluster
@@ -27,6 +28,7 @@ MAX_STRAIN = 0.02
 MAX_CRYSTAL = 2_000  # atoms
 MAX_TURNS = 200  # with more, as at a loose limit, aligning each pair is cheaper
 COMPARED = 32  # atoms of a crystal, whose displacements are enough to tell
+WORTH_A_GRID = 200  # frames
 STACKED = 4_000  # images at once
 
 Pairs = tuple[Array, Array]
@@ -37,8 +39,8 @@ IsOpen = Callable[[Array, Array], Array]  # which of these pairs are still worth
 class Cluster:
     frames: Array
     displacements: Array  # [frames, atoms, 3]
-    # From some displacements to those of their first atoms, under a few symmetries at a time.
-    images: Callable[[Array], Iterator[Array]]
+    # From some displacements to those of so many first atoms, under a few symmetries at a time.
+    images: Callable[[Array, int], Iterator[Array]]
     slack: float  # two frames D apart differ by at most slack · D on every atom
     atoms: int
 
@@ -51,11 +53,21 @@ class Cluster:
         if not len(left) or not len(right):
             return
         compared, unit = self.displacements[:, : self.atoms], self.slack * limit
+        if min(len(left), len(right)) >= WORTH_A_GRID and (
+            grid := Grid.of(compared[right, :ATOMS] / unit)
+        ):
+            for images in self.images(self.displacements[left], ATOMS):
+                row, column = grid.within_one(images.reshape(-1, *images.shape[2:]) / unit)
+                if len(row):
+                    yield self.frames[left[row % len(left)]], self.frames[right[column]]
+            return
         middle = compared.mean(axis=0)
         fixed, others = _as_columns((compared[right] - middle) / unit), self.frames[right]
         # If all on the left are also on the right, each need only meet those before it.
         ahead = len(right) - len(left) if is_right[left].all() else len(right)
-        for images in self.images(self.displacements[left]):  # [symmetries, left, atoms, 3]
+        for images in self.images(
+            self.displacements[left], self.atoms
+        ):  # [symmetries, left, atoms, 3]
             size = max(1, TILE**2 // (min(TILE, len(right)) * len(images)))
             for start in range(0, len(left), size):
                 some, end = slice(start, start + size), ahead + start + size
@@ -130,7 +142,7 @@ def molecule_cluster(
     for some in np.array_split(np.arange(len(near)), 1 + len(near) // 2000):
         pos, theirs = frames.stacked(near[some])
         same = np.broadcast_to(centre, pos.shape), np.broadcast_to(z, theirs.shape)
-        for fits in batched.fits(*same, pos, theirs, group, width):
+        for fits in batched.first_fits(*same, pos, theirs, group, width, width):
             good = fits.is_one_to_one & (fits.error <= width)
             ordered = pos[fits.pair[good, None], fits.mapping[good]]
             displacements[some[fits.pair[good]]] = ordered @ fits.rotation[good] - centre
@@ -146,10 +158,10 @@ def molecule_cluster(
         signs = np.sign(np.linalg.det(fits.rotation[good])).astype(int).tolist()
         symmetries |= set(zip(map(tuple, fits.mapping[good].tolist()), signs, strict=True))
 
-    def images(some: Array) -> Iterator[Array]:
+    def images(some: Array, first: int) -> Iterator[Array]:
         for mapping, sign in sorted(symmetries):
             moved = (centre + some)[:, list(mapping)]
-            yield (moved @ best_rotation(moved, centre, sign).mT - centre)[None]
+            yield (moved @ best_rotation(moved, centre, sign).mT - centre)[None, :, :first]
 
     return Cluster(near[is_member], displacements[is_member], images, slack, len(centre))
 
@@ -195,14 +207,14 @@ def crystal_cluster(
     sources = np.array([np.argsort(shift.mapping)[:atoms] for shift in shifts])
     steps = np.array([shift.steps[row] for shift, row in zip(shifts, sources, strict=True)])
 
-    def images(some: Array) -> Iterator[Array]:
+    def images(some: Array, first: int) -> Iterator[Array]:
         for turn in filter(None, turns):
             rows = np.unique(turn.mapping, return_index=True)[1]  # one that lands on each atom
             deformation = centre.dual @ turn.matrix @ centre.basis
             turned = some[:, rows % len(centre)] @ deformation - turn.steps[rows]
             for start in range(0, len(shifts), size := 1 + STACKED // len(some)):
                 part = slice(start, start + size)
-                yield (turned[:, sources[part]] - steps[part]).swapaxes(0, 1)
+                yield (turned[:, sources[part, :first]] - steps[part, :first]).swapaxes(0, 1)
 
     slack = 1.001 + 2 * (most_strain + limit) / STRAIN_LENGTH
     return Cluster(np.array(members), displacements, images, slack, atoms)

@@ -154,17 +154,27 @@ class Search:
     def _link_likeliest(
         self, finder: Candidates, members: Array, tree: cKDTree, groups: Groups, failed: set[int]
     ) -> None:
-        """So that a cluster is one group before its pairs are listed. It stops where few match."""
-        askers = members[tree.indices][finder.space.asks[members[tree.indices]]]
+        """So that a cluster is one group before its pairs are listed."""
+        asks = finder.space.asks
+        gaps = np.abs(np.diff(finder.points(members), axis=0)).max(axis=1)
+        step = np.flatnonzero((gaps <= finder.radius) & asks[members[1:]])  # of a trajectory
+        self._link_while_likely(finder, (members[step + 1], members[step]), groups, failed)
+        askers = members[tree.indices][asks[members[tree.indices]]]
         _, places = finder.nearest(tree, askers, k=4, rough=True)
         rank, asker = np.nonzero(len(members) > places.T)
-        for some in _slices(len(asker), finder.space.trial):
-            likely = askers[asker[some]], members[places[asker[some], rank[some]]]
-            for pairs in finder.checked([likely]):
-                before = len(failed)
+        likely = askers[asker], members[places[asker, rank]]
+        self._link_while_likely(finder, likely, groups, failed)
+
+    def _link_while_likely(
+        self, finder: Candidates, likely: Pairs, groups: Groups, failed: set[int]
+    ) -> None:
+        tried, before = 0, len(failed)
+        for some in _slices(len(likely[0]), finder.space.trial):
+            for pairs in finder.checked([(likely[0][some], likely[1][some])]):
                 self._link(finder, pairs, groups, failed)
-                if len(failed) - before > 0.6 * finder.space.trial:
-                    return
+                tried += len(pairs[0])
+            if len(failed) - before > 0.6 * max(tried, finder.space.trial):
+                return
 
     def _link(self, finder: Candidates, pairs: Pairs, groups: Groups, failed: set[int]) -> None:
         """One pair of each two groups first, then ever more: a match makes the rest needless."""

@@ -79,7 +79,7 @@ class Molecules(Space):
         sizes = np.where(self._is_plain(one) & self._is_plain(other), self.frames.size[one], 0)
         for size in np.unique(sizes[sizes > 0]):
             some = np.flatnonzero(sizes == size)
-            found[some], is_open[some] = self._together(one[some], other[some], limit)
+            found[some], is_open[some] = self._together(one[some], other[some], limit, enough)
         for pair in np.flatnonzero(is_open):
             a, b = self._molecule(one[pair]), self._molecule(other[pair])
             found[pair] = molecule_distance(a, b, self.group, limit, enough)
@@ -92,11 +92,13 @@ class Molecules(Space):
             return None
         return molecule_cluster(self.frames, reference, around, self.group, limit)
 
-    def _together(self, one: Array, other: Array, limit: float) -> tuple[Array, Array]:
+    def _together(
+        self, one: Array, other: Array, limit: float, enough: float
+    ) -> tuple[Array, Array]:
         """The distances, and which pairs need the thorough search after all."""
         best, is_unsure = np.full(len(one), np.inf), np.full(len(one), limit > SURE_UP_TO)
         molecules = *self.frames.stacked(one), *self.frames.stacked(other)
-        for fits in batched.fits(*molecules, self.group, limit):
+        for fits in batched.first_fits(*molecules, self.group, limit, min(limit, enough)):
             is_match = fits.is_one_to_one & (fits.error <= limit)
             np.minimum.at(best, fits.pair[is_match], fits.error[is_match])
             is_unsure[fits.pair[~fits.is_one_to_one & (fits.error <= 3 * limit)]] = True

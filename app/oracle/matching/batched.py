@@ -1,7 +1,7 @@
 """The search of `alignments`, for many pairs of small molecules at once."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -65,6 +65,20 @@ def fits(
             source, target = a[some], b[some[:, None], mapping]
             rotation = best_rotation(source, target, determinant)
             yield Fits(some, mapping, rotation, lengths(source @ rotation.mT - target).max(axis=1))
+
+
+def first_fits(
+    a: Array, z_a: Array, b: Array, z_b: Array, group: str, tolerance: float, enough: float
+) -> Iterator[Fits]:
+    """As `fits`, but a pair that fits well `enough` in the atoms' given order gets no others."""
+    rotation = best_rotation(a, b, 1)
+    error = lengths(a @ rotation.mT - b).max(axis=1)
+    is_done = (error <= enough) & (z_a == z_b).all(axis=1)
+    order = np.tile(np.arange(a.shape[1]), (is_done.sum(), 1))
+    yield Fits(np.flatnonzero(is_done), order, rotation[is_done], error[is_done])
+    if len(rest := np.flatnonzero(~is_done)):
+        for found in fits(a[rest], z_a[rest], b[rest], z_b[rest], group, tolerance):
+            yield replace(found, pair=rest[found.pair])
 
 
 def _nearest(points: Array, z: Array, others: Array, other_z: Array) -> Array:

@@ -23,6 +23,7 @@ ENERGY_UNITS |= {"meV": 1000.0}
 LEAST_GAP, LEAST_GAP_AN_ATOM = 0.5, 0.01  # eV; a conformer or a defect can hide in less
 LEAST_GAP_UNLIKE = 1.0  # eV an atom, from frames of other compositions
 HUGE_FORCE, LEAST_NET_FORCE = 10.0, 0.2  # eV/Å
+HUGE_STRESS = 0.1  # eV/Å³
 TOUCHING, APART = 1.2, 1.5  # in covalent radii
 
 
@@ -161,15 +162,16 @@ class Checks:
 
     def _stresses(self) -> Iterator[Fault]:
         mean, norm = self.data.readings.stress.T
-        for some in self._groups:
+        among_all = np.arange(len(norm)), 10 * HUGE_STRESS
+        for some, least in (*((some, HUGE_STRESS) for some in self._groups), among_all):
             for one in outliers(some, norm, self._shape_and_forces):
-                if (times := norm[one.frame] / max(one.usual, 1e-4)) > GPA / 5:
+                times = norm[one.frame] / max(one.usual, 1e-4)
+                if times > GPA / 5 and norm[one.frame] > least:
                     unit = "GPa" if times < 3 * GPA else "kbar"
                     reason = f"its stress is {times:.0f} times that of frames like it"
-                    is_unit = times < 40 * GPA
-                    yield Fault(
-                        one.frame, f"{reason}, as if in {unit}" if is_unit else reason, times
-                    )
+                    reason += f", as if in {unit}" if times < 40 * GPA else ""
+                    yield Fault(one.frame, reason, times)
+        for some in self._groups:
             for one in outliers(some, mean, self._shape_and_forces):
                 if abs(one.usual) > 1e-3 and abs(mean[one.frame] + one.usual) < 3 * one.spread:
                     pressures = f"{-mean[one.frame]:.2g}, and frames like it {-one.usual:.2g}"

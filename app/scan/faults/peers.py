@@ -14,6 +14,7 @@ from app.geometry.graph import Array
 LEAST_FRAMES, PEERS, MOST_REFERENCES = 8, 6, 5_000
 OUTLIER = 8  # robust standard deviations
 ALIKE = 2.0  # the same, in each feature, up to the third nearest peer
+BEYOND = 0.1  # past the usual frames' range of a feature, where a steep wall may begin
 FINEST = 0.003  # a feature's spread, where the frames hardly differ
 
 
@@ -39,6 +40,10 @@ def outliers(frames: Array, values: Array, features: Array) -> Iterator[Outlier]
     known = np.isfinite(features[frames]).all(axis=0)
     references = features[usual][:, known]
     unit = np.maximum(spread(references), FINEST)
+    low, high = references.min(axis=0) - BEYOND, references.max(axis=0) + BEYOND
+    is_far &= ((low <= features[frames][:, known]) & (features[frames][:, known] <= high)).all(
+        axis=1
+    )
     gaps, places = cKDTree(references / unit).query(
         features[frames[is_far]][:, known] / unit, PEERS, p=np.inf
     )
