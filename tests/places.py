@@ -10,3 +10,4 @@ PERIODIC_PAIR = ROOT / "data" / "periodic_chain_pair.xyz"
 MY_NET = f"{ROOT / 'examples' / 'my_net.py'}:MyNet"
 PLANTED = ROOT / "tests" / "audit" / "planted.py"
 MODELS = sorted({file.stem for file in (ROOT / "conf" / "model").glob("*.yaml")} - {"custom"})
+SETS = ROOT / "tests" / "sets"  # in the formats of fitting codes

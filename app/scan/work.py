@@ -45,7 +45,7 @@ def misfits(frames: Frames, states: Array, energy: Array, forces: Array, virial:
     for some in (np.array(some) for some in groups.values() if len(some) >= LEAST_FRAMES):
         atoms = frames.start[some, None] + np.arange(frames.size[some[0]])
         steps = _steps(frames, some, energy[some], forces[atoms], virial[some])
-        is_judged = np.isfinite(steps.miss).all(axis=1)
+        is_judged = np.isfinite(steps.miss + steps.length).all(axis=1)
         if is_judged.sum() >= LEAST_FRAMES:
             kept = _Steps(*(values[..., is_judged, :] for values in vars(steps).values()))
             found[some[is_judged]] = _diagnosis(kept, atoms.shape[1])

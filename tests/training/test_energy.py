@@ -119,7 +119,7 @@ def test_mixed_precision_and_a_user_s_network_fit(mixed, tmp_path, words):
 
 
 def test_order_3_learns_the_torsion_that_order_2_is_told_it_cannot(tmp_path):
-    words = "data=torsion data.size=100 model.width=8 recipe.average=0.9"
+    words = "data=torsion data.size=100 model.width=8 recipe.average=0.9 recipe.energy_weight=10"
     low, high = (
         fit(tmp_path, words, f"model.max_ell={order} trainer.max_epochs={epochs}")[0]
         for order, epochs in ((2, 1), (3, 25))

@@ -146,13 +146,11 @@ def _diagnosis(name: str, trial: Trial) -> tuple[str, str]:
         if trial.fits(np.sign(factor) * given / size):
             sign = ", and has the wrong sign" if factor < 0 else ""
             return "unit", f"Its stress is in {unit} and not in eV/Å³{sign}."
-    for order in map(list, permutations(range(6))):
-        if trial.fits(given[order]):
-            own = ", ".join(COMPONENTS[k] for k in np.argsort(order))
-            return (
-                "voigt_order",
-                f"Its stress comes as {own}. ASE's Voigt order is {', '.join(COMPONENTS)}.",
-            )
+    order = min(map(list, permutations(range(6))), key=lambda one: np.abs(given[one] - slope).sum())
+    if trial.fits(given[order]):
+        own = ", ".join(COMPONENTS[k] for k in np.argsort(order))
+        text = f"Its stress comes as {own}. ASE's Voigt order is {', '.join(COMPONENTS)}."
+        return "voigt_order", text
     worst = int(np.abs(given - slope).argmax())
     how = (
         f"it is {factor:.3g} times as large"
