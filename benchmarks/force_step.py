@@ -84,6 +84,7 @@ def in_its_own_process(python: str, name: str, system: str, size: Size, molecule
 def main(molecules: str, python_with_mace: str) -> None:
     use_huge_pages()  # for the peers too
     cases = [(system, Size(order)) for system in ("3BPA", "Si64") for order in (1, 2, 3, 4)]
+    cases += [(system, Size(layers=3)) for system in ("3BPA", "Si64")]
     cases += [("Si512", Size()), ("Si64", replace(Size(), cutoff=7.0)), ("3BPA", Size(width=64))]
     for system, size in cases:
         found = {

@@ -83,7 +83,7 @@ def test_an_unsupported_element_is_recorded_and_the_rest_go_on(gwl, tmp_path):
     card = gwl(
         "audit", target, "+calculator.cutoff=4", "elements=C,N", "output=card", "--json"
     ).json()
-    assert failed(card) == {"N", "C-N"}
+    assert failed(card) >= {"N", "C-N"} and "C" not in failed(card) and not card["violations"]
     assert (card["failures"]["dimer_N_1.0"], card["reach"]["cutoff"]) == ("KeyError: 'N'", 4.0)
     path = ase.io.read(tmp_path / "card" / "findings" / "twist.extxyz", ":")
     assert np.ptp([atoms.get_potential_energy() for atoms in path]) < 1e-5

@@ -70,7 +70,7 @@ def probes(species: Species) -> dict[str, Atoms]:
 
 
 def measure(potential: Potential) -> Noise:
-    lines = _lines(potential)
+    lines = _lines(potential) or _lines_of_one_element(potential)
     if not lines:
         name, reason = next(iter(potential.failures.items()))
         raise InputError(
@@ -111,6 +111,17 @@ def _lines(potential: Potential) -> list[dict[int, Label]]:
         if usable := [line for line in lines if len(line) >= FEWEST]:
             return usable
     return []
+
+
+def _lines_of_one_element(potential: Potential) -> list[dict[int, Label]]:
+    """An unsupported element that takes the place of hydrogen is in every molecule."""
+    whole, lines = potential.probes[base(0)], []
+    for z in np.unique(whole.numbers).tolist():
+        atoms = whole[whole.numbers == z]
+        steps = (moved(atoms, atoms.positions + step * STEP * direction(atoms)) for step in STEPS)
+        labels = [potential.ask(f"noise_z{z}_{step}", one) for step, one in enumerate(steps)]
+        lines.append({step: label for step, label in enumerate(labels) if label is not None})
+    return [line for line in lines if len(line) >= FEWEST]
 
 
 def _scatter(by_step: Mapping[int, Any]) -> float:
