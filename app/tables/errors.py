@@ -78,7 +78,10 @@ def figure(table: Table) -> Figure:
         )
         fills = [_state(score) for score in own.values()]
         bars = axes.barh(list(own), errors, xerr=spreads, color=fills, ecolor="0.5")
-        axes.bar_label(bars, [in_mev(one / 1000) for one in errors], padding=4, fontsize=9)
+        backing = {"color": "white", "pad": 0.5}  # over the dotted line
+        axes.bar_label(
+            bars, [in_mev(one / 1000) for one in errors], padding=4, fontsize=9, bbox=backing
+        )
         axes.plot(floors, list(own), "k|", markersize=16, label="the oracle's floor", clip_on=False)
         for score in list(own.values())[:1]:
             axes.axvline(1000 * score.energy_baseline, color="0.5", ls=":", label="no network")

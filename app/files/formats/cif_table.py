@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,8 +12,11 @@ from pathlib import Path
 from app.errors import InputError
 from app.files.formats.cif import crystal
 from app.files.frame import Frame, Unparsed
+from app.files.precision import DEFAULT_TOLERANCE
 from app.files.source import MAX_UNPACKED, Source, write_records
 
+# Computed crystals have six decimals or more, in the cell and in the sites.
+PRECISE = re.compile(r"_cell_length_a\s+\d+\.\d{6}"), re.compile(r"([ \t]+-?\d\.\d{6,}){3}\s")
 Record = tuple[list[str], list[str]]  # the header and a row
 
 
@@ -50,7 +54,10 @@ def write(path: Path, kept: Iterable[Record]) -> None:
 
 def _frame(header: list[str], row: list[str]) -> Frame:
     cells = {name.strip(): text for name, text in zip(header, row, strict=True)}
-    frame = crystal(next(text for name, text in cells.items() if name.lower() == "cif"))
+    cif = next(text for name, text in cells.items() if name.lower() == "cif")
+    frame = crystal(cif)
+    if all(pattern.search(cif) for pattern in PRECISE):
+        frame = replace(frame, tolerance=DEFAULT_TOLERANCE)
     labels = {
         name: _value(text.strip())
         for name, text in cells.items()
