@@ -38,7 +38,7 @@ READERS = {
 }
 # Endings that several formats share: what shows in the first bytes, and the reader that this means.
 BY_CONTENT = {
-    "cfg": (rb"(?i)\A\W*BEGIN_CFG", "mlip"),
+    "cfg": (rb"(?i)BEGIN_CFG", "mlip"),
     "json": (rb'(?s)\A(?!.*"graphs").*"(sites|@module|structures?)"', "pymatgen_json"),
 }
 ASE_ENDINGS = {"log": "gaussian-out", "data": "runnerdata"}  # what `--format` means by them

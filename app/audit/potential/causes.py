@@ -48,9 +48,10 @@ def root_causes(bench: Bench, findings: Sequence[Finding]) -> list[Finding]:
     for cause, effects in EXPLAINS.items():
         if cause in keys and (explained := [key for key in keys if key in effects]):
             keys = [key for key in keys if key not in explained]
-            remarks.append(
-                f"The fault {cause!r} also explains {listed(list(map(repr, explained)))}."
-            )
+            remark = f"The fault {cause!r} also explains {listed(list(map(repr, explained)))}."
+            # Who relaxes crystals wants to know the strain, whatever the cause.
+            jumps = [one.text for one in findings if one.key == "strain" and one.key in explained]
+            remarks.append(" ".join([remark, *jumps[:1]]))
     unique = {(one.key, one.text if one.kind == Kind.NOTE else ""): one for one in findings[::-1]}
     kept = [one for one in unique.values() if one.kind not in faults or one.key in keys]
     return kept[::-1] + notes(remarks)

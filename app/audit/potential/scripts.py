@@ -12,7 +12,8 @@ NUMERICAL = "from ase.calculators.fd import calculate_numerical_{0}\n"
 PRINTED = {
     "energy": "print(len(atoms), 'atoms:', atoms.get_potential_energy(), 'eV')",
     "forces": "print(atoms.get_forces(), calculate_numerical_forces(atoms), sep='\\n')",
-    "stress": "print(atoms.get_stress(), calculate_numerical_stress(atoms, 1e-3), sep='\\n')",
+    "stress": "slope = calculate_numerical_stress(atoms, 1e-3, force_consistent=False)\n"
+    "    print(atoms.get_stress(), slope, sep='\\n')",
 }
 
 

@@ -69,5 +69,5 @@ def _frame(header: list[str], row: list[str]) -> Frame:
 def _value(text: str) -> object:
     for kind in (int, float):
         with suppress(ValueError):
-            return kind(text)
+            return kind(text.replace("−", "-"))
     return text

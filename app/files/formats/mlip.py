@@ -26,7 +26,7 @@ def read(source: Source) -> Iterator[Unparsed]:
 
 def records(source: Source) -> Iterator[str]:
     lines: list[str] = []
-    for line in source.lines():
+    for line in (line for line in source.lines() if not line.lstrip().startswith("#")):
         word = line.strip().upper()
         if word and bool(lines) == (word == "BEGIN_CFG"):
             raise InputError(f"{line.strip()[:40]!r} lies outside a BEGIN_CFG and its END_CFG")
