@@ -47,6 +47,11 @@ def main(arguments: Namespace) -> int:
         own = under(words, "calculator", "reference")
         others = {key: word for key, word in words.items() if key not in own}
         result, folder, page = configured(partial(_potentials, own), "audit_potential", others)
+    elif words.get("data", "").endswith(("=labelled", "=torsion")):
+        raise InputError(
+            "A network is audited on pairs. To audit it on energies, fit it with train.py, and "
+            "run gwl audit calculator=PATH.ckpt."
+        )
     else:
         result, folder, page = configured(partial(_network, words), "audit", words)
     if page:

@@ -88,7 +88,7 @@ def _answer(scan: Scan) -> list[str]:
     if tested := sum(bad["is_test"] for bad in scan.bad_frames):
         lines.append(f"{counted(tested, 'test frame')} would give a misleading test error.")
     if bad := len(scan.bad_frames) - tested:
-        lines.append(f"{bad:,} of {scan.frames:,} {kind} would harm a fit.")
+        lines.insert(0, f"{bad:,} of {scan.frames:,} {kind} would harm a fit.")
     return lines
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from app.report.figures import plain
 from app.stored import Json
@@ -85,6 +86,8 @@ def _dimer(axes: Axes, cards: Sequence[Json], symbol: str) -> None:
     axes.set_yscale("symlog", linthresh=10, linscale=2)
     low, high = axes.get_ylim()
     axes.set(xlim=(0, 6.5), ylim=(max(low, -2e4), min(high, 2e3)), xlabel="Å")
+    if max(-low, high) < 20:  # where the scale is linear
+        axes.yaxis.set_major_locator(MaxNLocator(4))
     axes.yaxis.set_major_formatter("{x:g}")
     axes.set_title(symbol if "-" in symbol else f"{symbol}₂", loc="left", fontsize=10)
 

@@ -1,10 +1,11 @@
 """The LightningModule: a network that learns energies, with forces and stress as gradients."""
 
+from functools import partial
 from typing import Any
 
 import torch
 from lightning import Callback
-from lightning.pytorch.callbacks import EarlyStopping, EMAWeightAveraging
+from lightning.pytorch.callbacks import EarlyStopping, WeightAveraging
 from torch import Tensor, nn
 from torchmetrics import MeanAbsoluteError, MeanMetric, MeanSquaredError, MetricCollection
 
@@ -103,7 +104,12 @@ class EnergyRegressor(NetworkModule):
 
     def configure_callbacks(self) -> list[Callback]:
         stopping = Patience("val_loss", patience=self.recipe.patience, strict=False)
-        return [EMAWeightAveraging(decay=self.recipe.average), stopping]
+        return [
+            WeightAveraging(
+                use_buffers=False, avg_fn=partial(_moving_average, self.recipe.average)
+            ),
+            stopping,
+        ]
 
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
         """By the weights alone, as the positions would get a second derivative too."""
@@ -136,3 +142,8 @@ class Patience(EarlyStopping):
 
 def _share_of_the_rate(step: int) -> float:
     return min((step + 1) / WARM_UP, 1) / (1 + step / DECAY) ** 0.5
+
+
+def _moving_average(decay: float, average: Tensor, weight: Tensor, steps: Tensor | int) -> Tensor:
+    """It forgets faster at first, or a short fit would be scored on its starting weights."""
+    return average.lerp(weight, 1 - min(decay, (1 + int(steps)) / (10 + int(steps))))

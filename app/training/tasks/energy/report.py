@@ -84,6 +84,7 @@ class FitResult(Fit, Result):
             step, unit = 1 + len(label) // MOST_POINTS, UNITS[name].removeprefix("m")
             axes.axline((label[0], label[0]), slope=1, color="0.6", linewidth=0.8)
             axes.plot(label[::step], found[::step], ".", markersize=6 if len(label) < 500 else 2)
+            axes.locator_params(nbins=5)
             rmse = in_mev(vars(self.test)[f"{name}_rmse"])
             axes.set_title(f"{name}: RMSE {rmse} {UNITS[name]}", fontsize=10)
             above = " above the reference" if name == "energy" else ""
