@@ -13,7 +13,9 @@ from app.oracle.orders import meeting_all
 from app.report import progress
 from app.scan.collisions import Collisions, with_orders
 from app.scan.cutoffs import Confusions, advice
-from app.scan.faults.checks import Checks
+from app.scan.faults.checks import faults
+from app.scan.faults.evidence import Evidence
+from app.scan.faults.slopes import of_the_whole_set
 from app.scan.floors import rmse_floor
 from app.scan.forces import Surroundings
 from app.scan.intake import Intake
@@ -73,7 +75,7 @@ def measure(
             [row["needs"], *(one["needs"][column] for one in turns if one["is_clear"])]
         )
     tests = defined_tests(bool(data.frames.has_vectors[:size].any()))
-    checks = Checks(intake.data)
+    evidence = Evidence(intake.data)
     has_test = size < len(data.frames)
     return Scan(
         frames=size,
@@ -102,9 +104,9 @@ def measure(
             BadFrame(
                 frame=int(frame - size * (frame >= size)), is_test=bool(frame >= size), reason=why
             )
-            for frame, why, _ in checks.faults()
+            for frame, why, _ in faults(evidence)
         ],
-        label_warnings=checks.of_the_whole_set(),
+        label_warnings=of_the_whole_set(evidence),
         charge_and_spin=_states(intake, near, group, labels),
         forces=forces.get(first),
         needs=by_cutoff[0]["needs"],
