@@ -77,8 +77,11 @@ def measure(name: str, system: str, size: Size, molecules: str) -> tuple[float, 
 def in_its_own_process(python: str, name: str, system: str, size: Size, molecules: str) -> list:
     arguments = json.dumps([name, system, vars(size), molecules])
     command = [python, "-W", "ignore", "-m", "benchmarks.force_step", arguments]
-    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    return json.loads(printed.splitlines()[-1])
+    done = subprocess.run(command, capture_output=True, text=True)
+    if name in PEERS and "NotImplementedError" in done.stderr:  # as mace-torch at order 4
+        return [np.nan, np.nan, "cannot"]
+    done.check_returncode()
+    return json.loads(done.stdout.splitlines()[-1])
 
 
 def main(molecules: str, python_with_mace: str) -> None:
@@ -97,7 +100,7 @@ def main(molecules: str, python_with_mace: str) -> None:
             )
             for name in (*PEERS, *OURS)
         }
-        fastest = np.min([found[name][0] for name in PEERS])
+        fastest = np.nanmin([found[name][0] for name in PEERS])
         print(f"{system}, {size}", flush=True)
         for name, (time, memory, release) in found.items():
             share = f"{1000 * time:7.0f} ms {time / fastest:5.2f}"
