@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from app.geometry.graph import Array
 from app.scan.faults.evidence import Evidence, Fault
-from app.scan.faults.peers import LEAST_FRAMES, Outlier, outliers, spread
+from app.scan.faults.peers import LEAST_FRAMES, Outlier, outliers, robust_fit
 from app.scan.work import HARTREE, KCAL, KJ, RYDBERG
 
 ENERGY_UNITS = {"hartree": 1 / HARTREE, "Ry": 1 / RYDBERG, "kcal/mol": KCAL, "kJ/mol": KJ}
@@ -46,7 +45,7 @@ def _by_composition(seen: Evidence) -> Iterator[Fault]:
     table = shares[sample].toarray()
     # An element of a few frames can take any value, so those frames are not judged.
     is_rare &= shares @ (np.count_nonzero(table, axis=0) < LEAST_FRAMES) == 0
-    predicted = shares @ _robust_fit(table, (energy / frames.size)[sample])
+    predicted = shares @ robust_fit(table, (energy / frames.size)[sample])
     excess = energy / frames.size - predicted
     for one in outliers(known, excess, seen.shape_and_forces):
         if is_rare[one.frame] and abs(excess[one.frame] - one.usual) > LEAST_GAP_UNLIKE:
@@ -66,13 +65,3 @@ def _energy_fault(one: Outlier, energy: float, company: int, source: str) -> Fau
     elif company >= 3:
         reason += f"; {company:,} frames share that shift, as with a second level of theory"
     return Fault(one.frame, reason, abs(gap))
-
-
-def _robust_fit(table: Array, values: Array) -> Array:
-    """Least absolute deviations, by reweighting."""
-    weights = np.ones(len(values))
-    for _ in range(30):
-        fit = np.linalg.lstsq(table * weights[:, None], values * weights)[0]
-        misses = np.abs(values - table @ fit)
-        weights = 1 / np.sqrt(np.maximum(misses, 1e-3 * spread(misses) + 1e-9))
-    return fit

@@ -56,3 +56,13 @@ def outliers(frames: Array, values: Array, features: Array) -> Iterator[Outlier]
 def spread(values: Array) -> Array:
     """The standard deviation that the half nearest to the median shows."""
     return 1.4826 * np.median(np.abs(values - np.median(values, axis=0)), axis=0)
+
+
+def robust_fit(table: Array, values: Array) -> Array:
+    """Least absolute deviations, by reweighting."""
+    weights = np.ones(len(values))
+    for _ in range(30):
+        fit = np.linalg.lstsq(table * weights[:, None], values * weights)[0]
+        misses = np.abs(values - table @ fit)
+        weights = 1 / np.sqrt(np.maximum(misses, 1e-3 * spread(misses) + 1e-9))
+    return fit

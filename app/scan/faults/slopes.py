@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from app.geometry.graph import Array
 from app.scan.faults.evidence import Evidence, Fault
-from app.scan.faults.peers import OUTLIER, outliers
+from app.scan.faults.peers import OUTLIER, outliers, robust_fit
 from app.scan.readings import LABELS
 from app.scan.work import GPA
 
 HUGE_FORCE, LEAST_NET_FORCE = 10.0, 0.2  # eV/Å
-HUGE_STRESS = 0.1  # eV/Å³
+HUGE_STRESS, LEAST_PRESSURE = 0.1, 0.002  # eV/Å³
+ENOUGH_FOR_A_TREND = 40  # frames
 
 
 def huge_forces(seen: Evidence) -> Iterator[Fault]:
@@ -48,11 +50,24 @@ def stresses(seen: Evidence) -> Iterator[Fault]:
                 reason = f"its stress is {times:.0f} times that of frames like it"
                 reason += f", as if in {unit}" if times < 40 * GPA else ""
                 yield Fault(one.frame, reason, times)
-    for some in seen.groups:
-        for one in outliers(some, mean, seen.shape_and_forces):
-            if abs(one.usual) > 1e-3 and abs(mean[one.frame] + one.usual) < 3 * one.spread:
-                pressures = f"{-mean[one.frame]:.2g}, and frames like it {-one.usual:.2g}"
-                yield Fault(one.frame, f"its stress has the wrong sign: a pressure of {pressures}")
+    yield from _reversed_pressures(seen, -mean)
+
+
+def _reversed_pressures(seen: Evidence, pressure: Array) -> Iterator[Fault]:
+    """The pressure follows the volume and the contacts, which a large group shows."""
+    excess = pressure.copy()
+    for some in (some[np.isfinite(pressure[some])] for some in seen.groups):
+        if len(some) >= ENOUGH_FOR_A_TREND:
+            table = np.column_stack([np.ones(len(some)), seen.shape[some]])
+            excess[some] -= table @ robust_fit(table, pressure[some])
+        for one in outliers(some, excess, seen.shape_and_forces):
+            own = pressure[one.frame]
+            usual = own - excess[one.frame] + one.usual
+            if abs(usual) > LEAST_PRESSURE and abs(own + usual) < min(
+                3 * one.spread, abs(usual) / 4
+            ):
+                reason = f"a pressure of {own:.2g}, where frames like it have {usual:.2g}"
+                yield Fault(one.frame, f"its stress has the wrong sign: {reason}")
 
 
 def misfits(seen: Evidence) -> Iterator[Fault]:
