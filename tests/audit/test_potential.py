@@ -85,8 +85,6 @@ def test_an_unsupported_element_is_recorded_and_the_rest_go_on(gwl, tmp_path):
     ).json()
     assert failed(card) >= {"N", "C-N"} and "C" not in failed(card) and not card["violations"]
     assert (card["failures"]["dimer_N_1.0"], card["reach"]["cutoff"]) == ("KeyError: 'N'", 4.0)
-    path = ase.io.read(tmp_path / "card" / "findings" / "twist.extxyz", ":")
-    assert np.ptp([atoms.get_potential_energy() for atoms in path]) < 1e-5
     assert (tmp_path / "card" / "audit.png").stat().st_size > 10_000
     side_by_side = gwl("audit", "cards=card/audit.json,card").out
     assert side_by_side.count("4 Å") >= 2

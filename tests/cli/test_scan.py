@@ -87,7 +87,7 @@ def test_thinning_drops_what_repeats_or_leaks_and_copies_the_rest(gwl, scanned, 
     for target, cause in [
         (train, "is an input"),
         ("link.xyz", "is an input"),
-        ("a.pdb", "extended"),
+        ("a.pdb", ".extxyz"),
     ]:
         assert cause in gwl("scan", train, *options, "--write", target).refusal()
     assert "--thin would have no effect" in gwl("scan", train, *options, "--thin").refusal()

@@ -140,7 +140,7 @@ def test_a_nan_loss_is_an_error(gwl, version):
     [
         ("model=nequip", "Choose from: custom, dimenet, disgnn"),
         ("model.layers=2", "model.num_layers"),
-        ("epochs=2", "Choose from: model, data"),
+        ("epochs=2", "Choose from: model, recipe"),
         ("trainer.max_epoch=2", "trainer.max_epochs"),
         ("mace", "key=value"),
         ("data.k=1", "data.k must be a whole number from 2"),
