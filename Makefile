@@ -16,7 +16,8 @@ test: .venv/installed-for-tests
 
 .venv/installed: requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q -r requirements.txt -e .
+	$(BIN)/python -m pip install -q --no-compile -r requirements.txt -e .
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests?/' .venv/lib || true  # pip would use one core
 	touch $@
 
 .venv/installed-for-tests: .venv/installed
