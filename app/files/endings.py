@@ -119,6 +119,8 @@ def _is_ml_ab(source: Source) -> bool:
 def _is_structure(source: Source) -> bool:
     if ending(source) in ("csv", "jsonl"):  # most hold something else
         return bool(re.search(rb'_cell_length_a|"sites"', source.head()))
+    if (sign := BY_CONTENT.get(ending(source))) and re.search(sign[0], source.head()):
+        return True
     if ending(source) in READERS or _is_deepmd(source.path) or _is_ml_ab(source):
         return True
     from ase.io.formats import extension2format, ioformats

@@ -55,7 +55,7 @@ def unlabelled(seen: Evidence) -> Iterator[Fault]:
             lacks = has[part, column] == Has.NOTHING
             lacks &= (seen.data.frames.size[part] > 1) | (label == "energy")
             if 2 * lacks.sum() <= len(lacks):
-                others = np.count_nonzero(has[part, column])
+                others = np.count_nonzero(has[part, column] == Has.VALUE)
                 for frame in part.start + np.flatnonzero(lacks):
                     yield Fault(frame, f"it has no {label}, which {others:,} others have")
 
