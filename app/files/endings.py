@@ -61,8 +61,8 @@ def _reader(source: Source) -> str:
     if _is_deepmd(source.path):
         return "deepmd"
     name = source.hints.format or ("ml_ab" if _is_ml_ab(source) else ending(source))
-    if (sign := BY_CONTENT.get(name.lower())) and re.search(sign[0], source.head()):
-        return sign[1]
+    if shown := _by_content(source, name):
+        return shown
     if not source.hints.format and name not in READERS:
         from app.files.formats.through_ase import guessed_format
 
@@ -108,6 +108,11 @@ def _inside(folder: Path) -> Iterator[Path]:
             yield from _inside(path)
 
 
+def _by_content(source: Source, name: str) -> str | None:
+    sign = BY_CONTENT.get(name.lower())
+    return sign[1] if sign and re.search(sign[0], source.head()) else None
+
+
 def _is_deepmd(path: Path) -> bool:
     return (path / "type.raw").is_file()
 
@@ -119,7 +124,7 @@ def _is_ml_ab(source: Source) -> bool:
 def _is_structure(source: Source) -> bool:
     if ending(source) in ("csv", "jsonl"):  # most hold something else
         return bool(re.search(rb'_cell_length_a|"sites"', source.head()))
-    if (sign := BY_CONTENT.get(ending(source))) and re.search(sign[0], source.head()):
+    if _by_content(source, ending(source)):
         return True
     if ending(source) in READERS or _is_deepmd(source.path) or _is_ml_ab(source):
         return True

@@ -70,8 +70,12 @@ def energy_keys(keys: Iterable[str]) -> list[str]:
     return [key for key in keys if ENERGY in str(key).lower()]
 
 
+def is_energy(name: str) -> bool:
+    return bool(energy_keys([name])) or name in ("E", "e")
+
+
 def is_potential_energy(name: str) -> bool:
-    return bool(energy_keys([name]) or name in ("E", "e")) and not OTHER_ENERGIES.search(name)
+    return is_energy(name) and not OTHER_ENERGIES.search(name)
 
 
 def energy_key(frame: Frame) -> str:

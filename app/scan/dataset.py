@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NoReturn, TypedDict
@@ -24,18 +24,15 @@ from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, numbered
 from app.oracle.colours.steps import Steps, assembled
 from app.report import progress
-from app.scan.contacts import Contacts
-from app.scan.frames import Frames, Growing
-from app.scan.invariants import Invariants, formulas
-from app.scan.readings import Readings
-from app.scan.survey import Batch, Facts, Remarks, Request, Survey, survey
-from app.scan.topology import BINS, Topology
+from app.scan.frames import Growing
+from app.scan.invariants import formulas
+from app.scan.survey import Batch, Remarks, Request, Survey, Tables, survey
+from app.scan.topology import BINS
 
 MAX_ATOMS = 40_000_000
 MAX_FRAMES = 3_000_000
 BATCH_FRAMES, BATCH_BYTES = 1_000, 4_000_000
 WORTH_WORKERS = 8.0  # seconds of work ahead, several times what it takes to start them
-TABLES = ("frames", "facts", "invariants", "topology", "readings", "contacts")
 
 
 class Source(TypedDict):
@@ -136,15 +133,9 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class DataSet:
+class DataSet(Tables):
     """The training frames, followed by the test frames."""
 
-    frames: Frames
-    facts: Facts
-    invariants: Invariants
-    topology: Topology
-    readings: Readings
-    contacts: Contacts
     wl: list[Steps]  # by cutoff
     borderline: list[Array]
     histogram: Array  # of the training frames' distances
@@ -190,7 +181,7 @@ def read_data_set(
     inputs: Inputs, request: Request, check: Callable[[Remarks], None], jobs: int
 ) -> DataSet:
     """`check` sees the remarks on each batch, and may end the reading."""
-    tables: dict[str, Growing] = {name: Growing() for name in TABLES}
+    tables: dict[str, Growing] = {table.name: Growing() for table in fields(Tables)}
     wl: list[list[tuple[Array, Steps]]] = [[] for _ in request.cutoffs]
     borderline: list[list[Array]] = [[] for _ in request.cutoffs]
     histogram, remarks, frames, size, atoms = np.zeros(BINS, int), Remarks(), 0, 0, 0

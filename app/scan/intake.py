@@ -35,7 +35,9 @@ def take_in(
     jobs: int,
 ) -> Intake:
     name, is_per_atom, others = choose_label(inputs, label if isinstance(label, str) else None)
-    energy = next(filter(is_potential_energy, (name, choose_label(inputs, None)[0])), None)
+    is_another = isinstance(label, str) and not is_potential_energy(name)
+    usual = choose_label(inputs, None)[0] if is_another else name
+    energy = usual if is_potential_energy(usual) else None
 
     def check(remarks: Remarks) -> None:
         if remarks.unreadable and not skip_unreadable:

@@ -64,13 +64,19 @@ class Remarks:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Tables:
+    """What is known of each frame. Those of several batches can be joined end to end."""
+
     frames: Frames
     facts: Facts
     invariants: Invariants
     topology: Topology
     readings: Readings
     contacts: Contacts
+
+
+@dataclass(frozen=True)
+class Survey(Tables):
     wl: list[list[tuple[Array, Steps]]]  # by cutoff: some frames, and their colour history
     borderline: list[Array]  # by cutoff: the distances close to it
     histogram: Array

@@ -44,7 +44,7 @@ def suspects(intake: Intake, near: Nearness, group: str) -> list[Suspect]:
     chosen = list(
         _of_many_frames(differing[np.argsort(-slopes[differing], kind="stable")], low, high)
     )
-    is_energy = bool(labels.energy_keys([intake.label or ""])) or intake.label in ("E", "e")
+    is_energy = labels.is_energy(intake.label or "")
     frames = intake.inputs.frames_at({*low[chosen].tolist(), *high[chosen].tolist()})
     found: list[Suspect] = []
     named: set[int] = set()

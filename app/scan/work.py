@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.files.units import BOHR
 from app.geometry.graph import Array, lengths
 from app.geometry.motion import best_rotation
 from app.scan.frames import Frames
 
-HARTREE, RYDBERG, KCAL, KJ, BOHR, GPA = 27.2114, 13.6057, 23.0605, 96.4853, 0.529177, 160.2177
+HARTREE, RYDBERG, KCAL, KJ, GPA = 27.2114, 13.6057, 23.0605, 96.4853, 160.2177
 FORCE_UNITS = (HARTREE / BOHR, RYDBERG / BOHR, KJ, 1 / BOHR, 10 * KJ)
 FORCE_FACTORS = (-1, KCAL, 1 / KCAL, *FORCE_UNITS, *(1 / unit for unit in FORCE_UNITS))
 STRESS_FACTORS = (-1, 1 / GPA, -1 / GPA, 0.1 / GPA, -0.1 / GPA)
