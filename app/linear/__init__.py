@@ -1,0 +1,1 @@
+"""A linear potential in NumPy: its columns, their rows, and a cross-validated ridge fit."""

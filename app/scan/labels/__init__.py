@@ -1,0 +1,1 @@
+"""The judge of labels. Users delete what it names, so a doubtful frame is never named."""
