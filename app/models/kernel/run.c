@@ -1,7 +1,12 @@
 // Runs a Program (see program.py) on each item and channel. REAL is float or double.
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
+
+#ifdef _WIN32
+#define EXPORT __declspec(dllexport)
+#else
+#define EXPORT __attribute__((visibility("default")))
+#endif
 
 #if defined(__AVX512F__)
 #define BYTES 64
@@ -15,6 +20,8 @@
 #define WIDE (BYTES / 16)                 // blocks in a register, which share the reading of a term
 #define EACH(k, count) for (int k = 0; k < (count); k++)
 
+enum { DONE, NO_MEMORY, OUT_OF_RANGE };
+
 typedef REAL vector __attribute__((vector_size(BYTES), aligned(sizeof(REAL))));
 typedef union { vector parts[PARTS]; REAL lanes[LANES]; } Block;
 typedef struct { uint32_t left, right; REAL coefficient; } Term;
@@ -24,13 +31,13 @@ typedef struct {
     REAL *data;
     const int64_t *index;  // of each item's place in the tensor, or null
     const Row *rows;
-    int64_t count, row_stride, item_stride, has_channels;
+    int64_t count, places, row_stride, item_stride, has_channels;
 } Operand;
 
 #define EACH_ROW(body)                                                                \
     for (const Row *one = tensor.rows; one < tensor.rows + tensor.count; one++) {     \
         REAL *values = start + one->row * tensor.row_stride;                          \
-        Block *block = registers + (size_t)one->place * WIDE;                                 \
+        Block *block = registers + (size_t)one->place * WIDE;                         \
         body;                                                                         \
     }
 
@@ -75,12 +82,21 @@ static inline void compute(const Sum *sums, int64_t count, const Term *terms, Bl
     }
 }
 
-// `operands` has the inputs and then the outputs. It returns 1 if there is no memory.
-int run(const Operand *operands, int64_t inputs, int64_t outputs, const Sum *sums, int64_t count,
-        const Term *terms, int64_t size, int64_t item, int64_t last, int64_t channels) {
-    Block *registers = aligned_alloc(sizeof(Block), size * WIDE * sizeof(Block));
-    if (!registers) return 1;
-    memset(registers, 0, size * WIDE * sizeof(Block));
+static int is_in_range(Operand tensor, int64_t item, int64_t last) {
+    if (!tensor.index) return last <= tensor.places;
+    for (; item < last; item++)
+        if (tensor.index[item] < 0 || tensor.index[item] >= tensor.places) return 0;
+    return 1;
+}
+
+// `operands` has the inputs and then the outputs. It runs from `item` to just before `last`.
+EXPORT int run(const Operand *operands, int64_t inputs, int64_t outputs, const Sum *sums,
+               int64_t count, const Term *terms, int64_t size, int64_t item, int64_t last,
+               int64_t channels) {
+    EACH(k, inputs + outputs) if (!is_in_range(operands[k], item, last)) return OUT_OF_RANGE;
+    char *memory = calloc(size * WIDE + 1, sizeof(Block));  // Windows and C99 lack aligned_alloc
+    if (!memory) return NO_MEMORY;
+    Block *registers = (Block *)(memory + sizeof(Block) - (uintptr_t)memory % sizeof(Block));
     EACH(k, WIDE) EACH(lane, LANES) registers[k].lanes[lane] = 1;
     for (int64_t channel = 0; item < last;) {
         int64_t items[WIDE], firsts[WIDE];
@@ -97,6 +113,6 @@ int run(const Operand *operands, int64_t inputs, int64_t outputs, const Sum *sum
             for (const Operand *one = operands + inputs; one < operands + inputs + outputs; one++)
                 store(*one, place(*one, items[k], firsts[k]), lanes[k], registers + k);
     }
-    free(registers);
-    return 0;
+    free(memory);
+    return DONE;
 }

@@ -15,6 +15,7 @@ from app.errors import InputError
 from app.models.layers.graph import gather
 from app.models.layers.irreps import block, clebsch_gordan, keeps_parity, order_of_row
 from app.models.layers.polynomials import Factors, Polynomials
+from app.models.tracing import constant
 
 MAX_COMPONENTS = 400_000  # (l + 1)^(2ν), the size of one coupling tree
 
@@ -89,13 +90,13 @@ def _require_feasible(ell: int, correlation: int) -> None:
         )
 
 
-@cache
+@constant
 def couplings(max_ell: int, degree: int, ell_out: int, group: str) -> Tensor:
     """The generalised Clebsch-Gordan coefficients: `[monomials, paths η, 2L + 1]`, in float64.
 
     A scalar s and a vector v have 10 monomials of degree 2, and two invariants, s² and v·v:
 
-    >>> list(couplings(max_ell=1, degree=2, ell_out=0, group="O3").shape)
+    >>> list(couplings(1, 2, 0, "O3").shape)
     [10, 2, 1]
     """
     size = (max_ell + 1) ** 2
@@ -138,8 +139,7 @@ def _factors(size: int, degree: int) -> list[Factors]:
     return list(combinations_with_replacement(range(size), degree))
 
 
-@cache
-@torch.inference_mode(False)  # a cached tensor must also serve training
+@constant
 def _polynomials(
     max_ell: int,
     correlation: int,

@@ -7,8 +7,8 @@ layers share each edge's coupled harmonics, and so that nothing is compiled when
 import torch
 from torch import Tensor, nn
 
+from app.models.kernel.availability import is_available
 from app.models.kernel.function import run
-from app.models.kernel.native import is_available
 from app.models.layers.bases import dense
 from app.models.layers.filters import RADIAL_SIZE, Edges, messages, paths
 from app.models.layers.graph import full_precision, gather, normaliser, sum_into
@@ -78,4 +78,5 @@ class Convolution(nn.Module):
         """The same with no message ever stored."""
         radial = (hidden @ self.radial_output.flatten(1)).unflatten(1, self.radial_output.shape[1:])
         program = messages(len(self.rows_in) - 1, edges.max_ell, edges.group)
-        return run(program, [features, edges.harmonics.T, radial.transpose(0, 1)], edges.ends)
+        [sums] = run(program, [features, edges.harmonics.T, radial.transpose(0, 1)], edges.ends)
+        return sums

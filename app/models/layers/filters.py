@@ -1,7 +1,5 @@
 """The edges' radial basis and spherical harmonics, which all layers, channels and seeds share."""
 
-from functools import cache
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,6 +9,7 @@ from app.models.kernel.program import Program, Writer
 from app.models.layers.bases import bessel
 from app.models.layers.graph import edge_vectors, full_precision, length_and_direction
 from app.models.layers.irreps import block, clebsch_gordan, harmonics, keeps_parity
+from app.models.tracing import constant
 
 RADIAL_SIZE = 8
 SENDER, RECEIVER = range(2)
@@ -24,7 +23,7 @@ class Edges:
         self.nodes, self.max_ell, self.group = len(batch.z), max_ell, group
         with full_precision(batch.pos):
             self.weights = getattr(batch, "edge_weight", None)
-            length, direction = length_and_direction(edge_vectors(batch))  # which checks the ends
+            length, direction = length_and_direction(edge_vectors(batch))
             self.radial = bessel(length, RADIAL_SIZE, max_radius)
             self.harmonics = harmonics(direction, max_ell)
         self._dense: dict[int, Tensor] = {}
@@ -38,7 +37,7 @@ class Edges:
         return self._dense[l_in]
 
 
-@cache
+@constant
 def messages(ell_in: int, max_ell: int, group: str) -> Program:
     """From the senders' features, the harmonics and each path's radial function to the sums."""
     every = [(l_in, *path) for l_in in range(ell_in + 1) for path in paths(l_in, max_ell, group)]
@@ -69,8 +68,7 @@ def paths(l_in: int, max_ell: int, group: str) -> list[tuple[int, int]]:
     ]
 
 
-@cache
-@torch.inference_mode(False)  # a cached tensor must also serve training
+@constant
 def _coupling(
     l_in: int, max_ell: int, group: str, dtype: torch.dtype, device: torch.device
 ) -> Tensor:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Batch
 
 from app.errors import InputError
+from app.models.tracing import has_values
 
 NODE_TYPES = 119  # up to oganesson
 FEW = 3  # terms of a sum, as many as a carbon has further bonds
@@ -19,7 +20,7 @@ class TypeEmbedding(nn.Embedding):
         super().__init__(NODE_TYPES, width)
 
     def forward(self, z: Tensor) -> Tensor:
-        if z.min() < 0 or z.max() >= NODE_TYPES:
+        if has_values(z) and (z.min() < 0 or z.max() >= NODE_TYPES):
             raise InputError(f"The built-in models take node types from 0 to {NODE_TYPES - 1}.")
         return super().forward(z)
 
@@ -27,7 +28,9 @@ class TypeEmbedding(nn.Embedding):
 def full_precision(tensor: Tensor) -> AbstractContextManager:
     """Geometry stays out of autocast: half precision would round its symmetry away."""
     kind = tensor.device.type
-    return torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else nullcontext()
+    if not tensor.is_meta and torch.is_autocast_enabled(kind):
+        return torch.autocast(kind, enabled=False)
+    return nullcontext()
 
 
 def edge_vectors(batch: Batch, pos: Tensor | None = None) -> Tensor:
@@ -85,10 +88,12 @@ def normaliser(index: Tensor, size: int, normalise: bool | None) -> Tensor | Non
     """
     if normalise is False:
         return None
-    terms = 1 + torch.bincount(index, minlength=size)
+    terms = index.new_ones(size).index_add(0, index, torch.ones_like(index))
     if normalise:
         return terms
-    return terms.clamp(min=FEW + 1) / (FEW + 1) if size and terms.max() > FEW + 1 else None
+    if has_values(terms) and terms.max() <= FEW + 1:
+        return None
+    return terms.clamp(min=FEW + 1) / (FEW + 1)
 
 
 def tamed(x: Tensor, dims: int | tuple[int, ...] = -1) -> Tensor:

@@ -5,7 +5,6 @@ O(3) order l has the natural parity (−1)^l; under SO(3) parity plays no part.
 """
 
 from collections.abc import Sequence
-from functools import cache
 
 import torch
 from e3nn import o3
@@ -14,6 +13,7 @@ from torch import Tensor, nn
 from app.errors import require_choice, require_integer
 from app.geometry.motion import GROUPS
 from app.models.layers.graph import gather, sum_into
+from app.models.tracing import constant
 
 MAX_ELL = 12  # where e3nn's spherical harmonics end, against which ours are tested
 
@@ -40,8 +40,7 @@ def harmonics(direction: Tensor, max_ell: int) -> Tensor:
     return torch.cat(orders, dim=1)
 
 
-@cache
-@torch.inference_mode(False)  # a cached tensor must also serve training
+@constant
 def _raising(ell: int, dtype: torch.dtype, device: torch.device) -> Tensor:
     """Y_l = √((2l + 1) / l) C · (Y_(l−1) ⊗ r̂). e3nn's own takes 900 operations at l = 10."""
     coupling = clebsch_gordan(ell - 1, 1, ell).flatten(0, 1)
@@ -65,7 +64,7 @@ def keeps_parity(group: str, *ells: int) -> bool:
     return group == "SO3" or sum(ells) % 2 == 0
 
 
-@cache
+@constant
 def clebsch_gordan(l1: int, l2: int, l3: int) -> Tensor:
     """`[2·l1 + 1, 2·l2 + 1, 2·l3 + 1]` in float64, scaled to keep unit variance.
 

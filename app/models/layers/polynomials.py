@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from app.models.kernel.availability import is_available
 from app.models.kernel.function import run
-from app.models.kernel.native import is_available
 from app.models.kernel.program import ONE, Program, Writer
 from app.models.layers.graph import gather, sum_into
 
@@ -44,7 +44,7 @@ class Polynomials:
 
     def __call__(self, x: Tensor, weights: Tensor) -> Tensor:
         if is_available(x):
-            return run(self._program, [x, weights])
+            return run(self._program, [x, weights])[0]
         of_row, output_of_row, first, *others = self.indices
         x = pad(x, (0, 0, 0, 0, 1, 0), value=1)
         products = gather(x, first)
