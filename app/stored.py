@@ -33,6 +33,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         with nameless or draft.open("wb") as file:
             yield file
             file.flush()
+            os.fsync(file.fileno())  # or a crash of the machine could leave the name on no data
             if nameless:  # naming a descriptor makes `link` follow the entry in /proc
                 os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
         draft.replace(target)

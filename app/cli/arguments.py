@@ -42,12 +42,16 @@ def configured(function: Callable[..., Any], name: str, words: dict[str, str]) -
 def named_model(model: dict[str, Any] | None, checkpoint: str | None) -> tuple[Any, Any]:
     """The model and the bound that a command's config names, as `audit` and `search` take them."""
     from app.config.catalogue import catalogue
+    from app.subjects.resolve import NamedCheckpoint
 
     section = dict(model or {})
     if checkpoint:
         bound = section.pop("bound", None)
+        target = section.pop("target", None)
         refuse_unused(["model"] if section else [], "the checkpoint has its own")
-        return Path(checkpoint), bound
+        return NamedCheckpoint(Path(checkpoint), target), bound
+    if section.keys() - {"bound"} == {"target"}:
+        raise InputError("model.target needs a model. Name one, as in model=custom.")
     if not section.keys() - {"bound"}:
         raise InputError(
             f"Name a model, as in model=tfn. Choose from: {', '.join(catalogue('model'))}."

@@ -12,14 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
 
 from app.cli.arguments import add_overrides
 from app.cli.console import show
 from app.config.catalogue import catalogue
 from app.config.composer import as_run, compose, resolved
 from app.config.overrides import Words, by_key, choices, combinations, value
-from app.config.upgrade import upgraded
-from app.errors import InputError, located, require_choice
+from app.config.upgrade import has_header, upgraded
+from app.errors import InputError, located, one_line, require_choice
 from app.report.text import as_text
 
 
@@ -88,10 +90,29 @@ def _composed(arguments: Namespace, words: Words) -> DictConfig:
     name = (arguments.config_name or "train").removesuffix(".yaml")
     *inside, stem = name.split("/")
     require_choice("config name", stem, files := catalogue("/".join(inside), folders))
-    if b"defaults" in files[stem].read_bytes():
+    file = files[stem]
+    settings = _read(file)
+    is_in_a_run = stem == "config" and (file.parent / "checkpoints" / "last.ckpt").exists()
+    if has_header(file) or is_in_a_run:
+        from app.training.stored_config import compose_stored
+
+        return compose_stored(upgraded(settings), file, words, folders)
+    if "hydra" in settings:
+        print(f"Note: The hydra section of {file} has no effect here.", file=sys.stderr)
+    if "defaults" in settings:
         return compose(name, words, folders)
-    saved: Any = OmegaConf.to_container(compose(name, {}, folders))  # a run's own config.yaml
-    return compose(upgraded(saved), words, folders)
+    return compose(upgraded(settings), words, folders)
+
+
+def _read(file: Path) -> Any:
+    """One config file as it stands, with nothing composed or resolved."""
+    try:
+        settings = OmegaConf.to_container(OmegaConf.load(file), resolve=False)
+    except (YAMLError, OmegaConfBaseException, ValueError) as error:
+        raise InputError(f"Cannot read the config: {one_line(error)}") from error
+    if not isinstance(settings, dict):
+        raise InputError(f"Cannot read the config: {file} holds a list, and no keys.")
+    return settings
 
 
 def _as_yaml(arguments: Namespace, words: Words) -> str:

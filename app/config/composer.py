@@ -20,7 +20,7 @@ from app.errors import InputError, one_line, require_choice
 
 ROOT = "gwl_root"
 # These keys are checked by the code that takes them, so they need no plus.
-OPEN = ("trainer.", "logger.", "callbacks.", "model.bound.", "seed.", "ckpt_path.")
+OPEN = ("trainer.", "logger.", "callbacks.", "model.bound.", "model.target.", "seed.", "ckpt_path.")
 
 
 def compose(primary: str | Arguments, words: Words, folders: Sequence[Path] = ()) -> DictConfig:

@@ -28,7 +28,7 @@ def load_target(target: Any, key: str = "model.target") -> Any:
     """
     if callable(target):
         return target
-    home, name = _home_and_name(absolute_target(target))
+    home, name = home_and_name(absolute_target(target))
     if not home or str(target).endswith(".py"):
         raise InputError(f"{key} must look like my_file.py:Name, not {target!r}.")
     module = _load_file(Path(home), key) if home.endswith(".py") else _load_module(home)
@@ -51,7 +51,7 @@ def default_arguments(target: Any) -> dict[str, Any]:
 
 def source_files(target: Any) -> list[Path]:
     """The code that a target may run: its package, or the files and packages beside its file."""
-    home, _ = _home_and_name(target)
+    home, _ = home_and_name(target)
     if not home.endswith(".py"):
         spec = PathFinder.find_spec(home.partition(".")[0], [*sys.path, str(Path.cwd())])
         if spec is None:
@@ -66,7 +66,7 @@ def source_files(target: Any) -> list[Path]:
     return beside + [path for package in packages for path in sorted(package.rglob("*.py"))]
 
 
-def _home_and_name(target: Any) -> tuple[str, str]:
+def home_and_name(target: Any) -> tuple[str, str]:
     home, _, name = str(target).rpartition(":" if ":" in str(target) else ".")
     return home, name
 

@@ -1,8 +1,16 @@
 """A config that an earlier release saved, in a checkpoint or as `config.yaml`, in today's form."""
 
+from pathlib import Path
+
 from app.config.schema import TENSORBOARD, Arguments
 
+HEADER = "# format_version:"  # opens the config.yaml of a run
 MOVED = {"app.oracle.files.file_pair": "app.families.files.file_pair"}
+
+
+def has_header(file: Path) -> bool:
+    """Whether a run has written this config file."""
+    return file.is_file() and file.read_bytes().startswith(HEADER.encode())
 
 
 def upgraded(saved: Arguments) -> Arguments:

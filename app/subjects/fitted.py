@@ -10,12 +10,11 @@ from ase.calculators.calculator import Calculator, all_changes
 from ase.data import chemical_symbols
 from ase.stress import full_3x3_to_voigt_6_stress
 
-from app.config.schema import ModelConfig
 from app.errors import InputError
 from app.geometry.graph import Graph
 from app.geometry.neighbours import connect
 from app.subjects.batching import to_batch
-from app.subjects.checkpoints import read_checkpoint
+from app.subjects.checkpoints import read_checkpoint, stored_model
 from app.subjects.energy import EnergyModel
 from app.subjects.trained import load_weights
 
@@ -52,25 +51,33 @@ class FittedCalculator(Calculator):
             self.results["stress"] = full_3x3_to_voigt_6_stress(stress)
 
 
-def calculator(path: str | Path) -> FittedCalculator:
+def calculator(path: str | Path, target: str | type | None = None) -> FittedCalculator:
     """Load a fit of energies for relaxations and molecular dynamics. It runs in float64.
 
     Args:
         path: A checkpoint of a run with `data=labelled`.
+        target: For a network that is not built in, its class or `"my_net.py:MyNet"`. A checkpoint
+            cannot run such code by itself.
 
     Returns:
         An ASE calculator with energy, forces and stress::
 
             atoms.calc = calculator("lightning_logs/version_0/checkpoints/last.ckpt")
     """
-    checkpoint = read_checkpoint(Path(path).expanduser())
+    return read_calculator(Path(path), target, "calculator.target")
+
+
+def read_calculator(path: Path, target: str | type | None, key: str) -> FittedCalculator:
+    """As `calculator`, for a command line that takes `target` under `key`."""
+    checkpoint = read_checkpoint(path.expanduser())
     saved = checkpoint["hyper_parameters"]
     if "reference" not in saved:
         raise InputError(
             f"{path} classifies a pair, and is no potential. Fit one with data=labelled."
         )
     settings = {key: saved[key] for key in SETTINGS}
-    model = EnergyModel(ModelConfig.read(saved["model"]), **settings, dtype=torch.float64)
+    network = stored_model(checkpoint, path, target, key)
+    model = EnergyModel(network, **settings, dtype=torch.float64)
     weights = checkpoint["state_dict"].items()
     load_weights(model, {key.removeprefix("potential."): value for key, value in weights})
     return FittedCalculator(model)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from app.config.schema import RunConfig
+from app.config.trust import is_built_in
 from app.config.upgrade import upgraded
 from app.errors import InputError
 from app.families.building import make_pair
@@ -101,6 +102,8 @@ def _with_settings(old: Any, settings: Mapping[str, Any]) -> Any:
 
 
 def _is_oriented(config: RunConfig) -> bool:
+    if not is_built_in("data", config.data.target):  # a file runs no code that it names
+        return False
     try:
         return make_pair(config.data).oriented
     except InputError:  # the structure files are gone, and pairs from files never are

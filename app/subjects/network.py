@@ -98,7 +98,7 @@ class NetworkSubject:
 def outputs(
     network: nn.Module, graphs: Sequence[Graph], dtype: torch.dtype = torch.float64
 ) -> Array:
-    return embed(network, to_batch(graphs, dtype)).detach().double().numpy()
+    return embed(network, to_batch(graphs, dtype)).detach().cpu().double().numpy()
 
 
 def _awake(network: nn.Module, seed: int) -> nn.Module:

@@ -6,7 +6,7 @@ from pathlib import Path
 from torch import nn
 
 from app.config.schema import Arguments, ModelConfig
-from app.subjects.checkpoints import read_checkpoint
+from app.subjects.checkpoints import read_checkpoint, stored_model
 from app.subjects.invariance import relative_error
 from app.subjects.network import NetworkSubject
 from app.subjects.pyg import adapted
@@ -28,10 +28,11 @@ def of_module(module: nn.Module, bound: Arguments, layers: int | None) -> Networ
     return replace(subject, model=model.changed(num_layers=hops_heard(subject, MOST_HOPS) or 1))
 
 
-def of_checkpoint(path: Path, bound: Arguments) -> NetworkSubject:
+def of_checkpoint(path: Path, bound: Arguments, target: str | type | None) -> NetworkSubject:
+    """`target` is the network's class as the user names it, for one that is not built in."""
     checkpoint = read_checkpoint(path)
     saved, state = checkpoint["hyper_parameters"], checkpoint["state_dict"]
-    model = ModelConfig.read(saved["model"])
+    model = stored_model(checkpoint, path, target)
     model = replace(model, bound=model.bound | bound)
     prefix = "potential.network." if "reference" in saved else "network."
     weights = {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}

@@ -80,7 +80,7 @@ def radius_graph(
 ) -> Tensor:
     """All pairs of one graph within `r`. There is no cap on neighbours, as in the oracle."""
     apart = np.zeros(len(x)) if batch is None else 2.0 * r * batch.cpu().numpy()
-    points = np.column_stack([x.detach().double().cpu().numpy(), apart])
+    points = np.column_stack([x.detach().cpu().double().numpy(), apart])
     pairs = cKDTree(points).query_pairs(r, output_type="ndarray").T
     loops = np.tile(np.arange(len(x) if loop else 0), (2, 1))
     return torch.as_tensor(np.hstack([pairs, pairs[::-1], loops]), device=x.device).long()

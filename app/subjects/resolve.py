@@ -30,6 +30,14 @@ if TYPE_CHECKING:
     from app.subjects.network import NetworkSubject
 
 
+@dataclass(frozen=True)
+class NamedCheckpoint:
+    """A checkpoint, with the class of its network if the user has named that."""
+
+    path: Path
+    target: str | None
+
+
 def network(
     model: Any, bound: Mapping[str, Any] | None, arguments: Arguments, seed: int = 0
 ) -> "NetworkSubject":
@@ -41,12 +49,16 @@ def network(
 
     declared = checked("bound", bound or {}, dict[str, Any])
     require_integer("seed", seed, 0, 2**32)
+    if isinstance(model, NamedCheckpoint):
+        arguments = arguments | {"target": model.target}
+        model = model.path
     if isinstance(model, nn.Module):
         refuse_unused(arguments.keys() - {"num_layers"}, "the module is built already")
         subject = own_weights.of_module(model, declared, arguments.get("num_layers"))
     elif isinstance(model, Path) or (isinstance(model, str) and model.endswith(".ckpt")):
-        refuse_unused(arguments, "the checkpoint has its own")
-        subject = own_weights.of_checkpoint(Path(model).expanduser(), declared)
+        refuse_unused(arguments.keys() - {"target"}, "the checkpoint has its own")
+        path = Path(model).expanduser()
+        subject = own_weights.of_checkpoint(path, declared, arguments.get("target"))
     else:
         if isinstance(model, str) and (model in catalogue("model") or model.isidentifier()):
             model = group_config("model", model)
@@ -111,10 +123,12 @@ class Calculator:
     def _build(self) -> tuple[str, Any, str]:
         target, arguments = self.thing, dict(self.arguments)
         if isinstance(target, str) and target.endswith(".ckpt"):
-            from app.subjects.fitted import calculator
+            from app.subjects.fitted import read_calculator
 
-            refuse_unused((f"{self.key}.{key}" for key in arguments), "the checkpoint has its own")
-            return target, calculator(target), _recipe("app:calculator", {"path": target})
+            unused = [f"{self.key}.{key}" for key in arguments if key != "target"]
+            refuse_unused(unused, "the checkpoint has its own")
+            fitted = read_calculator(Path(target), arguments.get("target"), f"{self.key}.target")
+            return target, fitted, _recipe("app:calculator", {"path": target, **arguments})
         name = getattr(target, "__name__", target).replace(":", ".").rpartition(".")[2]
         if target in catalogue("calculator") or target == name:
             require_choice(self.key, target, catalogue("calculator"))

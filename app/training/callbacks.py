@@ -16,7 +16,7 @@ class FirstPoint(Callback):
     """Logs the validation before the first step, which Lightning runs and then throws away."""
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if trainer.sanity_checking:
+        if trainer.sanity_checking and trainer.ckpt_path is None:  # it runs on resuming too
             metrics = {name: float(value) for name, value in trainer.callback_metrics.items()}
             for logger in trainer.loggers:
                 logger.log_metrics(metrics, step=0)

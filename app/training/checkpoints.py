@@ -40,7 +40,9 @@ class RunRecord(Callback):
         self.config, self.fingerprint = config.composed, fingerprint
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: Checkpoint) -> None:
-        checkpoint |= {"config": self.config, "pair": self.fingerprint}
+        checkpoint["config"] = self.config
+        checkpoint["pair"] = self.fingerprint
+        checkpoint["stopped_early"] = bool(trainer.should_stop)
 
     def on_fit_end(self, trainer: Trainer, pl_module: Any) -> None:
         # As a metric, since ddp_spawn brings back those and not the Trainer's own count.
@@ -56,6 +58,7 @@ class LastCheckpoint(ModelCheckpoint):
 
     def __init__(self, folder: Path, is_stopping: Callable[[], bool]) -> None:
         self.is_stopping, self.saved_at = is_stopping, -math.inf
+        self.is_saving = False
         path = last_checkpoint(folder)
         super().__init__(
             path.parent, path.stem, enable_version_counter=False, save_on_train_epoch_end=True
@@ -68,8 +71,16 @@ class LastCheckpoint(ModelCheckpoint):
         )
         is_due = time.monotonic() > self.saved_at + PAUSE or trainer.world_size > 1
         if is_due or is_last or trainer.should_stop or self.is_stopping():
+            self.is_saving = True
             super().on_train_epoch_end(trainer, pl_module)
+            self.is_saving = False
             self.saved_at = time.monotonic()
+
+
+def is_saving_last(trainer: Trainer) -> bool:
+    """Whether the checkpoint that is being made is the run's `last.ckpt`."""
+    savers = trainer.checkpoint_callbacks
+    return any(isinstance(saver, LastCheckpoint) and saver.is_saving for saver in savers)
 
 
 def last_checkpoint(folder: Path) -> Path:

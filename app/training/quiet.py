@@ -1,7 +1,16 @@
-"""Keeping the libraries' tips and warnings out of a run's few lines."""
+"""A run's few lines: our notes, without the libraries' tips and warnings."""
 
 import logging
+import sys
 import warnings
+
+from lightning.pytorch.utilities import rank_zero_only
+
+
+@rank_zero_only
+def say(note: str) -> None:
+    """Once, however many processes the run has."""
+    print(f"Note: {note}", file=sys.stderr)
 
 
 def silence_libraries() -> None:

@@ -3,18 +3,23 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint
 from omegaconf import DictConfig
 
-from app.config.composer import compose
 from app.config.overrides import Words, value
-from app.config.schema import RunConfig, flattened
+from app.config.schema import Arguments, RunConfig, flattened
 from app.config.targets import default_arguments
+from app.config.trust import is_built_in
 from app.errors import InputError
 from app.subjects.checkpoints import Checkpoint, read_checkpoint, require_same_data
+from app.training.stored_config import compose_stored, is_place
 from app.training.tasks.task import Task
 
 NAME_KEYS = {"model": "name", "data": "family", "recipe": "name"}
 FIXED = ("model.", "data.", "recipe.", "seed")
+# Files may move, as their content is checked. The patience changes no step, but only the last one.
+FREE = {"data.path", "data.test_path", "data.paths", "recipe.patience"}
 # Where these are null, they stay as the run has chosen them.
 FOLLOW_THE_RUN = (
     "model.max_radius",
@@ -26,13 +31,13 @@ FOLLOW_THE_RUN = (
 
 def resumed_config(words: Words, folders: Sequence[Path]) -> DictConfig:
     """The overrides, applied to the config in the checkpoint that `ckpt_path` names."""
-    saved = read_resumable(Path(value(words["ckpt_path"])).expanduser())["config"]
+    path = Path(value(words["ckpt_path"])).expanduser()
+    saved = read_resumable(path)["config"]
     for group in words.keys() & NAME_KEYS.keys():
         if value(words[group]) != (name := saved[group].get(NAME_KEYS[group])):
             raise _conflict(group, value(words[group]), name)
-    return compose(
-        saved, {key: word for key, word in words.items() if key not in NAME_KEYS}, folders
-    )
+    overrides = {key: word for key, word in words.items() if key not in NAME_KEYS}
+    return compose_stored(saved, path, overrides, folders)
 
 
 def read_resumable(path: Path) -> Checkpoint:
@@ -43,14 +48,19 @@ def read_resumable(path: Path) -> Checkpoint:
 
 
 def require_same_run(checkpoint: Checkpoint, config: RunConfig) -> None:
-    """Only the Trainer, its loggers and its callbacks may change, and not its precision."""
+    """The network, the data, the recipe, the seed and the precision must be the checkpoint's."""
     saved = RunConfig.read(checkpoint["config"])
     before, now = dict(flattened(saved.composed)), dict(flattened(config.composed))
-    # A key that the model's config has gained since then is no change while it has its default.
-    defaults = dict(flattened({"model": default_arguments(config.model.target)}))
+    free = set(FREE)
+    defaults = {}  # a key that a config has gained since then is no change at its default
+    for group in ("model", "data"):
+        target = config.composed[group]["target"]
+        defaults |= dict(flattened({group: default_arguments(target)}))
+        if not is_built_in(group, before[f"{group}.target"]):  # the user's copy may lie elsewhere
+            free.add(f"{group}.target")
     for key in {**before, **now}:
         usual = defaults.get(key)
-        is_left_open = key in FOLLOW_THE_RUN and now.get(key) is None
+        is_left_open = key in free or (key in FOLLOW_THE_RUN and now.get(key) is None)
         if (
             key.startswith(FIXED)
             and now.get(key, usual) != before.get(key, usual)
@@ -74,6 +84,56 @@ def require_same_files(checkpoint: Checkpoint, task: Task) -> None:
         task.module.load_state_dict(checkpoint["state_dict"])
     except RuntimeError as error:
         raise InputError("The model has changed since the checkpoint was written.") from error
+
+
+class Restore(Callback):
+    """Corrects what Lightning takes from a checkpoint. It runs before the callbacks' states load.
+
+    Args:
+        config: That of the resumed run.
+    """
+
+    def __init__(self, config: RunConfig) -> None:
+        self.config = config.composed
+        self.saved: Checkpoint = {}
+
+    def on_load_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: Checkpoint
+    ) -> None:
+        self.saved = {key: checkpoint[key] for key in ("global_step", "state_dict")}
+        # Lightning forgets that a callback has stopped the run, and would train on.
+        is_unchanged = _when_to_stop(checkpoint["config"]) == _when_to_stop(self.config)
+        if checkpoint.get("stopped_early") and is_unchanged:
+            trainer.should_stop = True
+        states = checkpoint.get("callbacks", {})
+        for stopping in trainer.early_stopping_callbacks:
+            if state := states.get(stopping.state_key):
+                state["patience"] = stopping.patience  # the config's, which may be a new one
+                if state["wait_count"] >= stopping.patience:
+                    trainer.should_stop = True
+        for saver in trainer.checkpoint_callbacks:
+            state = states.get(saver.state_key)
+            if isinstance(saver, ModelCheckpoint) and state and _names_other_files(state, saver):
+                del states[saver.state_key]
+
+    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """With no step left, Lightning skips the hook in which an average replaces the weights."""
+        if trainer.global_step == self.saved["global_step"]:
+            pl_module.load_state_dict(self.saved["state_dict"])
+
+
+def _when_to_stop(config: Arguments) -> Arguments:
+    sections = {key: config.get(key) or {} for key in ("recipe", "trainer", "callbacks")}
+    return {key: item for key, item in flattened(sections) if not is_place(key.split(".")[-1])}
+
+
+def _names_other_files(state: Arguments, saver: ModelCheckpoint) -> bool:
+    """A ModelCheckpoint deletes the files that its state names, once it has better ones."""
+    keys = ("best_model_path", "kth_best_model_path", "last_model_path")
+    names = [*map(state.get, keys), *state.get("best_k_models", ())]
+    paths = [Path(str(name)) for name in names if name]
+    folder = Path(str(saver.dirpath))
+    return any(path.parent != folder or path.suffix != saver.FILE_EXTENSION for path in paths)
 
 
 def _conflict(key: str, given: object, saved: object) -> InputError:

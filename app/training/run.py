@@ -1,8 +1,6 @@
 """One training run, from its config to its folder under lightning_logs/."""
 
-import os
 import signal
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,18 +11,18 @@ import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.utilities.exceptions import SIGTERMException
-from omegaconf import OmegaConf
 
 from app.config.schema import RunConfig
+from app.config.trust import as_words
 from app.errors import Diverged, InputError, Interrupted
 from app.memory import keep_freed_memory
-from app.stored import new_version_folder, writable_folder, write_text
-from app.subjects.migration import FORMAT_VERSION
 from app.training import loggers, resuming, slurm
 from app.training.callbacks import EpochBar, FirstPoint, Quiet
 from app.training.checkpoints import LastCheckpoint, RunRecord, last_checkpoint
-from app.training.quiet import silence_libraries
+from app.training.folder import claim_folder
+from app.training.quiet import say, silence_libraries
 from app.training.signals import Signalled, StopTogether
+from app.training.stored_config import words_to_name_again
 from app.training.tasks.energy.task import EnergyTask
 from app.training.tasks.pair.task import PairTask
 from app.training.tasks.task import Task
@@ -47,22 +45,24 @@ def run(config: RunConfig) -> tuple[Any, Path] | None:
         resuming.require_same_files(saved, task)
     config = replace(config, training=task.training)
     ours = [*task.callbacks, FirstPoint(), RunRecord(config, task.fingerprint), Quiet()]
+    if saved is not None:
+        ours.append(resuming.Restore(config))
 
     folder = config.training.logs
     trainer = _trainer(config, folder, ours)  # bad settings must not leave an empty folder behind
     notes = [*task.notes, *hardware_notes(config.training, trainer)]
     if trainer.is_global_zero:
-        folder = _claim_folder(config, path)
+        folder = claim_folder(config, path)
         trainer = _trainer(config, folder, ours)
         for note in notes:
-            print(f"Note: {note}", file=sys.stderr)
+            say(note)
         if saved is not None:
             loggers.forget_from(saved["global_step"], trainer.loggers)
     try:
         with _threads_for(task):
             steps = _fit_and_test(trainer, task, path)
     except SystemExit as stop:  # how Lightning ends on Ctrl-C and SIGTERM
-        raise _interrupted(trainer, folder, stop) from stop
+        raise _interrupted(config, trainer, folder, stop) from stop
     except Diverged:
         if trainer.is_global_zero:  # one message is enough
             raise
@@ -91,26 +91,11 @@ def _threads_for(task: Task) -> Iterator[None]:
 def _fit_and_test(trainer: Trainer, task: Task, checkpoint: Path | None) -> int:
     """It returns the number of steps trained."""
     with explained():
-        trainer.fit(task.module, datamodule=task.data, ckpt_path=checkpoint)
+        trainer.fit(task.module, datamodule=task.data, ckpt_path=checkpoint, weights_only=True)
         steps = int(trainer.callback_metrics["steps"])
         trainer.limit_test_batches = 1.0  # which fast_dev_run lowers
         trainer.test(task.module, datamodule=task.data, verbose=False)
     return steps
-
-
-def _claim_folder(config: RunConfig, checkpoint: Path | None) -> Path:
-    """A resumed run stays in its folder."""
-    if checkpoint is not None and checkpoint.resolve().parent.name == "checkpoints":
-        folder = Path(os.path.relpath(checkpoint.resolve().parents[1]))
-    else:
-        folder = new_version_folder(config.training.logs)
-    writable_folder(last_checkpoint(writable_folder(folder)).parent)
-    write_text(
-        folder / "config.yaml",
-        f"# format_version: {FORMAT_VERSION}\n{OmegaConf.to_yaml(config.composed)}",
-    )
-    slurm.claim(folder)
-    return folder
 
 
 def _trainer(config: RunConfig, folder: Path, ours: list[Callback]) -> Trainer:
@@ -133,7 +118,9 @@ def _trainer(config: RunConfig, folder: Path, ours: list[Callback]) -> Trainer:
     )
 
 
-def _interrupted(trainer: Trainer, folder: Path, stop: SystemExit) -> Interrupted:
+def _interrupted(
+    config: RunConfig, trainer: Trainer, folder: Path, stop: SystemExit
+) -> Interrupted:
     cause: int = signal.SIGTERM if isinstance(stop, SIGTERMException) else signal.SIGINT
     cause = stop.number if isinstance(stop, Signalled) else cause
     if not trainer.is_global_zero:
@@ -141,5 +128,7 @@ def _interrupted(trainer: Trainer, folder: Path, stop: SystemExit) -> Interrupte
     if cause not in (signal.SIGTERM, signal.SIGINT) and slurm.requeue():
         return Interrupted("The job is requeued, and will resume by itself.", cause)
     last = last_checkpoint(folder)
-    advice = f"Resume with ckpt_path={last}" if last.exists() else "No epoch had finished."
-    return Interrupted(advice, cause)
+    if not last.exists():
+        return Interrupted("No epoch had finished.", cause)
+    words = f"{as_words({'ckpt_path': last})} {words_to_name_again(config.composed)}"
+    return Interrupted(f"Resume with {words.strip()}", cause)

@@ -64,9 +64,13 @@ def own_checkpoint(config: RunConfig) -> Path | None:
     for folder in folders:
         marker, checkpoint = folder / MARKER, last_checkpoint(folder)
         is_ours = marker.is_file() and marker.read_text() == job_id() and checkpoint.is_file()
-        if is_ours and OmegaConf.load(folder / "config.yaml") == config.composed:
+        if is_ours and _saved_config(folder) == config.composed:
             return checkpoint
     return None
+
+
+def _saved_config(folder: Path) -> object:
+    return OmegaConf.to_container(OmegaConf.load(folder / "config.yaml"), resolve=False)
 
 
 def requeue() -> bool:

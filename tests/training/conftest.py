@@ -1,14 +1,21 @@
 import json
-import os
-import signal
-import subprocess
-import sys
+import shutil
+import socket
+from contextlib import contextmanager, nullcontext
+from functools import cache
 
+import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from tests.places import ROOT
+from app.config.composer import run_config
+from app.report.result import Result
+from app.stored import new_version_folder
+from app.training.run import run as run_training
+from app.training.tasks.energy.report import FitResult
+from app.training.tasks.pair import oracle_callback
+from tests.training.processes import Script
 
 
 class Run:
@@ -26,10 +33,50 @@ class Run:
         state = torch.load(self.checkpoint, weights_only=True)["state_dict"]
         return torch.cat([tensor.flatten() for tensor in state.values()])
 
+    @contextmanager
+    def editing(self):
+        """Yields the checkpoint's content, and writes it back."""
+        content = torch.load(self.checkpoint, weights_only=True)
+        yield content
+        torch.save(content, self.checkpoint)
+
     def curve(self, tag, part=""):
         events = EventAccumulator(str(self.folder / part)).Reload().Scalars(tag)
         # The files of runs within one second are read in no fixed order.
         return sorted((event.step, event.value) for event in events)
+
+
+@contextmanager
+def without_pictures():
+    """Drawing takes longer than a small run."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(FitResult, "save", Result.save)
+        patch.setattr(oracle_callback, "pair_picture", lambda *_: None)
+        patch.setattr(oracle_callback, "pixels", lambda _: np.zeros((1, 1, 3)))
+        yield
+
+
+@pytest.fixture(scope="session")
+def originals(tmp_path_factory):
+    @cache
+    def folder_of(*words):
+        root = f"trainer.default_root_dir={tmp_path_factory.mktemp('run')}"
+        with without_pictures():
+            return run_training(run_config(*words, root))[1]
+
+    return folder_of
+
+
+@pytest.fixture
+def finished(originals, tmp_path):
+    """A copy of a run that is trained once, however many tests ask for it."""
+
+    def copy(overrides, *more):
+        folder = new_version_folder(tmp_path / "lightning_logs")
+        shutil.copytree(originals(*overrides.split(), *more), folder, dirs_exist_ok=True)
+        return Run(folder)
+
+    return copy
 
 
 @pytest.fixture
@@ -41,11 +88,13 @@ def version(tmp_path):
 def train(gwl, tmp_path):
     """Trains in this process, and gives the run with its last printed lines."""
 
-    def run(overrides, *more, code=0):
-        outcome = gwl("train", *overrides.split(), *more)
+    def run(overrides, *more, code=0, pictures=False):
+        with nullcontext() if pictures else without_pictures():
+            outcome = gwl("train", *overrides.split(), *more)
         assert outcome.code == code, outcome.err
         found = Run(tmp_path / outcome.out.split("Saved in")[1].strip())
         found.printed = outcome.out
+        found.notes = outcome.err
         return found
 
     return run
@@ -55,16 +104,24 @@ def train(gwl, tmp_path):
 def script(tmp_path):
     """Runs train.py as a process of its own."""
 
-    def run(*overrides, **environment):
-        command = [sys.executable, ROOT / "train.py", *overrides]
-        options = {
-            "cwd": tmp_path,
-            "env": os.environ | environment,
-            "capture_output": True,
-            "text": True,
-            # A background job ignores SIGINT, and its children would too.
-            "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        }
-        return subprocess.run(command, **options, timeout=300)
+    return lambda *overrides, **environment: Script(tmp_path, overrides, environment).wait()
+
+
+@pytest.fixture
+def ranks(tmp_path):
+    """Runs train.py once for each device, as torchrun would, and gives all that it has printed."""
+
+    def run(devices, *overrides):
+        with socket.create_server(("127.0.0.1", 0)) as unused:
+            meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(unused.getsockname()[1])}
+        words = *overrides, f"trainer.devices={devices}", "trainer.accelerator=cpu"
+        scripts = [
+            Script(tmp_path, words, meeting | {"LOCAL_RANK": str(n)}) for n in range(devices)
+        ]
+        outcomes = [script.wait() for script in scripts]
+        printed = "".join(outcome.stdout for outcome in outcomes)
+        notes = "".join(outcome.stderr for outcome in outcomes)
+        assert [outcome.returncode for outcome in outcomes] == [0] * devices, notes
+        return printed, notes
 
     return run

@@ -5,24 +5,41 @@ from lightning.pytorch.accelerators import CPUAccelerator, MPSAccelerator
 from app.config.composer import run_config
 from app.training.trainer import hardware_notes, make_trainer
 from tests.places import PLANTED
+from tests.training.small_runs import OVERSHOOTS
+
+IN_FLOAT64 = "model=egnn data.k=2 trainer.max_epochs=3 trainer.precision=64-true"
 
 
-def test_a_run_resumed_on_two_processes_gives_the_result_of_one(script, train, version):
+def assert_same_losses(run, reference):
+    losses = [(step, pytest.approx(loss)) for step, loss in reference.curve("loss")]
+    assert run.curve("loss") == losses
+
+
+def test_a_run_resumed_on_two_processes_gives_the_result_of_one(ranks, train, version):
     settings = "model=mace trainer.precision=64-true trainer.accelerator=cpu"
     part = train(settings, "trainer.max_epochs=2")
-    two = script(f"ckpt_path={part.checkpoint}", "trainer.max_epochs=6", "trainer.devices=2")
+    printed, notes = ranks(2, f"ckpt_path={part.checkpoint}", "trainer.max_epochs=6")
     one = train(settings, "trainer.max_epochs=6")
-    assert two.returncode == 0
-    assert two.stdout == one.printed.replace("version_1", "version_0")
-    assert len(two.stderr.splitlines()) == 1  # the progress bar
+    assert printed == one.printed.replace("version_1", "version_0")
+    assert len(notes.splitlines()) == 1  # the progress bar
     assert torch.allclose(version(0).weights, one.weights, atol=1e-6)
+
+
+def test_a_fit_on_two_processes_resumes_and_stops_as_on_one(ranks, train, version):
+    settings = *" ".join(OVERSHOOTS).split(), "trainer.precision=64-true"
+    ranks(2, *settings, "trainer.max_epochs=2")
+    ranks(2, f"ckpt_path={version(0).checkpoint}", "trainer.max_epochs=40")
+    one, two = train("", *settings), version(0)
+    assert two.result["steps"] == one.result["steps"] < 2 * 40
+    assert two.result["test"] == pytest.approx(one.result["test"], rel=1e-4)
+    assert torch.allclose(two.weights, one.weights, atol=1e-5)
 
 
 def test_a_user_s_model_resumes_on_two_spawned_processes(script, train):
     model = f"model.target={PLANTED}:WithDropoutAndASpareWeight"
     run = train("model=custom trainer.max_epochs=2 trainer.accelerator=cpu", model)
     devices = "trainer.devices=2", "trainer.strategy=ddp_spawn"
-    resumed = script(f"ckpt_path={run.checkpoint}", "trainer.max_epochs=4", *devices)
+    resumed = script(f"ckpt_path={run.checkpoint}", "trainer.max_epochs=4", model, *devices)
     assert resumed.returncode == 0, resumed.stderr
     assert run.result["steps"] == 4
     assert list(run.folder.parent.iterdir()) == [run.folder]
@@ -37,14 +54,17 @@ def test_sigterm_to_one_process_stops_both_after_the_same_step(script, version):
     assert torch.load(version(0).checkpoint, weights_only=True)["global_step"] == 6
 
 
-def test_a_sweep_on_three_processes_with_uneven_shares(script, train, version):
-    settings = "model=egnn data.k=2 trainer.max_epochs=3 trainer.precision=64-true"
-    devices = "trainer.devices=3", "trainer.accelerator=cpu"
-    sweep = script("-m", "seed=0,1", *settings.split(), *devices)
+def test_three_processes_take_uneven_shares(ranks, finished, version):
+    ranks(3, *IN_FLOAT64.split(), "seed=1")
+    assert_same_losses(version(0), finished(IN_FLOAT64, "seed=1"))
+
+
+def test_each_run_of_a_sweep_starts_its_own_processes(script, finished, version):
+    devices = "trainer.devices=2", "trainer.accelerator=cpu"
+    sweep = script("-m", "seed=0,1", *IN_FLOAT64.split(), *devices)
     assert sweep.returncode == 0, sweep.stderr
     assert sweep.stdout.count("runs solved") == 1
-    losses = [(step, pytest.approx(loss)) for step, loss in train(settings, "seed=1").curve("loss")]
-    assert version(1).curve("loss") == losses
+    assert_same_losses(version(1), finished(IN_FLOAT64, "seed=1"))
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import shlex
 import shutil
 import signal
 
@@ -6,17 +7,19 @@ import torch
 
 from app.stored import replacing
 from tests.places import BUTENES, PLANTED, ROOT
+from tests.training.small_runs import PAIR
 
 DROPOUT = f"model.target={PLANTED}:WithDropoutAndASpareWeight"
 
 
 @pytest.mark.parametrize("model", ["mace", "custom"])
 def test_a_resumed_run_is_an_unbroken_one(train, model):
-    settings = [f"model={model} model.num_layers=2", *[DROPOUT] * (model == "custom")]
+    code = [DROPOUT] * (model == "custom")
+    settings = [f"model={model} model.num_layers=2", *code]
     whole, part = (train(*settings, f"trainer.max_epochs={epochs}") for epochs in (5, 2))
     assert not torch.equal(part.weights, whole.weights)
 
-    resumed = train("trainer.max_epochs=5", f"ckpt_path={part.checkpoint}")
+    resumed = train("trainer.max_epochs=5", f"ckpt_path={part.checkpoint}", *code)
     assert resumed.folder == part.folder
     assert torch.equal(resumed.weights, whole.weights)
     assert resumed.result == whole.result
@@ -25,18 +28,19 @@ def test_a_resumed_run_is_an_unbroken_one(train, model):
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])  # SIGTERM is sent to two processes
-def test_a_signal_costs_nothing(script, train, version, name):
+def test_a_signal_costs_nothing(script, train, finished, version, name):
     settings = "model=custom", f"model.target={PLANTED}:SignalledInTraining", "trainer.max_epochs=9"
     stopped, number = script(*settings, STOP_WITH=name), getattr(signal, name)
     assert stopped.returncode == (-number if name == "SIGKILL" else 128 + number)
     assert "Traceback" not in stopped.stderr
     assert not (version(0).folder / "result.json").exists()
-    resumed = train("", f"ckpt_path={version(0).checkpoint}")
-    assert torch.equal(resumed.weights, train(*settings).weights)
+    words = ["ckpt_path=lightning_logs/version_0/checkpoints/last.ckpt", settings[1]]
+    assert name == "SIGKILL" or f"Resume with {shlex.join(words)}\n" in stopped.stderr
+    assert torch.equal(train("", *words).weights, finished(*settings).weights)
 
 
-def test_a_failed_save_keeps_the_last_good_checkpoint(train, monkeypatch):
-    run = train("model=schnet trainer.max_epochs=1")
+def test_a_failed_save_keeps_the_last_good_checkpoint(train, finished, monkeypatch):
+    run = finished(PAIR)
     before = run.weights
 
     def save_half(path, content):

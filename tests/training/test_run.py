@@ -74,7 +74,8 @@ def test_the_curves_show_learning(train):
 
 
 def test_the_folder_holds_the_config_and_the_oracle_beside_the_accuracy(train):
-    run = train("model=gvp model.num_layers=2 trainer.max_epochs=20 trainer.gradient_clip_val=1")
+    settings = "model=gvp model.num_layers=2 trainer.max_epochs=20 trainer.gradient_clip_val=1"
+    run = train(settings, pictures=True)
     board, oracle = (EventAccumulator(str(run.folder / part)).Reload() for part in ("", "oracle"))
     assert OmegaConf.load(run.folder / "config.yaml").trainer.gradient_clip_val == 1
     assert [event.step for event in board.Scalars("accuracy")] == [0, 9, 19]

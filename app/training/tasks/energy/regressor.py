@@ -1,18 +1,23 @@
 """The LightningModule: a network that learns energies, with forces and stress as gradients."""
 
-from functools import partial
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from lightning import Callback
-from lightning.pytorch.callbacks import EarlyStopping, WeightAveraging
+from lightning.pytorch.callbacks import WeightAveraging
 from torch import Tensor, nn
 from torchmetrics import MeanAbsoluteError, MeanMetric, MeanSquaredError, MetricCollection
 
 from app.config.schema import Arguments, EnergyRecipe, ModelConfig
+from app.errors import InputError
+from app.models.layers.graph import full_precision
+from app.subjects.checkpoints import Checkpoint
 from app.subjects.energy import EnergyModel
-from app.training.precision import autocast, weights_dtype
+from app.training.checkpoints import is_saving_last
+from app.training.precision import weights_dtype
 from app.training.tasks.energy.data import Labelled
+from app.training.tasks.energy.weights import MovingAverage, Patience
 from app.training.tasks.module import NetworkModule
 
 QUANTITIES = ("energy", "forces", "stress")
@@ -43,6 +48,8 @@ class EnergyRegressor(NetworkModule):
         settings = cutoff, scale, neighbours, reference, seed, weights_dtype(precision)
         self.potential = EnergyModel(ModelConfig.read(model), *settings)
         self.network_class, self.val_loss = type(self.potential.network), MeanMetric()
+        self.average = MovingAverage(self.recipe.average)
+        self.patience = Patience(self.average, self.recipe.patience)
         self.errors = nn.ModuleDict(
             {
                 f"{stage}_{name}": MetricCollection(
@@ -56,11 +63,14 @@ class EnergyRegressor(NetworkModule):
         )
 
     def compared(self, batch: Labelled) -> Compared:
-        """In the run's precision also outside a Trainer. A label of weight 0 is only scored."""
+        """Mixed precision is for training alone, so that a score is the same on any device.
+
+        A label of weight 0 is only scored.
+        """
         recipe, is_scoring = self.recipe, not self.training
         forces = batch.forces is not None and (is_scoring or recipe.forces_weight > 0)
         stress = batch.stress is not None and (is_scoring or recipe.stress_weight > 0)
-        with autocast(self.precision, self.device):
+        with full_precision(batch.energy) if is_scoring else nullcontext():
             found = self.potential(batch.graphs, forces, stress)
         compared = {"energy": (found.energy, batch.energy)}
         if forces and batch.forces is not None:
@@ -103,13 +113,17 @@ class EnergyRegressor(NetworkModule):
         return [optimiser], [{"scheduler": schedule, "interval": "step"}]
 
     def configure_callbacks(self) -> list[Callback]:
-        stopping = Patience("val_loss", patience=self.recipe.patience, strict=False)
-        return [
-            WeightAveraging(
-                use_buffers=False, avg_fn=partial(_moving_average, self.recipe.average)
-            ),
-            stopping,
-        ]
+        if any(isinstance(callback, WeightAveraging) for callback in self.trainer.callbacks):  # type: ignore[attr-defined]
+            raise InputError("A fit averages its weights already. Set recipe.average instead.")
+        return [self.average, self.patience]
+
+    def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """`last.ckpt` predicts as the result says. A user's checkpoint is of its own moment."""
+        super().on_save_checkpoint(checkpoint)
+        if is_saving_last(self.trainer):
+            checkpoint["state_dict"] = self.patience.kept_state(self)
+        else:
+            checkpoint["state_dict"] = self.average.state(self)
 
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
         """By the weights alone, as the positions would get a second derivative too."""
@@ -118,8 +132,8 @@ class EnergyRegressor(NetworkModule):
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         super().on_before_optimizer_step(optimizer)
-        if not self.trainer.gradient_clip_val:
-            nn.utils.clip_grad_norm_(self.parameters(), MAX_GRADIENT, foreach=True)
+        if self.trainer.gradient_clip_val is None:
+            nn.utils.clip_grad_norm_(self.parameters(), MAX_GRADIENT)
 
     def _scored(self, batch: Labelled, stage: str) -> Compared:
         compared = self.compared(batch)
@@ -136,14 +150,5 @@ class EnergyRegressor(NetworkModule):
         return compared
 
 
-class Patience(EarlyStopping):
-    """Under its own name, since Lightning would let it replace a user's EarlyStopping."""
-
-
 def _share_of_the_rate(step: int) -> float:
     return min((step + 1) / WARM_UP, 1) / (1 + step / DECAY) ** 0.5
-
-
-def _moving_average(decay: float, average: Tensor, weight: Tensor, steps: Tensor | int) -> Tensor:
-    """It forgets faster at first, or a short fit would be scored on its starting weights."""
-    return average.lerp(weight, 1 - min(decay, (1 + int(steps)) / (10 + int(steps))))

@@ -7,6 +7,7 @@ from lightning import Callback, Trainer
 from torch_geometric.data import Batch
 
 from app.config.schema import RunConfig
+from app.config.trust import is_built_in
 from app.errors import InputError
 from app.families.building import make_pair
 from app.subjects.checkpoints import Checkpoint, require_same_data
@@ -40,6 +41,8 @@ def saved_calibration_batch(checkpoint: Checkpoint) -> Batch | None:
         return None
     config = RunConfig.read(checkpoint["config"])
     try:
+        if not is_built_in("data", config.data.target):
+            raise InputError("They follow from a pair whose code is not built in.")
         pair = make_pair(config.data)
         require_same_data(checkpoint, pair.fingerprint())
     except InputError as error:

@@ -25,6 +25,9 @@ from app.training.tasks.pair.data import Labelled
 from app.training.tasks.pair.head import Head
 from app.training.tasks.pair.margin import Margin
 
+# Lightning takes further arguments of the constructor from these, or a function to call on them.
+INSTRUCTIONS = ("hparams", "hparams_name", "hparams_type", "module_arguments")
+
 
 class PairClassifier(NetworkModule):
     """Maps a PyG batch to one logit a graph: negative for a pair's first graph, else positive.
@@ -124,12 +127,27 @@ class PairClassifier(NetworkModule):
         return Calibrate()
 
     @classmethod
-    def load_from_checkpoint(cls, checkpoint_path: str | Path, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
-        """As in Lightning, for every format version. Call `.eval()` on the result to predict."""
-        checkpoint, upgraded = checkpoints.read_checkpoint(Path(checkpoint_path)), io.BytesIO()
-        torch.save(checkpoint, upgraded)
-        upgraded.seek(0)
-        classifier = super().load_from_checkpoint(upgraded, *args, **kwargs)
+    def load_from_checkpoint(  # type: ignore[override]
+        cls,
+        checkpoint_path: str | Path,
+        *args: Any,
+        target: str | type | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """As in Lightning, for every format version. Call `.eval()` on the result to predict.
+
+        Args:
+            checkpoint_path: A checkpoint of a run on a pair.
+            *args: As for Lightning's method.
+            target: For a network that is not built in, its class or `"my_net.py:MyNet"`. A
+                checkpoint cannot run such code by itself.
+            **kwargs: As for Lightning's method.
+        """
+        path = Path(checkpoint_path)
+        checkpoint = checkpoints.read_checkpoint(path)
+        if "model" not in kwargs:
+            kwargs["model"] = checkpoints.stored_model(checkpoint, path, target).as_dict()
+        classifier = super().load_from_checkpoint(_for_lightning(checkpoint), *args, **kwargs)
         if not classifier.head.is_calibrated and (graphs := saved_calibration_batch(checkpoint)):
             classifier.calibrate(graphs)
         return classifier
@@ -150,6 +168,17 @@ class PairClassifier(NetworkModule):
         shares: Any = self.all_gather(padded, sync_grads=True)  # each [processes, share, …]
         embedding, labels = (share.transpose(0, 1).flatten(0, 1) for share in shares)
         return embedding[labels >= 0], labels[labels >= 0]
+
+
+def _for_lightning(checkpoint: checkpoints.Checkpoint) -> io.BytesIO:
+    """As a file, without the entries through which Lightning would import or call something."""
+    entries = {key: value for key, value in checkpoint.items() if key not in INSTRUCTIONS}
+    arguments = checkpoint["hyper_parameters"].items()
+    entries["hyper_parameters"] = {key: value for key, value in arguments if key[:1] != "_"}
+    file = io.BytesIO()
+    torch.save(entries, file)
+    file.seek(0)
+    return file
 
 
 def _cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from app.subjects.separation import MARGIN, Separation, separation
 
 LEAST_SCALED_UP = 1e-3  # of the output's size, by the head in float32
 UNSTABLE = 1e-4  # relative; a network that magnifies rounding this far does so more as it trains
+IN_FLOAT64 = "This runs in float64, as float32 would lose the difference between the two graphs."
 FLOAT32_OVER_64 = float(np.finfo(np.float32).eps / np.finfo(np.float64).eps)
 
 
@@ -49,8 +50,7 @@ class Plan:
 
     @property
     def notes(self) -> list[str]:
-        reason = "float32 would lose the difference between the two graphs"
-        return [f"This runs in float64, as {reason}."] if self._takes_float64 else []
+        return [IN_FLOAT64] if self._takes_float64 else []
 
     @property
     def can_represent(self) -> bool | None:
