@@ -25,6 +25,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--layers", type=int, metavar="L", help="the model's depth (default: any)")
     add("--label", help="the target, such as forces (default: the energy)")
+    add("--energy-unit", metavar="hartree", help="in files that state none (default: eV)")
+    add("--forces-unit", metavar="hartree/bohr", help="likewise (default: energy over length)")
+    add("--stress-unit", metavar="GPa", help="likewise (default: energy over volume)")
+    add("--flip", metavar="forces,stress", help="for gradients, or a stress that is a pressure")
     add("--against", action="append", metavar="TEST_FILE", help="find its frames that leak")
     add(
         "--within", type=float, default=SUPPRESS, metavar="D", help="near repeats (default: 0.02 Å)"

@@ -1,31 +1,30 @@
 """Structures with energies, and with forces and stress where they have those."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from app.errors import InputError, require_positive
-from app.files import labels
+from app.files import targets
 from app.files.frame import Frame
-from app.files.hints import Hints
-from app.files.reading import entries
-from app.geometry.graph import Array
+from app.files.hints import Hints, as_data_key
+from app.files.keys import ENERGY, FORCES, LEFT_OUT, STRESS, Wanted
+from app.files.reading import entries, for_sources, read_frames
 
 MAX_FRAMES = 200_000
 
 
 @dataclass(frozen=True)
 class LabelledSet:
-    """Each frame has its labels under the names `energy`, `forces` and `stress`, in eV and Å."""
+    """The frames of a fit, which uses the `labels` of each."""
 
     name: str
     frames: Sequence[Frame]
-    cutoff: float
+    cutoff: float  # Å
     test_frames: Sequence[Frame] | None = None  # None holds some of the `frames` out
-    within: float = 0.02
+    within: float = 0.02  # Å; frames this close are never split between training and testing
     notes: Sequence[str] = ()
+    keep_bad: bool = False  # whether to train on the frames that the scan names as bad
 
     def __post_init__(self) -> None:
         require_positive("data.cutoff", self.cutoff)
@@ -44,69 +43,72 @@ def from_files(
     format: str | None = None,
     elements: Sequence[str] | str | None = None,
     units: str | float | None = None,
+    energy_unit: str | None = None,
+    forces_unit: str | None = None,
+    stress_unit: str | None = None,
+    flip: Sequence[str] | str | None = None,
+    keep_bad: bool = False,
 ) -> LabelledSet:
-    hints, keys = Hints.of(format, elements, units), (energy_key, forces_key, stress_key)
-    sets = [dict(_read(one, hints, *keys)) for one in (path, test_path) if one is not None]
-    every = {place: frame for one in sets for place, frame in one.items()}
-    hints.require_used({hint for frame in every.values() for hint in frame.hints})
-    notes = list(dict.fromkeys(note for frame in every.values() for note in frame.notes))
-    for own in sets:
-        lacking = [place for place, frame in own.items() if labels.FORCES not in frame.arrays]
-        if lacking and (forces_key or len(lacking) < len(own)):
-            raise InputError(
-                f"{lacking[0]} has no finite forces{f' under {forces_key!r}' if forces_key else ''}"
-                f", and {len(own) - len(lacking):,} of {len(own):,} frames have them. Leave out "
-                "the frames without, or fit energies alone with data.forces_key=none."
-            )
-    crystals = [frame for frame in sets[0].values() if len(frame.graph.lattice) == 3]
-    stressed = sum(labels.STRESS in frame.properties for frame in crystals)
-    if stress_key not in (None, "none") and not stressed:
-        raise InputError(f"No crystal in {path} has a stress under {stress_key!r}.")
-    if 0 < stressed < len(crystals):
-        notes.append(
-            f"Stress is fitted on the {stressed:,} of {len(crystals):,} cells that have it."
-        )
-    frames, *test = (list(one.values()) for one in sets)
-    return LabelledSet(Path(path).name, frames, cutoff, test[0] if test else None, within, notes)
+    """The arguments are the keys of `conf/data/labelled.yaml`, which explains each."""
+    paths = [path] if test_path is None else [path, test_path]
+    hints = Hints.of(format, elements, units, energy_unit, forces_unit, stress_unit, flip)
+    hints = for_sources(hints, paths)
+    if energy_key in (None, ENERGY):
+        energy_key = _energy_of_another_kind(path, hints) or energy_key
+    wanted = Wanted(energy_key, _in_any_case(forces_key), _in_any_case(stress_key))
+    hints = replace(hints, wanted=wanted)
+
+    frames = list(_read(path, hints))
+    test_frames = None if test_path is None else list(_read(test_path, hints))
+    every_frame = [*frames, *(test_frames or ())]
+    hints.require_used({hint for frame in every_frame for hint in frame.hints}, as_data_key)
+    _require_the_named_labels(path, frames, wanted)
+    if test_path is not None and test_frames is not None:
+        _require_the_named_labels(test_path, test_frames, replace(wanted, stress=None))
+    notes = list(dict.fromkeys(note for frame in every_frame for note in frame.notes))
+    return LabelledSet(Path(path).name, frames, cutoff, test_frames, within, notes, keep_bad)
 
 
-def _read(
-    path: str, hints: Hints, energy_key: str | None, forces_key: str | None, stress_key: str | None
-) -> Iterator[tuple[str, Frame]]:
+def _in_any_case(key: str | None) -> str | None:
+    return LEFT_OUT if key is not None and key.lower() == LEFT_OUT else key
+
+
+def _energy_of_another_kind(path: str, hints: Hints) -> str | None:
+    """Such as a binding energy, if the file has just that."""
+    first = next(read_frames(path, hints), None)
+    if first is None or ENERGY in first.labels.origins:
+        return None
+    return targets.only_energy(first)
+
+
+def _read(path: str, hints: Hints) -> Iterator[Frame]:
     for number, entry in enumerate(entries(path, hints)):
         if number == MAX_FRAMES:
             raise InputError(f"{path} has more than {MAX_FRAMES:,} frames, the limit of a fit.")
         frame = entry.frame()
         if not frame.graph.has_positions:
             raise InputError(f"{entry.place} has no positions, so it has no energy to fit.")
-        energy_key = energy_key or labels.energy_key(frame)
-        if np.isnan(energy := labels.number(frame, energy_key)):
-            advice = "Every frame needs one." if number else "data.energy_key names another."
-            raise InputError(f"{entry.place}: {labels.why_no_label(frame, energy_key)}. {advice}")
-        forces = _forces(entry.place, frame, forces_key)
-        stress = None if stress_key == "none" else labels.stress(frame, stress_key)
-        others = {key: one for key, one in frame.properties.items() if np.size(one) == 1}  # type: ignore[arg-type]
-        properties = others | _present({labels.ENERGY: energy, labels.STRESS: stress})
-        yield (
-            entry.place,
-            replace(frame, properties=properties, arrays=_with(frame, forces), text=None),
+        for quantity in (FORCES, STRESS):
+            _require_a_clear_choice(entry.place, frame, quantity)
+        yield replace(frame, text=None)
+
+
+def _require_a_clear_choice(place: str, frame: Frame, quantity: str) -> None:
+    unread = targets.passed_over(frame, quantity)
+    if unread and frame.labels.energy is not None:
+        raise InputError(
+            f"{place} has {' and '.join(unread)}, and it is not clear that any belongs to its "
+            f"{frame.labels.origins[ENERGY].key}. Choose with data.{quantity}_key={unread[0]}, "
+            f"or leave the {quantity} out with data.{quantity}_key=none."
         )
 
 
-def _forces(place: str, frame: Frame, key: str | None) -> Array | None:
-    if key is not None:
-        return None if key == "none" else labels.vectors(frame, key)
-    named = [name for name in frame.arrays if "force" in name.lower()]
-    if len(named) > 1 and not labels.find(frame.arrays, labels.FORCES):
-        raise InputError(f"{place} has {' and '.join(named)}. Choose one with data.forces_key.")
-    return labels.forces(frame)
-
-
-def _with(frame: Frame, forces: Array | None) -> dict[str, Array]:
-    """Initial moments stay, since they define the frame's state."""
-    moments = {key: one for key, one in frame.arrays.items() if "magmom" in key.lower()}
-    return moments | _present({labels.FORCES: forces})
-
-
-def _present(values: Mapping[str, Array | float | None]) -> dict:
-    return {key: value for key, value in values.items() if value is not None}
+def _require_the_named_labels(path: str, frames: Sequence[Frame], wanted: Wanted) -> None:
+    if not any(frame.labels.energy is not None for frame in frames):
+        reason = targets.why_no_label(frames[0], wanted.energy or ENERGY)
+        raise InputError(f"{path}, frame 0: {reason}. data.energy_key names another.")
+    read = {quantity for frame in frames for quantity in frame.labels.origins}
+    if wanted.forces not in (None, LEFT_OUT) and FORCES not in read:
+        raise InputError(f"No frame in {path} has forces under {wanted.forces!r}.")
+    if wanted.stress not in (None, LEFT_OUT) and STRESS not in read:
+        raise InputError(f"No crystal in {path} has a stress under {wanted.stress!r}.")

@@ -1,10 +1,41 @@
 """What the user says about the files, where the files do not say it themselves."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 
-from app.errors import InputError
-from app.files.units import length_unit
+from app.errors import InputError, require_choice
+from app.files import units as unit_names
+from app.files.keys import FORCES, STRESS, Wanted
+from app.files.units import Unit
+
+# Why a hint can have no effect.
+UNUSED = {
+    "elements": "these files name their elements",
+    "units": "these files have a unit of length of their own",
+    "energy_unit": "these files have no energies, or state another unit for them",
+    "forces_unit": "these files have no forces, or state another unit for them",
+    "stress_unit": "these files have no stress, or a virial, or state another unit for it",
+}
+
+
+def as_flag(name: str, value: str = "") -> str:
+    """A hint as the command line of a scan has it.
+
+    >>> as_flag("stress_unit", "GPa")
+    '--stress-unit GPa'
+    """
+    return f"--{name.replace('_', '-')} {value}".strip()
+
+
+def as_data_key(name: str, value: str = "") -> str:
+    """A hint as the command line of a fit has it.
+
+    >>> as_data_key("stress_unit", "GPa"), as_data_key("flip", "forces,stress")
+    ('data.stress_unit=GPa', 'data.flip=[forces,stress]')
+    """
+    if "," in value:
+        value = f"[{value}]"
+    return f"data.{name}={value}".removesuffix("=")
 
 
 @dataclass(frozen=True)
@@ -12,6 +43,12 @@ class Hints:
     format: str | None = None
     elements: Sequence[str] = ()  # of the atom types 1, 2, …
     units: float | None = None  # the files' unit of length, in Å
+    energy_unit: Unit | None = None
+    forces_unit: Unit | None = None
+    stress_unit: Unit | None = None
+    flip: Sequence[str] = ()  # the quantities whose sign is to be reversed
+    wanted: Wanted = field(default_factory=Wanted)
+    scales_extended_xyz: bool = False  # `units` holds for such files too, which are else in Å
 
     @classmethod
     def of(
@@ -19,21 +56,55 @@ class Hints:
         format: str | None = None,
         elements: Sequence[str] | str | None = None,
         units: str | float | None = None,
+        energy_unit: str | None = None,
+        forces_unit: str | None = None,
+        stress_unit: str | None = None,
+        flip: Sequence[str] | str | None = None,
     ) -> "Hints":
-        """From the values of `--format`, `--elements` and `--units`.
+        """From the values of the flags with these names.
 
-        >>> Hints.of(elements="Ni,Al", units="nm")
-        Hints(format=None, elements=('Ni', 'Al'), units=10.0)
+        >>> hints = Hints.of(elements="Ni,Al", units="nm", flip="Forces")
+        >>> hints.elements, hints.units, hints.flip
+        (('Ni', 'Al'), 10.0, ('forces',))
         """
-        names = elements.replace(",", " ").split() if isinstance(elements, str) else elements or ()
-        return cls(format, tuple(map(str, names)), None if units is None else length_unit(units))
+        flipped = tuple(word.lower() for word in _words(flip))
+        for quantity in flipped:
+            require_choice("label to flip", quantity, (FORCES, STRESS))
+        return cls(
+            format=format,
+            elements=_words(elements),
+            units=None if units is None else unit_names.length_unit(units),
+            energy_unit=None if energy_unit is None else unit_names.energy_unit(energy_unit),
+            forces_unit=None if forces_unit is None else unit_names.forces_unit(forces_unit),
+            stress_unit=None if stress_unit is None else unit_names.stress_unit(stress_unit),
+            flip=flipped,
+        )
 
-    def require_used(self, used: Collection[str]) -> None:
-        """`used` names the hints that some frame was read with."""
-        reasons = {"elements": "name their elements", "units": "have a unit of length of their own"}
-        for name, reason in reasons.items():
+    @property
+    def changes_labels(self) -> bool:
+        return bool(self.energy_unit or self.forces_unit or self.stress_unit or self.flip)
+
+    def require_used(self, used: Collection[str], spelled: Callable[..., str] = as_flag) -> None:
+        """Refuse a hint that no frame was read with.
+
+        Args:
+            used: The `hints` of all frames.
+            spelled: `as_flag` or `as_data_key`, for the message.
+        """
+        for name, reason in UNUSED.items():
             if getattr(self, name) and name not in used:
-                raise InputError(f"--{name} would have no effect: these files {reason}.")
+                raise InputError(f"{spelled(name)} would have no effect: {reason}.")
+        for quantity in self.flip:
+            if f"flip {quantity}" not in used:
+                raise InputError(
+                    f"{spelled('flip', quantity)} would have no effect: no frame has {quantity}."
+                )
+
+
+def _words(listed: Sequence[str] | str | None) -> tuple[str, ...]:
+    if isinstance(listed, str):
+        return tuple(listed.replace(",", " ").split())
+    return tuple(map(str, listed or ()))
 
 
 NO_HINTS = Hints()

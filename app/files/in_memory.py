@@ -10,6 +10,7 @@ import numpy as np
 
 from app.errors import InputError
 from app.files.frame import Frame
+from app.files.keys import STRESS, keys_of
 from app.files.precision import DEFAULT_TOLERANCE
 from app.geometry.graph import EXACT, Array, Graph
 
@@ -120,7 +121,7 @@ def from_fields(fields: Mapping[str, Any]) -> Frame:
         lattice,
     )
     labels = {key: value for key, value in fields.items() if key not in GEOMETRY}
-    arrays = {key: np.asarray(v) for key, v in labels.items() if _is_per_atom(v, len(graph))}
+    arrays = {key: v for key, v in labels.items() if _is_per_atom(key, v, len(graph))}
     properties = {key: value for key, value in labels.items() if key not in arrays}
     tolerance = DEFAULT_TOLERANCE if np.asarray(fields.get("pos")).dtype == np.float32 else EXACT
     return Frame(graph, tolerance, properties, arrays, edges is not None, box)
@@ -137,5 +138,8 @@ def _with_types(data: Any) -> dict[str, Any]:
         return fields | {"z": np.ones(data.num_nodes)}
 
 
-def _is_per_atom(value: Any, atoms: int) -> bool:
-    return isinstance(value, np.ndarray) and value.shape[:1] == (atoms,) and value.size > 1
+def _is_per_atom(key: str, value: Any, atoms: int) -> bool:
+    """A stress has as many rows as a frame of three or six atoms, and is none of theirs."""
+    if not isinstance(value, np.ndarray) or value.shape[:1] != (atoms,) or value.size == 1:
+        return False
+    return not (keys_of(STRESS, [key]) and value.size in (6, 9))

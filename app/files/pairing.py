@@ -10,8 +10,8 @@ import numpy as np
 from app.errors import InputError, require_integer, require_positive
 from app.files.frame import Frame
 from app.files.hints import NO_HINTS, Hints
-from app.files.reading import entries, is_path
-from app.files.states import magnetic_order, numbered_states, state
+from app.files.reading import entries, for_sources, is_path
+from app.files.states import magnetic_order, numbered_states
 from app.geometry.graph import Graph, Pair
 from app.geometry.neighbours import DEFAULT_CUTOFF, Cutoff
 
@@ -29,6 +29,7 @@ def read_pair(
     for name, value in (("The cutoff", cutoff), ("The tolerance", tolerance)):
         if value is not None:
             require_positive(name, value)
+    hints = for_sources(hints, sources)
     first, second = _two_frames(sources, frames, hints)
     hints.require_used([*first.hints, *second.hints])
     _require_positions_for(first.graph, second.graph, cutoff=cutoff, tolerance=tolerance)
@@ -40,10 +41,7 @@ def read_pair(
         graphs = Cutoff(cutoff or DEFAULT_CUTOFF, tolerance).connect_alike(graphs)
     name = " and ".join(Path(source).name for source in sources if is_path(source)) or "pair"
     notes = [f"A: {text}" for text in first.notes] + [f"B: {text}" for text in second.notes]
-    if numbered_states(np.array([state(first), state(second)])).any():
-        notes.append("They differ in charge, spin or head, which no verdict takes into account.")
-    elif magnetic_order(first) is not None or magnetic_order(second) is not None:
-        notes.append("No verdict takes their magnetic moments into account.")
+    notes += _notes_on_the_states(first, second)
     return Pair(
         (graphs[0], graphs[1]),
         name,
@@ -66,6 +64,18 @@ def read_structure(source: Any, cutoff: float | None = None) -> Graph:
         return frame.graph
     require_positive("The cutoff", DEFAULT_CUTOFF if cutoff is None else cutoff)
     return Cutoff(cutoff or DEFAULT_CUTOFF, frame.tolerance).connect_alike([frame.graph])[0]
+
+
+def _notes_on_the_states(*frames: Frame) -> list[str]:
+    """What only one of two files gives is unknown in the other, and no difference."""
+    states = [frame.labels.state for frame in frames]
+    is_one_file = frames[0].file == frames[1].file
+    shared = None if is_one_file else np.all([state.given_parts() for state in states], axis=0)
+    if numbered_states(np.array([state.as_row() for state in states]), shared).any():
+        return ["They differ in charge, spin or head, which no verdict takes into account."]
+    if any(magnetic_order(frame.labels.state, frame.graph) is not None for frame in frames):
+        return ["No verdict takes their magnetic moments into account."]
+    return []
 
 
 def _require_positions_for(*graphs: Graph, **settings: float | None) -> None:

@@ -3,17 +3,22 @@
 import lzma
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from app.errors import InputError, NoPositions, located, one_line
+from app.files.conversion import in_electronvolts
 from app.files.endings import format_of, listing
 from app.files.frame import Frame, Unparsed, parsed
 from app.files.hints import NO_HINTS, Hints
 from app.files.in_memory import converted
+from app.files.keys import Wanted, choose_keys
 from app.files.source import Source
+
+NO_WISHES = Wanted()
 
 
 class Entry(NamedTuple):
@@ -21,10 +26,16 @@ class Entry(NamedTuple):
 
     place: str
     parse: Unparsed
+    hints: Hints = NO_HINTS
+    file: str = ""
 
     def frame(self) -> Frame:
+        """In eV and Å."""
         try:
-            return self.parse()
+            frame = self.parse()
+            if self.file or self.hints.wanted != NO_WISHES:
+                frame = replace(frame, wanted=self.hints.wanted, file=self.file or frame.file)
+            return in_electronvolts(frame, self.hints)
         except InputError:
             with located(self.place) if self.place else nullcontext():
                 raise
@@ -53,17 +64,23 @@ def entries(source: Any, hints: Hints = NO_HINTS) -> Iterator[Entry]:
     place = f"The given {type(source).__name__}"
     with located(place):
         frame = converted(source)
-    yield Entry(place, parsed(frame))
+    yield Entry(place, parsed(frame), hints)
 
 
 def file_entries(file: str, hints: Hints) -> Iterator[Entry]:
-    source, count = Source(Path(file).expanduser(), hints), 0
+    source = Source(Path(file).expanduser(), hints)
+    count = 0
+    entry = None
     try:
         if not source.path.is_dir():
             source.path.open("rb").close()  # a missing file is not one of an unknown format
         for unparsed in format_of(source).read(source):
-            yield Entry(f"{file}, frame {count}", unparsed)
-            source.unpacked, count = 0, count + 1
+            if count == 1 and entry is not None:
+                hints = _with_the_energy_of(entry)
+            entry = Entry(f"{file}, frame {count}", unparsed, hints, file)
+            yield entry
+            source.unpacked = 0
+            count += 1
         if not count:
             raise InputError("the file is empty or lists no atoms")
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
@@ -72,3 +89,26 @@ def file_entries(file: str, hints: Hints) -> Iterator[Entry]:
     except InputError:
         with located(f"{file}, frame {count}"):
             raise
+
+
+def for_sources(hints: Hints, sources: Iterable[Any]) -> Hints:
+    """Extended XYZ is in Å, unless `--units` is given and can mean none of the other files."""
+    if hints.units is None:
+        return hints
+    for source in filter(is_path, sources):
+        for file in listing(os.fspath(source), hints.format).files:
+            with suppress(InputError):  # which comes again when the file is read
+                if "units" in next(file_entries(file, hints)).frame().hints:
+                    return hints
+    return replace(hints, scales_extended_xyz=True)
+
+
+def _with_the_energy_of(first: Entry) -> Hints:
+    """So that a frame which lacks the file's energy does not get that of another method."""
+    hints = first.hints
+    try:
+        frame = first.parse()
+    except InputError:  # which comes again when the frame is asked for
+        return hints
+    energy = choose_keys(frame.properties, frame.arrays, hints.wanted).energy
+    return replace(hints, wanted=replace(hints.wanted, first_energy=energy))

@@ -1,41 +1,78 @@
 """What makes two frames of one geometry different systems: charge, spin, moments and head."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from zlib import crc32
 
 import numpy as np
 
-from app.files.frame import Frame
-from app.files.labels import find, number
-from app.geometry.graph import Array
+from app.files.keys import find
+from app.files.values import as_number, numeric
+from app.geometry.graph import Array, Graph
 
 SPIN_WORDS = {"singlet": 1.0, "doublet": 2.0, "triplet": 3.0, "quartet": 4.0, "quintet": 5.0}
-# Which output of a multi-head model a frame is for, as MACE, SevenNet, MatGL and UMA call it.
-HEADS = ("head", "modal", "data_modality", "fidelity", "task_name")
-MOMENTS = "initial_magmoms"
-UNSTATED = math.nan, math.nan, math.nan, 0.0
+# Which output of a multi-head model a frame is for, as MACE, SevenNet, MatGL and UMA call it, and
+# DeePMD's further inputs of a frame, such as the temperature of its electrons.
+HEADS = ("head", "modal", "data_modality", "fidelity", "task_name", "fparam")
+MOMENTS = ("initial_magmoms", "spin")  # on the atoms, as ASE and DeePMD call them
+PARTS = ("charge", "spin", "head", "moments")  # of a state; a file may give any of them
 
 
-def state(frame: Frame) -> tuple[float, float, float, float]:
-    """The charge, `spin` as written and the multiplicity 2S + 1, or NaN; and a hash of the head."""
-    if not _mentions_state((*frame.properties, *frame.arrays)):
+@dataclass(frozen=True, eq=False, slots=True)
+class State:
+    """NaN, 0 and None stand for what the frame does not state."""
+
+    charge: float = math.nan  # in elementary charges
+    spin: float = math.nan  # as written: the multiplicity, or the number of unpaired electrons
+    multiplicity: float = math.nan  # 2S + 1
+    head: int = 0  # a hash of its name
+    moments: Array | None = None  # [atoms, 3] in μB, that the calculation began with
+
+    def as_row(self) -> tuple[float, float, float, float]:
+        """For `numbered_states`."""
+        return self.charge, self.spin, self.multiplicity, self.head
+
+    def given_parts(self) -> tuple[bool, bool, bool, bool]:
+        """Whether it states each of the `PARTS`."""
+        has_spin = not (math.isnan(self.spin) and math.isnan(self.multiplicity))
+        return not math.isnan(self.charge), has_spin, bool(self.head), self.moments is not None
+
+
+UNSTATED = State()
+
+
+def state_of(graph: Graph, properties: Mapping[str, object], arrays: Mapping[str, Array]) -> State:
+    """ASE's initial charges, and a molecule's moments, count by their sum."""
+    if not _mentions_state((*properties, *arrays)):
         return UNSTATED
-    charge, spin, multiplicity = (_stated(frame, key) for key in ("charge", "spin", "multiplicity"))
-    if math.isnan(charge) and (key := find(frame.arrays, "initial_charges")):
-        charge = round(float(np.sum(frame.arrays[key])), 2)
-    moments = _moments(frame)
-    if np.isnan([spin, multiplicity]).all() and moments is not None and not frame.graph.periodic:
+    charge = _stated(properties, "charge")
+    charges_key = find(arrays, "initial_charges")
+    if math.isnan(charge) and charges_key is not None:
+        charge = round(float(np.sum(arrays[charges_key])), 2)
+
+    spin = _stated(properties, "spin")
+    multiplicity = _stated(properties, "multiplicity")
+    moments = _moments(arrays, len(graph))
+    if math.isnan(spin) and math.isnan(multiplicity) and moments is not None and not graph.periodic:
         multiplicity = 1 + round(float(np.linalg.norm(moments.sum(axis=0))), 2)
-    heads = [str(frame.properties[key]) for name in HEADS if (key := find(frame.properties, name))]
-    return charge, spin, multiplicity, crc32(ascii(heads).encode()) if heads else 0.0
+
+    head_keys = filter(None, (find(properties, name) for name in HEADS))
+    heads = [str(properties[key]) for key in head_keys]
+    head = crc32(ascii(heads).encode()) if heads else 0
+    return State(charge, spin, multiplicity, head, moments)
 
 
-def numbered_states(stated: Array) -> Array:
-    """A number for each row of `state`, equal for frames of the same charge, spin and head.
+def numbered_states(stated: Array, parts: Array | None = None) -> Array:
+    """A number for each frame, equal for frames of the same charge, spin and head.
 
     A frame that states none is neutral and has the lowest spin. `spin` is the multiplicity, unless
     some frame has spin 0; then it counts unpaired electrons.
+
+    Args:
+        stated: `[frames, 4]`, each row as `State.as_row` gives it.
+        parts: Whether each of the `PARTS` counts. By default, all do.
 
     >>> nan = np.nan
     >>> numbered_states(np.array([[0, 1, nan, 0], [nan, nan, nan, 0], [0, nan, 3, 0]])).tolist()
@@ -44,34 +81,42 @@ def numbered_states(stated: Array) -> Array:
     charge, spin, multiplicity, head = stated.T
     from_spin = spin + 1 if (spin == 0).any() else spin
     multiplicity = np.where(np.isnan(multiplicity), from_spin, multiplicity)
-    pairs = np.nan_to_num(charge, nan=0).round(2) + 1j * np.nan_to_num(multiplicity, nan=1).round(2)
-    return np.unique(np.unique(pairs, return_inverse=True)[1] + 1j * head, return_inverse=True)[1]
+    columns = [np.nan_to_num(charge, nan=0), np.nan_to_num(multiplicity, nan=1), head]
+    numbers = np.zeros(len(stated), int)
+    for part, column in enumerate(columns):
+        if parts is None or parts[part]:
+            numbers = np.unique(numbers + 1j * column.round(2), return_inverse=True)[1]
+    return numbers
 
 
-def magnetic_order(frame: Frame) -> Array | None:
+def magnetic_order(state: State, graph: Graph) -> Array | None:
     """Each atom's initial moment `[atoms, 3]` in hundredths, where it matters which atom has it.
 
     In a molecule whose like atoms have like moments, all parallel, the multiplicity says it all.
     Reversing every moment changes nothing, so the excess is made to point up.
     """
-    if not _mentions_state(tuple(frame.arrays)) or (moments := _moments(frame)) is None:
+    if state.moments is None:
         return None
-    order, z = np.rint(100 * moments).astype(int), frame.graph.z
+    order = np.rint(100 * state.moments).astype(int)
     if not order.any():
         return None
-    for excess in (order.sum(axis=0), z @ order, (order**3).sum(axis=0)):
+    for excess in (order.sum(axis=0), graph.z @ order, (order**3).sum(axis=0)):
         if excess.any():
             order *= np.sign(excess[np.abs(excess).argmax()])
             break
-    is_uniform = len(np.unique(np.column_stack([z, order]), axis=0)) == len(np.unique(z))
-    return None if is_uniform and (order >= 0).all() and not frame.graph.periodic else order
+    kinds_of_atom = np.unique(np.column_stack([graph.z, order]), axis=0)
+    is_uniform = len(kinds_of_atom) == len(np.unique(graph.z))
+    return None if is_uniform and (order >= 0).all() and not graph.periodic else order
 
 
-def _moments(frame: Frame) -> Array | None:
-    if (key := find(frame.arrays, MOMENTS)) is None:
+def _moments(arrays: Mapping[str, Array], atoms: int) -> Array | None:
+    """A collinear moment points along z."""
+    key = next(filter(None, (find(arrays, name) for name in MOMENTS)), None)
+    values = None if key is None else numeric(arrays[key])
+    if values is None or values.size not in (atoms, 3 * atoms):
         return None
-    values = np.nan_to_num(np.reshape(frame.arrays[key], (len(frame.graph), -1)))
-    return np.pad(values, ((0, 0), (3 - values.shape[1], 0))) if values.shape[1] <= 3 else None
+    values = np.nan_to_num(values.reshape(atoms, -1))
+    return np.pad(values, ((0, 0), (3 - values.shape[1], 0)))
 
 
 @lru_cache(maxsize=256)
@@ -80,8 +125,8 @@ def _mentions_state(keys: tuple[str, ...]) -> bool:
     return any(word in str(key).lower() for key in keys for word in words)
 
 
-def _stated(frame: Frame, name: str) -> float:
-    if (key := find(frame.properties, name)) is None:
+def _stated(properties: Mapping[str, object], name: str) -> float:
+    key = find(properties, name)
+    if key is None:
         return math.nan
-    value, word = number(frame, key), str(frame.properties[key]).lower()
-    return SPIN_WORDS.get(word, math.nan) if math.isnan(value) else value
+    return SPIN_WORDS.get(str(properties[key]).lower(), as_number(properties[key]))

@@ -21,7 +21,7 @@ def collision_blocks(scan: Scan) -> list[Block]:
         classes = [found["classes"][i] for i in telling_classes(found)]
         if classes and test != "wl":
             counts = f"{len(classes):,}", f"{sum(map(len, classes)):,}"
-            floor = [f"{found['rmse_floor']:.3g}"] if has_floors else []
+            floor = [scan.amount(found["rmse_floor"])] if has_floors else []
             rows.append([TESTS[test].name, *counts, *floor, _remedy(test, found, scan)])
         elif not TESTS[test].by_default:
             clear.append(TESTS[test].name)
@@ -49,7 +49,7 @@ def cutoff_table(scan: Scan) -> Table:
         hops = f"{row['hops']['median']} (at most {row['hops']['max']})"
         shape = f"{row['neighbours']:.1f}", _share(row["share_in_pieces"]), hops
         needs = "; ".join(f"{one['order']}, {one['layers']}" for one in row["needs"]) or "none do"
-        collisions = (_collides(row, test) for test in tests)
+        collisions = (_collides(row, test, scan) for test in tests)
         rows.append([f"{row['cutoff']:g} Å", *shape, needs, *collisions])
     header += ["least order, layers", *(f"{TESTS[test].name} collides" for test in tests)]
     return Table(header, rows)
@@ -108,10 +108,10 @@ def _matters(row: AtCutoff, test: str, scan: Scan) -> bool:
     return bool(row["colliding_frames"][test] or (scan.forces and row["rmse_floors"][test]))
 
 
-def _collides(row: AtCutoff, test: str) -> str:
+def _collides(row: AtCutoff, test: str, scan: Scan) -> str:
     floor = row["rmse_floors"][test]
     return counted(row["colliding_frames"][test], "frame") + (
-        f", floor {floor:.3g}" if floor else ""
+        f", floor {scan.amount(floor)}" if floor else ""
     )
 
 

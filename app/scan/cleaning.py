@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from app.files import labels
+from app.files import keys
 from app.files.frame import Frame
+from app.files.values import VOIGT
 from app.files.writing import copy_frames, is_xyz, write_frames
 from app.geometry.graph import Array, lengths
 from app.scan.floors import rounding
@@ -100,7 +101,7 @@ def _labels(frame: Frame) -> Labels:
     found = {}
     for key, value in frame.properties.items():
         values = np.asarray(value if isinstance(value, float | np.floating | np.ndarray) else ())
-        if isinstance(value, int) and labels.energy_keys([key]):  # other whole numbers are names
+        if isinstance(value, int) and keys.keys_of(keys.ENERGY, [key]):
             values = np.array(float(value))
         if values.dtype.kind == "f" and values.size and not BOOKKEEPING.fullmatch(str(key)):
             found[_name(key)] = _invariants(values.ravel())
@@ -114,7 +115,7 @@ def _labels(frame: Frame) -> Labels:
 
 def _name(key: str) -> str:
     """One name for the spellings of a label."""
-    usual = (name for name in labels.ALIASES if labels.find({key: None}, name))
+    usual = (name for name in keys.ALIASES if keys.find({key: None}, name))
     return next(usual, str(key).lower())
 
 
@@ -122,6 +123,6 @@ def _invariants(values: Array) -> Array:
     if values.size == 3:
         return np.array([lengths(values), 0])
     if values.size in (6, 9):
-        tensor = values[labels.VOIGT] if values.size == 6 else values.reshape(3, 3)
+        tensor = values[VOIGT] if values.size == 6 else values.reshape(3, 3)
         return np.linalg.eigvalsh(np.nan_to_num(tensor + tensor.T) / 2)
     return values

@@ -12,7 +12,6 @@ from typing import Any, NoReturn, TypedDict
 import numpy as np
 
 from app.errors import InputError, NoPositions, located
-from app.files import labels
 from app.files.endings import listing
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
@@ -20,6 +19,7 @@ from app.files.in_memory import converted
 from app.files.reading import Entry, entries, file_entries, is_path
 from app.files.source import OPENERS
 from app.files.source import Source as File
+from app.files.summary import Tally
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, numbered
 from app.oracle.colours.steps import Steps, assembled
@@ -107,8 +107,8 @@ class Inputs:
         in_test = number - self.training_items
         place = f"Frame {number}" if in_test < 0 else f"Test frame {in_test}"
         with located(place):
-            [entry] = entries(item)
-        yield Entry(place, entry.parse)
+            [entry] = entries(item, self.hints)
+        yield entry._replace(place=place)
 
     def numbered_entries(self) -> Iterator[tuple[int, Entry]]:
         """A file that fails yields an entry that fails, so errors keep their order."""
@@ -157,26 +157,6 @@ class DataSet(Tables):
         )
 
 
-def choose_label(inputs: Inputs, name: str | None) -> tuple[str, bool, list[str]]:
-    """The label's name, whether it is on the atoms, and the first frame's labels.
-
-    By default it is `energy`, or the only label with that word in its name.
-    """
-    for _, entry in inputs.numbered_entries():
-        try:
-            frame = entry.frame()
-            usable = labels.usable_labels(frame)
-        except InputError:
-            continue
-        if name is not None:
-            is_on_atoms = labels.find(frame.arrays, name) and not labels.find(
-                frame.properties, name
-            )
-            return name, bool(is_on_atoms), usable
-        return labels.energy_key(frame), False, usable
-    return name or labels.ENERGY, False, []
-
-
 def read_data_set(
     inputs: Inputs, request: Request, check: Callable[[Remarks], None], jobs: int
 ) -> DataSet:
@@ -188,7 +168,8 @@ def read_data_set(
     progress.stage("Reading")
     for part, found in _surveys(inputs, request, jobs):
         check(found)
-        remarks.add(found)
+        is_training = part is None or part.facts.source[0] < inputs.training_items
+        remarks.add(found if is_training else replace(found, tally=Tally()))
         if part is None:
             continue
         for name, table in tables.items():
@@ -231,7 +212,7 @@ def _batches(inputs: Inputs) -> Iterator[Batch]:
         if len(batch) == BATCH_FRAMES or weight > BATCH_BYTES or is_first_test:
             yield batch
             batch, weight = [], 0
-        batch.append((number, entry.place, *entry.parse))
+        batch.append((number, entry.place, entry.hints, entry.file, *entry.parse))
         weight += entry.parse.weight
     if batch:
         yield batch

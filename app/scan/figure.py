@@ -80,4 +80,7 @@ def _floors(axes: Axes, scan: Scan) -> str:
     axes.set_ylim(0, 1.3 * highest or 1)
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=not scan.label))
     axes.legend(frameon=False, ncols=2)
-    return f"RMSE floor on {plain(scan.label)}" if scan.label else "Frames that collide"
+    if not scan.label:
+        return "Frames that collide"
+    unit = f" ({scan.label_unit})" if scan.label_unit else ""
+    return f"RMSE floor on {plain(scan.label)}{unit}"

@@ -5,7 +5,6 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 
-from app.files.labels import energy_keys
 from app.geometry.graph import Graph, Pair
 from app.geometry.motion import rotated
 from app.oracle.bound import Bound
@@ -134,7 +133,7 @@ def _duplicates(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
     if largest := sorted(scan.duplicates, key=len, reverse=True):
         head = f"True duplicates: {counted(len(largest), 'class', 'classes')}"
         if isinstance(scan, Scan) and scan.label:
-            head += f", RMSE floor {scan.duplicates_rmse_floor:.3g}"
+            head += f", RMSE floor {scan.amount(scan.duplicates_rmse_floor)}"
         shown = [cases.twins("One structure.", frames) for frames in largest[:2]]
         yield _finding("duplicates", Kind.WARNING, head, _listed(largest), shown)
 
@@ -151,7 +150,8 @@ def _suspects(scan: Scan, cases: _Cases) -> Iterator[Finding]:
     lines, shown = [], []
     for pair in scan.suspect_labels:
         frames = pair["frame"], pair["other_frame"] + (scan.frames if pair["other_is_test"] else 0)
-        gap = f"{pair['distance']:.2g} Å apart, and {pair['label_difference']:.3g} in {scan.label}"
+        difference = scan.amount(pair["label_difference"])
+        gap = f"{pair['distance']:.2g} Å apart, and {difference} in {scan.label}"
         lines.append(f"{listed(cases.labelled(frames)[0])}: {gap}")
         shown.append(cases.twins(f"{gap}.", frames))
     if lines:
@@ -162,7 +162,9 @@ def _suspects(scan: Scan, cases: _Cases) -> Iterator[Finding]:
 def _states(scan: Scan, cases: _Cases) -> Iterator[Finding]:
     classes, floor = scan.charge_and_spin["classes"], scan.charge_and_spin["rmse_floor"]
     if classes:
-        cost = "gives them one answer" if floor is None else f"has an RMSE floor of {floor:.3g}"
+        cost = "gives them one answer"
+        if floor is not None:
+            cost = f"has an RMSE floor of {scan.amount(floor)}"
         head = (
             "Same geometry, but another charge, spin, magnetic order or head: "
             f"{counted(len(classes), 'class', 'classes')}. A model that sees geometry alone {cost}."
@@ -183,16 +185,17 @@ def _twists(scan: Scan, cases: _Cases) -> Iterator[Finding]:
         seen = [Structure(label, rotated(graph, widest_view(graph)), twist["atoms"])]
         shown = Structures("", seen.copy, "Rings mark the two ends of the twist's axis.")
         kind = Kind.BLIND_SPOT if twist["is_clear"] else Kind.NOTE
-        yield Finding("twist", kind, " ".join([twist_sentence(twist, scan.label), *blind]), [shown])
+        sentence = twist_sentence(twist, scan.label, scan.label_unit)
+        yield Finding("twist", kind, " ".join([sentence, *blind]), [shown])
 
 
-def twist_sentence(twist: Twist, label: str | None) -> str:
+def twist_sentence(twist: Twist, label: str | None, unit: str | None) -> str:
     first, last = twist["atoms"]
     motion = f"the twist of {twist['kind']} (atoms {first} and {last} of frame {twist['frame']})"
-    is_energy = twist["evidence"] == "forces" or energy_keys([label or ""])
+    is_energy = twist["evidence"] == "forces" or unit == "eV"
 
     def amount(value: float) -> str:
-        return f"{in_mev(value)} meV" if is_energy else f"{value:.2g}"
+        return f"{in_mev(value)} meV" if is_energy else f"{value:.2g} {unit or ''}".rstrip()
 
     if not twist["is_clear"]:
         most = amount(twist["cost"] + 2 * twist["cost_error"])
@@ -218,7 +221,8 @@ def _collisions(scan: Scan | GraphScan, cases: _Cases) -> Iterator[Finding]:
         chosen, spreads = telling_classes(found), found["label_spreads"]
         lines = _listed([found["classes"][i] for i in chosen])
         if spreads:
-            widths = (f"{scan.label} spread {spreads[i]:.3g}" for i in chosen)
+            amount = scan.amount if isinstance(scan, Scan) else "{:.3g}".format
+            widths = (f"{scan.label} spread {amount(spreads[i])}" for i in chosen)
             lines = [f"{line}: {width}" for line, width in zip(lines, widths, strict=True)]
         shown = [cases.unlike(f"Two that look the same to {names}.", found["classes"][chosen[0]])]
         head = f"Different structures that look the same to {names}:"
@@ -234,11 +238,12 @@ def _forces(scan: Scan, cases: _Cases) -> Iterator[Finding]:
         yield from notes([f"No two {same} have forces of different sizes."])
         return
     head = (
-        f"The RMSE floor on {scan.label} is {forces['rmse_floor']:.3g} an atom, from atoms with "
-        f"the same surroundings {reach}:"
+        f"The RMSE floor on {scan.label} is {scan.amount(forces['rmse_floor'])} an atom, from "
+        f"atoms with the same surroundings {reach}:"
     )
     lines = [
-        f"spread {spread:.3g}: {some_of([f'atom {a} of frame {f}' for f, a in atoms], 3)}"
+        f"spread {scan.amount(spread)}: "
+        + some_of([f"atom {atom} of frame {frame}" for frame, atom in atoms], 3)
         for atoms, spread in zip(forces["classes"], forces["spreads"], strict=True)
     ]
     frames, atoms = zip(*forces["classes"][0][:2], strict=True)

@@ -51,6 +51,7 @@ class Surroundings:
     def forces(self) -> Forces:
         """The floor is on the length of the error vector, in the mean square over all atoms."""
         leaders, sizes = self.leaders, self.magnitudes
+        is_known = np.isfinite(sizes)  # a held atom may have no label, and is in no class
         classes = [atoms for atoms in shared_classes(leaders) if np.ptp(sizes[atoms]) > 0]
         classes.sort(key=lambda atoms: -np.ptp(sizes[atoms]))
         in_frame = np.arange(len(sizes)) - self.data.frames.start[self.frame_of]
@@ -58,14 +59,15 @@ class Surroundings:
             "hops": self.layers and self.hops,
             "classes": [np.column_stack([self.frame_of[a], in_frame[a]]).tolist() for a in classes],
             "spreads": [float(np.ptp(sizes[atoms])) for atoms in classes],
-            "rmse_floor": rmse_floor(leaders, sizes),
+            "rmse_floor": rmse_floor(leaders[is_known], sizes[is_known]),
         }
 
     def floor_of_duplicates(self, duplicate_of: Array) -> float:
         has_copy = (np.bincount(duplicate_of)[duplicate_of] > 1)[self.frame_of]
         classes = combine(self.leaders, duplicate_of[self.frame_of])
         alone = np.arange(len(classes), dtype=np.uint64)
-        return rmse_floor(np.where(has_copy, classes, alone), self.magnitudes)
+        is_known = np.isfinite(self.magnitudes)
+        return rmse_floor(np.where(has_copy, classes, alone)[is_known], self.magnitudes[is_known])
 
     @cached_property
     def leaders(self) -> Array:
@@ -96,7 +98,8 @@ class Surroundings:
             own = colours[self.data.frames.start[frame] :][: joint.size]
             for _ in range(min(REFINEMENTS, self.hops - 1)):
                 own[:] = combine(own, joint.from_neighbours(combine(own)))
-        return [atoms for atoms in shared_classes(colours) if np.ptp(self.magnitudes[atoms]) > 0]
+        classes = [atoms[np.isfinite(self.magnitudes[atoms])] for atoms in shared_classes(colours)]
+        return [atoms for atoms in classes if len(atoms) and np.ptp(self.magnitudes[atoms]) > 0]
 
     def _new_graph(self, frame: int) -> Graph:
         return self.rule.connect_alike([self.data.frames.graph(frame)])[0]

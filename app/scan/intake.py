@@ -1,24 +1,27 @@
 """From the user's sources to a surveyed data set, with its labels and what is amiss in it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.errors import InputError
-from app.files.labels import energy_keys, is_potential_energy
+from app.files.frame import Frame
+from app.files.keys import FORCES, STRESS
+from app.files.targets import OTHER, Target, likely_labels, passed_over
 from app.geometry.graph import Array
-from app.scan.dataset import DataSet, Inputs, Source, choose_label, read_data_set
+from app.scan.dataset import DataSet, Inputs, Source, read_data_set
 from app.scan.survey import Remarks, Request
 
 SHOWN = 3
+A_FEW = 0.1  # of the frames
 
 
 @dataclass(frozen=True)
 class Intake:
     inputs: Inputs
     data: DataSet
-    label: str | None  # None unless every training frame has it
+    target: Target | None  # None unless every training frame has it
     labels: Array | None  # of all frames, NaN where a test frame lacks it; None if on the atoms
     notes: list[str]
 
@@ -30,43 +33,55 @@ class Intake:
 def take_in(
     inputs: Inputs,
     label: str | Sequence[float] | None,
-    request: Callable[[str, bool, str | None], Request],
+    request: Callable[[Target], Request],
     skip_unreadable: bool,
     jobs: int,
 ) -> Intake:
-    name, is_per_atom, others = choose_label(inputs, label if isinstance(label, str) else None)
-    is_another = isinstance(label, str) and not is_potential_energy(name)
-    usual = choose_label(inputs, None)[0] if is_another else name
-    energy = usual if is_potential_energy(usual) else None
+    target = Target.of(inputs.first_frame(), label if isinstance(label, str) else None)
+    if isinstance(label, str):
+        inputs.hints = replace(inputs.hints, wanted=target.wanted)
 
     def check(remarks: Remarks) -> None:
         if remarks.unreadable and not skip_unreadable:
             advice = " --skip-unreadable goes past such files." if len(inputs.items) > 2 else ""
             raise InputError(next(iter(remarks.unreadable.values())) + advice)
-        for source, message in remarks.unlabelled if isinstance(label, str) else ():
-            if source < inputs.training_items and source not in remarks.unreadable:
-                raise InputError(message)
 
-    data = read_data_set(inputs, request(name, is_per_atom, energy), check, jobs)
+    data = read_data_set(inputs, request(target), check, jobs)
     inputs.unreadable |= data.remarks.unreadable
     if np.isin(data.facts.source, list(inputs.unreadable)).any():  # half a file would mislead
-        data = read_data_set(inputs, request(name, is_per_atom, energy), check, jobs)
+        data = read_data_set(inputs, request(target), check, jobs)
     inputs.hints.require_used(data.remarks.hints)
-    notes, values = _notes(inputs, data.remarks), data.facts.label
+    first = inputs.first_frame()
+    assert first is not None
+    notes = [*_notes(inputs, data.remarks), *_unread_labels(first)]
+    values = data.facts.label
     if label is not None and not isinstance(label, str):
         given = np.append(given_labels(label, data.size), np.full(len(values) - data.size, np.nan))
-        return Intake(inputs, data, "label", given, notes)
+        return Intake(inputs, data, Target("label", OTHER), given, notes)
     missing = np.flatnonzero(np.isnan(values[: data.size]))
     if not len(missing):
-        return Intake(inputs, data, name, None if is_per_atom else values, notes)
+        return Intake(inputs, data, target, None if target.is_on_atoms else values, notes)
     reason = data.remarks.unlabelled[0][1]
+    # A few frames without an energy or forces are bad frames, and no mistake in the label's name.
+    if label is not None and (target.quantity == OTHER or len(missing) > A_FEW * data.size):
+        raise InputError(reason)
     if len(missing) < data.size or "not one finite number" in reason:
         frames = _listed([f"frame {frame}" for frame in missing[:SHOWN]], len(missing))
-        notes.append(f"There are no floors, as {name} is lacking in {frames}. {reason}")
-    elif others:
-        choices = ", ".join((energy_keys(others) or others)[:12])
+        notes.append(f"There are no floors, as {target.name} is lacking in {frames}. {reason}")
+    elif likely_labels(first):
+        choices = ", ".join(likely_labels(first)[:12])
         notes.append(f"For floors on the error, name a label with --label: {choices}.")
     return Intake(inputs, data, None, None, notes)
+
+
+def _unread_labels(frame: Frame) -> list[str]:
+    unread = [key for quantity in (FORCES, STRESS) for key in passed_over(frame, quantity)]
+    if not unread:
+        return []
+    return [
+        f"Not checked, as they do not clearly belong to the energy: {', '.join(unread)}. "
+        "--label chooses the energy or the forces, and with them the rest."
+    ]
 
 
 def given_labels(label: Sequence[float], size: int) -> Array:

@@ -21,7 +21,7 @@ from app.scan.forces import Surroundings
 from app.scan.intake import Intake
 from app.scan.levels import first_copies
 from app.scan.nearness import Nearness
-from app.scan.result import BadFrame, Scan, States, Twist
+from app.scan.result import BadFrame, CostOnFrames, Scan, States, Twist
 from app.scan.search import Search
 from app.scan.suspects import suspects
 from app.scan.topology import BINS
@@ -53,7 +53,7 @@ def measure(
         histories[radius] = Collisions(
             data, near.search, distinct, column, radius, group, depth, further_tests
         ).find()
-        if intake.label and labels is None:
+        if intake.target and labels is None:
             rule = Cutoff(radius, float(tolerances.min()))
             surroundings = Surroundings(data, near.state, rule, group, layers)
             forces[radius] = surroundings.forces()
@@ -69,7 +69,7 @@ def measure(
     by_cutoff = [
         confusions.at_cutoff(radius, column, data) for column, radius in enumerate(cutoffs)
     ]
-    turns = _twists(intake, cutoffs, group)
+    turns, twist_costs = _twists(intake, cutoffs, group)
     for column, row in enumerate(by_cutoff):
         row["needs"] = meeting_all(
             [row["needs"], *(one["needs"][column] for one in turns if one["is_clear"])]
@@ -86,7 +86,10 @@ def measure(
         group=group,
         tolerance=float(tolerances.min()),
         periodic_depth=depth if data.frames.dims[:size].any() else None,
-        label=intake.label,
+        label=intake.target.name if intake.target else None,
+        label_unit=intake.target.unit if intake.target else None,
+        labels=data.remarks.tally.summary(),
+        what_was_read=data.remarks.tally.sentence(),
         duplicates=[members.tolist() for members in shared_classes(near.duplicate_of)],
         duplicates_rmse_floor=duplicates_floor,
         tests={test: confusions.confusion(first, test) for test in histories[first]},
@@ -120,12 +123,15 @@ def measure(
         written=None,
         skipped=intake.inputs.skipped(),
         notes=intake.notes,
+        twist_costs=twist_costs,
     )
 
 
-def _twists(intake: Intake, cutoffs: list[float], group: str) -> list[Twist]:
-    if intake.label is None:
-        return []
+def _twists(
+    intake: Intake, cutoffs: list[float], group: str
+) -> tuple[list[Twist], dict[str, CostOnFrames]]:
+    if intake.target is None:
+        return [], {}
     from app.scan.twists import twists  # networkx is slow to import
 
     progress.stage("Fitting the labels along twists")

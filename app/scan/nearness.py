@@ -11,7 +11,8 @@ from app.oracle.colours.hashing import combine, first_members, shared_classes
 from app.scan import levels
 from app.scan.dataset import DataSet
 from app.scan.result import Count, NearRepeat, Repeat
-from app.scan.search import Links, Search
+from app.scan.search import Links
+from app.scan.unknown_states import SearchAcrossFiles
 
 STEPS = (0.001, 0.01)  # Å; counts are also given at these distances
 
@@ -19,7 +20,7 @@ STEPS = (0.001, 0.01)  # Å; counts are also given at these distances
 @dataclass(frozen=True)
 class Nearness:
     data: DataSet
-    search: Search
+    search: SearchAcrossFiles
     within: float
 
     @cached_property
@@ -54,7 +55,12 @@ class Nearness:
 
     @cached_property
     def duplicate_of(self) -> Array:
-        return first_members(combine(self.geometry, self.state[: self.data.size]))
+        """For each training frame, the first that is the same structure in the same state."""
+        system = first_members(combine(self.geometry, self.state[: self.data.size]))
+        copies = self.search.better_known_copies(self.training)
+        joined = np.arange(self.data.size)
+        joined[system[copies.one]] = system[copies.other]
+        return first_members(joined[joined[system]])
 
     @cached_property
     def nearest(self) -> Links:

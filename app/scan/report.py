@@ -30,7 +30,8 @@ class ScanResult(Scan, Result):
             figure,
             Text([*_counts(self), *_settings(self)]),
         ]
-        return Report(_title(self), [*_answer(self), *advice_lines(self), *_written(self)], blocks)
+        answer = [*_answer(self), *advice_lines(self), *_written(self), self.what_was_read]
+        return Report(_title(self), answer, blocks)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,16 @@
 """What a scan finds. The names are the keys of its JSON."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
+from app.files.summary import LabelSummary
+from app.geometry.graph import Graph
 from app.oracle.orders import Need
 from app.scan.dataset import Skipped, Source
+from app.stored import unstored
+
+CostOnFrames = Callable[[Sequence[Graph]], float]  # of a twist, as an RMSE
 
 
 class Confusion(TypedDict):
@@ -127,6 +133,9 @@ class Scan:
     tolerance: float  # the finest of any frame
     periodic_depth: int | None
     label: str | None
+    label_unit: str | None  # of the floors and of differences in the label, where it is known
+    labels: LabelSummary  # of the training frames
+    what_was_read: str  # the same as a sentence
     duplicates: list[list[int]]
     duplicates_rmse_floor: float | None
     tests: dict[str, Confusion]
@@ -152,6 +161,11 @@ class Scan:
     written: Written | None
     skipped: list[Skipped]
     notes: list[str]
+    twist_costs: Mapping[str, CostOnFrames] = unstored()  # by kind
+
+    def amount(self, value: float | None) -> str:
+        """A floor or a difference in the label, with its unit."""
+        return f"{value:.3g} {self.label_unit or ''}".rstrip()
 
 
 @dataclass(frozen=True)

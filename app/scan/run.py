@@ -10,7 +10,7 @@ import numpy as np
 
 from app.errors import InputError, refuse_unused, require_choice, require_integer, require_positive
 from app.files.hints import Hints
-from app.files.reading import is_path
+from app.files.reading import for_sources, is_path
 from app.files.writing import check_destination
 from app.geometry.motion import GROUPS
 from app.oracle.colours.joint import JointGraph
@@ -24,8 +24,8 @@ from app.scan.intake import given_labels, take_in
 from app.scan.measure import measure
 from app.scan.nearness import Nearness
 from app.scan.report import GraphScanResult, ScanResult
-from app.scan.search import Search
 from app.scan.survey import Request
+from app.scan.unknown_states import SearchAcrossFiles
 
 DEFAULT_WITHIN = 0.02  # Å
 MAX_WITHIN = 0.5  # Å; any further, and an atom is as near to its neighbour's place as to its own
@@ -52,6 +52,10 @@ def scan(
     units: str | float | None = None,
     html: str | Path | None = None,
     drop_bad: bool = False,
+    energy_unit: str | None = None,
+    forces_unit: str | None = None,
+    stress_unit: str | None = None,
+    flip: Sequence[str] | str | None = None,
 ) -> Any:
     """Find the frames that repeat, and those that each test confuses within `layers` iterations.
 
@@ -70,6 +74,9 @@ def scan(
         html: A file for the report as a page.
         jobs: The number of processes. The default is one for each core.
         skip_unreadable: Whether to go past bad files, and list them.
+        energy_unit, forces_unit, stress_unit: Of the labels, in files that state none, such as
+            "hartree", "hartree/bohr" and "GPa". By default the last two follow from the first.
+        flip: "forces", "stress" or both, where the files have the sign opposite to ASE's.
         group, tolerance, format, elements, units, tests: As for `compare`.
 
     Returns:
@@ -89,10 +96,11 @@ def scan(
     if drop_bad and write is None:
         raise InputError("--drop-bad would have no effect: it needs --write.")
     cutoffs, jobs = list(dict.fromkeys(listed)), jobs or _cores()
-    inputs = Inputs(Hints.of(format, elements, units))
+    inputs = Inputs(Hints.of(format, elements, units, energy_unit, forces_unit, stress_unit, flip))
     inputs.add(structures)
     inputs.training_items = len(inputs.items)
     inputs.add([] if against is None else against)
+    inputs.hints = for_sources(inputs.hints, inputs.items)
     page, first = html and page_file(html), inputs.first_frame()
     if first is not None and not first.graph.has_positions:
         unused: dict[str, Any] = {
@@ -101,7 +109,9 @@ def scan(
             "write": write,
             "plot": plot,
         }
-        unused |= {"elements": elements, "units": units}
+        unused |= {"elements": elements, "units": units, "flip": flip}
+        unused |= {"energy-unit": energy_unit, "forces-unit": forces_unit}
+        unused |= {"stress-unit": stress_unit}
         unused |= {"within": None if within == DEFAULT_WITHIN else within}
         flags = (f"--{name}" for name, value in unused.items() if value is not None)
         refuse_unused(flags, "it is for structures, and these graphs have no positions")
@@ -126,8 +136,8 @@ def scan(
         require_defined(further, JointGraph([intake.data.frames.graph(frame)], group, 0.0))
     if against is not None and intake.data.size == len(intake.data.frames):
         raise InputError("There are no structures to scan against.")
-    data = intake.data.with_magnetic_types()
-    near = Nearness(data, Search(data, group, jobs), within)
+    search = SearchAcrossFiles(intake.data, group, jobs)
+    near = Nearness(search.typed, search, within)
     result = replace(measure(intake, near, cutoffs, layers, group, further), cutoffs=listed)
     if plot is not None:
         from app.report.figures import save

@@ -3,13 +3,17 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from zlib import crc32
 
 import numpy as np
 
 from app.errors import InputError, located
-from app.files import labels, states
 from app.files.frame import Frame, Unparsed
+from app.files.hints import Hints
 from app.files.reading import Entry
+from app.files.states import magnetic_order
+from app.files.summary import Tally
+from app.files.targets import Target, why_no_label
 from app.geometry.graph import Array, lengths
 from app.geometry.neighbours import Cutoff
 from app.geometry.pieces import boxed_molecule
@@ -24,7 +28,7 @@ from app.scan.topology import Surveyor, Topology
 LEAST_LIMIT = 0.02  # Å; the invariants serve searches up to here, also for near misses
 
 # A source's number, then an `Entry` laid out flat, which is several times faster to pickle.
-Batch = list[tuple[int, str, Callable[..., Frame], tuple, int]]
+Batch = list[tuple[int, str, Hints, str, Callable[..., Frame], tuple, int]]
 
 
 @dataclass(frozen=True)
@@ -32,9 +36,7 @@ class Request:
     cutoffs: Sequence[float]
     within: float
     tolerance: float | None  # the user's, in place of each frame's own
-    label: str
-    is_per_atom: bool  # the label is a vector on each atom
-    energy: str | None  # the name of the potential energy
+    target: Target
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ class Facts:
     source: Array  # the number of the frame's file, or of its structure in memory
     tolerance: Array
     label: Array  # NaN where it is missing, and 0 for a label that is on the atoms
-    state: Array  # [frames, 4], as `states.state` gives it
+    state: Array  # [frames, 4], as `State.as_row` gives it
+    given_parts: Array  # [frames, 4], as `State.given_parts` gives it
+    file: Array  # a hash of the name of the file that it first came from
     is_magnetic: Array  # it has a `states.magnetic_order`
     moments: Array  # [atoms of those frames, 3]
     magnitudes: Array  # [atoms], of a label that is on the atoms; else empty
@@ -54,11 +58,13 @@ class Remarks:
     unlabelled: list[tuple[int, str]] = field(default_factory=list)  # the first of each source
     notes: dict[str, list[str]] = field(default_factory=dict)  # each with the places it is about
     hints: set[str] = field(default_factory=set)  # of the user's, which some frame was read with
+    tally: Tally = field(default_factory=Tally)
 
     def add(self, later: "Remarks") -> None:
         self.unreadable |= {k: v for k, v in later.unreadable.items() if k not in self.unreadable}
         self.unlabelled += later.unlabelled
         self.hints |= later.hints
+        self.tally.add(later.tally)
         for note, places in later.notes.items():
             self.notes.setdefault(note, []).extend(places)
 
@@ -84,16 +90,17 @@ class Survey(Tables):
 
 def survey(batch: Batch, request: Request) -> tuple[Survey | None, Remarks]:
     remarks, read = Remarks(), []
-    for source, place, parse, arguments, _ in batch:
+    for source, place, hints, file, parse, arguments, _ in batch:
+        entry = Entry(place, Unparsed(parse, arguments), hints, file)
         try:
-            read.append((source, place, Entry(place, Unparsed(parse, arguments)).frame()))
+            read.append((source, place, entry.frame()))
         except InputError as error:
             remarks.unreadable.setdefault(source, str(error))
     if not read:
         return None, remarks
     facts = _facts(read, request, remarks)
     frames = Frames.of([frame.graph for _, _, frame in read])
-    readings = Readings.of([frame for _, _, frame in read], frames, request.energy, facts.state)
+    readings = Readings.of([frame.labels for _, _, frame in read], frames, facts.state)
     surveyor = Surveyor(frames, facts.tolerance, request.cutoffs)
     surveyor.add_dense()
     is_boxed, cells = np.zeros(len(frames), bool), []
@@ -129,29 +136,33 @@ def _add_sparse(surveyor: Surveyor, index: int) -> tuple[bool, Cell | None]:
 
 def _facts(read: Sequence[tuple[int, str, Frame]], request: Request, remarks: Remarks) -> Facts:
     values, magnitudes, without = [], [np.empty(0)], set()
+    target = request.target
     for source, place, frame in read:
         if not frame.graph.has_positions:
             raise InputError(f"{place} has no positions, and the first frame has.")
-        if request.is_per_atom:
-            with located(place):
-                vectors = labels.vectors(frame, request.label)
+        if target.is_on_atoms:
+            vectors = target.vectors(frame)
             values.append(math.nan if vectors is None else 0.0)
             magnitudes.append(lengths(np.nan * frame.graph.pos if vectors is None else vectors))
         else:
-            values.append(labels.number(frame, request.label))
+            values.append(target.number(frame))
         if math.isnan(values[-1]) and source not in without:
             without.add(source)
-            reason = labels.why_no_label(frame, request.label)
+            reason = why_no_label(frame, target.name)
             remarks.unlabelled.append((source, f"{place}: {reason}."))
         for note in frame.notes:
             remarks.notes.setdefault(note, []).append(place)
         remarks.hints.update(frame.hints)
-    orders = [states.magnetic_order(frame) for _, _, frame in read]
+        remarks.tally.count(frame.labels)
+    states = [frame.labels.state for _, _, frame in read]
+    orders = [magnetic_order(frame.labels.state, frame.graph) for _, _, frame in read]
     return Facts(
         source=np.array([source for source, _, _ in read]),
         tolerance=np.array([request.tolerance or frame.tolerance for _, _, frame in read], float),
         label=np.array(values),
-        state=np.array([states.state(frame) for _, _, frame in read], float),
+        state=np.array([state.as_row() for state in states], float),
+        given_parts=np.array([state.given_parts() for state in states]),
+        file=np.array([crc32(ascii(frame.file).encode()) for _, _, frame in read]),
         is_magnetic=np.array([order is not None for order in orders]),
         moments=np.concatenate([np.empty((0, 3), int), *(o for o in orders if o is not None)]),
         magnitudes=np.concatenate(magnitudes),

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from app.files import labels
 from app.files.frame import Frame
+from app.files.keys import ENERGY
 from app.files.precision import DEFAULT_TOLERANCE
 from app.geometry.graph import Array, lengths
 from app.oracle.matching.lattices import STRAIN_LENGTH
@@ -29,7 +29,7 @@ OUTLIER, ENOUGH_PAIRS = 10, 20  # times the slope that is steep in a set with th
 
 def suspects(intake: Intake, near: Nearness, group: str) -> list[Suspect]:
     """Those with the most difference in label for their distance come first."""
-    assert intake.labels is not None
+    assert intake.labels is not None and intake.target is not None
     data, links = near.data, near.search.links
     low, high = np.minimum(links.one, links.other), np.maximum(links.one, links.other)
     gaps = label_gaps(low, high, intake.labels, data.frames.size)
@@ -44,7 +44,7 @@ def suspects(intake: Intake, near: Nearness, group: str) -> list[Suspect]:
     chosen = list(
         _of_many_frames(differing[np.argsort(-slopes[differing], kind="stable")], low, high)
     )
-    is_energy = labels.is_energy(intake.label or "")
+    is_energy = intake.target.quantity == ENERGY
     frames = intake.inputs.frames_at({*low[chosen].tolist(), *high[chosen].tolist()})
     found: list[Suspect] = []
     named: set[int] = set()
@@ -108,14 +108,19 @@ def _explained(
     by_strain = max(steep[0] * stretch, steep[1] * all_stretches)
     if frames is None:
         return by_steps + by_strain
-    first, second = map(labels.forces, frames)
+    first, second = (frame.labels.forces for frame in frames)
     if first is not None and second is not None:
         before = np.tile(first @ move.deformation, (len(move.mapping) // large, 1))
         work = [share * np.vdot(force, move.steps) for force in (before, second[move.mapping])]
         by_steps = ROOM * np.abs(work).max() + rounded * lengths(second).sum()
         by_steps += FORCE_NOISE * all_steps
-    first, second = map(labels.virial, frames)
+    first, second = map(_stress_times_volume, frames)
     if first is not None and second is not None:
         work = [np.vdot(first, strains[0]) * small / large, np.vdot(second, strains[1])]
         by_strain = ROOM * np.abs(work).max() + FORCE_NOISE * all_stretches
     return by_steps + by_strain
+
+
+def _stress_times_volume(frame: Frame) -> Array | None:
+    stress = frame.labels.stress
+    return None if stress is None else stress * abs(np.linalg.det(frame.graph.lattice))

@@ -1,8 +1,7 @@
 """A potential from a file of probes that another program has labelled."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +10,10 @@ from ase.stress import full_3x3_to_voigt_6_stress
 from scipy.spatial.distance import pdist
 
 from app.errors import InputError
-from app.files import labels
 from app.files.frame import Frame
 from app.files.in_memory import from_atoms
+from app.files.keys import ENERGY, FORCES, Wanted
+from app.files.targets import require_named
 from app.geometry.graph import Array, Graph, lengths
 from app.geometry.lattice import fractional
 from app.oracle.matching.isomorphism import isomorphism
@@ -38,6 +38,14 @@ class Placement:
     rotation: Array
     changes: list[str]
 
+    def turned_back(self, energy: float, forces: Array | None, stress: Array | None) -> Label:
+        """The frame's labels, in the probe's axes and order of atoms."""
+        if forces is not None:
+            forces = forces[self.mapping] @ self.rotation
+        if stress is not None:
+            stress = full_3x3_to_voigt_6_stress(self.rotation.T @ stress @ self.rotation)
+        return Label(energy, forces, stress)
+
 
 def from_results(
     path: str,
@@ -46,7 +54,10 @@ def from_results(
     energy_key: str | None,
     forces_key: str | None,
 ) -> Potential:
-    energy_key, forces_key = _keys(path, frames, energy_key, forces_key)
+    wanted = Wanted(energy_key, forces_key)
+    frames = [replace(frame, wanted=wanted) for frame in frames]
+    require_named(frames[:: 1 + len(frames) // 20], path)
+    energy_key = energy_key or ENERGY
     found: dict[str, Label] = {}
     faults: dict[str, Exception] = {}
     strangers: list[int] = []
@@ -58,25 +69,22 @@ def from_results(
         if name not in probes or name in found:
             (repeats if name in found else strangers).append(number)
             continue
-        placement, energy = _placement(probes[name], frame), labels.number(frame, energy_key)
-        forces = labels.vectors(frame, forces_key)
+        placement = _placement(probes[name], frame)
+        labels = frame.labels
         if placement is None:
             faults[name] = Unlabelled(
                 "its atoms have moved against each other, or its cell has changed"
             )
         elif spoiled := [one for one in placement.changes if name.startswith(SPOILS[one])]:
             faults[name] = Unlabelled(f"its frame is {spoiled[0]}, which is what it tests")
-        elif labels.find(frame.properties, energy_key) is None:
+        elif ENERGY not in labels.origins:
             faults[name] = Unlabelled(f"its frame has no {energy_key}")
-        elif math.isnan(energy):
+        elif labels.energy is None:
             faults[name] = NotFinite(f"NaN, infinity or no number as its {energy_key}")
-        elif forces is None and labels.find(frame.arrays, forces_key):
-            faults[name] = NotFinite(f"NaN or infinity in its {forces_key}")
+        elif FORCES in labels.broken:
+            faults[name] = NotFinite(f"NaN or infinity in its {labels.origins[FORCES].key}")
         else:
-            turned_back = None if forces is None else forces[placement.mapping] @ placement.rotation
-            stress, turn = labels.stress(frame), placement.rotation
-            voigt = None if stress is None else full_3x3_to_voigt_6_stress(turn.T @ stress @ turn)
-            found[name] = Label(energy, turned_back, voigt)
+            found[name] = placement.turned_back(labels.energy, labels.forces, labels.stress)
             if placement.changes:
                 moved.append(number)
 
@@ -96,26 +104,6 @@ def from_results(
     if not found:
         raise InputError(f"No frame of {path} is a labelled probe. Label what gwl probes writes.")
     return Potential(Path(path).name.partition(".")[0], probes, source, notes=notes)
-
-
-def _keys(
-    path: str, frames: Sequence[Frame], energy: str | None, forces: str | None
-) -> tuple[str, str]:
-    """Forces may be absent. They are never passed over under another name."""
-    usable = {
-        key: None
-        for frame in frames[:: 1 + len(frames) // 20]
-        for key in labels.usable_labels(frame)
-    }
-    usable.pop("format_version", None)
-    has = ", ".join(usable) or "no labels"
-    energy = energy or labels.find(usable, "free_energy")  # whose gradient the forces are
-    if labels.find(usable, energy or labels.ENERGY) is None:
-        raise InputError(f"{path} has no {energy or labels.ENERGY!r}, but {has}. Set energy_key=.")
-    is_expected = forces is not None or any("force" in key.lower() for key in usable)
-    if is_expected and labels.find(usable, forces or labels.FORCES) is None:
-        raise InputError(f"{path} has no {forces or labels.FORCES!r}, but {has}. Set forces_key=.")
-    return energy or labels.ENERGY, forces or labels.FORCES
 
 
 def _nearest(frame: Frame, probes: Probes, taken: set[str]) -> str | None:

@@ -55,7 +55,7 @@ def test_scan_reports_duplicates_apart_from_collisions(gwl, write):
     tests, text = gwl(*arguments, "--json").json()["tests"], gwl(*arguments).out
     assert (tests["igwl_2"]["classes"], tests["gwl"]["classes"]) == ([[0, 1, 2]], [[0, 2]])
     assert tests["igwl_2"]["rmse_floor"] == pytest.approx((8 / 9) ** 0.5)
-    assert "True duplicates: 1 class, RMSE floor 0\n         frames 0, 2" in text
+    assert "True duplicates: 1 class, RMSE floor 0 eV\n         frames 0, 2" in text
     assert "frames 0-2: energy spread 2" in text
     assert "cutoff 2.5 Å" in text
 
@@ -68,7 +68,7 @@ def test_scan_reports_duplicates_apart_from_collisions(gwl, write):
         ("compare", "--plot nowhere/a.png", "Cannot write nowhere/a.png"),
         ("compare", "--plot a.xyz", "ending for a figure"),
         ("compare", "--elements H,O", "--elements would have no effect"),
-        ("scan", "--cutoff 3 --units bohr", "--units would have no effect"),
+        ("scan", "--cutoff 3 --energy-unit Ha", "--energy-unit would have no effect"),
         ("scan", "--cutoff 3 --units ell", "'ell' is not known"),
         ("compare", "--cutoff 5e6", "A cutoff of 5e+06 Å gives"),
         ("scan", "--cutoff 3 --label energy", "frame 0: the label 'energy' is missing"),

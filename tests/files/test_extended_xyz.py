@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
+from ase.units import Hartree
 
 from app import InputError
-from app.files import labels
 from app.files.reading import read_frames
-from app.files.states import state
 
 LATTICE = 'Lattice="3 0 0 1 4 0 0 0 5"'
 
@@ -36,7 +35,7 @@ def test_no_other_pair_hides_the_lattice_or_the_energy(frame, other):
     for comment in (f"{other} {LATTICE} energy=-1.5", f"energy=-1.5 {other} {LATTICE}"):
         found = frame(comment)
         assert found.graph.lattice.tolist() == [[3, 0, 0], [1, 4, 0], [0, 0, 5]]
-        assert labels.number(found, "energy") == -1.5
+        assert found.labels.energy == -1.5
 
 
 @pytest.mark.parametrize(
@@ -52,23 +51,23 @@ def test_notations_of_the_lattice(frame, lattice):
 
 
 @pytest.mark.parametrize(
-    "comment",
+    ("comment", "unit"),
     [
-        "  -1.5",
-        "-1.5 !CONF3",
-        " energy: -1.5 gnorm: 0.01 xtb: 6.6.1 (unknown)",
-        "Coordinates from ORCA-job water E -1.5",
-        " i = 3, time = 1.5, E = -1.5",
-        'Energy="-15D-1"',
+        ("  -1.5", 1),
+        ("-1.5 !CONF3", 1),
+        (" energy: -1.5 gnorm: 0.01 xtb: 6.6.1 (unknown)", Hartree),
+        ("Coordinates from ORCA-job water E -1.5", Hartree),
+        (" i = 3, time = 1.5, E = -1.5", Hartree),
+        ('Energy="-15D-1"', 1),
     ],
 )
-def test_notations_of_the_energy(frame, comment):
-    assert labels.number(frame(comment), "energy") == -1.5
+def test_notations_of_the_energy(frame, comment, unit):
+    assert frame(comment).labels.energy == -1.5 * unit
 
 
-@pytest.mark.parametrize("comment", ["17", "10.0 10.0 10.0", "vitamin E", "free_energy=1.0"])
+@pytest.mark.parametrize("comment", ["17", "10.0 10.0 10.0", "vitamin E", "homo_energy=1.0"])
 def test_what_is_no_energy(frame, comment):
-    assert np.isnan(labels.number(frame(comment), "energy"))
+    assert frame(comment).labels.energy is None
 
 
 @pytest.mark.parametrize(
@@ -84,8 +83,8 @@ def test_forces_charge_and_spin(frame):
     layout = "Properties=species:S:1:pos:R:3:force:R:3:initial_charges:R:1 spin_multiplicity=2"
     found = frame(layout, "H 1D-1 0 0 1D0 2 3 0.5\nH 1 0 0 4 5 6 0.5")
     assert found.graph.pos[0, 0] == 0.1
-    assert labels.vectors(found, "forces").tolist() == [[1, 2, 3], [4, 5, 6]]
-    assert np.array_equal(state(found), [1, np.nan, 2, 0], equal_nan=True)
+    assert found.labels.forces.tolist() == [[1, 2, 3], [4, 5, 6]]
+    assert np.array_equal(found.labels.state.as_row(), [1, np.nan, 2, 0], equal_nan=True)
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from ase.build import bulk, molecule
 from ase.calculators.singlepoint import SinglePointCalculator
+from ase.units import Hartree
 
 from app import InputError, compare, scan
-from app.files import labels, source
+from app.files import source
 from app.files.reading import read_frames
-from app.files.states import state
+from app.files.values import number_under
 from tests.files.test_formats import SAVED, XYZ
 from tests.places import CASES
 
@@ -31,7 +32,7 @@ def test_a_file_is_the_structure_of_its_reference(reference):
 @pytest.mark.parametrize(
     ("name", "duplicates", "floor"),
     [
-        ("crest_ensemble.xyz", [0, 2], 8.164966e-05),
+        ("crest_ensemble.xyz", [0, 2], 8.164966e-05 * Hartree),
         ("xtb_path.xyz", [1, 2], 8.164966e-05),
         *((path.name, [0, 2], 0.008164966) for path in sorted(CASES.glob("ammonia*"))),
     ],
@@ -67,8 +68,8 @@ def test_a_database_row_keeps_its_labels(tmp_path):
     water.calc = SinglePointCalculator(water, energy=-1.0, forces=np.ones((3, 3)))
     ase.db.connect(tmp_path / "a@1.db").write(water, gap=2.5, data={"charge": 1})
     [frame] = read_frames(tmp_path / "a@1.db")
-    assert (labels.number(frame, "energy"), labels.number(frame, "gap")) == (-1, 2.5)
-    assert (state(frame)[0], labels.vectors(frame, "forces").sum()) == (1, 9)
+    assert (frame.labels.energy, number_under("gap", frame.properties)) == (-1, 2.5)
+    assert (frame.labels.state.as_row()[0], frame.labels.forces.sum()) == (1, 9)
 
 
 def test_lammps_types_need_elements_and_forces_bring_no_energy(write):

@@ -10,9 +10,7 @@ from ase.build import bulk, molecule
 from ase.units import Bohr, Hartree
 
 from app import InputError, compare, scan
-from app.files import labels
 from app.files.reading import read_frames
-from app.files.states import state
 from app.geometry.motion import rotation_about
 from tests.files.test_formats import MOL, SAVED, V3000, XYZ
 from tests.places import CASES
@@ -110,7 +108,7 @@ def test_a_converted_frame_is_written_as_it_was_understood(write, tmp_path, case
 def test_n2p2_s_labels_follow_its_unit(write):
     for unit, energy, force in [(1, -2, 1), (Bohr, -2 * Hartree, Hartree / Bohr)]:
         [frame] = read_frames(write("input.data", n2p2(molecule("H2O"), unit)))
-        found = labels.number(frame, "energy"), labels.forces(frame)[0, 2]
+        found = frame.labels.energy, frame.labels.forces[0, 2]
         assert found == pytest.approx((energy, force))
 
 
@@ -120,8 +118,8 @@ def test_a_cp2k_folder_gives_its_positions_with_their_forces_and_cells(tmp_path)
         read_frames(folder), ase.io.read(FAULTS / "cp2k.ref.extxyz", ":"), strict=True
     ):
         assert np.allclose(frame.graph.pos, atoms.positions)
-        assert np.allclose(labels.forces(frame), atoms.get_forces())
-        assert labels.number(frame, "energy") == pytest.approx(atoms.get_potential_energy())
+        assert np.allclose(frame.labels.forces, atoms.get_forces())
+        assert frame.labels.energy == pytest.approx(atoms.get_potential_energy())
     rows = "".join(f"{step} 0.5 {9 + step} 0 0 0 9 0 0 0 9 729\n" for step in range(3))
     (folder / "run-1.cell").write_text(f"#   Step   Time [fs]       Ax [Angstrom]\n{rows}")
     assert [frame.graph.lattice[0, 0] for frame in read_frames(folder)] == [9, 10, 11]
@@ -133,7 +131,7 @@ def test_an_sdf_radical(write, radical, multiplicity):
     old = MOL.replace("M  END", f"M  RAD  1   1   {radical}\nM  END")
     for text in (old, V3000.replace("C 0 0 0 0", f"C 0 0 0 0 RAD={radical}")):
         [frame] = read_frames(write("a.sdf", text))
-        assert state(frame)[2] == pytest.approx(multiplicity, nan_ok=True)
+        assert frame.labels.state.as_row()[2] == pytest.approx(multiplicity, nan_ok=True)
 
 
 def test_a_schnetpack_database_in_bohr(tmp_path):
@@ -142,7 +140,7 @@ def test_a_schnetpack_database_in_bohr(tmp_path):
     database.write(water, data={"forces": np.ones((3, 3))})
     database.metadata = {"_distance_unit": "Bohr", "_property_unit_dict": {"forces": "Ha/Bohr"}}
     assert compare(tmp_path / "a.db", WATER).same_structure
-    assert labels.forces(next(read_frames(tmp_path / "a.db"))) == pytest.approx(1 / Bohr)
+    assert next(read_frames(tmp_path / "a.db")).labels.forces == pytest.approx(Hartree / Bohr)
 
 
 TYPED = molecule("H2O").positions @ rotation_about([1, 2, 3], 50) + 1
@@ -181,10 +179,10 @@ def test_every_job_of_a_gaussian_log_with_its_state_and_in_one_set_of_axes(write
     jobs = gaussian_job(0, -76.0, orientations) + gaussian_job(1, -75.5, orientations)
     path = write("a.log", f" Entering Gaussian System, Link 0=g16\n{jobs}")
     frames = list(read_frames(path))
-    assert [state(frame)[0:3:2] for frame in frames] == [(0, 1), (1, 2)]
-    assert [labels.number(frame, "energy") / Hartree for frame in frames] == [-76, -75.5]
+    assert [frame.labels.state.as_row()[0:3:2] for frame in frames] == [(0, 1), (1, 2)]
+    assert [frame.labels.energy / Hartree for frame in frames] == [-76, -75.5]
     for frame in frames:
-        bond, force = frame.graph.pos[0] - frame.graph.pos[1], labels.forces(frame)[1]
+        bond, force = frame.graph.pos[0] - frame.graph.pos[1], frame.labels.forces[1]
         assert force == pytest.approx(0.01 * bond * Hartree / Bohr, abs=1e-3)
         if "Standard" in orientations:
             axis = frame.graph.pos[1:].mean(axis=0) - frame.graph.pos[0]
@@ -199,4 +197,4 @@ def test_gaussian_s_forces_are_left_out_where_their_axes_are_unknown(write):
         if line[:3] not in (" O ", " H ")
     )
     [frame] = read_frames(write("a.log", f" Entering Gaussian System\n{job}"))
-    assert (labels.forces(frame), "PrintInputOrient" in frame.notes[0]) == (None, True)
+    assert (frame.labels.forces, "PrintInputOrient" in frame.notes[0]) == (None, True)

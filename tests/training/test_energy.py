@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from ase import units
+from ase import Atoms, units
 from ase.build import bulk, molecule
 from ase.calculators.emt import EMT
 from ase.calculators.fd import calculate_numerical_forces, calculate_numerical_stress
@@ -13,7 +13,7 @@ from ase.md.verlet import VelocityVerlet
 from app import InputError, calculator
 from app.config.composer import run_config
 from app.families.real import ethane
-from app.families.torsion import energy
+from app.families.torsion import energy, rattled_ethane
 from app.geometry.graph import Graph
 from app.geometry.neighbours import connect
 from app.subjects.batching import to_batch
@@ -43,6 +43,10 @@ def mixed(tmp_path_factory):
     crystals = [bulk(z, a=3.9).repeat((1, 1, n)) for z in ("Cu", "Au") for n in (2, 3) * 4]
     write(path, labelled(crystals + [molecule("H2O") for _ in range(5)]))
     return path
+
+
+def torsion(graph):
+    return Atoms(graph.z, graph.pos).get_dihedral(2, 0, 1, 5)
 
 
 def fit(folder, *words):
@@ -124,7 +128,9 @@ def test_order_3_learns_the_torsion_that_order_2_is_told_it_cannot(tmp_path):
         fit(tmp_path, words, f"model.max_ell={order} trainer.max_epochs={epochs}")[0]
         for order, epochs in ((2, 1), (3, 25))
     )
-    assert low.floor.energy_rmse_in_practice == pytest.approx(0.125 / 8**0.5, rel=0.15)
+    turns = np.radians([torsion(rattled_ethane(100).frames[i].graph) for i in low.test_frames])
+    on_test_frames = np.std(0.125 / 2 * np.cos(3 * turns))
+    assert low.floor.energy_rmse_in_practice == pytest.approx(on_test_frames, rel=0.1)
     assert "needs tensor order 3 and 2 layers" in str(low)
     assert high.floor.energy_rmse_in_practice == 0 and high.test.energy_rmse < 0.02
 
@@ -172,8 +178,10 @@ WITH_FORCES = "Properties=species:S:1:pos:R:3:forces:R:3 energy=1"
     ("comments", "words", "message"),
     [
         ([""] * 4, "", "the label 'energy' is missing"),
-        (["energy=1", "energy=2", ""], "", "frame 2: the label 'energy' is missing"),
-        ([WITH_FORCES, "energy=2"], "", "frame 1 has no finite forces"),
+        (["energy=1", "energy=2", ""], "data.keep_bad=true", "Frame 2 has no energy"),
+        ([WITH_FORCES] * 4, "data.forces_key=f_dft", "has forces under 'f_dft'"),
+        ([f"{WITH_FORCES} dft_energy=2"] * 4, "data.energy_key=dft_energy", "forces_key=forces"),
+        (["energy=1"] * 4, "data.flip=forces", "data.flip=forces would have no effect"),
         (["energy=1"] * 2, "", "too few different frames"),
         (["energy=1"] * 4, "model=gin", "reads no positions"),
         (["energy=1"] * 4, "data.cutoff=0.5", "No two atoms are within"),

@@ -1,7 +1,8 @@
 """ASE's databases, in SQLite, LMDB or JSON. `ase.io` would leave out each row's key-value pairs."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,12 +11,13 @@ from typing import Any
 import ase.db
 
 from app.errors import InputError
-from app.files import labels
+from app.files import keys
+from app.files.conversion import in_angstrom, in_the_users_unit
 from app.files.formats.through_ase import explained, explained_steps
 from app.files.frame import Unparsed, parsed
 from app.files.in_memory import from_atoms
 from app.files.source import MAX_UNPACKED_FILE, Source
-from app.files.units import in_angstrom, in_the_users_unit, known_unit, length_unit
+from app.files.units import Unit, Units, energy_unit, forces_unit, length_unit, stress_unit
 from app.stored import replacing
 
 Record = tuple[Any, dict]  # a row, and its database's metadata
@@ -24,15 +26,16 @@ Record = tuple[Any, dict]  # a row, and its database's metadata
 def read(source: Source) -> Iterator[Unparsed]:
     for row, metadata in records(source):
         with explained("a database"):
-            atoms, (unit, forces_too) = row.toatoms(), _units(metadata)
+            atoms = row.toatoms()
             for key, value in {**row.data, **row.key_value_pairs}.items():
                 is_per_atom = getattr(value, "shape", ())[:2] == (len(atoms), 3)
                 (atoms.arrays if is_per_atom else atoms.info)[key] = value
         frame = from_atoms(atoms)
-        if unit is None:
+        frame = replace(frame, units=_units(metadata))
+        if metadata.get("_distance_unit") is None:
             yield parsed(in_the_users_unit(frame, source.hints.units))
         else:
-            yield parsed(in_angstrom(frame, unit, forces_too))
+            yield parsed(in_angstrom(frame, length_unit(metadata["_distance_unit"])))
 
 
 def records(source: Source) -> Iterator[Record]:
@@ -74,11 +77,16 @@ def _connect(path: Path, kind: str, readonly: bool) -> Any:
     return ase.db.connect(path, kind, use_lock_file=False, readonly=readonly)
 
 
-def _units(metadata: dict) -> tuple[float | None, bool]:
-    """SchNetPack's unit of length, and whether its forces are per that unit."""
-    if metadata.get("_distance_unit") is None:
-        return None, False
-    unit = length_unit(metadata["_distance_unit"])
-    of_labels = metadata.get("_property_unit_dict", {})
-    of_forces = str(of_labels.get(labels.find(of_labels, labels.FORCES)))
-    return unit, known_unit(of_forces.rpartition("/")[2]) == unit
+def _units(metadata: dict) -> Units:
+    """SchNetPack states a unit for each key."""
+    stated = metadata.get("_property_unit_dict", {})
+
+    def unit_of(quantity: str, unit_named: Callable[[object], Unit]) -> Unit | None:
+        names = [stated[key] for key in keys.keys_of(quantity, stated)]
+        return unit_named(names[0]) if names else None
+
+    return Units(
+        energy=unit_of(keys.ENERGY, energy_unit),
+        forces=unit_of(keys.FORCES, forces_unit),
+        stress=unit_of(keys.STRESS, stress_unit),
+    )

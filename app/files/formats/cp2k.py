@@ -1,54 +1,57 @@
 """CP2K's trajectories: NAME-pos-1.xyz, with NAME-frc-1.xyz and NAME-1.cell if they lie beside it.
 
-Its positions are in Å, and its labels in hartree and bohr, so the labels become eV and eV/Å.
+Its positions are in Å, and its labels in hartree and bohr, also with `FORMAT EXTXYZ`.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from ase.units import Bohr, Hartree
 
 from app.errors import InputError, located
 from app.files.formats import xyz
-from app.files.formats.xyz_dialects import CP2K
+from app.files.formats.xyz_dialects import cp2k_step
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
-from app.files.labels import ENERGY, FORCES, find, number
+from app.files.keys import FORCES
 from app.files.source import Source
+from app.files.units import ATOMIC_UNITS
 from app.geometry.graph import Array, Graph
 
 NO_CELL = "CP2K's XYZ holds no cell and no .cell file lies beside it, so it is not periodic here."
 
-Step = tuple[str, ...]  # its number and its energy, since a restarted run repeats numbers
+Step = tuple[int, str]  # its number and its energy, since a restarted run repeats numbers
 
 
 def read(source: Source) -> Iterator[Unparsed]:
     forces, cells = _forces(source), _cells(source)
     for comment, atom_lines, trailer in xyz.blocks(source):
-        if (step := CP2K.match(comment)) is None:  # another program's file with such a name
+        step = cp2k_step(comment)
+        if step is None:  # another program's file with such a name
             yield Unparsed(xyz.parse, (comment, atom_lines, trailer, source.hints), len(atom_lines))
             continue
-        if cells and int(step[1]) not in cells:
-            cells |= _cell_of_a_missing_step(cells, int(step[1]))
-        beside = forces.get(step.groups()), cells.get(int(step[1]))
+        number, _ = step
+        if cells and number not in cells:
+            cells |= _cell_of_a_missing_step(cells, number)
+        beside = forces.get(step), cells.get(number)
         yield Unparsed(_frame, (comment, atom_lines, *beside, source.hints), 2 * len(atom_lines))
 
 
 def _frame(
     comment: str, atom_lines: str, force_lines: str | None, cell: Array | None, hints: Hints
 ) -> Frame:
-    frame = xyz.parse(comment, atom_lines, [], hints)
-    properties = {k: v for k, v in frame.properties.items() if k != find(frame.properties, ENERGY)}
-    properties[ENERGY], arrays = number(frame, ENERGY) * Hartree, {}
+    frame = xyz.parse(comment, atom_lines, [], replace(hints, units=None))
+    frame = replace(frame, units=ATOMIC_UNITS, text=None)
     if force_lines is not None:
         forces = xyz.Columns({FORCES: ("R", 1, 3)}, force_lines)[FORCES]
         if forces.shape != frame.graph.pos.shape:
             raise InputError("the -frc- file has other atoms at this step")
-        arrays[FORCES] = forces * (Hartree / Bohr)
-    graph = Graph.from_arrays(frame.graph.z, frame.graph.pos, lattice=() if cell is None else cell)
-    notes = [*frame.notes, NO_CELL] if cell is None else frame.notes
-    return replace(frame, graph=graph, properties=properties, arrays=arrays, notes=notes, text=None)
+        frame = replace(frame, arrays={FORCES: forces})
+    if frame.box is not None:
+        return frame
+    if cell is None:
+        return replace(frame, notes=[*frame.notes, NO_CELL])
+    return replace(frame, graph=Graph.from_arrays(frame.graph.z, frame.graph.pos, lattice=cell))
 
 
 def _forces(source: Source) -> dict[Step, str]:
@@ -57,8 +60,9 @@ def _forces(source: Source) -> dict[Step, str]:
     with located(path.name):
         for comment, lines, _ in xyz.blocks(beside) if path.is_file() else ():
             beside.unpacked = 0
-            if step := CP2K.match(comment):
-                found[step.groups()] = lines
+            step = cp2k_step(comment)
+            if step is not None:
+                found[step] = lines
     return found
 
 

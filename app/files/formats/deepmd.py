@@ -93,6 +93,7 @@ def _loaded(file: Path) -> Array:
 def _frame(
     row: dict[str, Array], types: Array, hints: Hints, is_periodic: bool, is_hinted: bool
 ) -> Frame:
+    row = dict(row)
     types = row.pop("real_atom_types", types).astype(int)
     is_real = types >= 0  # a mixed system pads its frames
     sizes = {"coord": 3 * len(types), "force": 3 * len(types), "box": 9, "virial": 9, "energy": 1}

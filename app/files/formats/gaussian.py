@@ -17,6 +17,7 @@ from app.errors import InputError
 from app.files.formats.through_ase import explained
 from app.files.frame import Frame, Unparsed, parsed
 from app.files.source import Source
+from app.files.units import already_converted
 from app.geometry.graph import Array, Graph, lengths
 from app.geometry.motion import best_rotation
 
@@ -31,6 +32,7 @@ TYPED_ATOM = re.compile(
 # The energies of these jobs are not that of their last SCF.
 TOTAL = re.compile(r"(?:Counterpoise:? corrected|ONIOM: extrapolated) energy =\s*(\S+)")
 EXCITED = re.compile(r"Total Energy, E\((?:TD|CIS)[^)]*\) =\s*(\S+)")
+UNITS = already_converted("hartree", "hartree/bohr")
 LATTICE_VECTOR = -2  # in the column of atomic numbers
 NO_AXES = (
     "Its forces are left out: the log has no positions in their axes. Geom=PrintInputOrient makes "
@@ -108,7 +110,7 @@ def _frame(step: Step) -> Frame:
         results["dipole"] = _turn(standard, pos) @ results["dipole"]
     arrays = {key: np.array(results.pop(key)) for key in ("charges", "magmoms") if key in results}
     arrays = {key: values for key, values in arrays.items() if len(values) == len(z)}
-    frame = Frame(graph, properties=step.state | results, arrays=arrays)
+    frame = Frame(graph, properties=step.state | results, arrays=arrays, units=UNITS)
     in_its_axes = {"standard": standard, "input": pos if "input" in tables else _typed(step, pos)}
     for axes, there in in_its_axes.items():
         if f"{axes} forces" in tables and there is not None:

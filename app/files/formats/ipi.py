@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from app.errors import InputError, NoPositions
+from app.files.conversion import in_angstrom
 from app.files.frame import Frame
 from app.files.hints import Hints
-from app.files.units import ASK_FOR_UNITS, in_angstrom, length_unit
+from app.files.units import ASK_FOR_UNITS, length_unit
 from app.geometry.graph import Graph
 
 CELL = re.compile(r"CELL[(\[{](abcABC|H|GENH)[)\]}]:((?:\s+[-+]?[\d.]+(?:e[-+]?\d+)?)+)", re.I)

@@ -12,6 +12,7 @@ import numpy as np
 from ase.calculators.lammps import convert
 
 from app.errors import InputError
+from app.files.conversion import in_the_users_unit
 from app.files.formats.elements import ASK_FOR_ELEMENTS, elements_of_masses, named_types
 from app.files.formats.through_ase import explained
 from app.files.frame import Frame, Unparsed
@@ -19,7 +20,7 @@ from app.files.hints import Hints
 from app.files.in_memory import from_atoms
 from app.files.precision import decimals_in, tolerance_for, with_lattice
 from app.files.source import Source
-from app.files.units import in_the_users_unit
+from app.files.units import already_converted
 from app.geometry.graph import MAX_NODES, Array, lengths, require_size
 
 START = "ITEM: TIMESTEP"
@@ -80,7 +81,9 @@ def _frame(lines: list[str], style: str | None, hints: Hints) -> Frame:
     is_named = _name_the_atoms(atoms, columns, units, hints)
     frame = replace(from_atoms(atoms), hints=["elements"] if is_named else [])
     frame = replace(frame, tolerance=_tolerance(frame, columns, units))
-    return frame if style in STYLES else in_the_users_unit(frame, hints.units)
+    if style in STYLES:
+        return replace(frame, units=already_converted("eV", f"LAMMPS's {style} units"))
+    return in_the_users_unit(frame, hints.units)
 
 
 def _columns(names: list[str], rows: list[list[str]]) -> dict[str, Array]:

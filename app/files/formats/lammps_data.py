@@ -8,12 +8,12 @@ from dataclasses import replace
 from ase.data import atomic_numbers
 from ase.io.lammpsdata import read_lammps_data
 
+from app.files.conversion import in_the_users_unit
 from app.files.formats.elements import elements_of_masses, named_types
 from app.files.formats.lammps import STYLES, style_for_ase
 from app.files.formats.through_ase import count_precise_rows, explained, from_text
 from app.files.frame import Unparsed, parsed
 from app.files.source import Source
-from app.files.units import in_the_users_unit
 
 UNITS = re.compile(r"\bunits\s*=\s*(\w+)")  # in the title that `write_data` gives
 # An element's symbol as a type's label, or as the comment on its mass.

@@ -1,14 +1,16 @@
 """`ML_AB` and `ML_ABN`, the training sets of VASP's own force fields."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
-from app.files.formats.numbers import frame_from_rows, stress_from_vasp, table
+from app.files.formats.numbers import frame_from_rows, in_voigt_order, table
 from app.files.frame import Frame, Unparsed
 from app.files.source import Source
+from app.files.units import VASP_UNITS
 from app.geometry.graph import require_size
 
 # By the start of a heading.
@@ -63,7 +65,8 @@ def _frame(fields: Fields) -> Frame:
     properties = {
         "title": " ".join(word for row in fields.get("title", ()) for word in row),
         "energy": float(table(fields["energy"], 1, "the energy")[0, 0]),
-        "stress": stress_from_vasp(table(fields["normal"] + fields["shear"], 3, "the stress")),
+        "stress": in_voigt_order(table(fields["normal"] + fields["shear"], 3, "the stress")),
     }
     forces = {"forces": table(fields["forces"], 3, "the forces")}
-    return frame_from_rows(z, fields["positions"], fields["cell"], properties, forces)
+    frame = frame_from_rows(z, fields["positions"], fields["cell"], properties, forces)
+    return replace(frame, units=VASP_UNITS)

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from app.errors import InputError
+from app.files.conversion import in_the_users_unit
 from app.files.formats.elements import named_types
 from app.files.formats.numbers import frame_from_rows, table
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
 from app.files.source import Source, write_records
-from app.files.units import in_the_users_unit
 
 KEYWORDS = {"size", "supercell", "atomdata", "energy", "plusstress", "stress", "feature"}
 VOIGT = ["xx", "yy", "zz", "yz", "xz", "xy"]
@@ -64,8 +64,7 @@ def _frame(text: str, hints: Hints) -> Frame:
         words = [word for row in sections["energy"] for word in row]
         properties["energy"] = table([words], 1, "the Energy").item()
     if "plusstress" in sections and len(cell) == 3:
-        volume = abs(np.linalg.det(table(cell, 3, "the cell")))
-        properties["stress"] = -_in_voigt_order(*sections["plusstress"]) / volume
+        properties["virial"] = _in_voigt_order(*sections["plusstress"])
     frame = replace(frame_from_rows(z, positions, cell, properties, arrays), hints=["elements"])
     if "stress" in sections:
         frame = replace(frame, notes=["Its Stress is left out: only PlusStress states its sign."])

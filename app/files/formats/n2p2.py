@@ -13,15 +13,15 @@ import numpy as np
 from ase import Atoms
 from ase.data import covalent_radii
 from ase.io.runner.reader import read_runnerdata
-from ase.io.runner.runneratoms import Units
-from ase.units import Hartree
+from ase.io.runner.runneratoms import Units as RunnerUnits
 
 from app.errors import InputError
+from app.files.conversion import in_angstrom
 from app.files.formats.through_ase import explained
 from app.files.frame import Frame, Unparsed
 from app.files.in_memory import from_atoms
 from app.files.source import Source
-from app.files.units import ASK_FOR_UNITS, BOHR, in_angstrom
+from app.files.units import ASK_FOR_UNITS, BOHR, IN_HARTREE, Units
 from app.geometry.graph import Array
 from app.geometry.neighbours import connect
 
@@ -58,15 +58,15 @@ def _frames_as_text(source: Source) -> Iterator[str]:
 def _atoms(text: str) -> Atoms:
     """With the numbers as they are written."""
     with explained("RuNNer's input.data"):
-        return next(iter(read_runnerdata(io.StringIO(text), slice(None), Units.ASE, Units.ASE)))
+        as_written = RunnerUnits.ASE
+        return next(iter(read_runnerdata(io.StringIO(text), slice(None), as_written, as_written)))
 
 
 def _frame(text: str, unit: float, is_given: bool) -> Frame:
-    atoms = _atoms(text)
+    frame = from_atoms(_atoms(text))
     if unit == BOHR:
-        results = atoms.calc.results
-        results |= {key: Hartree * results[key] for key in results.keys() & {"energy", "forces"}}
-    frame = in_angstrom(from_atoms(atoms), unit)
+        frame = replace(frame, units=Units(energy=IN_HARTREE, is_custom=True))
+    frame = in_angstrom(frame, unit)
     return replace(frame, hints=["units"]) if is_given else replace(frame, notes=[NOTES[unit]])
 
 

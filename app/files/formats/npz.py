@@ -10,12 +10,13 @@ import numpy as np
 from numpy.lib import format as npy
 
 from app.errors import InputError, one_line
+from app.files.conversion import in_angstrom, in_the_users_unit
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
 from app.files.in_memory import from_fields
 from app.files.precision import decimals_in, tolerance_for
 from app.files.source import MAX_UNPACKED_FILE, Source
-from app.files.units import in_angstrom, in_the_users_unit, length_unit
+from app.files.units import KCAL_PER_MOLE, UNSTATED, Units, energy_unit, length_unit
 from app.geometry.graph import Array, require_size
 
 NAMES = {
@@ -26,13 +27,16 @@ NAMES = {
     "charge": ("Q",),
     "spin": ("S",),
 }
+# Only MD17 and rMD17 have these arrays, and their energies are in kcal/mol.
+OF_MD17 = {"md5", "old_indices"}
 MAX_BYTES = 2_000_000_000
 
 
 def read(source: Source) -> Iterator[Unparsed]:
     with source.on_disk(MAX_UNPACKED_FILE) as path:
         arrays = _load(path)
-    unit = length_unit("".join(arrays.pop("r_unit").astype(str).flat)) if "r_unit" in arrays else 0
+    unit = length_unit(_text(arrays.pop("r_unit"))) if "r_unit" in arrays else 0
+    units = _units_of_the_labels(arrays)
     z, pos = arrays.pop("z"), arrays.pop("pos")
     if "lattice" in arrays:  # sGDML has the cell vectors in columns
         arrays["cell"] = np.swapaxes(np.atleast_2d(arrays.pop("lattice")), -1, -2)
@@ -51,19 +55,32 @@ def read(source: Source) -> Iterator[Unparsed]:
     for index, types in enumerate(np.broadcast_to(z, pos.shape[:2])):
         fields = shared | {key: value[index] for key, value in by_frame.items()}
         fields |= {"z": types, "pos": pos[index]}
-        yield Unparsed(_frame, (fields, unit, source.hints), 100 * len(types))
+        yield Unparsed(_frame, (fields, unit, units, source.hints), 100 * len(types))
 
 
-def _frame(fields: dict[str, Array], stated_unit: float, hints: Hints) -> Frame:
+def _units_of_the_labels(arrays: dict[str, Array]) -> Units:
+    if "e_unit" in arrays:
+        return Units(energy=energy_unit(_text(arrays.pop("e_unit"))))
+    if OF_MD17 & arrays.keys():
+        return Units(energy=KCAL_PER_MOLE, is_custom=True)
+    return UNSTATED
+
+
+def _text(array: Array) -> str:
+    return "".join(array.astype(str).flat)
+
+
+def _frame(fields: dict[str, Array], stated_unit: float, units: Units, hints: Hints) -> Frame:
     real = fields["z"] != 0  # frames of several sizes are padded with zeros
     fields = {k: v[real] if _is_per_atom(k, v, real) else v for k, v in fields.items()}
     decimals = decimals_in(fields["pos"].astype(float))
-    frame = replace(from_fields(fields), tolerance=tolerance_for(decimals if decimals >= 3 else 8))
+    tolerance = tolerance_for(decimals if decimals >= 3 else 8)
+    frame = replace(from_fields(fields), tolerance=tolerance, units=units)
     return in_angstrom(frame, stated_unit) if stated_unit else in_the_users_unit(frame, hints.units)
 
 
 def _is_per_atom(key: str, value: Array, real: Array) -> bool:
-    return key not in ("cell", "pbc") and np.shape(value)[:1] == real.shape
+    return key not in ("cell", "pbc", "stress", "virial") and np.shape(value)[:1] == real.shape
 
 
 def _has(arrays: dict[str, Array], key: str, dims: int) -> bool:

@@ -10,7 +10,6 @@ from app.files.frame import Frame, Properties
 from app.files.precision import decimals_written, lattice_step, tolerance_for, with_lattice
 from app.geometry.graph import Array, Graph
 
-KBAR = 1 / 1602.176634  # eV/Å³
 Rows = Sequence[Sequence[str]]
 
 
@@ -24,9 +23,9 @@ def table(rows: Rows, width: int, what: str) -> Array:
         raise InputError(f"a value of {what} is not a number ({error})") from error
 
 
-def stress_from_vasp(kbar: Array) -> Array:
-    """VASP lists xx, yy, zz, xy, yz, zx, and counts pressure as positive."""
-    return -KBAR * kbar.ravel()[[0, 1, 2, 4, 5, 3]]
+def in_voigt_order(stress: Array) -> Array:
+    """VASP lists xx, yy, zz, xy, yz, zx, and Voigt xx, yy, zz, yz, xz, xy."""
+    return stress.ravel()[[0, 1, 2, 4, 5, 3]]
 
 
 def frame_from_rows(

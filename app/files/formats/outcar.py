@@ -13,11 +13,12 @@ from ase.io.vasp_parsers.vasp_outcar_parsers import read_constraints_from_file
 
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
-from app.files.formats.numbers import Rows, frame_from_rows, stress_from_vasp, table
+from app.files.formats.numbers import Rows, frame_from_rows, in_voigt_order, table
 from app.files.formats.through_ase import explained
 from app.files.frame import Frame, Unparsed
 from app.files.in_memory import free_to_move
 from app.files.source import Source
+from app.files.units import VASP_UNITS
 from app.geometry.graph import Array, require_size
 
 NUMBER = re.compile(r"-?\d*\.\d+(?:E[+-]\d+)?|NaN|\*{4,}")  # wide ones touch, or become stars
@@ -97,12 +98,13 @@ def _frame(step: str, run: Run, cell: Rows, notes: list[str]) -> Frame:
         "scf_converged": _has_converged(step, run),
     }
     if len(kbar := _last(r"\n\s*in kB", step)) == 6:
-        properties["stress"] = stress_from_vasp(kbar)
+        properties["stress"] = in_voigt_order(kbar)
     if len(moment := _last(r"number of electron\s+\S+ magnetization", step)) == 1:
         properties["magmom"] = float(moment[0])
         if moments := _rows_after("magnetization (x)", step, 2, len(run.z)):
             arrays["magmoms"] = table([row[-1:] for row in moments], 1, "the moments").ravel()
-    return replace(frame_from_rows(run.z, positions, cell, properties, arrays), notes=notes)
+    frame = frame_from_rows(run.z, positions, cell, properties, arrays)
+    return replace(frame, notes=notes, units=VASP_UNITS)
 
 
 def _has_converged(step: str, run: Run) -> bool:

@@ -13,13 +13,22 @@ import numpy as np
 
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
+from app.files.formats.numbers import in_voigt_order
 from app.files.frame import Frame, Unparsed
 from app.files.in_memory import from_fields
 from app.files.precision import DEFAULT_TOLERANCE
 from app.files.source import Source, write_records
+from app.files.units import UNSTATED, VASP_STRESS, Units
 from app.stored import Json
 
 NESTS = ("outputs", "output", "labels", "data", "properties")  # whose entries are labels too
+# The layouts that keep VASP's stress, in kbar with pressure as positive, by a key of each.
+FROM_VASP = {
+    "matpes_id",  # MatPES
+    "uncorrected_total_energy",  # MPtrj and CHGNet
+    "virial_stress",  # mlearn and maml, which also keep VASP's order
+    "e_fr_energy",  # pymatgen's and atomate's ionic steps
+}
 OUR_NAMES = {
     "energies": "energy",
     "stresses": "stress",
@@ -95,9 +104,11 @@ def _frame(entry: Json) -> Frame:
         raise
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"it is no structure of pymatgen's ({error!r:.80})") from error
-    stresses = {key: fields.pop(key) for key in list(fields) if "stress" in key or "virial" in key}
-    frame = from_fields(fields)  # which would take a stress for an array of three or six atoms
-    return replace(frame, tolerance=DEFAULT_TOLERANCE, properties={**frame.properties, **stresses})
+    if np.shape(fields.get("virial_stress", ())) == (6,):
+        fields["virial_stress"] = in_voigt_order(fields["virial_stress"])
+    is_from_vasp = not FROM_VASP.isdisjoint(labels)
+    units = Units(stress=VASP_STRESS, is_custom=True) if is_from_vasp else UNSTATED
+    return replace(from_fields(fields), tolerance=DEFAULT_TOLERANCE, units=units)
 
 
 def _is_label(key: str, value: Any) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
 from app.files.frame import Frame, Unparsed
-from app.files.labels import find
+from app.files.keys import find
 from app.files.precision import tolerance_for
 from app.files.source import Source, write_records
 from app.geometry.graph import Graph, require_size

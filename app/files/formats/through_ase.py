@@ -21,10 +21,22 @@ from app.files.precision import (
     with_lattice,
 )
 from app.files.source import MAX_UNPACKED, MAX_UNPACKED_FILE, PEEK, Source
+from app.files.units import OUR_UNITS, UNSTATED, already_converted
 from app.geometry.graph import lengths
 from app.geometry.lattice import fractional
 
 NOT_FILES = {"mysql", "postgresql", "bundletrajectory"}
+IN_HARTREE = already_converted("hartree", "hartree/bohr", "hartree/bohr³")
+# The units of these programs' outputs. ASE converts them, so no user's unit applies.
+UNITS = {
+    "vasp-xml": already_converted("eV", "eV/Å", "kbar"),
+    "espresso-out": already_converted("rydberg", "rydberg/bohr", "rydberg/bohr³"),
+    "castep-castep": already_converted("eV", "eV/Å", "GPa"),
+    **dict.fromkeys(["aims-output", "gpaw-out", "gpw"], OUR_UNITS),
+    **dict.fromkeys(["orca-output", "nwchem-out", "gamess-us-out", "gamess-us-punch"], IN_HARTREE),
+    **dict.fromkeys(["abinit-out", "abinit-gsr", "castep-geom", "castep-md"], IN_HARTREE),
+    **dict.fromkeys(["onetep-out", "qbox", "turbomole-gradient"], IN_HARTREE),
+}
 PRECISE_ROW = re.compile(r"(?:-?\d*\.\d{7,}\S*[ \t]+){2}-?\d*\.\d{7,}")
 CP2K_CELLS = re.compile(r"\W*Step\s+Time \[fs\]\s+Ax")
 # Where these programs give a molecule's charge and multiplicity, which ASE does not read.
@@ -51,7 +63,8 @@ def read(source: Source) -> Iterator[Unparsed]:
         images = ase.io.iread(str(path.resolve()), ":", name, do_not_split_by_at_sign=True)
         for atoms in explained_steps(images, name):
             atoms.info |= state
-            yield parsed(from_atoms(atoms) if is_binary else from_text(atoms, precise_rows))
+            frame = from_atoms(atoms) if is_binary else from_text(atoms, precise_rows)
+            yield parsed(replace(frame, units=UNITS.get(name, UNSTATED)))
 
 
 def _stated_charge_and_spin(source: Source, name: str) -> dict[str, int]:

@@ -7,24 +7,34 @@ from dataclasses import replace
 import numpy as np
 
 from app.errors import InputError, NoPositions
+from app.files.conversion import in_angstrom, in_the_users_unit
 from app.files.formats import ipi
-from app.files.formats.xyz_comment import PAIR
+from app.files.formats.xyz_comment import PAIR, QM9
 from app.files.frame import Frame
 from app.files.hints import Hints
-from app.files.units import ASK_FOR_UNITS, in_angstrom, in_the_users_unit, known_unit
+from app.files.units import ASK_FOR_UNITS, IN_HARTREE, Units, known_unit
 
 CP2K = re.compile(r"\s*i\s*=\s*(\d+),.*\bE\s*=\s*(\S+)", re.IGNORECASE)
+CP2K_EXTENDED = re.compile(r".*\bStep=\s*(\d+)\s+Time=\s*\S+\s+Energy=\s*(\S+)")
 CP2K_FILES = {"-frc-": "forces", "-vel-": "velocities"}
 LAMMPS = re.compile(r"\s*Atoms(\. Timestep|\s*$)", re.IGNORECASE)
+# The comment lines of xtb and ORCA. Like CP2K and QM9, they give an energy in hartree.
+IN_ATOMIC_UNITS = re.compile(r"\s*energy:.*\bgnorm:|\s*Coordinates from ORCA-job", re.IGNORECASE)
 LENGTH_KEY = re.compile(r"(length|distance|positions?|pos|r)_units?|units?", re.IGNORECASE)
 BOHR_IN_WORDS = re.compile(r"(?<![/\w*])bohrs?\b", re.IGNORECASE)
 SMALLEST_MOLECULE = 0.5  # Å across, of three atoms or more
 
 
+def cp2k_step(comment: str) -> tuple[int, str] | None:
+    """The step's number and its energy as written, if this is a comment line of CP2K's."""
+    parts = CP2K.match(comment) or CP2K_EXTENDED.match(comment)
+    return None if parts is None else (int(parts[1]), parts[2])
+
+
 def require_positions(file_name: str, comment: str) -> None:
     """CP2K and i-PI also write forces and velocities as XYZ."""
     for part, content in CP2K_FILES.items():
-        if part in file_name and CP2K.match(comment):
+        if part in file_name and cp2k_step(comment):
             raise NoPositions(f"it holds CP2K's {content}, and the -pos- file the positions")
     if "properties=" not in comment.lower():
         ipi.require_positions(comment)
@@ -45,13 +55,18 @@ def are_types(names: Sequence[str], comment: str, hints: Hints) -> bool:
 
 
 def in_its_units(frame: Frame, comment: str, is_extended: bool, hints: Hints) -> Frame:
+    """In Å, and with the unit of its energy where the comment line shows which program wrote it."""
+    if is_extended and "Step=" in comment and CP2K_EXTENDED.match(comment):
+        frame = replace(frame, units=Units(energy=IN_HARTREE, is_custom=True))
+    if not is_extended and any(start.match(comment) for start in (IN_ATOMIC_UNITS, CP2K, QM9)):
+        frame = replace(frame, units=Units(energy=IN_HARTREE, is_custom=True))
     if "unit" in comment.lower():
         for key, value in frame.properties.items():
             if LENGTH_KEY.fullmatch(key) and (unit := known_unit(value)):
                 converted = in_angstrom(frame, unit)
                 return replace(converted, properties={**frame.properties, key: "angstrom"})
     if is_extended:
-        return frame
+        return in_the_users_unit(frame, hints.units) if hints.scales_extended_xyz else frame
     if ipi.CELL.search(comment):
         return ipi.with_its_cell(frame, comment, hints)
     if hints.units is None and BOHR_IN_WORDS.search(PAIR.sub(" ", comment)):

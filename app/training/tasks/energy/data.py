@@ -12,7 +12,6 @@ from torch.utils.data import DataLoader, Dataset, DistributedSampler
 from torch_geometric.data import Batch
 
 from app.files.frame import Frame
-from app.files.labels import FORCES, STRESS
 from app.geometry.graph import Array, Graph
 from app.geometry.motion import displaced
 from app.geometry.neighbours import connect
@@ -27,10 +26,20 @@ Share = tuple[list[int], float]  # a process's frames of one batch, and the weig
 class Labelled(NamedTuple):
     graphs: Batch
     energy: Tensor  # above the reference energies
-    forces: Tensor | None
+    forces: Tensor | None  # NaN where there is no label, as on a held atom
     stress: Tensor | None  # NaN for a frame without
     volume: Tensor
     weight: float  # of each frame in the mean over the whole batch; 0 for a filler
+
+
+def forces_or_nan(frame: Frame) -> Array:
+    forces = frame.labels.known_forces
+    return np.full((len(frame.graph), 3), np.nan) if forces is None else forces
+
+
+def stress_or_nan(frame: Frame) -> Array:
+    stress = frame.labels.stress
+    return np.full((3, 3), np.nan) if stress is None else stress
 
 
 class Frames(Dataset):
@@ -46,12 +55,12 @@ class Frames(Dataset):
 
     def __getitem__(self, share: Share) -> Labelled:
         numbers, weight = share
-        frames, forces, stress = [self.frames[number] for number in numbers], None, None
-        if FORCES in frames[0].arrays:
-            forces = self._tensor(np.concatenate([frame.arrays[FORCES] for frame in frames]))
-        if any(STRESS in frame.properties for frame in frames):
-            lacking = np.full((3, 3), np.nan)
-            stress = self._tensor([frame.properties.get(STRESS, lacking) for frame in frames])
+        frames = [self.frames[number] for number in numbers]
+        forces = stress = None
+        if any(frame.labels.forces is not None for frame in frames):
+            forces = self._tensor(np.concatenate(list(map(forces_or_nan, frames))))
+        if any(frame.labels.stress is not None for frame in frames):
+            stress = self._tensor(list(map(stress_or_nan, frames)))
         cells = (frame.graph.lattice for frame in frames)
         volume = self._tensor([abs(np.linalg.det(one)) if len(one) == 3 else 1 for one in cells])
         graphs = to_batch(list(map(self.graph, numbers)), self.dtype)

@@ -1,30 +1,29 @@
 """What is known of a model and a labelled set before training."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import hypot, inf
 
 import numpy as np
 import torch
+from ase.data import chemical_symbols
 
 from app.config.schema import Arguments, ModelConfig
 from app.errors import InputError
 from app.families.labelled import LabelledSet
 from app.files.frame import Frame
-from app.files.labels import ENERGY, FORCES
 from app.geometry.graph import Array, fingerprint
 from app.geometry.neighbours import connect
 from app.models.layers.bases import envelope
 from app.oracle.bound import Bound
-from app.oracle.hierarchy import TESTS
-from app.oracle.orders import is_met
 from app.report.wording import counted
-from app.scan.result import Scan, Twist
+from app.scan.result import Scan
 from app.scan.run import scan
 from app.subjects.network import NetworkSubject
 from app.subjects.suiting import with_defaults
+from app.training.tasks.energy.data import forces_or_nan, stress_or_nan
+from app.training.tasks.energy.floor import Scored, scored
 from app.training.tasks.energy.result import Floor
+from app.training.tasks.energy.screening import Screening
 from app.training.tasks.energy.split import Split, split
 
 SAMPLE = 200  # frames, for the mean number of neighbours
@@ -66,12 +65,17 @@ class Plan:
         return scan(data.frames, against=data.test_frames, **settings)  # type: ignore[arg-type]
 
     @cached_property
+    def screening(self) -> Screening:
+        return Screening.of(self.data, self.scanned)
+
+    @cached_property
     def split(self) -> Split:
-        return split(self.data, self.scanned)
+        return split(self.data, self.scanned, self.screening.usable)
 
     @cached_property
     def energies(self) -> Array:
-        return np.array([frame.properties[ENERGY] for frame in self.frames])
+        """NaN for a frame without one, which is left out."""
+        return np.array([frame.labels.energy for frame in self.frames], float)
 
     @cached_property
     def reference(self) -> dict[int, float]:
@@ -86,7 +90,7 @@ class Plan:
     @cached_property
     def targets(self) -> Array:
         """Each frame's energy above the reference energies of its atoms."""
-        by_element = np.zeros(max(self.reference) + 1)
+        by_element = np.zeros(len(chemical_symbols))
         by_element[list(self.reference)] = list(self.reference.values())
         return self.energies - [by_element[frame.graph.z].sum() for frame in self.frames]
 
@@ -95,8 +99,9 @@ class Plan:
         numbers = self.split.training
         training = [self.frames[number] for number in numbers]
         sizes = self.targets[numbers] / np.sqrt([len(frame.graph) for frame in training])
-        if FORCES in training[0].arrays:
-            sizes = np.concatenate([frame.arrays[FORCES].ravel() for frame in training])
+        forces = np.concatenate(list(map(forces_or_nan, training)))
+        if np.isfinite(forces).any():
+            sizes = forces[np.isfinite(forces)]
         graphs = [
             connect(f.graph, self.data.cutoff) for f in training[:: 1 + len(numbers) // SAMPLE]
         ]
@@ -113,35 +118,22 @@ class Plan:
         }
 
     @cached_property
-    def blind_twists(self) -> list[Twist]:
-        """Those along which the labels clearly vary, and that the bound sees only through noise."""
-        test = TESTS[self.bound.key]
-        order = inf if test.key == "gwl" else test.message_order or 0
-        hops = self.bound.hops if test.local else inf
-        clear = (twist for twist in self.scanned.twists if twist["is_clear"])
-        return [twist for twist in clear if not is_met(twist["needs"][0], order, hops)]
+    def on_test_frames(self) -> Scored:
+        return self._scored(self.split.test)
 
-    def floor(self, numbers: Sequence[int] | Array) -> Floor:
-        """On these frames. No network of ours is told a frame's charge or spin."""
-        bound = self.bound
-        frames = [Frame(self.frames[i].graph, self.frames[i].tolerance) for i in numbers]
-        key = bound.key if TESTS[bound.key].local else "gwl"
-        found = scan(
-            frames,
-            cutoff=bound.cutoff,
-            layers=max(bound.hops, 1) if TESTS[bound.key].local else None,
-            label=self.targets[numbers].tolist(),
-            group=bound.group,
-            tests=[key],
-            within=0,
-            jobs=1,
-        )
-        exact = found.tests.get(key, found.tests["gwl"])["rmse_floor"]
-        return Floor(exact, max(exact, hypot(*(twist["cost"] for twist in self.blind_twists))))
+    @cached_property
+    def validation_floor(self) -> Floor:
+        return self._scored(self.split.validation).floor
+
+    def _scored(self, numbers: Array) -> Scored:
+        frames = [self.frames[number] for number in numbers]
+        return scored(frames, self.targets[numbers], self.bound, self.scanned)
 
     @property
     def notes(self) -> list[str]:
-        notes, scanned = list(self.data.notes), self.scanned
+        scanned = self.scanned
+        notes = [*self.screening.notes, *self.data.notes, *self._on_partial_labels()]
+        notes += self._on_the_gaps()
         if leaks := scanned.near_repeats or scanned.repeats:
             notes.append(
                 f"{counted(len(leaks), 'test frame')} nearly repeat a training frame, which makes "
@@ -155,8 +147,50 @@ class Plan:
             notes.append("Some frames differ in charge, spin or head, which the model is not told.")
         return notes
 
+    def _on_the_gaps(self) -> list[str]:
+        split = self.split
+        used = np.concatenate([split.training, split.validation, split.test])
+        in_gaps = np.setdiff1d(self.screening.usable, used)
+        if not len(in_gaps):
+            return []
+        return [
+            "The frames follow each other as in a trajectory, so they are held out in blocks. "
+            f"Beside those, {counted(len(in_gaps), 'frame')} in all are left unused as gaps."
+        ]
+
+    def _on_partial_labels(self) -> list[str]:
+        frames = [self.frames[number] for number in self.screening.usable]
+        crystals = [frame for frame in frames if len(frame.graph.lattice) == 3]
+        stressed = sum(frame.labels.stress is not None for frame in crystals)
+        clusters = [frame for frame in frames if len(frame.graph) > 1]
+        forces = [frame.labels.known_forces for frame in clusters]
+        with_forces = [rows for rows in forces if rows is not None]
+        held = sum(int(np.isnan(rows).any(axis=1).sum()) for rows in with_forces)
+        notes = []
+        if 0 < stressed < len(crystals):
+            notes.append(
+                f"Stress is fitted on the {stressed:,} of {len(crystals):,} cells that have it."
+            )
+        if 0 < len(with_forces) < len(clusters):
+            notes.append(
+                f"Forces are fitted on the {len(with_forces):,} of {len(clusters):,} frames that "
+                "have them."
+            )
+        if held:
+            notes.append(
+                f"The zeros that stand for the forces on {counted(held, 'held atom')} are no "
+                "labels, so they are neither fitted nor scored."
+            )
+        return notes
+
     def fingerprint(self) -> list[float]:
-        pos = np.concatenate([[*f.graph.pos, *f.graph.lattice] for f in self.frames])
-        forces = np.concatenate([f.arrays.get(FORCES, f.graph.pos[:0]) for f in self.frames])
+        """Numbers that change with the frames, their labels or their split."""
         z = np.concatenate([frame.graph.z for frame in self.frames])
-        return fingerprint([z, pos, self.energies, forces, self.split.training])
+        pos = np.concatenate([[*frame.graph.pos, *frame.graph.lattice] for frame in self.frames])
+        energies = np.nan_to_num(self.energies)
+        labelled = [frame.labels for frame in self.frames if frame.labels.forces is not None]
+        forces = np.concatenate([pos[:0], *(np.asarray(labels.forces) for labels in labelled)])
+        stress = np.nan_to_num(np.array(list(map(stress_or_nan, self.frames))))
+        # Those of total energies are so large that they would hide a change of some meV.
+        above_reference = np.nan_to_num(self.targets)
+        return fingerprint([z, pos, energies, forces, self.split.training, stress, above_reference])

@@ -85,7 +85,8 @@ class EnergyRegressor(NetworkModule):
         errors = {name: found - label for name, (found, label) in compared.items()}
         total = recipe.energy_weight * errors["energy"].square()
         if "forces" in errors:
-            of_atoms = recipe.forces_weight * errors["forces"].square().mean(dim=1)
+            misses = errors["forces"].masked_fill(compared["forces"][1].isnan(), 0)
+            of_atoms = recipe.forces_weight * misses.square().mean(dim=1)
             total = total.index_add(0, batch.graphs.batch, of_atoms)
         if "stress" in errors:
             virial = errors["stress"].masked_fill(compared["stress"][1].isnan(), 0).flatten(1)

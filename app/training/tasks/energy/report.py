@@ -20,6 +20,7 @@ from app.training.tasks.energy.result import Fit
 
 UNITS = {"energy": "meV", "forces": "meV/Å", "stress": "meV/Å³"}
 MOST_POINTS = 5_000
+NEAR = 0.8  # of the floor in practice, which is an estimate; an error under that disproves it
 BELOW = 0.99  # of the exact floor; an error under that is no rounding
 
 
@@ -35,8 +36,8 @@ class FitResult(Fit, Result):
             [needs] = twist["needs"]
             cure = f"That needs {needs_phrase(needs)}, or" if needs else "That needs"
             text = (
-                f"{twist_sentence(twist, 'energy')} This model sees that twist only through the "
-                f"noise in the positions. {cure} a larger cutoff."
+                f"{twist_sentence(twist, 'energy', 'eV')} That is over the test frames. This model "
+                f"sees the twist only through the noise in the positions. {cure} a larger cutoff."
             )
             found.append(Finding("twist", Kind.BLIND_SPOT, text))
         if self.test.energy_rmse < BELOW * self.floor.energy_rmse - 1e-3:
@@ -63,7 +64,8 @@ class FitResult(Fit, Result):
         least = (
             f"{in_mev(floor.energy_rmse)} meV, from test frames that the bound cannot tell apart"
         )
-        if floor.energy_rmse_in_practice > floor.energy_rmse:
+        is_disproved = self.test.energy_rmse <= NEAR * floor.energy_rmse_in_practice
+        if floor.energy_rmse_in_practice > floor.energy_rmse and not is_disproved:
             least += f"; about {in_mev(floor.energy_rmse_in_practice)} meV in practice"
         sizes = ", ".join(f"{count:,} for {part}" for part, count in self.frames.items())
         facts = [("Bound", f"{bound_phrase(self.bound)}."), ("Floor", f"{least}.")]
@@ -102,12 +104,17 @@ class FitResult(Fit, Result):
             f"{self.model} fits the energies of {self.data} to {in_mev(test.energy_rmse)} meV a "
             f"frame{forces}. The reference energies alone give {in_mev(test.energy_baseline)} meV."
         ]
-        if floor > 0.5 * test.energy_rmse and self.needs:
+        if self._is_held_back() and self.needs:
             lines.append(
-                f"Its bound leaves about {in_mev(floor)} meV, whatever the training. At this "
+                f"No training will bring this architecture much below {in_mev(floor)} meV. At this "
                 f"cutoff the labels need {needs_phrase(self.needs)}."
             )
-        return lines
+        return [*lines, self.what_was_read]
+
+    def _is_held_back(self) -> bool:
+        """The floor explains much of the error, and the error does not disprove it."""
+        floor = self.floor.energy_rmse_in_practice
+        return NEAR * floor < self.test.energy_rmse < 2 * floor
 
     def _worst(self) -> list[Block]:
         rows = [

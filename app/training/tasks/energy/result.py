@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from app.files.summary import LabelSummary
 from app.oracle.bound import Bound
 from app.oracle.orders import Need
-from app.scan.result import Twist
+from app.scan.result import BadFrame, Twist
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Fit:
     task: str
     model: str
     data: str
+    labels: LabelSummary  # of all frames in `data.path`
+    what_was_read: str  # the same as a sentence
+    left_out: list[BadFrame]  # of `data.path`, as bad
     steps: int
     frames: dict[str, int]  # for training, validation and the test
     test_frames: list[int]

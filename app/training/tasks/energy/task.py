@@ -14,7 +14,7 @@ from app.geometry.graph import Array
 from app.report import progress
 from app.subjects.checkpoints import Checkpoint
 from app.training.precision import weights_dtype
-from app.training.tasks.energy.data import EnergyDataModule, Frames, Shares
+from app.training.tasks.energy.data import EnergyDataModule, Frames, Shares, forces_or_nan
 from app.training.tasks.energy.floor_callback import FloorCallback
 from app.training.tasks.energy.plan import Plan
 from app.training.tasks.energy.regressor import QUANTITIES, EnergyRegressor
@@ -43,8 +43,8 @@ class EnergyTask:
             seed=training.seed,
             precision=training.precision,
         )
-        self.callbacks: list[Callback] = [FloorCallback(plan.floor(split.validation))]
-        self.floor = plan.floor(split.test)
+        self.callbacks: list[Callback] = [FloorCallback(plan.validation_floor)]
+        self.floor = plan.on_test_frames.floor
         self.edges_in_a_batch = recipe.batch_size * len(frames.graph(split.training[0]).shift)
         progress.finish()  # the scan's bar
 
@@ -63,8 +63,9 @@ class EnergyTask:
         sizes = np.array([len(plan.frames[number].graph) for number in split.test])
         of_frames: list[float | None] = [None] * len(numbers)
         if "forces" in parity:
-            by_frame = np.split(np.subtract(*parity["forces"]), 3 * sizes.cumsum()[:-1])
-            of_frames = [rmse(errors) for errors in by_frame]
+            labelled = [np.isfinite(forces_or_nan(plan.frames[i])).sum() for i in split.test]
+            by_frame = np.split(np.subtract(*parity["forces"]), np.cumsum(labelled)[:-1])
+            of_frames = [rmse(errors) if len(errors) else None for errors in by_frame]
         worst = np.argsort(-np.abs(misses) / np.sqrt(sizes))[:WORST]
         return FitResult(
             task="energy",
@@ -77,7 +78,10 @@ class EnergyTask:
             floor=self.floor,
             bound=plan.bound,
             needs=plan.scanned.needs,
-            blind_twists=plan.blind_twists,
+            blind_twists=plan.on_test_frames.blind_twists,
+            labels=plan.scanned.labels,
+            what_was_read=plan.scanned.what_was_read,
+            left_out=plan.screening.left_out,
             worst=[Worst(int(numbers[i]), float(misses[i]), of_frames[i]) for i in worst],
             notes=notes,
             parity=parity,
@@ -99,7 +103,5 @@ class EnergyTask:
 
 
 def _labels_of(frames: Sequence[Frame], numbers: Array) -> list[str]:
-    keys = {
-        key for number in numbers for key in (*frames[number].properties, *frames[number].arrays)
-    }
-    return [name for name in QUANTITIES if name in keys]
+    labels = [frames[number].labels for number in numbers]
+    return [name for name in QUANTITIES if any(getattr(each, name) is not None for each in labels)]

@@ -1,0 +1,221 @@
+"""Which of a frame's keys hold its energy, its forces and its stress.
+
+A key is a quantity and a method: `REF_forces` are the forces by the method "ref". Labels of one
+method belong together, and those of two methods are never mixed.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+ENERGY = "energy"
+FORCES = "forces"
+STRESS = "stress"
+QUANTITIES = (ENERGY, FORCES, STRESS)
+FREE_ENERGY = "free_energy"  # of smeared electrons; the forces are its gradient
+LEFT_OUT = "none"  # in place of a key
+
+ALIASES = {
+    ENERGY: ("e",),
+    FORCES: ("force", "f"),
+    "charge": ("total_charge", "net_charge"),
+    "spin": ("total_spin",),
+    "multiplicity": ("spin_multiplicity", "mult"),
+}
+# Of several energies, the one that the layout trains on: MPtrj's, SPICE's and OpenQDC's.
+USUAL_ENERGIES = (ENERGY, "uncorrected_total_energy", "dft_total_energy", "total_energy")
+QUANTITY_WORDS = {
+    ENERGY: re.compile(r"energy|^e$"),
+    FORCES: re.compile(r"forces?|gradients?|^f$"),
+    STRESS: re.compile(r"stress(es)?|virials?"),
+}
+PER_ATOM = re.compile(r"per.?atom|/atom")
+# These change an energy by a constant an atom or not at all, so it keeps its forces.
+NO_METHOD = re.compile(
+    r"total|potential|free|(un)?corrected|formation|atomi[sz]ation|cohesive|atomic|[\W_]"
+)
+# These are about a label, as `energy_weight` is, and are none themselves.
+ABOUT_A_LABEL = re.compile(r"weight|sigma$|std|err|uncert|unit|mask|norm|max|rms|(^|_)(var|has)")
+OTHER_ENERGIES = re.compile(
+    r"homo|lumo|gap|fermi|(^|_)e?kin|excit|bind|solv|zero|zp|disp|hull|ads|ioni[sz]|gibbs|orbital"
+    r"|repuls|strain|surface|vacancy|interaction|activation|reaction|thermal"
+)
+NO_FINITE_NUMBER = re.compile(r"[+-]?(nan|inf|infinity)|\*+")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The keys that the user has named. None goes by the usual names, and "none" leaves out."""
+
+    energy: str | None = None
+    forces: str | None = None
+    stress: str | None = None
+    first_energy: str | None = None  # that of the file's first frame, which all others must have
+
+
+class Keys(NamedTuple):
+    """The keys that a frame's labels come from, or None for a label that it lacks."""
+
+    energy: str | None
+    forces: str | None
+    stress: str | None
+
+
+def find(values: Mapping[str, object], name: str) -> str | None:
+    """The key for `name`, in any letter case or under a usual other name."""
+    return name if name in values else _other_spelling(tuple(values), name)
+
+
+def keys_of(quantity: str, values: Iterable[str]) -> tuple[str, ...]:
+    """The keys whose names make them that quantity, by any method.
+
+    >>> keys_of(ENERGY, ["REF_energy", "energy_weight", "E", "gap"])
+    ('REF_energy', 'E')
+    """
+    return _keys_of(quantity, tuple(values))
+
+
+@lru_cache(maxsize=1024)
+def method_of(key: str) -> str:
+    """
+    >>> [method_of(key) for key in ("REF_energy", "forces_ref", "total_energy_per_atom")]
+    ['ref', 'ref', '']
+    """
+    rest = PER_ATOM.sub("", key.lower())
+    for word in QUANTITY_WORDS.values():
+        rest = word.sub("", rest)
+    return NO_METHOD.sub("", rest)
+
+
+def is_per_atom(key: str) -> bool:
+    return bool(PER_ATOM.search(key.lower()))
+
+
+def is_gradient(key: str) -> bool:
+    """A gradient is minus the force."""
+    return "gradient" in key.lower()
+
+
+def is_virial(key: str) -> bool:
+    """A virial is minus the stress times the volume. A "virial stress" is a stress."""
+    return "virial" in key.lower() and STRESS not in key.lower()
+
+
+def potential_energies(properties: Mapping[str, object], arrays: Iterable[str]) -> list[str]:
+    """The keys of energies whose gradient would be the forces, unlike that of an orbital.
+
+    `gap_energy` may be a band gap, or what a GAP potential predicts. Its forces tell which.
+    """
+    methods_with_forces = {method_of(key) for key in keys_of(FORCES, arrays)}
+    energies = []
+    for key in keys_of(ENERGY, properties):
+        is_potential = not OTHER_ENERGIES.search(key.lower())
+        is_potential |= method_of(key) in methods_with_forces
+        if is_potential and (key.lower() == ENERGY or _is_meant_as_number(properties[key])):
+            energies.append(key)
+    return energies
+
+
+def choose_keys(
+    properties: Mapping[str, object], arrays: Mapping[str, object], wanted: Wanted
+) -> Keys:
+    """The energy, and the forces and stress that belong to it.
+
+    Args:
+        properties: The values of the whole frame, by key.
+        arrays: The values with a row for each atom, by key.
+        wanted: The keys that the user has named.
+
+    >>> properties = {"energy": 1.0, "REF_energy": 2.0}
+    >>> arrays = {"forces": None, "REF_forces": None}
+    >>> choose_keys(properties, arrays, Wanted(energy="REF_energy"))
+    Keys(energy='REF_energy', forces='REF_forces', stress=None)
+    """
+    energies = potential_energies(properties, arrays)
+    energy = _energy_key(properties, energies, wanted)
+    method = method_of(energy or wanted.energy or wanted.first_energy or wanted.forces or "")
+    other_methods = set()
+    for key in energies:
+        # A copy of the energy under a second name is no second method.
+        if key != energy and (energy is None or np.any(properties[key] != properties[energy])):
+            other_methods.add(method_of(key))
+    forces = _partner(FORCES, arrays, wanted.forces, method, other_methods)
+    stress = _partner(STRESS, properties, wanted.stress, method, other_methods)
+    return Keys(energy, forces, stress)
+
+
+def free_energy_beside(energy: str, properties: Mapping[str, object]) -> str | None:
+    """The key of the free energy by the same method, such as `REF_free_energy`."""
+    name = QUANTITY_WORDS[ENERGY].sub(FREE_ENERGY, energy.lower())
+    return find(properties, name)
+
+
+def _energy_key(
+    properties: Mapping[str, object], energies: list[str], wanted: Wanted
+) -> str | None:
+    if wanted.energy not in (None, ENERGY):
+        return find(properties, wanted.energy)
+    if wanted.first_energy is not None:
+        return find(properties, wanted.first_energy)
+    if wanted.energy is None and wanted.forces not in (None, LEFT_OUT):
+        partners = [key for key in energies if method_of(key) == method_of(wanted.forces)]
+        energies = partners or energies
+    for name in USUAL_ENERGIES:
+        key = find(dict.fromkeys(energies), name)
+        if key is not None:
+            return key
+    free_energies = {free_energy_beside(key, properties) for key in energies}
+    energies = [key for key in energies if key not in free_energies]
+    return energies[0] if len(energies) == 1 else None
+
+
+def _partner(
+    quantity: str,
+    values: Mapping[str, object],
+    wanted: str | None,
+    method: str,
+    other_methods: set[str],
+) -> str | None:
+    """The key of that quantity by the energy's `method`, or else by none of `other_methods`."""
+    if wanted == LEFT_OUT:
+        return None
+    if wanted is not None:
+        key = find(values, wanted)
+        if key is not None or wanted != quantity:
+            return key
+    keys = keys_of(quantity, values)
+    unclaimed = [key for key in keys if method_of(key) not in other_methods]
+    of_the_method = [key for key in keys if method_of(key) == method]
+    of_no_method = [key for key in unclaimed if not method_of(key)]
+    candidates = of_the_method or of_no_method or unclaimed
+    if len({method_of(key) for key in candidates}) != 1:
+        return None
+    return min(candidates, key=_preference)
+
+
+def _preference(key: str) -> tuple[bool, bool, int]:
+    """Programs agree on a virial's sign and unit, where GPUMD's `stress` is a pressure."""
+    return is_gradient(key), not is_virial(key), len(key)
+
+
+def _is_meant_as_number(value: object) -> bool:
+    return not isinstance(value, str) or bool(NO_FINITE_NUMBER.fullmatch(value.lower()))
+
+
+@lru_cache(maxsize=1024)
+def _keys_of(quantity: str, keys: tuple[str, ...]) -> tuple[str, ...]:
+    named = [key for key in keys if QUANTITY_WORDS[quantity].search(str(key).lower())]
+    return tuple(key for key in named if not ABOUT_A_LABEL.search(key.lower()))
+
+
+@lru_cache(maxsize=1024)
+def _other_spelling(keys: tuple[str, ...], name: str) -> str | None:
+    by_lower_case = {str(key).lower(): key for key in keys}
+    for spelling in (name.lower(), *ALIASES.get(name.lower(), ())):
+        if spelling in by_lower_case:
+            return by_lower_case[spelling]
+    return None

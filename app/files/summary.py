@@ -1,0 +1,114 @@
+"""What was read of a set's labels: their keys, their units and their sizes."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+import numpy as np
+
+from app.files.keys import ENERGY, FORCES, QUANTITIES, STRESS
+from app.files.labels import Labels, Origin
+
+
+class Source(TypedDict):
+    """Where most frames have a label, and how many have it at all."""
+
+    key: str
+    unit: str  # of the file
+    frames: int
+
+
+class Mean(Source):
+    mean: float
+
+
+class RootMeanSquare(Source):
+    rms: float
+
+
+class LabelSummary(TypedDict):
+    """None stands for a label that no frame has."""
+
+    energy: Mean | None  # in eV a frame
+    forces: RootMeanSquare | None  # of a component, in eV/Å
+    stress: Mean | None  # of a third of the trace, in eV/Å³
+
+
+@dataclass
+class Tally:
+    """Sums over frames, by quantity. Those of several batches can be added."""
+
+    origins: Counter[tuple[str, Origin]] = field(default_factory=Counter)
+    sums: Counter[str] = field(default_factory=Counter)
+    terms: Counter[str] = field(default_factory=Counter)
+
+    def count(self, labels: Labels) -> None:
+        forces = labels.known_forces
+        if labels.energy is not None:
+            self._add(ENERGY, labels, labels.energy, 1)
+        if forces is not None:
+            components = forces[~np.isnan(forces)]
+            self._add(FORCES, labels, float(components @ components), components.size)
+        if labels.stress is not None:
+            self._add(STRESS, labels, labels.stress.trace(), 3)
+
+    def add(self, later: "Tally") -> None:
+        self.origins.update(later.origins)
+        self.sums.update(later.sums)
+        self.terms.update(later.terms)
+
+    def summary(self) -> LabelSummary:
+        summary: LabelSummary = {"energy": None, "forces": None, "stress": None}
+        if self.terms[ENERGY]:
+            summary["energy"] = Mean(**self._source(ENERGY), mean=self._mean(ENERGY))
+        if self.terms[FORCES]:
+            rms = math.sqrt(self._mean(FORCES))
+            summary["forces"] = RootMeanSquare(**self._source(FORCES), rms=rms)
+        if self.terms[STRESS]:
+            summary["stress"] = Mean(**self._source(STRESS), mean=self._mean(STRESS))
+        return summary
+
+    def sentence(self) -> str:
+        """One line, from which a user can see that a label was misread."""
+        read = [quantity for quantity in QUANTITIES if self.terms[quantity]]
+        if not read:
+            return "Read no energy, forces or stress."
+        parts = [f"{name} from {self._places(name)}, {self._size(name)}" for name in read]
+        missing = [quantity for quantity in QUANTITIES if quantity not in read]
+        if missing:
+            parts.append(f"no {' or '.join(missing)}")
+        return f"Read {'; '.join(parts)}."
+
+    def _add(self, quantity: str, labels: Labels, total: float, terms: int) -> None:
+        self.origins[quantity, labels.origins[quantity]] += 1
+        self.sums[quantity] += total  # type: ignore[assignment]
+        self.terms[quantity] += terms
+
+    def _mean(self, quantity: str) -> float:
+        return float(self.sums[quantity] / self.terms[quantity])
+
+    def _origins(self, quantity: str) -> dict[Origin, int]:
+        """With the number of frames of each, the commonest first."""
+        ranked = self.origins.most_common()
+        return {origin: frames for (name, origin), frames in ranked if name == quantity}
+
+    def _source(self, quantity: str) -> Source:
+        origins = self._origins(quantity)
+        commonest = next(iter(origins))
+        return Source(key=commonest.key, unit=commonest.unit, frames=sum(origins.values()))
+
+    def _places(self, quantity: str) -> str:
+        places = []
+        for origin in list(self._origins(quantity))[:3]:
+            sign = ", sign reversed" if origin.is_flipped else ""
+            places.append(f"'{origin.key}' ({origin.unit}{sign})")
+        return " or ".join(places)
+
+    def _size(self, quantity: str) -> str:
+        mean = self._mean(quantity)
+        if quantity == ENERGY:
+            return f"mean {mean:.6g} eV a frame"
+        if quantity == FORCES:
+            return f"RMS {math.sqrt(mean):.3g} eV/Å"
+        return f"mean {mean:.3g} eV/Å³"

@@ -1,0 +1,93 @@
+"""What a fit does about the faults that its scan finds in the labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.errors import InputError
+from app.families.labelled import LabelledSet
+from app.files.frame import Frame
+from app.files.keys import ENERGY
+from app.geometry.graph import Array
+from app.report.wording import counted, first_few, spans
+from app.scan.result import BadFrame, Scan
+
+
+@dataclass(frozen=True)
+class Screening:
+    """Frames are counted from 0, each in its own file."""
+
+    data: LabelledSet
+    bad_frames: Sequence[BadFrame]  # of the training file and of the test file, the worst first
+
+    @classmethod
+    def of(cls, data: LabelledSet, scanned: Scan) -> "Screening":
+        """Refuse a fault of the whole set, since leaving out frames would not cure it."""
+        _require_sound_set(scanned)
+        screening = cls(data, scanned.bad_frames)
+        screening._require_energies(data.test_frames or (), "Test frame")
+        if data.keep_bad:
+            screening._require_energies(data.frames, "Frame")
+        return screening
+
+    @property
+    def left_out(self) -> list[BadFrame]:
+        """A test file is the user's yardstick, so none of its frames is left out."""
+        if self.data.keep_bad:
+            return []
+        named = [bad for bad in self.bad_frames if not bad["is_test"]]
+        return named + self._without_energy({bad["frame"] for bad in named})
+
+    @property
+    def usable(self) -> Array:
+        """The frames of the training file that may be trained on or held out."""
+        left_out = [bad["frame"] for bad in self.left_out]
+        return np.setdiff1d(np.arange(len(self.data.frames)), left_out)
+
+    @property
+    def notes(self) -> list[str]:
+        in_training = [bad for bad in self.bad_frames if not bad["is_test"]]
+        in_test = [bad for bad in self.bad_frames if bad["is_test"]]
+        notes = []
+        if self.left_out:
+            head = "Left out {} as bad ({}). data.keep_bad=true keeps bad frames."
+            notes.append(_listed(head, "frame", self.left_out))
+        elif in_training:
+            notes.append(_listed("Kept {} that the scan finds bad ({}).", "frame", in_training))
+        if in_test:
+            head = "The test errors include {} that the scan finds bad ({})."
+            notes.append(_listed(head, "test frame", in_test))
+        return notes
+
+    def _without_energy(self, named: set[int]) -> list[BadFrame]:
+        """The scan names these only while most frames have an energy."""
+        return [
+            BadFrame(frame=number, is_test=False, reason="it has no energy")
+            for number, frame in enumerate(self.data.frames)
+            if frame.labels.energy is None and number not in named
+        ]
+
+    @staticmethod
+    def _require_energies(frames: Sequence[Frame], noun: str) -> None:
+        for number, frame in enumerate(frames):
+            if frame.labels.energy is None:
+                fault = "no finite energy" if ENERGY in frame.labels.broken else "no energy"
+                raise InputError(
+                    f"{noun} {number} has {fault}, so it can be neither fitted nor scored. "
+                    "Take it out of the file, as gwl scan --write FILE --drop-bad does."
+                )
+
+
+def _require_sound_set(scanned: Scan) -> None:
+    for warning in scanned.label_warnings:
+        raise InputError(warning)
+
+
+def _listed(head: str, noun: str, bad_frames: Sequence[BadFrame]) -> str:
+    """`head` has a place for the number of frames, and one for their numbers."""
+    numbers = sorted(bad["frame"] for bad in bad_frames)
+    reasons = [f"{noun} {bad['frame']}: {bad['reason']}" for bad in bad_frames]
+    return "\n".join(
+        [head.format(counted(len(numbers), noun), spans(numbers)), *first_few(reasons)]
+    )
