@@ -11,3 +11,4 @@ MY_NET = f"{ROOT / 'examples' / 'my_net.py'}:MyNet"
 PLANTED = ROOT / "tests" / "audit" / "planted.py"
 MODELS = sorted({file.stem for file in (ROOT / "conf" / "model").glob("*.yaml")} - {"custom"})
 SETS = ROOT / "tests" / "sets"  # in the formats of fitting codes
+LABELS = ROOT / "tests" / "labels"  # with labels in other units, under other keys, or with a fault

@@ -88,19 +88,19 @@ def _read(path: str, hints: Hints) -> Iterator[Frame]:
         frame = entry.frame()
         if not frame.graph.has_positions:
             raise InputError(f"{entry.place} has no positions, so it has no energy to fit.")
-        for quantity in (FORCES, STRESS):
-            _require_a_clear_choice(entry.place, frame, quantity)
         yield replace(frame, text=None)
 
 
-def _require_a_clear_choice(place: str, frame: Frame, quantity: str) -> None:
-    unread = targets.passed_over(frame, quantity)
-    if unread and frame.labels.energy is not None:
-        raise InputError(
-            f"{place} has {' and '.join(unread)}, and it is not clear that any belongs to its "
-            f"{frame.labels.origins[ENERGY].key}. Choose with data.{quantity}_key={unread[0]}, "
-            f"or leave the {quantity} out with data.{quantity}_key=none."
-        )
+def _require_a_clear_choice(path: str, frames: Sequence[Frame], quantity: str) -> None:
+    """For forces or stress that no frame has given, though some may have it under other keys."""
+    for frame in frames:
+        unread = targets.passed_over(frame, quantity)
+        if unread and frame.labels.energy is not None:
+            raise InputError(
+                f"{path} has {' and '.join(unread)}, and it is not clear that any belongs to its "
+                f"{frame.labels.origins[ENERGY].key}. Choose with data.{quantity}_key={unread[0]}, "
+                f"or leave the {quantity} out with data.{quantity}_key=none."
+            )
 
 
 def _require_the_named_labels(path: str, frames: Sequence[Frame], wanted: Wanted) -> None:
@@ -108,6 +108,9 @@ def _require_the_named_labels(path: str, frames: Sequence[Frame], wanted: Wanted
         reason = targets.why_no_label(frames[0], wanted.energy or ENERGY)
         raise InputError(f"{path}, frame 0: {reason}. data.energy_key names another.")
     read = {quantity for frame in frames for quantity in frame.labels.origins}
+    for quantity in (FORCES, STRESS):
+        if quantity not in read:
+            _require_a_clear_choice(path, frames, quantity)
     if wanted.forces not in (None, LEFT_OUT) and FORCES not in read:
         raise InputError(f"No frame in {path} has forces under {wanted.forces!r}.")
     if wanted.stress not in (None, LEFT_OUT) and STRESS not in read:

@@ -12,23 +12,14 @@ from app.files.frame import Frame
 from app.files.hints import Hints
 from app.files.keys import ENERGY, FORCES, STRESS
 from app.files.precision import DEFAULT_TOLERANCE
-from app.files.units import (
-    EV,
-    UNSTATED,
-    Unit,
-    Units,
-    energy_unit,
-    forces_unit,
-    per_length,
-    stress_unit,
-)
+from app.files.units import EV, UNSTATED, Unit, Units, per_length
 from app.files.values import numeric
 
-# The keys under which a frame may state the units of its labels, and what reads their values.
+# The keys under which a frame may state the units of its labels.
 UNIT_KEYS = {
-    ENERGY: (re.compile(r"(energy|energies|e)[_ -]?units?"), energy_unit),
-    FORCES: (re.compile(r"(forces?|f)[_ -]?units?"), forces_unit),
-    STRESS: (re.compile(r"stress[_ -]?units?"), stress_unit),
+    ENERGY: re.compile(r"(energy|energies|e)[_ -]?units?"),
+    FORCES: re.compile(r"(forces?|f)[_ -]?units?"),
+    STRESS: re.compile(r"stress[_ -]?units?"),
 }
 
 
@@ -90,8 +81,7 @@ def _with_units_from_its_keys(frame: Frame) -> Frame:
     properties = dict(frame.properties)
     stated = {}
     for key, quantity in unit_keys.items():
-        _, unit_named = UNIT_KEYS[quantity]
-        stated[quantity] = unit_named(properties.pop(key))
+        stated[quantity] = keys.UNIT_NAMED[quantity](properties.pop(key))
     units = Units(stated.get(ENERGY), stated.get(FORCES), stated.get(STRESS), frame.units.length)
     return replace(frame, properties=properties, units=units)
 
@@ -101,7 +91,7 @@ def _unit_keys(names: tuple[str, ...]) -> dict[str, str]:
     """Each with its quantity."""
     return {
         name: quantity
-        for quantity, (pattern, _) in UNIT_KEYS.items()
+        for quantity, pattern in UNIT_KEYS.items()
         for name in names
         if pattern.fullmatch(str(name).lower())
     }
@@ -121,6 +111,10 @@ def _units_by_key(frame: Frame, chosen: keys.Keys, hints: Hints) -> dict[str, Un
         units[key] = forces
     for key in filter(None, (*keys.keys_of(STRESS, frame.properties), chosen.stress)):
         units[key] = energy if keys.is_virial(key) else stress
+    for key in units:
+        _, unit_in_key = keys.name_and_unit(key)
+        if unit_in_key is not None:  # the key keeps its name, so its numbers must keep that unit
+            units[key] = Unit(unit_in_key.name, 1.0)
     return units
 
 

@@ -6,11 +6,15 @@ method belong together, and those of two methods are never mixed.
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+
+from app.errors import InputError
+from app.files.units import Unit, energy_unit, forces_unit, stress_unit
 
 ENERGY = "energy"
 FORCES = "forces"
@@ -33,18 +37,32 @@ QUANTITY_WORDS = {
     FORCES: re.compile(r"forces?|gradients?|^f$"),
     STRESS: re.compile(r"stress(es)?|virials?"),
 }
-PER_ATOM = re.compile(r"per.?atom|/atom")
+PER_ATOM = re.compile(r"per.?atom|per_at$|/atom")
 # These change an energy by a constant an atom or not at all, so it keeps its forces.
 NO_METHOD = re.compile(
     r"total|potential|free|(un)?corrected|formation|atomi[sz]ation|cohesive|atomic|[\W_]"
 )
 # These are about a label, as `energy_weight` is, and are none themselves.
-ABOUT_A_LABEL = re.compile(r"weight|sigma$|std|err|uncert|unit|mask|norm|max|rms|(^|_)(var|has)")
+ABOUT_A_LABEL = re.compile(
+    r"weight|sigma$|std|err|uncert|unit|mask|norm|max|rms|cut|thresh|calculate|(^|_)(var|has|tol)"
+)
+UNIT_NAMED = {ENERGY: energy_unit, FORCES: forces_unit, STRESS: stress_unit}
 OTHER_ENERGIES = re.compile(
     r"homo|lumo|gap|fermi|(^|_)e?kin|excit|bind|solv|zero|zp|disp|hull|ads|ioni[sz]|gibbs|orbital"
     r"|repuls|strain|surface|vacancy|interaction|activation|reaction|thermal"
 )
 NO_FINITE_NUMBER = re.compile(r"[+-]?(nan|inf|infinity)|\*+")
+
+
+class Keys(NamedTuple):
+    """The keys that a frame's labels come from, or None for a label that it lacks."""
+
+    energy: str | None = None
+    forces: str | None = None
+    stress: str | None = None
+
+
+NO_KEYS = Keys()
 
 
 @dataclass(frozen=True)
@@ -54,15 +72,7 @@ class Wanted:
     energy: str | None = None
     forces: str | None = None
     stress: str | None = None
-    first_energy: str | None = None  # that of the file's first frame, which all others must have
-
-
-class Keys(NamedTuple):
-    """The keys that a frame's labels come from, or None for a label that it lacks."""
-
-    energy: str | None
-    forces: str | None
-    stress: str | None
+    first: Keys = NO_KEYS  # those of the file's first frame, whose methods all its frames keep
 
 
 def find(values: Mapping[str, object], name: str) -> str | None:
@@ -85,10 +95,30 @@ def method_of(key: str) -> str:
     >>> [method_of(key) for key in ("REF_energy", "forces_ref", "total_energy_per_atom")]
     ['ref', 'ref', '']
     """
-    rest = PER_ATOM.sub("", key.lower())
+    name, _ = name_and_unit(key)
+    rest = PER_ATOM.sub("", name.lower())
     for word in QUANTITY_WORDS.values():
         rest = word.sub("", rest)
     return NO_METHOD.sub("", rest)
+
+
+@lru_cache(maxsize=1024)
+def name_and_unit(key: str) -> tuple[str, Unit | None]:
+    """A label's key may end in its unit.
+
+    >>> [name_and_unit(key)[1].name for key in ("energy_kcal_per_mol", "forces [Ha/bohr]")]
+    ['kcal/mol', 'hartree/bohr']
+    >>> name_and_unit("energy_Au")
+    ('energy_Au', None)
+    """
+    quantities = [quantity for quantity in QUANTITIES if keys_of(quantity, [key])]
+    if not quantities or key.endswith("Au"):
+        return key, None
+    unit_named = UNIT_NAMED[ENERGY if is_virial(key) else quantities[0]]
+    for gap in re.finditer(r"[ _(\[]+(in[ _])?", key):
+        with suppress(InputError):
+            return key[: gap.start()], unit_named(key[gap.end() :].rstrip("]"))
+    return key, None
 
 
 def is_per_atom(key: str) -> bool:
@@ -137,14 +167,14 @@ def choose_keys(
     """
     energies = potential_energies(properties, arrays)
     energy = _energy_key(properties, energies, wanted)
-    method = method_of(energy or wanted.energy or wanted.first_energy or wanted.forces or "")
+    method = method_of(energy or wanted.energy or wanted.first.energy or wanted.forces or "")
     other_methods = set()
     for key in energies:
         # A copy of the energy under a second name is no second method.
         if key != energy and (energy is None or np.any(properties[key] != properties[energy])):
             other_methods.add(method_of(key))
-    forces = _partner(FORCES, arrays, wanted.forces, method, other_methods)
-    stress = _partner(STRESS, properties, wanted.stress, method, other_methods)
+    forces = _partner(FORCES, arrays, wanted, method, other_methods)
+    stress = _partner(STRESS, properties, wanted, method, other_methods)
     return Keys(energy, forces, stress)
 
 
@@ -159,8 +189,8 @@ def _energy_key(
 ) -> str | None:
     if wanted.energy not in (None, ENERGY):
         return find(properties, wanted.energy)
-    if wanted.first_energy is not None:
-        return find(properties, wanted.first_energy)
+    if wanted.first.energy is not None:
+        return find(properties, wanted.first.energy)
     if wanted.energy is None and wanted.forces not in (None, LEFT_OUT):
         partners = [key for key in energies if method_of(key) == method_of(wanted.forces)]
         energies = partners or energies
@@ -176,18 +206,22 @@ def _energy_key(
 def _partner(
     quantity: str,
     values: Mapping[str, object],
-    wanted: str | None,
+    wanted: Wanted,
     method: str,
     other_methods: set[str],
 ) -> str | None:
     """The key of that quantity by the energy's `method`, or else by none of `other_methods`."""
-    if wanted == LEFT_OUT:
+    named = getattr(wanted, quantity)
+    if named == LEFT_OUT:
         return None
-    if wanted is not None:
-        key = find(values, wanted)
-        if key is not None or wanted != quantity:
+    if named is not None:
+        key = find(values, named)
+        if key is not None or named != quantity:
             return key
     keys = keys_of(quantity, values)
+    first = getattr(wanted.first, quantity)
+    if first is not None:
+        keys = tuple(key for key in keys if method_of(key) == method_of(first))
     unclaimed = [key for key in keys if method_of(key) not in other_methods]
     of_the_method = [key for key in keys if method_of(key) == method]
     of_no_method = [key for key in unclaimed if not method_of(key)]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,13 +70,15 @@ def labels_of(
     """
     chosen = keys.choose_keys(properties, arrays, wanted)
     origins: dict[str, Origin] = {}
-    values: dict[str, object] = {}
+    values: dict[str, Any] = {}
 
     def take(quantity: str, key: str, value: float | Array | None, our_unit: Unit) -> None:
-        if value is not None:
-            unit = former_units.get(key, our_unit)
-            origins[quantity] = Origin(key, unit.name, unit.size < 0)
-            values[quantity] = value
+        if value is None:
+            return
+        _, unit_in_key = keys.name_and_unit(key)
+        unit = former_units.get(key) or unit_in_key or our_unit
+        origins[quantity] = Origin(key, unit.name, unit.size < 0)
+        values[quantity] = value if unit_in_key is None else unit_in_key.size * value
 
     if chosen.energy is not None:
         key = chosen.energy
@@ -91,7 +93,7 @@ def labels_of(
         our_unit = EV if keys.is_virial(chosen.stress) else EV_PER_CUBIC_ANGSTROM
         take(STRESS, chosen.stress, stress, our_unit)
 
-    finite: dict = {name: value for name, value in values.items() if np.isfinite(value).all()}  # type: ignore[call-overload]
+    finite = {name: value for name, value in values.items() if np.isfinite(value).all()}
     return Labels(
         energy=finite.get(ENERGY),
         forces=finite.get(FORCES),

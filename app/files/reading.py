@@ -76,7 +76,7 @@ def file_entries(file: str, hints: Hints) -> Iterator[Entry]:
             source.path.open("rb").close()  # a missing file is not one of an unknown format
         for unparsed in format_of(source).read(source):
             if count == 1 and entry is not None:
-                hints = _with_the_energy_of(entry)
+                hints = _with_the_keys_of(entry)
             entry = Entry(f"{file}, frame {count}", unparsed, hints, file)
             yield entry
             source.unpacked = 0
@@ -103,12 +103,12 @@ def for_sources(hints: Hints, sources: Iterable[Any]) -> Hints:
     return replace(hints, scales_extended_xyz=True)
 
 
-def _with_the_energy_of(first: Entry) -> Hints:
-    """So that a frame which lacks the file's energy does not get that of another method."""
+def _with_the_keys_of(first: Entry) -> Hints:
+    """So that a frame which lacks one of the file's labels does not get that of another method."""
     hints = first.hints
     try:
         frame = first.parse()
     except InputError:  # which comes again when the frame is asked for
         return hints
-    energy = choose_keys(frame.properties, frame.arrays, hints.wanted).energy
-    return replace(hints, wanted=replace(hints.wanted, first_energy=energy))
+    keys = choose_keys(frame.properties, frame.arrays, hints.wanted)
+    return replace(hints, wanted=replace(hints.wanted, first=keys))

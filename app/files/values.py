@@ -1,5 +1,6 @@
 """Numbers, vectors and tensors from the values that a file has under some key."""
 
+import json
 import math
 from collections.abc import Mapping
 
@@ -8,6 +9,7 @@ import numpy as np
 from app.files.keys import find
 from app.geometry.graph import Array
 
+NESTED = "_JSON "  # how ASE begins a matrix in extended XYZ, such as a REF_stress
 VOIGT = np.array([[0, 5, 4], [5, 1, 3], [4, 3, 2]])  # places in xx, yy, zz, yz, xz, xy
 
 
@@ -46,7 +48,9 @@ def as_tensor(value: object) -> Array | None:
 def numeric(value: object) -> Array | None:
     """The value as an array of floats, if it consists of numbers."""
     try:
+        if isinstance(value, str) and value.startswith(NESTED):
+            value = json.loads(value.removeprefix(NESTED))
         array = np.asarray(value)
-    except ValueError:  # rows of unequal length
+    except ValueError:  # broken JSON, or rows of unequal length
         return None
     return array.astype(float, copy=False) if array.dtype.kind in "iuf" else None
