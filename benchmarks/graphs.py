@@ -17,7 +17,7 @@ from app.files.reading import read_frames
 from app.oracle.colours.joint import JointGraph
 from app.oracle.colours.steps import first_all_apart
 from app.oracle.verdicts import run_requested
-from app.scan.topology import sparse_wl
+from app.scan.reading.topology import sparse_wl
 from benchmarks.timing import run_command, seconds
 
 TESTS = ("wl", "nwl_1_2", "nwl_2_1", "nwl_3_1", "fwl_2")

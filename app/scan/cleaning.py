@@ -13,9 +13,9 @@ from app.files.frame import Frame
 from app.files.values import VOIGT
 from app.files.writing import copy_frames, is_xyz, write_frames
 from app.geometry.graph import Array, lengths
+from app.scan.duplicates.repeats import Nearness
 from app.scan.floors import rounding
-from app.scan.intake import Intake
-from app.scan.nearness import Nearness
+from app.scan.reading.loading import Intake
 from app.scan.result import Written
 
 # Numbers that say where a frame comes from, and nothing about the structure.

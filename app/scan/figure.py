@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from app.oracle.hierarchy import TESTS
 from app.report.figures import plain
-from app.scan.advice import SHOWN_TESTS
+from app.scan.expressivity.report import SHOWN_TESTS
 from app.scan.result import Scan
 
 

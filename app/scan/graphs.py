@@ -10,10 +10,11 @@ from app.oracle.colours.hashing import combine, first_members, numbered, shared_
 from app.oracle.colours.joint import JointGraph
 from app.oracle.verdicts import run_requested
 from app.oracle.without_positions import are_isomorphic, node_invariants
-from app.scan.cutoffs import Confusions
-from app.scan.dataset import Inputs
-from app.scan.result import GraphScan, Repeat
-from app.scan.topology import sparse_wl
+from app.scan.duplicates.result import Repeat
+from app.scan.expressivity.cutoffs import Confusions
+from app.scan.reading.dataset import Inputs
+from app.scan.reading.topology import sparse_wl
+from app.scan.result import GraphScan
 
 MAX_GRAPHS = 300_000
 

@@ -11,20 +11,23 @@ from app.oracle.colours.joint import PERIODIC_DEPTH
 from app.oracle.hierarchy import defined_tests
 from app.oracle.orders import meeting_all
 from app.report import progress
-from app.scan.collisions import Collisions, with_orders
-from app.scan.cutoffs import Confusions, advice
+from app.scan.duplicates.repeats import Nearness
+from app.scan.duplicates.result import States
+from app.scan.duplicates.search import Search
+from app.scan.duplicates.tolerances import first_copies
+from app.scan.expressivity.collisions import Collisions, with_orders
+from app.scan.expressivity.cutoffs import Confusions, advice
+from app.scan.expressivity.force_floor import Surroundings
+from app.scan.expressivity.result import CostOnFrames, Twist
 from app.scan.faults.checks import faults
 from app.scan.faults.evidence import Evidence
 from app.scan.faults.slopes import of_the_whole_set
 from app.scan.floors import rmse_floor
-from app.scan.forces import Surroundings
-from app.scan.intake import Intake
-from app.scan.levels import first_copies
-from app.scan.nearness import Nearness
-from app.scan.result import BadFrame, CostOnFrames, Scan, States, Twist
-from app.scan.search import Search
-from app.scan.suspects import suspects
-from app.scan.topology import BINS
+from app.scan.labels.result import BadFrame
+from app.scan.labels.suspects import suspects
+from app.scan.reading.loading import Intake
+from app.scan.reading.topology import BINS
+from app.scan.result import Scan
 
 
 def measure(
@@ -132,7 +135,7 @@ def _twists(
 ) -> tuple[list[Twist], dict[str, CostOnFrames]]:
     if intake.target is None:
         return [], {}
-    from app.scan.twists import twists  # networkx is slow to import
+    from app.scan.expressivity.twists import twists  # networkx is slow to import
 
     progress.stage("Fitting the labels along twists")
     return twists(intake, cutoffs, group)

@@ -9,8 +9,8 @@ from app.oracle.hierarchy import TESTS
 from app.report.blocks import Figure, Finding, Findings, Report, Table, Text
 from app.report.result import Result
 from app.report.wording import GROUP_NAMES, counted, first_few, some_of, spans
-from app.scan.advice import advice_lines, collision_blocks, cutoff_table
-from app.scan.dataset import Source
+from app.scan.expressivity.report import advice_lines, collision_blocks, cutoff_table
+from app.scan.reading.dataset import Source
 from app.scan.result import GraphScan, Scan
 from app.stored import unstored
 

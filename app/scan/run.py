@@ -19,13 +19,13 @@ from app.oracle.verdicts import require_defined
 from app.report.result import Result, page_file
 from app.scan import findings
 from app.scan.cleaning import write_cleaned
-from app.scan.dataset import Inputs
-from app.scan.intake import given_labels, take_in
+from app.scan.duplicates.repeats import Nearness
+from app.scan.duplicates.unknown_states import SearchAcrossFiles
 from app.scan.measure import measure
-from app.scan.nearness import Nearness
+from app.scan.reading.batches import Request
+from app.scan.reading.dataset import Inputs
+from app.scan.reading.loading import given_labels, take_in
 from app.scan.report import GraphScanResult, ScanResult
-from app.scan.survey import Request
-from app.scan.unknown_states import SearchAcrossFiles
 
 DEFAULT_WITHIN = 0.02  # Å
 MAX_WITHIN = 0.5  # Å; any further, and an atom is as near to its neighbour's place as to its own

@@ -8,7 +8,7 @@ import pytest
 from ase.build import molecule
 
 from app.files.reading import read_frames
-from app.scan import dataset
+from app.scan.reading import dataset
 from benchmarks.inputs import trajectory, write_frames
 from tests.files.test_formats import XYZ
 from tests.places import CASES

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from ase.data import chemical_symbols
 
-from app.scan.contacts import ELEMENTS
 from app.scan.faults.energies import energies
 from app.scan.faults.evidence import Evidence, Fault
 from app.scan.faults.slopes import huge_forces, misfits, stresses, unbalanced
-from app.scan.readings import LABELS, Has
+from app.scan.reading.contacts import ELEMENTS
+from app.scan.reading.label_table import LABELS, Has
 
 TOUCHING, APART = 1.2, 1.5  # in covalent radii
 

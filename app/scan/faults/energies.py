@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from app.scan.faults.evidence import Evidence, Fault
 from app.scan.faults.peers import LEAST_FRAMES, Outlier, outliers, robust_fit
-from app.scan.work import HARTREE, KCAL, KJ, RYDBERG
+from app.scan.reading.work import HARTREE, KCAL, KJ, RYDBERG
 
 ENERGY_UNITS = {"hartree": 1 / HARTREE, "Ry": 1 / RYDBERG, "kcal/mol": KCAL, "kJ/mol": KJ}
 ENERGY_UNITS |= {"meV": 1000.0}

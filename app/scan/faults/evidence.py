@@ -9,8 +9,8 @@ import numpy as np
 from app.files.states import numbered_states
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, shared_classes
-from app.scan.dataset import DataSet
 from app.scan.faults.peers import LEAST_FRAMES
+from app.scan.reading.dataset import DataSet
 
 
 class Fault(NamedTuple):

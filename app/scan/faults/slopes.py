@@ -7,8 +7,8 @@ import numpy as np
 from app.geometry.graph import Array
 from app.scan.faults.evidence import Evidence, Fault
 from app.scan.faults.peers import OUTLIER, outliers, robust_fit
-from app.scan.readings import LABELS
-from app.scan.work import GPA
+from app.scan.reading.label_table import LABELS
+from app.scan.reading.work import GPA
 
 HUGE_FORCE, LEAST_NET_FORCE = 10.0, 0.2  # eV/Å
 HUGE_STRESS, LEAST_PRESSURE = 0.1, 0.002  # eV/Å³

@@ -9,7 +9,8 @@ from app.geometry.graph import Array
 from app.oracle.bound import Bound
 from app.oracle.hierarchy import TESTS
 from app.oracle.orders import is_met
-from app.scan.result import Scan, Twist
+from app.scan.expressivity.result import Twist
+from app.scan.result import Scan
 from app.scan.run import scan
 from app.training.tasks.energy.result import Floor
 

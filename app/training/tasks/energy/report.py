@@ -14,7 +14,7 @@ from app.report.figures import save
 from app.report.result import Result
 from app.report.structures import as_they_are
 from app.report.wording import bound_phrase, counted, in_mev, needs_phrase
-from app.scan.findings import twist_sentence
+from app.scan.expressivity.findings import twist_sentence
 from app.stored import unstored
 from app.training.tasks.energy.result import Fit
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from app.files.summary import LabelSummary
 from app.oracle.bound import Bound
 from app.oracle.orders import Need
-from app.scan.result import BadFrame, Twist
+from app.scan.expressivity.result import Twist
+from app.scan.labels.result import BadFrame
 
 
 @dataclass(frozen=True)

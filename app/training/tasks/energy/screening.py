@@ -11,7 +11,8 @@ from app.files.frame import Frame
 from app.files.keys import ENERGY
 from app.geometry.graph import Array
 from app.report.wording import counted, first_few, spans
-from app.scan.result import BadFrame, Scan
+from app.scan.labels.result import BadFrame
+from app.scan.result import Scan
 
 
 @dataclass(frozen=True)

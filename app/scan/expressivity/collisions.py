@@ -20,11 +20,11 @@ from app.oracle.hierarchy import TESTS, defined_tests, in_order, order_key
 from app.oracle.near_miss import is_braced, least_difference, near_limit, sorted_lengths
 from app.oracle.orders import Ladder
 from app.oracle.verdicts import run_requested, run_tests
-from app.scan.dataset import DataSet
-from app.scan.invariants import FLOAT32
-from app.scan.levels import levels
-from app.scan.search import Search
-from app.scan.topology import sparse_wl
+from app.scan.duplicates.search import Search
+from app.scan.duplicates.tolerances import levels
+from app.scan.reading.dataset import DataSet
+from app.scan.reading.invariants import FLOAT32
+from app.scan.reading.topology import sparse_wl
 
 
 @dataclass(frozen=True)

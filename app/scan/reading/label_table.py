@@ -9,8 +9,8 @@ import numpy as np
 
 from app.files.labels import Labels
 from app.geometry.graph import Array, lengths
-from app.scan.frames import Frames
-from app.scan.work import misfits
+from app.scan.reading.frames import Frames
+from app.scan.reading.work import misfits
 
 LABELS = ("energy", "forces", "stress")
 

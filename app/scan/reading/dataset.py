@@ -24,10 +24,10 @@ from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, numbered
 from app.oracle.colours.steps import Steps, assembled
 from app.report import progress
-from app.scan.frames import Growing
-from app.scan.invariants import formulas
-from app.scan.survey import Batch, Remarks, Request, Survey, Tables, survey
-from app.scan.topology import BINS
+from app.scan.reading.batches import Batch, Remarks, Request, Survey, Tables, survey
+from app.scan.reading.frames import Growing
+from app.scan.reading.invariants import formulas
+from app.scan.reading.topology import BINS
 
 MAX_ATOMS = 40_000_000
 MAX_FRAMES = 3_000_000

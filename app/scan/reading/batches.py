@@ -19,11 +19,11 @@ from app.geometry.neighbours import Cutoff
 from app.geometry.pieces import boxed_molecule
 from app.oracle.colours.steps import Steps
 from app.oracle.matching.cell import SHELL_REACH, Cell, shells
-from app.scan.contacts import Contacts
-from app.scan.frames import Frames
-from app.scan.invariants import Invariants
-from app.scan.readings import Readings
-from app.scan.topology import Surveyor, Topology
+from app.scan.reading.contacts import Contacts
+from app.scan.reading.frames import Frames
+from app.scan.reading.invariants import Invariants
+from app.scan.reading.label_table import Readings
+from app.scan.reading.topology import Surveyor, Topology
 
 LEAST_LIMIT = 0.02  # Å; the invariants serve searches up to here, also for near misses
 

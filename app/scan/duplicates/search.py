@@ -10,10 +10,10 @@ from scipy.spatial import cKDTree
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, numbered, places_in_class
 from app.report import progress
-from app.scan.candidates import Candidates
-from app.scan.clusters import IsOpen, Pairs
-from app.scan.dataset import DataSet
-from app.scan.spaces import Space, spaces
+from app.scan.duplicates.candidates import Candidates
+from app.scan.duplicates.clusters import IsOpen, Pairs
+from app.scan.duplicates.spaces import Space, spaces
+from app.scan.reading.dataset import DataSet
 
 
 @dataclass(frozen=True)

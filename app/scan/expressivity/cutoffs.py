@@ -12,9 +12,9 @@ from app.oracle.colours.hashing import combine, count_distinct, numbered, shared
 from app.oracle.colours.steps import Steps, at
 from app.oracle.hierarchy import order_key
 from app.oracle.orders import Need, least_combinations
-from app.scan.dataset import DataSet
+from app.scan.expressivity.result import Advice, AtCutoff, Confusion
 from app.scan.floors import rmse_floor
-from app.scan.result import Advice, AtCutoff, Confusion
+from app.scan.reading.dataset import DataSet
 
 MAY_FALL_APART = 0.01  # the share of frames
 USUAL_LAYERS = 3

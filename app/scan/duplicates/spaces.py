@@ -12,10 +12,10 @@ from app.oracle.matching import batched
 from app.oracle.matching.cell import Cell
 from app.oracle.matching.crystal import crystal_distance
 from app.oracle.matching.sameness import molecule_distance
-from app.scan.clusters import Cluster, crystal_cluster, molecule_cluster
-from app.scan.dataset import DataSet
-from app.scan.invariants import FLOAT32, LATTICE, UNUSUAL, bounded
-from app.scan.survey import LEAST_LIMIT
+from app.scan.duplicates.clusters import Cluster, crystal_cluster, molecule_cluster
+from app.scan.reading.batches import LEAST_LIMIT
+from app.scan.reading.dataset import DataSet
+from app.scan.reading.invariants import FLOAT32, LATTICE, UNUSUAL, bounded
 
 SURE_UP_TO = 0.1  # Å; beyond it, one pass of nearest neighbours may pair the wrong atoms
 PAIRS_AT_ONCE = 2_000

@@ -21,9 +21,9 @@ from app.files.targets import OTHER
 from app.geometry.graph import Array, Graph, lengths
 from app.geometry.neighbours import connect
 from app.geometry.pieces import boxed_molecule, pieces
-from app.scan.intake import Intake
-from app.scan.result import CostOnFrames, Twist
-from app.scan.rotors import Rotor, molecule_of, needs_to_see, rotors
+from app.scan.expressivity.result import CostOnFrames, Twist
+from app.scan.expressivity.rotors import Rotor, molecule_of, needs_to_see, rotors
+from app.scan.reading.loading import Intake
 
 SAMPLE, MAX_ATOMS = 400, 300  # frames, and atoms of one
 FEWEST, KINDS = 20, 12  # rotors of one kind, and the commonest kinds that are examined

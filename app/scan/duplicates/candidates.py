@@ -9,8 +9,8 @@ from scipy.spatial import cKDTree
 from app.geometry.graph import Array
 from app.oracle.colours.closeness import quick_tree
 from app.oracle.colours.hashing import members_by_value, numbered
-from app.scan.clusters import Cluster, IsOpen, Pairs
-from app.scan.spaces import Space
+from app.scan.duplicates.clusters import Cluster, IsOpen, Pairs
+from app.scan.duplicates.spaces import Space
 
 SMALL_GROUP = 32
 ASKED_AT_ONCE, LISTED_AT_ONCE = 50_000, 1_000_000  # frames and pairs

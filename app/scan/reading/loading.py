@@ -10,8 +10,8 @@ from app.files.frame import Frame
 from app.files.keys import FORCES, STRESS
 from app.files.targets import OTHER, Target, likely_labels, passed_over
 from app.geometry.graph import Array
-from app.scan.dataset import DataSet, Inputs, Source, read_data_set
-from app.scan.survey import Remarks, Request
+from app.scan.reading.batches import Remarks, Request
+from app.scan.reading.dataset import DataSet, Inputs, Source, read_data_set
 
 SHOWN = 3
 A_FEW = 0.1  # of the frames

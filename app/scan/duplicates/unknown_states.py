@@ -12,8 +12,8 @@ import numpy as np
 from app.files.states import PARTS, numbered_states
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, numbered
-from app.scan.dataset import DataSet
-from app.scan.search import Groups, Links, Search
+from app.scan.duplicates.search import Groups, Links, Search
+from app.scan.reading.dataset import DataSet
 
 MOMENTS = PARTS.index("moments")
 

@@ -17,8 +17,8 @@ from app.oracle.matching import batched
 from app.oracle.matching.cell import NO_SHIFT, Cell
 from app.oracle.matching.lattices import STRAIN_LENGTH, lattice_maps, strain
 from app.oracle.matching.placements import Placement, placements
-from app.scan.frames import Frames
-from app.scan.grid import ATOMS, Grid
+from app.scan.duplicates.grid import ATOMS, Grid
+from app.scan.reading.frames import Frames
 
 LEAST = 8  # members
 WIDTH = 12  # limits, from the reference to a molecule of its cluster

@@ -19,9 +19,9 @@ from app.oracle.colours.joint import JointGraph
 from app.oracle.matching.cell import Cell, shells
 from app.oracle.matching.crystal import same_site
 from app.oracle.refinements.balls import Ball, Balls, congruence
-from app.scan.dataset import DataSet
+from app.scan.expressivity.result import Forces
 from app.scan.floors import rmse_floor
-from app.scan.result import Forces
+from app.scan.reading.dataset import DataSet
 
 MAX_ATOMS = 3_000_000
 REFINEMENTS = 4  # of the cheap colours, which only choose the atoms to align

@@ -12,7 +12,7 @@ import numpy as np
 from app.files.units import BOHR
 from app.geometry.graph import Array, lengths
 from app.geometry.motion import best_rotation
-from app.scan.frames import Frames
+from app.scan.reading.frames import Frames
 
 HARTREE, RYDBERG, KCAL, KJ, GPA = 27.2114, 13.6057, 23.0605, 96.4853, 160.2177
 FORCE_UNITS = (HARTREE / BOHR, RYDBERG / BOHR, KJ, 1 / BOHR, 10 * KJ)

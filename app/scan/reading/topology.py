@@ -13,8 +13,8 @@ from app.geometry.pieces import Pieces, directions_without_vacuum, pieces
 from app.oracle.colours.joint import JointGraph
 from app.oracle.colours.steps import Steps
 from app.oracle.refinements.wl import wl_by_graph
-from app.scan.contacts import touching
-from app.scan.frames import Frames
+from app.scan.reading.contacts import touching
+from app.scan.reading.frames import Frames
 
 MAX_DENSE = 128  # atoms, up to which all distances are cheaper than a neighbour search
 BATCH = 100_000  # distances at once, which stay in the processor's cache

@@ -7,7 +7,7 @@ import numpy as np
 from ase.data import covalent_radii
 
 from app.geometry.graph import Array
-from app.scan.frames import Frames
+from app.scan.reading.frames import Frames
 
 REACH = 1.6
 POWERS = (2, 4, 8)  # of the depth of a contact, from the whole first shell to the tightest pair

@@ -15,10 +15,10 @@ from app.files.precision import DEFAULT_TOLERANCE
 from app.geometry.graph import Array, lengths
 from app.oracle.matching.lattices import STRAIN_LENGTH
 from app.oracle.matching.moves import Move, smallest_move
+from app.scan.duplicates.repeats import Nearness
 from app.scan.floors import label_gaps, rounding
-from app.scan.intake import Intake
-from app.scan.nearness import Nearness
-from app.scan.result import Suspect
+from app.scan.labels.result import Suspect
+from app.scan.reading.loading import Intake
 
 LISTED, EXAMINED = 10, 200  # pairs
 ROOM = 2  # times the work; enough also for forces that are per bohr

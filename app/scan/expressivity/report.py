@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from app.oracle.hierarchy import TESTS
 from app.report.blocks import Block, Table, Text
 from app.report.wording import counted, needs_phrase
-from app.scan.findings import shown_tests, telling_classes
-from app.scan.result import AtCutoff, Confusion, Scan
+from app.scan.expressivity.findings import shown_tests, telling_classes
+from app.scan.expressivity.result import AtCutoff, Confusion, Expressivity
 
 SHOWN_TESTS = ("igwl_2", "gwl")  # the weakest that sees geometry, and the strongest
 
 
-def collision_blocks(scan: Scan) -> list[Block]:
+def collision_blocks(scan: Expressivity) -> list[Block]:
     depth = "any depth" if scan.layers is None else counted(scan.layers, "layer")
     if scan.layers is None and scan.periodic_depth:
         depth += f" (GWL up to {scan.periodic_depth})"
     setting, has_floors = f"cutoff {scan.cutoff:g} Å and {depth}", scan.label and not scan.forces
     rows, clear, lines = [], [], []
-    for test, found in shown_tests(scan):
+    for test, found in shown_tests(scan.tests):
         classes = [found["classes"][i] for i in telling_classes(found)]
         if classes and test != "wl":
             counts = f"{len(classes):,}", f"{sum(map(len, classes)):,}"
@@ -41,7 +41,7 @@ def collision_blocks(scan: Scan) -> list[Block]:
     ]
 
 
-def cutoff_table(scan: Scan) -> Table:
+def cutoff_table(scan: Expressivity) -> Table:
     by_cutoff = sorted(scan.by_cutoff, key=lambda row: row["cutoff"])
     tests = [test for test in SHOWN_TESTS if any(_matters(row, test, scan) for row in by_cutoff)]
     header, rows = ["cutoff", "neighbours", "in pieces", "hops across"], []
@@ -55,7 +55,7 @@ def cutoff_table(scan: Scan) -> Table:
     return Table(header, rows)
 
 
-def advice_lines(scan: Scan) -> list[str]:
+def advice_lines(scan: Expressivity) -> list[str]:
     advice = scan.advice
     row = next(row for row in scan.by_cutoff if row["cutoff"] == advice["cutoff"])
     cutoff, layers = f"{advice['cutoff']:g} Å", counted(advice["layers"], "layer")
@@ -89,7 +89,7 @@ def advice_lines(scan: Scan) -> list[str]:
     return lines
 
 
-def _for_the_labels(scan: Scan) -> Iterator[str]:
+def _for_the_labels(scan: Expressivity) -> Iterator[str]:
     if not any(twist["is_clear"] for twist in scan.twists):
         yield "Advice: the evidence is weak. The labels may vary along a twist that needs tensors."
         return
@@ -104,11 +104,11 @@ def _for_the_labels(scan: Scan) -> Iterator[str]:
             yield f"{at} no order or depth can fit the labels. Take a larger cutoff."
 
 
-def _matters(row: AtCutoff, test: str, scan: Scan) -> bool:
+def _matters(row: AtCutoff, test: str, scan: Expressivity) -> bool:
     return bool(row["colliding_frames"][test] or (scan.forces and row["rmse_floors"][test]))
 
 
-def _collides(row: AtCutoff, test: str, scan: Scan) -> str:
+def _collides(row: AtCutoff, test: str, scan: Expressivity) -> str:
     floor = row["rmse_floors"][test]
     return counted(row["colliding_frames"][test], "frame") + (
         f", floor {scan.amount(floor)}" if floor else ""
@@ -119,7 +119,7 @@ def _share(share: float) -> str:
     return "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}".replace(".0%", "%")
 
 
-def _remedy(test: str, found: Confusion, scan: Scan) -> str:
+def _remedy(test: str, found: Confusion, scan: Expressivity) -> str:
     depth, cutoff = found["smallest_depth"], found["smallest_cutoff"]
     remedy = "no depth" if depth is None else counted(depth, "layer")
     if depth is None and test == "gwl" and scan.periodic_depth:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.geometry.graph import Array
-from app.scan.search import Links, Search
+from app.scan.duplicates.search import Links, Search
 
 
 def levels(tolerances: Array) -> Iterator[tuple[float, Array]]:
@@ -35,7 +35,9 @@ def first_copies(search: Search, frames: Array, tolerances: Array) -> Array:
     return copy_of
 
 
-def repeats(search: Search, frames: Array, among: Array, tolerances: Array, state: Array) -> Links:
+def repeats_among(
+    search: Search, frames: Array, among: Array, tolerances: Array, state: Array
+) -> Links:
     """For each frame that has a copy `among` the others, one such copy."""
     partner, distance = np.full(len(tolerances), -1), np.zeros(len(tolerances))
     both = np.concatenate([frames, among])

@@ -12,7 +12,7 @@ from app.geometry.graph import Array, lengths
 from app.oracle.colours.hashing import combine
 from app.oracle.matching.cell import NEIGHBOURS, NO_SHIFT, PROBES, Cell
 from app.oracle.matching.lattices import STRAIN_LENGTH
-from app.scan.frames import Frames
+from app.scan.reading.frames import Frames
 
 FLOAT32 = 2e-7  # relative rounding of what is stored
 RADII = 16

@@ -8,11 +8,11 @@ import numpy as np
 from app.files.states import numbered_states
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, first_members, shared_classes
-from app.scan import levels
-from app.scan.dataset import DataSet
-from app.scan.result import Count, NearRepeat, Repeat
-from app.scan.search import Links
-from app.scan.unknown_states import SearchAcrossFiles
+from app.scan.duplicates.result import Count, NearRepeat, Repeat
+from app.scan.duplicates.search import Links
+from app.scan.duplicates.tolerances import first_copies, repeats_among
+from app.scan.duplicates.unknown_states import SearchAcrossFiles
+from app.scan.reading.dataset import DataSet
 
 STEPS = (0.001, 0.01)  # Å; counts are also given at these distances
 
@@ -51,7 +51,7 @@ class Nearness:
         frames, tolerances = self.training, self.data.facts.tolerance
         if self.within >= tolerances.max() and not self.state.any():
             frames = _in_company(self.groups)
-        return levels.first_copies(self.search, frames, tolerances)[: self.data.size]
+        return first_copies(self.search, frames, tolerances)[: self.data.size]
 
     @cached_property
     def duplicate_of(self) -> Array:
@@ -87,7 +87,7 @@ class Nearness:
         if self.within >= tolerances.max():
             test = self.nearest.one[self.nearest.distance <= tolerances.max()]
         found, repeats = (
-            levels.repeats(self.search, test, self.training, tolerances, self.state),
+            repeats_among(self.search, test, self.training, tolerances, self.state),
             [],
         )
         for frame, copy in zip(found.one.tolist(), found.other.tolist(), strict=True):
@@ -112,7 +112,7 @@ class Nearness:
     def leaking(self) -> Array:
         """The training frames that repeat a test frame, exactly or nearly."""
         tolerances, training = self.data.facts.tolerance, self.training
-        leaks = levels.repeats(self.search, training, self.test, tolerances, self.state).one
+        leaks = repeats_among(self.search, training, self.test, tolerances, self.state).one
         if not self.within:
             return leaks
         near = self.search.nearest(training, self.nearest.one, [self.within], self.state)
