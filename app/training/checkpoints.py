@@ -16,8 +16,10 @@ from app.config.schema import RunConfig
 from app.stored import write_bytes
 from app.subjects.checkpoints import Checkpoint
 from app.subjects.migration import upgraded_checkpoint
+from app.training.loader import ResumableLoader
 
 PAUSE = 1.0  # seconds
+PAUSE_IN_AN_EPOCH = 60.0  # seconds; the most that a kill costs, however long an epoch takes
 
 
 class CheckpointIO(TorchCheckpointIO):
@@ -50,31 +52,67 @@ class RunRecord(Callback):
 
 
 class LastCheckpoint(ModelCheckpoint):
-    """Replaces one file at the end of an epoch, beside any ModelCheckpoint of the user's.
+    """Replaces one file as the run goes on, beside any ModelCheckpoint of the user's.
 
     Saving takes longer than a small step, so epochs within `PAUSE` of the last save are passed
-    over, unless the run ends there. Several processes would have to agree on that, and always save.
+    over, unless the run ends there. A long epoch is also saved on its way.
+
+    Args:
+        folder: The run's.
+        is_stopping: Whether all processes have agreed to stop after this step.
     """
 
     def __init__(self, folder: Path, is_stopping: Callable[[], bool]) -> None:
-        self.is_stopping, self.saved_at = is_stopping, -math.inf
+        self.is_stopping = is_stopping
         self.is_saving = False
+        self.saved_at = -math.inf
+        self.epoch_began_at = math.inf
         path = last_checkpoint(folder)
         super().__init__(
             path.parent, path.stem, enable_version_counter=False, save_on_train_epoch_end=True
         )
 
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.epoch_began_at = time.monotonic()
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        if not _can_resume_after(trainer, batches=batch_idx + 1):
+            return
+        is_last = trainer.global_step == trainer.max_steps or self.is_stopping()
+        is_due = time.monotonic() > max(self.saved_at, self.epoch_began_at) + PAUSE_IN_AN_EPOCH
+        self._save_if(trainer, is_last or is_due)
+
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if isinstance(trainer.train_dataloader, ResumableLoader):
+            trainer.train_dataloader.batches_done = 0  # also where the epoch was cut short
         is_last = (
             trainer.current_epoch + 1 == trainer.max_epochs
             or trainer.global_step == trainer.max_steps
+            or trainer.should_stop
+            or self.is_stopping()
         )
-        is_due = time.monotonic() > self.saved_at + PAUSE or trainer.world_size > 1
-        if is_due or is_last or trainer.should_stop or self.is_stopping():
+        self._save_if(trainer, is_last or time.monotonic() > self.saved_at + PAUSE)
+        self.epoch_began_at = time.monotonic()
+
+    def _save_if(self, trainer: Trainer, is_due: bool) -> None:
+        # The processes' clocks differ, and all of them must take part in a save.
+        if trainer.strategy.reduce_boolean_decision(is_due, all=False):
             self.is_saving = True
-            super().on_train_epoch_end(trainer, pl_module)
+            super().on_train_epoch_end(trainer, trainer.lightning_module)  # at most once a step
             self.is_saving = False
             self.saved_at = time.monotonic()
+
+
+def _can_resume_after(trainer: Trainer, batches: int) -> bool:
+    """Inside an epoch: no gradient is half accumulated, and no validation is about to run."""
+    return (
+        isinstance(trainer.train_dataloader, ResumableLoader)
+        and not (trainer.is_last_batch or trainer.should_stop)
+        and batches % trainer.accumulate_grad_batches == 0
+        and batches % (trainer.val_check_batch or math.inf) != 0
+    )
 
 
 def is_saving_last(trainer: Trainer) -> bool:

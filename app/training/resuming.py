@@ -52,7 +52,7 @@ def require_same_run(checkpoint: Checkpoint, config: RunConfig) -> None:
     saved = RunConfig.read(checkpoint["config"])
     before, now = dict(flattened(saved.composed)), dict(flattened(config.composed))
     free = set(FREE)
-    defaults = {}  # a key that a config has gained since then is no change at its default
+    defaults: Arguments = {}  # a key that a config has gained is no change at its default
     for group in ("model", "data"):
         target = config.composed[group]["target"]
         defaults |= dict(flattened({group: default_arguments(target)}))

@@ -109,7 +109,7 @@ def _trainer(config: RunConfig, folder: Path, ours: list[Callback]) -> Trainer:
     if switch(training, "enable_progress_bar") and not has_own_bar:
         callbacks.append(EpochBar())
     if switch(training, "enable_checkpointing"):
-        callbacks.append(LastCheckpoint(folder, stop.has_received))
+        callbacks.append(LastCheckpoint(folder, stop.is_stopping))
     return make_trainer(
         training,
         logger=loggers.make_loggers(config, folder) or False,

@@ -10,6 +10,7 @@ from subprocess import CompletedProcess
 from tests.places import ROOT
 
 TIMEOUT = 300  # seconds
+multiprocessing.set_forkserver_preload(["app.training.run", "app.cli.train"])
 
 
 class Script:
@@ -18,7 +19,6 @@ class Script:
     def __init__(self, folder, overrides, environment):
         self.logs = [folder / f"{name}_{id(self)}.txt" for name in ("stdout", "stderr")]
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["app.training.run", "app.cli.train"])
         arguments = folder, overrides, os.environ | environment, self.logs
         self.process = context.Process(target=_main, args=arguments)
         self.process.start()

@@ -1,11 +1,15 @@
+import numpy as np
 import pytest
 import torch
+from ase.io import read
 from lightning.pytorch.accelerators import CPUAccelerator, MPSAccelerator
 
+from app import calculator
 from app.config.composer import run_config
 from app.training.trainer import hardware_notes, make_trainer
 from tests.places import PLANTED
-from tests.training.small_runs import OVERSHOOTS
+from tests.training import stand_in
+from tests.training.small_runs import CRYSTALS, FIT, OVERSHOOTS
 
 IN_FLOAT64 = "model=egnn data.k=2 trainer.max_epochs=3 trainer.precision=64-true"
 
@@ -38,7 +42,9 @@ def test_a_fit_on_two_processes_resumes_and_stops_as_on_one(ranks, train, versio
 def test_a_user_s_model_resumes_on_two_spawned_processes(script, train):
     model = f"model.target={PLANTED}:WithDropoutAndASpareWeight"
     run = train("model=custom trainer.max_epochs=2 trainer.accelerator=cpu", model)
-    devices = "trainer.devices=2", "trainer.strategy=ddp_spawn"
+    # As ddp_spawn, which pickles the run. Its four processes would each import torch.
+    strategy = "{_target_:lightning.pytorch.strategies.DDPStrategy,start_method:forkserver}"
+    devices = "trainer.devices=2", f"trainer.strategy={strategy}"
     resumed = script(f"ckpt_path={run.checkpoint}", "trainer.max_epochs=4", model, *devices)
     assert resumed.returncode == 0, resumed.stderr
     assert run.result["steps"] == 4
@@ -65,6 +71,33 @@ def test_each_run_of_a_sweep_starts_its_own_processes(script, finished, version)
     assert sweep.returncode == 0, sweep.stderr
     assert sweep.stdout.count("runs solved") == 1
     assert_same_losses(version(1), finished(IN_FLOAT64, "seed=1"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "model=custom model.target=torch_geometric.nn:SchNet model.num_layers=1 data.k=2",
+        f"{FIT} model=mace model.max_ell=1 model.correlation=2",
+    ],
+)
+def test_a_run_goes_on_from_the_cpu_on_a_gpu_without_float64(script, train, settings):
+    part, whole = (train(settings, "logger=none", f"trainer.max_epochs={n}") for n in (1, 2))
+    code = [word for word in settings.split() if word.startswith("model.target")]
+    moved = script(f"ckpt_path={part.checkpoint}", "trainer.max_epochs=2", *code, *stand_in.WORDS)
+    assert moved.returncode == 0, moved.stderr
+    assert part.result["steps"] == whole.result["steps"]
+    assert torch.allclose(part.weights, whole.weights, atol=1e-4)
+
+
+def test_a_fit_in_mixed_precision_is_scored_as_the_calculator_predicts(train):
+    run = train(FIT, "trainer.precision=bf16-mixed")
+    fitted, frames = calculator(run.checkpoint), read(CRYSTALS, ":")
+    errors = []
+    for worst in run.result["worst"]:  # which are all of so few test frames
+        atoms = frames[worst["frame"]]
+        errors.append(fitted.get_potential_energy(atoms) - atoms.get_potential_energy())
+        assert worst["energy_error"] == pytest.approx(errors[-1], abs=1e-6)
+    assert run.result["test"]["energy_mae"] == pytest.approx(np.abs(errors).mean(), abs=1e-6)
 
 
 @pytest.mark.parametrize(

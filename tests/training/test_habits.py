@@ -31,6 +31,11 @@ def test_a_primary_config_of_the_user_s(train, write, version):
     assert again.result["model"] == "egnn"
 
 
+def test_a_hydra_section_is_not_ignored_in_silence(gwl, write):
+    write("conf/mine.yaml", "defaults: [train, _self_]\nhydra: {run: {dir: here}}\n")
+    assert "has no effect" in gwl("train", "--config-name=mine", "--cfg=job").err
+
+
 def test_a_sweep_gives_each_run_a_folder_and_closes_with_a_summary(gwl, version):
     outcome = gwl("train", "-m", "model=schnet,gvp", "seed=0,1", "data.k=2", "trainer.max_epochs=5")
     configs = [OmegaConf.load(version(n).folder / "config.yaml") for n in range(4)]

@@ -1,6 +1,7 @@
 """However a run ends or is taken up again, its result is that of the weights that it keeps."""
 
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -9,8 +10,10 @@ from ase.io import read
 
 from app import calculator
 from app.training.tasks.energy.regressor import EnergyRegressor
+from app.training.tasks.module import NetworkModule
 from tests.training.small_runs import CRYSTALS, FIT, HERE, OVERSHOOTS, PAIR
 
+IN_TWO_STEPS = f"{PAIR} recipe=published trainer.max_epochs=3"  # an epoch
 CALLBACKS = "lightning.pytorch.callbacks"
 STOPS = f"callbacks.stop._target_={CALLBACKS}.EarlyStopping", "callbacks.stop.monitor=val_loss"
 STOPS += ("callbacks.stop.min_delta=1000", "trainer.check_val_every_n_epoch=1")
@@ -52,6 +55,32 @@ def test_a_fit_that_is_stopped_in_its_test_gets_its_result_later(finished, gwl, 
         patch.setattr(EnergyRegressor, "test_step", interrupt)
         assert gwl("train", *FIT.split()).code == 130
     assert train("", f"ckpt_path={version(0).checkpoint}").result == finished(FIT).result
+
+
+@pytest.mark.parametrize("settings", [IN_TWO_STEPS])
+@pytest.mark.parametrize("end", ["SIGTERM", "SIGINT", "max_steps"])
+def test_a_run_that_ends_inside_an_epoch_goes_on_from_that_step(
+    finished, gwl, train, version, settings, end
+):
+    def signal_in_the_third_step(module, optimizer):
+        if end == "SIGTERM" and module.global_step == 2:
+            signal.raise_signal(signal.SIGTERM)
+        if end == "SIGINT" and module.global_step == 3:  # Ctrl-C saves nothing itself
+            raise KeyboardInterrupt
+
+    if end == "max_steps":
+        train(settings, "trainer.max_steps=3")
+    else:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(NetworkModule, "on_before_optimizer_step", signal_in_the_third_step)
+            patch.setattr("app.training.checkpoints.PAUSE_IN_AN_EPOCH", 60 * (end == "SIGTERM"))
+            assert "Resume with" in gwl("train", *settings.split()).err
+    assert torch.load(version(0).checkpoint, weights_only=True)["global_step"] == 3
+    resumed = train("trainer.max_steps=-1", f"ckpt_path={version(0).checkpoint}")
+    whole = finished(settings)
+    assert torch.equal(resumed.weights, whole.weights)
+    assert resumed.result == whole.result
+    assert resumed.curve("loss") == whole.curve("loss")
 
 
 def test_early_stopping_keeps_the_best_weights(finished, train):

@@ -68,7 +68,7 @@ class MovingAverage(Callback):
     def on_load_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: Checkpoint
     ) -> None:
-        self.average = checkpoint.get("average", checkpoint["state_dict"])
+        self.average = checkpoint.get("average") or checkpoint["state_dict"]
         self.steps = int(checkpoint["averaging_state"]["n_averaged"])
         pl_module.load_state_dict(checkpoint["current_model_state"])
 

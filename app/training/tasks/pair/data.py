@@ -13,6 +13,7 @@ from torch_geometric.data import Batch
 from app.geometry.graph import Array, Graph, Pair
 from app.geometry.motion import pair_copy
 from app.subjects.batching import to_batch
+from app.training.loader import ResumableLoader
 
 VALIDATION_GRAPHS = 32
 TEST_GRAPHS = 128
@@ -95,7 +96,7 @@ class PairDataModule(LightningDataModule):
         copies = Copies(self.pair, self.seed, stream, graphs)
         shares = Shares(copies, batch_size, *place)
         collate = partial(_collate, dtype=self.dtype)
-        return DataLoader(copies, shares.indices.shape[1], sampler=shares, collate_fn=collate)
+        return ResumableLoader(copies, shares.indices.shape[1], sampler=shares, collate_fn=collate)
 
 
 @lru_cache(maxsize=4)
