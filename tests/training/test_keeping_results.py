@@ -57,7 +57,7 @@ def test_a_fit_that_is_stopped_in_its_test_gets_its_result_later(finished, gwl, 
     assert train("", f"ckpt_path={version(0).checkpoint}").result == finished(FIT).result
 
 
-@pytest.mark.parametrize("settings", [IN_TWO_STEPS])
+@pytest.mark.parametrize("settings", [IN_TWO_STEPS, FIT])
 @pytest.mark.parametrize("end", ["SIGTERM", "SIGINT", "max_steps"])
 def test_a_run_that_ends_inside_an_epoch_goes_on_from_that_step(
     finished, gwl, train, version, settings, end

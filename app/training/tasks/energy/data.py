@@ -16,6 +16,7 @@ from app.geometry.graph import Array, Graph
 from app.geometry.motion import displaced
 from app.geometry.neighbours import connect
 from app.subjects.batching import to_batch
+from app.training.loader import ResumableLoader
 from app.training.tasks.energy.split import Split
 
 KEPT_EDGES = 20_000_000  # 800 MB; the edges of any further frames are found again each time
@@ -118,4 +119,4 @@ class EnergyDataModule(LightningDataModule):
     def _loader(self, numbers: Array, seed: int | None = None) -> DataLoader:
         place = (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
         shares = Shares(numbers, self.batch_size, place, seed)
-        return DataLoader(self.frames, batch_size=None, sampler=shares)
+        return ResumableLoader(self.frames, batch_size=None, sampler=shares)
