@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from app.errors import InputError, NoPositions, located, one_line
 from app.files.conversion import in_electronvolts
-from app.files.endings import format_of, listing
+from app.files.endings import listing
+from app.files.format_table import format_of
 from app.files.frame import Frame, Unparsed, parsed
 from app.files.hints import NO_HINTS, Hints
 from app.files.in_memory import converted

@@ -4,9 +4,11 @@ import bz2
 import gzip
 import io
 import lzma
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -16,6 +18,7 @@ from app.files.hints import NO_HINTS, Hints
 from app.stored import replacing
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError)  # what reading a file may raise
 PEEK = 50_000  # bytes
 MAX_UNPACKED = 64_000_000  # bytes of one frame; 200,000 atoms take about 20 million
 MAX_UNPACKED_FILE = 256_000_000  # where a library reads the whole file
@@ -35,15 +38,32 @@ class Source:
     def plain_name(self) -> str:
         return self.path.stem if self.is_compressed else self.path.name
 
+    @property
+    def ending(self) -> str:
+        """In lower case, and without that of a compression."""
+        return Path(self.plain_name).suffix[1:].lower()
+
     def binary(self, limit: int = MAX_UNPACKED) -> IO[bytes]:
         if not self.is_compressed:
             return self.path.open("rb")
         stream = OPENERS[self.path.suffix.lower()](self.path)
         return io.BufferedReader(_Metered(stream, self, limit), 1 << 16)
 
+    @cached_property
     def head(self) -> bytes:
         with self.binary() as file:
             return file.read(PEEK)
+
+    def contains(self, word: bytes) -> bool:
+        if word in self.head:
+            return True
+        with Source(self.path).binary() as file:
+            overlap = b""
+            for block in iter(lambda: file.read(1 << 20), b""):
+                if word in overlap + block:
+                    return True
+                overlap = block[-len(word) :]
+        return False
 
     def lines(self) -> Iterator[str]:
         """Bytes that are no UTF-8 pass through, so that a copy of the text still has them."""

@@ -32,8 +32,8 @@ def test_a_file_is_the_structure_of_its_reference(reference):
 @pytest.mark.parametrize(
     ("name", "duplicates", "floor"),
     [
-        ("crest_ensemble.xyz", [0, 2], 8.164966e-05 * Hartree),
-        ("xtb_path.xyz", [1, 2], 8.164966e-05),
+        ("crest_ensemble.xyz", [0, 2], 8.164966e-05),
+        ("xtb_path.xyz", [1, 2], 8.164966e-05 * Hartree),
         *((path.name, [0, 2], 0.008164966) for path in sorted(CASES.glob("ammonia*"))),
     ],
 )

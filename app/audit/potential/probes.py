@@ -21,10 +21,11 @@ from app.audit.potential import (
 )
 from app.audit.potential.species import ORGANIC, Species
 from app.errors import InputError
+from app.files.formats.xyz_text import as_text
 from app.files.frame import Frame
 from app.files.in_memory import from_atoms
 from app.files.source import Source
-from app.files.writing import as_text, check_destination, write_frames
+from app.files.writing import check_destination, write_frames
 from app.stored import FORMAT_VERSION
 from app.subjects.potential import Potential, Probes
 

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,6 +15,7 @@ from app.files.conversion import in_angstrom, in_the_users_unit
 from app.files.formats.through_ase import explained, explained_steps
 from app.files.frame import Unparsed, parsed
 from app.files.in_memory import from_atoms
+from app.files.signs import is_json
 from app.files.source import MAX_UNPACKED_FILE, Source
 from app.files.units import Unit, Units, energy_unit, forces_unit, length_unit, stress_unit
 from app.stored import replacing
@@ -54,17 +54,21 @@ def write(path: Path, kept: Iterable[Record]) -> None:
         raise InputError(f"Cannot write {path}: a database is not compressed.")
     with TemporaryDirectory() as folder, replacing(path) as file:
         metadata: dict = {}
-        with _connect(Path(folder, path.name), _kind(Source(path)), False) as database:
+        draft = Path(folder, path.name)
+        kind = _kind(Source(draft))
+        with _connect(draft, kind, False) as database:
             for row, own in kept:
                 database.write(row, row.key_value_pairs, row.data)
                 metadata |= own
         if metadata:
-            _connect(Path(folder, path.name), _kind(Source(path)), False).metadata = metadata
-        with Path(folder, path.name).open("rb") as finished:
+            _connect(draft, kind, False).metadata = metadata
+        with draft.open("rb") as finished:
             shutil.copyfileobj(finished, file)
 
 
 def _kind(source: Source) -> str:
+    if source.path.is_file() and is_json(source):
+        return "json"
     name = (source.hints.format or source.plain_name).lower()
     return next((kind for kind in ("aselmdb", "json") if name.endswith(kind)), "db")
 
@@ -72,8 +76,6 @@ def _kind(source: Source) -> str:
 def _connect(path: Path, kind: str, readonly: bool) -> Any:
     if kind != "aselmdb":
         return ase.db.connect(path, kind, use_lock_file=False)
-    if not find_spec("ase_db_backends"):
-        raise InputError("reading .aselmdb files needs an extra (pip install ase-db-backends)")
     return ase.db.connect(path, kind, use_lock_file=False, readonly=readonly)
 
 

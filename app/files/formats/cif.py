@@ -91,7 +91,8 @@ def crystal(text: str) -> Frame:
     units = next(iter(tags.numbers("_cell_formula_units_z")), np.nan)
     symmetry, z, pos = only_reading(candidates, sites, lattice, formula, units)
     notes = [symmetry.note] if symmetry.note else []
-    if formula and not agrees(z, formula, units):
+    # The formula should be that of one unit. pymatgen writes that of the whole cell.
+    if formula and not agrees(z, formula, units) and not agrees(z, formula, units=1):
         notes.append("The atoms in the cell are not those of _chemical_formula_sum.")
     return Frame(Graph.from_arrays(z, pos, lattice=lattice), TOLERANCE, labels, notes=notes)
 

@@ -37,7 +37,9 @@ def only_reading(
             failures.append(error)
     if not readings:
         raise failures[0]
-    readings = [one for one in readings if agrees(one[1], formula, units)] or readings
+    of_one_unit = [reading for reading in readings if agrees(reading[1], formula, units)]
+    of_the_cell = [reading for reading in readings if agrees(reading[1], formula, units=1)]
+    readings = of_one_unit or of_the_cell or readings
     first, *others = readings
     for other in others:
         if (

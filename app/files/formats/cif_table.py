@@ -4,31 +4,40 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from app.errors import InputError
 from app.files.formats.cif import crystal
+from app.files.formats.typed import as_typed
 from app.files.frame import Frame, Unparsed
 from app.files.precision import DEFAULT_TOLERANCE
 from app.files.source import MAX_UNPACKED, Source, write_records
 
 # Computed crystals have six decimals or more, in the cell and in the sites.
 PRECISE = re.compile(r"_cell_length_a\s+\d+\.\d{6}"), re.compile(r"([ \t]+-?\d\.\d{6,}){3}\s")
-Record = tuple[list[str], list[str]]  # the header and a row
+DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
+MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+class Record(NamedTuple):
+    header: list[str]
+    row: list[str]
+    delimiter: str
 
 
 def read(source: Source) -> Iterator[Unparsed]:
-    return (Unparsed(_frame, record, sum(map(len, record[1]))) for record in records(source))
+    return (Unparsed(_frame, record, sum(map(len, record.row))) for record in records(source))
 
 
 def records(source: Source) -> Iterator[Record]:
     csv.field_size_limit(MAX_UNPACKED)
     lines = source.lines()
     first = next(filter(str.strip, lines), "")
-    rows = csv.reader(chain([first], lines), delimiter=max(",;\t", key=first.count), strict=True)
+    delimiter = max(",;\t", key=first.count)
+    rows = csv.reader(chain([first], lines), delimiter=delimiter, strict=True)
     try:
         header = next(rows)
         if "cif" not in (name.strip().lower() for name in header):
@@ -36,38 +45,58 @@ def records(source: Source) -> Iterator[Record]:
         for row in (row for row in rows if "".join(row).strip()):
             if len(row) != len(header):
                 raise InputError(f"the row has {len(row)} fields, and the header {len(header)}")
-            yield header, row
+            yield Record(header, row, delimiter)
     except csv.Error as error:
         raise InputError(f"the CSV is broken or truncated ({error})") from error
 
 
 def write(path: Path, kept: Iterable[Record]) -> None:
-    text, columns = io.StringIO(), None
-    writer = csv.writer(text, lineterminator="\n")
-    for header, row in kept:
-        if columns not in (None, header):
-            raise InputError(f"Cannot write {path}: the files have different columns.")
-        writer.writerows([row] if columns else [header, row])
-        columns = header
-    write_records(path, [text.getvalue()])
+    write_records(path, _lines(path, kept))
 
 
-def _frame(header: list[str], row: list[str]) -> Frame:
-    cells = {name.strip(): text for name, text in zip(header, row, strict=True)}
-    cif = next(text for name, text in cells.items() if name.lower() == "cif")
+def _lines(path: Path, kept: Iterable[Record]) -> Iterator[str]:
+    first = None
+    for record in kept:
+        if first is None:
+            first = record
+            yield _line(record.header, record.delimiter)
+        if (record.header, record.delimiter) != (first.header, first.delimiter):
+            raise InputError(f"Cannot write {path}: the files differ in columns or delimiters.")
+        yield _line(record.row, record.delimiter)
+
+
+def _line(cells: list[str], delimiter: str) -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerow(cells)
+    return text.getvalue()
+
+
+def _frame(header: list[str], row: list[str], delimiter: str) -> Frame:
+    names = [name.strip() for name in header]
+    cif = row[[name.lower() for name in names].index("cif")]
     frame = crystal(cif)
     if all(pattern.search(cif) for pattern in PRECISE):
         frame = replace(frame, tolerance=DEFAULT_TOLERANCE)
-    labels = {
-        name: _value(text.strip())
-        for name, text in cells.items()
-        if name and text.strip() and not name.lower().startswith("cif")
-    }
+    labels: dict[str, object] = {}
+    for place, (name, text) in enumerate(zip(names, map(str.strip, row), strict=True)):
+        if not text or "_atom_site" in text:  # the CIF, or another of the same crystal
+            continue
+        key = name or "row_id"  # pandas leaves its index unnamed
+        if name in names[:place]:
+            key = f"{key}_{place}"
+        labels[key] = _value(key, text, delimiter)
     return replace(frame, properties={**frame.properties, **labels})
 
 
-def _value(text: str) -> object:
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text.replace("−", "-"))
-    return text
+def _value(key: str, text: str, delimiter: str) -> object:
+    """A table with semicolons has decimal commas. In any other, 1,234 is left as text.
+
+    >>> _value("gap", "1,234", ";"), _value("gap", "1,234", ","), _value("gap", "−1,25", ",")
+    (1.234, '1,234', -1.25)
+    """
+    number = text.replace("−", "-")
+    is_ambiguous = delimiter != ";" and MAYBE_THOUSANDS.fullmatch(number)
+    if DECIMAL_COMMA.fullmatch(number) and not is_ambiguous:
+        number = number.replace(",", ".")
+    value = as_typed(key, number)
+    return text if isinstance(value, str) else value

@@ -5,6 +5,7 @@ Its positions are in Å, and its labels in hartree and bohr, also with `FORMAT E
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -37,6 +38,13 @@ def read(source: Source) -> Iterator[Unparsed]:
         yield Unparsed(_frame, (comment, atom_lines, *beside, source.hints), 2 * len(atom_lines))
 
 
+def companions(source: Source) -> tuple[Path, Path]:
+    """Where the forces and the cells of a trajectory would lie."""
+    forces = "-frc-".join(source.path.name.rsplit("-pos-", 1))
+    cells = "-".join(source.plain_name.rsplit("-pos-", 1))
+    return source.path.with_name(forces), source.path.with_name(cells).with_suffix(".cell")
+
+
 def _frame(
     comment: str, atom_lines: str, force_lines: str | None, cell: Array | None, hints: Hints
 ) -> Frame:
@@ -55,7 +63,7 @@ def _frame(
 
 
 def _forces(source: Source) -> dict[Step, str]:
-    path = source.path.with_name("-frc-".join(source.path.name.rsplit("-pos-", 1)))
+    path, _ = companions(source)
     found, beside = {}, Source(path)
     with located(path.name):
         for comment, lines, _ in xyz.blocks(beside) if path.is_file() else ():
@@ -68,8 +76,7 @@ def _forces(source: Source) -> dict[Step, str]:
 
 def _cells(source: Source) -> dict[int, Array]:
     """By step. A row has the step, the time, the three vectors in Å, and the volume."""
-    name = "-".join(source.plain_name.rsplit("-pos-", 1))
-    path = source.path.with_name(name).with_suffix(".cell")
+    _, path = companions(source)
     if not path.is_file():
         return {}
     try:

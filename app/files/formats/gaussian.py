@@ -32,6 +32,7 @@ TYPED_ATOM = re.compile(
 # The energies of these jobs are not that of their last SCF.
 TOTAL = re.compile(r"(?:Counterpoise:? corrected|ONIOM: extrapolated) energy =\s*(\S+)")
 EXCITED = re.compile(r"Total Energy, E\((?:TD|CIS)[^)]*\) =\s*(\S+)")
+SCF_FAILED = re.compile(r"Convergence criterion not met|Convergence failure")
 UNITS = already_converted("hartree", "hartree/bohr")
 LATTICE_VECTOR = -2  # in the column of atomic numbers
 NO_AXES = (
@@ -127,7 +128,15 @@ def _results(text: str, has_forces: bool) -> dict:
     results = {key: value for key, value in found.items() if value is not None}
     if totals := TOTAL.findall(text) or (has_forces and EXCITED.findall(text)):
         results["energy"] = float(totals[-1]) * Hartree
+    if "SCF Done" in text or "Convergence failure" in text:
+        results["scf_converged"] = _has_converged(text)
     return results
+
+
+def _has_converged(text: str) -> bool:
+    """Only the last SCF counts, since `SCF=XQC` follows one that failed with another."""
+    last_cycles = "".join(text.split("SCF Done")[-2:])
+    return not SCF_FAILED.search(last_cycles)
 
 
 def _typed(step: Step, pos: Array) -> Array | None:

@@ -9,12 +9,14 @@ from app.errors import InputError
 from app.files.conversion import in_the_users_unit
 from app.files.formats.elements import named_types
 from app.files.formats.numbers import frame_from_rows, table
+from app.files.formats.typed import as_typed
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
 from app.files.source import Source, write_records
 
 KEYWORDS = {"size", "supercell", "atomdata", "energy", "plusstress", "stress", "feature"}
 VOIGT = ["xx", "yy", "zz", "yz", "xz", "xy"]
+FLAGS = {"false": "0", "true": "1"}
 Rows = list[list[str]]
 
 write = write_records
@@ -47,7 +49,7 @@ def _frame(text: str, hints: Hints) -> Frame:
     if [str(len(atoms))] not in sections["size"]:
         raise InputError(f"it lists {len(atoms)} atoms, which is not its Size")
     names = [name.lower() for name in names]
-    columns = dict(zip(names, table(atoms, len(names), "AtomData").T, strict=True))
+    columns = _columns(names, atoms)
     cell = list(filter(None, sections.get("supercell", [])))
     is_direct = "direct_x" in columns
     axes = [f"{'direct' if is_direct else 'cartes'}_{axis}" for axis in "xyz"]
@@ -71,6 +73,16 @@ def _frame(text: str, hints: Hints) -> Frame:
     return in_the_users_unit(frame, hints.units)
 
 
+def _columns(names: list[str], atoms: Rows) -> dict[str, np.ndarray]:
+    """Numbers, but for MLIP-3's flags such as `ghost`."""
+    flagged = [[FLAGS.get(word.lower(), word) for word in row] for row in atoms]
+    columns = dict(zip(names, table(flagged, len(names), "AtomData").T, strict=True))
+    for name, word in zip(names, atoms[0], strict=True):
+        if word.lower() in FLAGS:
+            columns[name] = columns[name].astype(bool)
+    return columns
+
+
 def _sections(text: str) -> tuple[dict[str, Rows], dict[str, object]]:
     """The rows under each keyword, beginning with the rest of its own line, and the features."""
     sections: dict[str, Rows] = {}
@@ -79,7 +91,7 @@ def _sections(text: str) -> tuple[dict[str, Rows], dict[str, object]]:
     for words in map(str.split, text.strip().split("\n")[1:-1]):
         keyword = words[0].lower().rstrip(":")
         if keyword == "feature":
-            features |= dict.fromkeys(words[1:2], " ".join(words[2:]))
+            features |= {name: as_typed(name, " ".join(words[2:])) for name in words[1:2]}
         elif keyword in KEYWORDS:
             rows = sections[keyword] = [words[1:]]
         else:

@@ -9,19 +9,20 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
-from app.errors import InputError, one_line
+from app.errors import InputError, NoPositions, one_line
 from app.files.conversion import in_angstrom, in_the_users_unit
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
 from app.files.in_memory import from_fields
 from app.files.precision import decimals_in, tolerance_for
+from app.files.signs import NPZ_POSITIONS
 from app.files.source import MAX_UNPACKED_FILE, Source
 from app.files.units import KCAL_PER_MOLE, UNSTATED, Units, energy_unit, length_unit
 from app.geometry.graph import Array, require_size
 
 NAMES = {
     "z": ("z", "Z", "nuclear_charges", "numbers", "atomic_numbers"),
-    "pos": ("R", "coords", "positions", "pos"),
+    "pos": NPZ_POSITIONS,
     "energy": ("E", "energies"),
     "forces": ("F",),
     "charge": ("Q",),
@@ -100,7 +101,8 @@ def _load(path: Path) -> dict[str, Array]:
                     raise InputError(f"{name} is pickled, which could run code; save plain arrays")
                 keys[ours] = name
         if not {"z", "pos"} <= keys.keys():
-            raise InputError(f"it needs z and R, as MD17 has them, and has {', '.join(headers)}")
+            fault = InputError if "pos" in keys else NoPositions
+            raise fault(f"it needs z and R, as MD17 has them, and has {', '.join(headers)}")
         shape = headers[keys["pos"]][0]
         if len(shape) not in (2, 3) or shape[-1] != 3 or (len(shape) == 2 and "N" in headers):
             raise InputError(f"{keys['pos']} needs shape [frames, atoms, 3], not {list(shape)}")

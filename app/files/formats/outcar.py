@@ -7,6 +7,8 @@ which steps failed to converge.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import dropwhile, islice, takewhile
+from pathlib import Path
 
 import numpy as np
 from ase.io.vasp_parsers.vasp_outcar_parsers import read_constraints_from_file
@@ -23,6 +25,8 @@ from app.geometry.graph import Array, require_size
 
 NUMBER = re.compile(r"-?\d*\.\d+(?:E[+-]\d+)?|NaN|\*{4,}")  # wide ones touch, or become stars
 LAST_LINE = re.compile(r"energy\s+without entropy=")  # within the SCF, a space precedes the =
+USUAL_NELM = 60  # iterations of an SCF; this and the next are VASP's defaults
+USUAL_EDIFF = 1e-4  # eV
 PREDICTED = "Steps that VASP's force field predicted are no labels, and are left out."
 ONLY_PREDICTED = "VASP's force field predicted every step, so the frames have no labels."
 UNPRINTED = "Steps without a table of positions, as with NWRITE=0, are left out."
@@ -72,26 +76,72 @@ def _is_predicted(step: str) -> bool:
 
 
 def _run(header: str, source: Source) -> Run:
-    counts = [int(n) for n in "".join(re.findall(r"ions per type =(.*)", header)[:1]).split()]
-    names = re.findall(r"POTCAR:\s+\S+\s+([A-Z][a-z]?)", header)[: len(counts)]
-    if not counts or len(names) < len(counts):
-        raise InputError("its header does not say which atoms there are")
-    require_size(sum(counts))
-    z = np.repeat(list(map(atomic_number, names)), counts)
+    z = _atoms(header, source.path.parent)
     with explained("the POSCAR beside it"):
         constraints = read_constraints_from_file(source.path.parent)
         is_free = free_to_move(len(z), constraints)[0] if constraints else None
-    limit, change = (re.search(rf"\b{key}\s*=\s*([\d.E+-]+)", header) for key in ("NELM", "EDIFF"))
-    return Run(z, int(limit[1]) if limit else 60, float(change[1]) if change else 1e-4, is_free)
+    most_iterations = int(_setting("NELM", header) or USUAL_NELM)
+    return Run(z, most_iterations, _setting("EDIFF", header) or USUAL_EDIFF, is_free)
+
+
+def _setting(name: str, header: str) -> float | None:
+    stated = re.search(rf"\b{name}\s*=\s*(\d*\.?\d+(E[+-]?\d+)?)", header)
+    return None if stated is None else float(stated[1])
+
+
+def _atoms(header: str, folder: Path) -> Array:
+    """Their atomic numbers."""
+    listed = "".join(re.findall(r"ions per type =([ \t\d]*)", header)[:1])
+    counts = [int(word[:18]) for word in listed.split()]
+    names = re.findall(r"POTCAR:\s+\S+\s+([A-Z][a-z]?)", header)
+    if not counts or len(names) < len(counts):
+        raise InputError("its header does not say which atoms there are")
+    total = int(_setting("NIONS", header) or sum(counts))
+    if sum(counts) != total:
+        half = len(names) // 2
+        types = half if names[:half] == names[half:] else len(names)  # each is named twice
+        counts = _completed(counts, types, total, folder)
+    require_size(total)
+    return np.repeat(list(map(atomic_number, names[: len(counts)])), counts)
+
+
+def _completed(counts: list[int], types: int, total: int, folder: Path) -> list[int]:
+    """The number of atoms of each type. Up to version 6.3, VASP prints only the first ten."""
+    missing_types = types - len(counts)
+    missing_atoms = total - sum(counts)
+    if 0 < missing_types <= missing_atoms:
+        if missing_types == 1:
+            return [*counts, missing_atoms]
+        if missing_types == missing_atoms:
+            return counts + [1] * missing_types
+    for beside in (_counts_in(folder / name) for name in ("CONTCAR", "POSCAR")):
+        if len(beside) == types and sum(beside) == total and beside[: len(counts)] == counts:
+            return beside
+    raise InputError(
+        f"it has {total} atoms, and gives the elements of {sum(counts)}, as VASP up to 6.3 does "
+        "with more than ten types; put the run's POSCAR beside it, or read its vasprun.xml"
+    )
+
+
+def _counts_in(poscar: Path) -> list[int]:
+    """They follow the cell and the names, and run on over several lines if there are many."""
+    if not poscar.is_file():
+        return []
+    words = " ".join(islice(Source(poscar).lines(), 5, 15)).split()
+    after_the_names = dropwhile(lambda word: not word.isdecimal(), words)
+    return [int(word[:18]) for word in takewhile(str.isdecimal, after_the_names)]
 
 
 def _frame(step: str, run: Run, cell: Rows, notes: list[str]) -> Frame:
-    rows = _rows_after("TOTAL-FORCE", step, 1, len(run.z))
+    rows = _rows_after("TOTAL-FORCE", step, 1, len(run.z) + 1)
+    if len(rows) > len(run.z) and len(rows.pop()) >= 6:
+        raise InputError(f"its header names {len(run.z)} atoms, and its table of forces has more")
     positions = [row[:3] for row in rows]
     arrays = {} if run.is_free is None else {"move_mask": run.is_free}
     if _is_predicted(step):
         return replace(frame_from_rows(run.z, positions, cell, {}, arrays), notes=notes)
-    arrays["forces"] = table(rows, 6, "the positions and forces")[:, 3:]
+    width = 9 if rows and len(rows[0]) == 9 else 6  # the forces without dispersion may follow
+    arrays["forces"] = table(rows, width, "the positions and forces")[:, 3:6]
     properties: dict[str, object] = {
         "energy": float(_last(r"energy\(sigma->0\) =", step)[0]),
         "free_energy": float(_last(r"free\s+energy\s+TOTEN\s+=", step)[0]),

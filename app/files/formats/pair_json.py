@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 
 from app.errors import InputError, require_choice
 from app.files.frame import Frame, Unparsed, parsed
@@ -17,15 +16,11 @@ def read(source: Source) -> Iterator[Unparsed]:
         content = json.loads("".join(source.lines()))
     except json.JSONDecodeError as error:
         raise InputError(f"the JSON is empty, broken or truncated ({error})") from error
-    if isinstance(content, dict) and "graphs" not in content and content.keys() & {"ids", "1"}:
-        from app.files.formats import ase_db
-
-        yield from ase_db.read(
-            replace(source, hints=replace(source.hints, format="json"), unpacked=0)
-        )
-        return
     if not isinstance(content, dict) or not isinstance(content.get("graphs"), list):
-        raise InputError('a pair file needs a list "graphs"')
+        raise InputError(
+            'a pair file needs a list "graphs". Nor does it hold pymatgen\'s structures, a '
+            "database of ASE's or FitSNAP's Dataset"
+        )
     require_known_format(content, "the file")
     for entry in content["graphs"]:
         if not isinstance(entry, dict) or not is_a_graph(entry):

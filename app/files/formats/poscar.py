@@ -11,7 +11,7 @@ from ase.io.vasp import read_vasp
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
 from app.files.formats.through_ase import count_precise_rows, explained, from_text
-from app.files.formats.xyz_comment import NUMBER
+from app.files.formats.typed import NUMBER
 from app.files.frame import Unparsed, parsed
 from app.files.source import Source
 from app.geometry.graph import require_size

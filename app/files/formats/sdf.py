@@ -8,6 +8,7 @@ import numpy as np
 
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
+from app.files.formats.typed import as_typed
 from app.files.frame import Frame, Unparsed
 from app.files.keys import find
 from app.files.precision import tolerance_for
@@ -51,7 +52,8 @@ def _frame(header: list[str], body: str) -> Frame:
     _require_three_dimensions(molecule, graph, program_line=header[1])
     named = zip(("title", "comment"), header[::2], strict=True)
     properties: dict[str, Any] = {key: line.strip() for key, line in named if line.strip()}
-    properties |= {_own(key): _own(v) for key, v in molecule.GetPropsAsDict().items()}
+    for key in molecule.GetPropNames():
+        properties[_own(key)] = as_typed(key, _own(molecule.GetProp(key)).strip())
     charges = np.array([atom.GetFormalCharge() for atom in atoms])
     unpaired = sum(atom.GetNumRadicalElectrons() for atom in atoms) - 2 * _singlets(body)
     if charges.sum() and not find(properties, "charge"):
@@ -68,10 +70,7 @@ def _frame(header: list[str], body: str) -> Frame:
 
 
 def _molecule(body: str) -> Any:
-    try:
-        from rdkit import Chem, rdBase
-    except ImportError as error:
-        raise InputError("reading MOL and SDF files needs RDKit (pip install rdkit)") from error
+    from rdkit import Chem, rdBase
 
     if counts := re.search(r"V30\s+COUNTS\s+(\d{1,18})", body):
         require_size(int(counts[1]))
@@ -88,10 +87,9 @@ def _molecule(body: str) -> Any:
     return molecule
 
 
-def _own(value: Any) -> Any:
+def _own(text: str) -> str:
     """A text from RDKit, back in the file's own bytes."""
-    is_text = isinstance(value, str)
-    return value.encode("latin-1").decode(errors="surrogateescape") if is_text else value
+    return text.encode("latin-1").decode(errors="surrogateescape")
 
 
 def _singlets(body: str) -> int:

@@ -5,12 +5,14 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import ase.io
 from ase.io import formats
 
 from app.errors import InputError, NoPositions, one_line
+from app.files.formats.scf import WORDINGS, with_failures
 from app.files.frame import Frame, Unparsed, parsed
 from app.files.in_memory import from_atoms
 from app.files.precision import (
@@ -38,7 +40,7 @@ UNITS = {
     **dict.fromkeys(["onetep-out", "qbox", "turbomole-gradient"], IN_HARTREE),
 }
 PRECISE_ROW = re.compile(r"(?:-?\d*\.\d{7,}\S*[ \t]+){2}-?\d*\.\d{7,}")
-CP2K_CELLS = re.compile(r"\W*Step\s+Time \[fs\]\s+Ax")
+CP2K_CELLS = re.compile(rb"\W*Step\s+Time \[fs\]\s+Ax")
 # Where these programs give a molecule's charge and multiplicity, which ASE does not read.
 CHARGE_AND_SPIN = {
     "orca-output": (r"Total Charge +Charge +\.+ +(-?\d+)", r"Multiplicity +Mult +\.+ +(\d+)"),
@@ -52,25 +54,50 @@ CHARGE_AND_SPIN = {
 
 
 def read(source: Source) -> Iterator[Unparsed]:
-    name = _named_format(source.hints.format) if source.hints.format else guessed_format(source)
-    known = formats.ioformats[name]
-    head = source.head().decode(errors="replace")
-    if CP2K_CELLS.match(head):
+    name = _named_format(source.hints.format) if source.hints.format else _guessed_format(source)
+    if CP2K_CELLS.match(source.head):
         raise NoPositions("it holds CP2K's cells, and the -pos- file the positions")
-    is_binary, precise_rows = "\0" in head, count_precise_rows(head)
-    with source.on_disk(MAX_UNPACKED // 2 if known.single else MAX_UNPACKED_FILE) as path:
-        state = _stated_charge_and_spin(Source(path), name)
-        images = ase.io.iread(str(path.resolve()), ":", name, do_not_split_by_at_sign=True)
-        for atoms in explained_steps(images, name):
+    frames = frames_as(name, source)
+    first = next(frames, None)
+    if first is None:
+        raise InputError(
+            f"ASE takes it for {name}, and finds no structure in it; if it has another format, "
+            "name that with --format"
+        )
+    yield from map(parsed, chain([first], frames))
+
+
+def frames_as(name: str, source: Source) -> Iterator[Frame]:
+    """The frames of a file, as ASE's format of that name."""
+    is_binary = b"\0" in source.head
+    precise_rows = count_precise_rows(source.head.decode(errors="replace"))
+    limit = MAX_UNPACKED // 2 if formats.ioformats[name].single else MAX_UNPACKED_FILE
+    with source.on_disk(limit) as path:
+        text = "".join(Source(path).lines()) if name in (*CHARGE_AND_SPIN, *WORDINGS) else ""
+        state = _stated_charge_and_spin(text, name)
+
+        def as_frame(atoms: Any) -> Frame:
             atoms.info |= state
             frame = from_atoms(atoms) if is_binary else from_text(atoms, precise_rows)
-            yield parsed(replace(frame, units=UNITS.get(name, UNSTATED)))
+            return replace(frame, units=UNITS.get(name, UNSTATED))
+
+        images = ase.io.iread(str(path.resolve()), ":", name, do_not_split_by_at_sign=True)
+        frames = map(as_frame, explained_steps(images, name))
+        if name not in WORDINGS:
+            yield from frames
+            return
+        try:
+            listed = list(frames)
+        except InputError as error:
+            if re.search(WORDINGS[name].failure, text):
+                raise InputError(f"its SCF did not converge, and {error}") from error
+            raise
+        yield from with_failures(listed, text, WORDINGS[name])
 
 
-def _stated_charge_and_spin(source: Source, name: str) -> dict[str, int]:
+def _stated_charge_and_spin(text: str, name: str) -> dict[str, int]:
     if name not in CHARGE_AND_SPIN:
         return {}
-    text = "".join(source.lines())
     state: dict[str, int] = {}
     for key, pattern in zip(("charge", "multiplicity"), CHARGE_AND_SPIN[name], strict=True):
         values = {int(value) for value in re.findall(pattern, text)}
@@ -80,24 +107,17 @@ def _stated_charge_and_spin(source: Source, name: str) -> dict[str, int]:
     return state
 
 
-def guessed_format(source: Source) -> str:
+def _guessed_format(source: Source) -> str:
     """As ASE guesses: by the name, then by the first bytes, then by the ending."""
     for known in formats.ioformats.values():
         if known.match_name(source.plain_name):
             return known.name
-    head, ending = source.head(), source.plain_name.rpartition(".")[2].lower()
+    head = source.head
+    ending = source.plain_name.rpartition(".")[2].lower()
     if not head.strip():
         raise InputError("the file is empty")
     if head.startswith(b"PK") or head[257:262] == b"ustar":
         raise InputError("the file is an archive; unpack it, and name the folder")
-    if re.search(rb"(?m)^\W*ITEM: (TIMESTEP|TIME|UNITS)", head):
-        return "lammps-dump-text"
-    if re.match(rb"\W*vasp\.\d", head):
-        return "vasp-out"
-    if re.search(rb"(?m)^\s*\d+\s+atom types", head):
-        return "lammps-data"
-    if re.search(rb"(?mi)^\W*begin\b", head) and re.search(rb"(?mi)^\s*atom\s+\S+\d", head):
-        return "runnerdata"
     try:
         return formats.match_magic(head).name
     except formats.UnknownFileTypeError:

@@ -4,11 +4,13 @@ The grammar is that of libAtoms/extxyz. It also takes an empty value, single quo
 values with any characters, and it passes over free text between the pairs.
 """
 
+import json
 import re
 
 import numpy as np
 
 from app.errors import InputError
+from app.files.formats.typed import EXPONENTS, NUMBER, as_typed, is_id
 
 END = r"(?=[\s,;]|$)"
 QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -19,7 +21,6 @@ KEY = rf'{QUOTED}|(?<![^\s,;])[^\s=",;]+'
 VALUE = rf"""\s*(?:{ENCLOSED})(?<!=["']){END}|\S+|\s+(?!(?:{KEY})\s*=)\S+|"""
 PAIR = re.compile(rf"({KEY})\s*=({VALUE})")
 FLOAT = r"[+-]?(?:\d+\.\d*|\.\d+)(?:[eEdD][+-]?\d+)?"
-NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][+-]?\d+)?")
 ENERGY = re.compile(
     rf"""^({FLOAT})(?:\s+{FLOAT})?\s*(?:!.*)?$  # CREST, maybe with a population or a name
     | (?<![\w.])(?:energy\s*:?\s*|E\s*:\s*|E\s+)({FLOAT}){END}  # xtb, Open Babel, ORCA""",
@@ -30,7 +31,8 @@ LATTICE_IN_OTHER_WORDS = re.compile(
 )
 QM9 = re.compile(r"gdb\s+\d+\s", re.IGNORECASE)
 QM9_KEYS = "index A B C mu alpha homo lumo gap r2 zpve U0 U H G Cv"
-EXPONENTS = str.maketrans("dD", "ee")
+ESCAPED = re.compile(r'\\(["\\])')
+JSON_MARK = "_JSON "
 DECISIVE = {"lattice", "properties", "pbc", "energy"}
 
 
@@ -48,13 +50,14 @@ def parse_comment(line: str) -> dict[str, object]:
         return values | {"energy": values["U0"]}
     found: dict[str, object] = {}
     for key, text in PAIR.findall(line):
-        key, text = key.strip('"'), text.strip()
+        key = _unquoted(key)
+        text = text.strip()
         if (lower := key.lower()) in DECISIVE:
             value = _value(text) if lower == "energy" else text
             if str(found.setdefault(lower, value)) != str(value):
                 raise InputError(f"the comment line gives {key} twice, with different values")
         else:
-            found[key] = _value(text)
+            found[key] = _value(text, key)
     if "lattice" not in found and "attice" in line.lower() and LATTICE_IN_OTHER_WORDS.search(line):
         raise InputError('the comment line has a lattice, but not as Lattice="…"')
     if "energy" not in found and (energy := ENERGY.search(PAIR.sub(" ", line).strip())):
@@ -72,12 +75,31 @@ def as_floats(words: list[str]) -> list[str]:
     return [word.replace("*^", "e").translate(EXPONENTS) for word in words]
 
 
-def _value(text: str) -> object:
-    if text.isdecimal():
-        return int(text)
-    words = [text] if NUMBER.fullmatch(text) else words_of(text.replace("*^", "e"))
-    is_enclosed = text.startswith(("'", '"', "[", "{"))
-    if words and (is_enclosed or len(words) == 1) and all(map(NUMBER.fullmatch, words)):
-        numbers = [float(word.translate(EXPONENTS)) for word in words]
-        return numbers[0] if len(numbers) == 1 else np.array(numbers)
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text
+def _value(text: str, key: str = "") -> object:
+    if not text.startswith(("'", '"', "[", "{")):
+        value = as_typed(key, text.rstrip(",;").replace("*^", "e"))
+        return text if isinstance(value, str) else value
+    inner = _unquoted(text)
+    if inner.startswith(JSON_MARK):
+        return _from_json(inner)
+    words = words_of(text.replace("*^", "e"))
+    if is_id(key) or not words or not all(map(NUMBER.fullmatch, words)):
+        return inner
+    if len(words) == 1:
+        return as_typed(key, words[0])
+    return np.array([float(word.translate(EXPONENTS)) for word in words])
+
+
+def _unquoted(text: str) -> str:
+    if len(text) < 2 or text[0] != text[-1] or text[0] not in "'\"":
+        return text
+    return ESCAPED.sub(r"\1", text[1:-1]) if text[0] == '"' else text[1:-1]
+
+
+def _from_json(text: str) -> object:
+    """ASE writes a matrix so. Whatever else it writes so stays text."""
+    try:
+        array = np.array(json.loads(text.removeprefix(JSON_MARK)))
+    except (ValueError, RecursionError):
+        return text
+    return array if array.dtype.kind in "iuf" else text

@@ -1,0 +1,67 @@
+"""A frame's labels from nested lists and objects, as JSON and Parquet hold them."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from app.errors import InputError
+from app.files import keys
+from app.files.frame import Frame
+from app.geometry.graph import Array
+
+# With three atoms, these have as many rows as there are atoms, and are none of theirs.
+OF_THE_FRAME = re.compile(r"(?!.*(mbis|atom)).*(pole|polari|stress|virial|kpoint|kpts)", re.I)
+
+
+def with_labels(frame: Frame, labels: Mapping[str, Any]) -> Frame:
+    """Lists of numbers become arrays. What is nested otherwise is kept as its JSON text."""
+    properties = dict(frame.properties)
+    arrays = dict(frame.arrays)
+    atoms = len(frame.graph)
+    for key, value in labels.items():
+        numbers = as_array(value)
+        if numbers is not None and numbers.size == 0:
+            continue
+        if numbers is not None and is_per_atom(key, numbers.shape, atoms):
+            arrays[key] = numbers
+        elif key.lower() in ("forces", "force", "atomic_forces") and isinstance(value, list):
+            raise InputError(f"its {key} are not {atoms} rows of three numbers")
+        elif numbers is not None:
+            properties[key] = numbers
+        elif isinstance(value, str | int | float):
+            properties[key] = value
+        elif value:
+            properties[key] = as_json_text(value)
+    return replace(frame, properties=properties, arrays=arrays)
+
+
+def is_per_atom(key: str, shape: tuple[int, ...], atoms: int) -> bool:
+    """Whether a frame's value of this shape has a row for each of its atoms."""
+    if shape[:1] != (atoms,) or OF_THE_FRAME.match(key):
+        return False
+    return shape != (1,) or not keys.keys_of(keys.ENERGY, [key])
+
+
+def as_array(value: Any) -> Array | None:
+    """A list of numbers, with NaN for a null. It may be wrapped as monty stores NumPy's arrays."""
+    if isinstance(value, dict) and value.get("@module") == "numpy":
+        value = value.get("data")
+    if not isinstance(value, list):
+        return None
+    try:
+        array = np.array(value)
+        if array.dtype.kind == "O":
+            return array.astype(float)
+    except (TypeError, ValueError):  # rows of unequal length, or objects
+        return None
+    return array if array.dtype.kind in "biuf" else None
+
+
+def as_json_text(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value, default=str, ensure_ascii=False)
+    return str(value)

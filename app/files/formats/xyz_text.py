@@ -1,0 +1,136 @@
+"""A frame as extended XYZ, such that reading it gives all its values again.
+
+ASE's writer would round the arrays, drop a `move_mask` that has no constraint, and let a label
+named `Lattice` take the place of the cell.
+"""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from app.errors import InputError
+from app.files import keys
+from app.files.formats.typed import SpelledNumber
+from app.files.formats.xyz_comment import JSON_MARK
+from app.files.frame import Frame
+from app.files.values import VOIGT, numeric
+from app.geometry.graph import Array, Graph
+
+VACUUM = 20.0  # Å
+COLUMN_TYPES = {"f": "R", "i": "I", "u": "I", "b": "L"}  # by NumPy's kind; the rest is text
+# The format's own keys and columns, in any letter case. A label of such a name gets the suffix.
+RESERVED_KEYS = ("lattice", "properties", "pbc")
+RESERVED_COLUMNS = ("species", "z", "pos")
+SUFFIX = "_label"
+NEEDS_QUOTES = re.compile(r"""[\s"'{}\[\]=,;\\]|^$""")
+
+
+def as_text(frame: Frame) -> str:
+    graph = frame.graph
+    cell, pbc = frame.box or _box(graph)
+    columns = _columns(frame)
+    layout = ":".join(
+        f"{name}:{COLUMN_TYPES.get(values.dtype.kind, 'S')}:{values.shape[1]}"
+        for name, values in columns.items()
+    )
+    pairs: dict[str, Any] = {"Lattice": np.ravel(cell)} if np.any(cell) else {}
+    pairs |= {"Properties": layout, **_labels(frame.properties), "pbc": np.asarray(pbc, bool)}
+    comment = " ".join(f"{_quoted(key)}={_quoted(_text(key, pairs[key]))}" for key in pairs)
+    words = [map(_word, column.tolist()) for values in columns.values() for column in values.T]
+    return "\n".join([str(len(graph)), comment, *map(" ".join, zip(*words, strict=True)), ""])
+
+
+def _columns(frame: Frame) -> dict[str, Array]:
+    """Each `[atoms, width]`."""
+    from ase.data import chemical_symbols
+
+    graph = frame.graph
+    arrays = {"species": np.take(chemical_symbols, graph.z), "pos": graph.pos}
+    for key, values in frame.arrays.items():
+        name = re.sub(r"""[\s:"']+""", "_", key)
+        arrays[_unused(name, RESERVED_COLUMNS, arrays)] = values
+    if graph.vectors is not None:
+        arrays["vectors"] = graph.vectors
+    return {name: np.reshape(values, (len(graph), -1)) for name, values in arrays.items()}
+
+
+def _labels(properties: Mapping[str, object]) -> dict[str, object]:
+    labels: dict[str, object] = {}
+    energy = keys.find(properties, keys.ENERGY)  # the format knows one, in any letter case
+    for key, value in properties.items():
+        reserved = RESERVED_KEYS if key == energy else (*RESERVED_KEYS, keys.ENERGY)
+        if value is not None:
+            labels[_unused(_one_line(str(key)), reserved, labels)] = value
+    return labels
+
+
+def _unused(name: str, reserved: Collection[str], taken: Collection[str]) -> str:
+    while name.lower() in reserved or name in taken:
+        name += SUFFIX
+    return name
+
+
+def _text(key: str, value: Any) -> str:
+    if isinstance(value, str):
+        return _one_line(value)
+    if isinstance(value, SpelledNumber):
+        return value.spelling
+    if hasattr(value, "symbol"):  # ASE's space group
+        return str(value.symbol)
+    tensor = numeric(value) if keys.keys_of(keys.STRESS, [key]) else None
+    if tensor is not None and tensor.size in (6, 9):  # the format wants all nine, in a row
+        value = tensor.ravel()[VOIGT].ravel() if tensor.size == 6 else tensor.ravel()
+    if isinstance(value, np.ndarray | np.generic | int | float):
+        array = np.asarray(value)
+        if array.dtype.kind in "biuf" and array.ndim <= 1:
+            return " ".join(map(_number, array.ravel().tolist()))
+    try:
+        return JSON_MARK + json.dumps(value, default=_as_list)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The label {key} cannot be written as extended XYZ: {error}.") from error
+
+
+def _as_list(value: Any) -> Any:
+    if not isinstance(value, np.ndarray | np.generic):
+        raise TypeError(f"it holds a {type(value).__name__}")
+    return value.tolist()
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.splitlines())
+
+
+def _quoted(text: str) -> str:
+    if not NEEDS_QUOTES.search(text):
+        return text
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{escaped}"'
+
+
+def _number(value: float) -> str:
+    if isinstance(value, bool):
+        return "T" if value else "F"
+    return repr(value)
+
+
+def _word(value: object) -> str:
+    if isinstance(value, float):  # exact, and with enough decimals to be read as precise
+        return f"{value:15.8f}" if round(value, 8) == value else f"{value!r:>15}"
+    if isinstance(value, bool):
+        return _number(value)
+    return f"{'_'.join(str(value).split()) or '-':<2}"
+
+
+def _box(graph: Graph) -> tuple[Array, Array]:
+    """Other programs want three cell vectors, so a wire or a sheet gets vacuum around it."""
+    from ase.geometry import complete_cell
+
+    cell = np.zeros((3, 3))
+    pbc = np.arange(3) < len(graph.lattice)
+    cell[pbc] = graph.lattice
+    if graph.periodic:
+        cell[~pbc] = complete_cell(cell)[~pbc] * (VACUUM + np.ptp(graph.pos, axis=0).max())
+    return cell, pbc
