@@ -84,7 +84,7 @@ def write(path: Path, kept: Iterable[Record], root: Path) -> None:
 
 def _write_system(target: Path, system: Path, rows: dict[Path, list[int]], draft: Path) -> None:
     """Every file that has no row for each frame is copied as it is."""
-    thinned = {}  # by file: its array, and the rows that stay
+    thinned: dict[Path, tuple[Array, list[int]]] = {}  # by file: its array, and the rows that stay
     for folder, kept in rows.items():
         thinned |= {file: (values, kept) for file, values in _arrays(folder, system).items()}
     if system not in rows and _raw_files_match_the_sets(system):

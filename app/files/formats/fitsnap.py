@@ -99,7 +99,7 @@ def _with_spin_vectors(frame: Frame) -> Frame:
 
 
 def _without_placeholder(frame: Frame) -> Frame:
-    properties = dict(frame.properties)
+    properties: Json = dict(frame.properties)
     if np.any(properties.pop("stress", True)):
         return frame
     return replace(frame, properties=properties, notes=[NO_STRESS])

@@ -5,9 +5,14 @@ unless an array's attribute `units` says otherwise. ANI-1x has NaN for what was 
 """
 
 import re
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -34,7 +39,7 @@ from app.files.units import (
     stress_unit,
 )
 from app.geometry.graph import Array, require_size
-from app.stored import Json
+from app.stored import Json, replacing
 
 ELEMENTS = ("atomic_numbers", "species")
 BLOCK_BYTES = 4_000_000  # of a group's rows are in memory at once
@@ -55,18 +60,76 @@ class Group:
     is_spice: bool
 
 
+class Record(NamedTuple):
+    file: Path
+    group: str
+    row: int
+
+
 def read(source: Source) -> Iterator[Unparsed]:
     has_frames = False
+    with _opened(source) as file:
+        for name, arrays in _groups(file, set()):
+            has_frames = True
+            yield from _conformers(name, arrays, source.hints)
+    if not has_frames:
+        raise NoPositions("no group has conformations, as in SPICE, or coordinates, as in ANI")
+
+
+def records(source: Source) -> Iterator[Record]:
+    with _opened(source) as file:
+        for name, arrays in _groups(file, set()):
+            positions = arrays[_positions_key(arrays)]
+            conformers = len(positions) if positions.size else 0
+            yield from (Record(source.path, name, row) for row in range(conformers))
+
+
+def write(path: Path, kept: Iterable[Record]) -> None:
+    """The groups that keep a conformer, with all their arrays and attributes."""
+    if Source(path).is_compressed:
+        raise InputError(f"Cannot write {path}: an HDF5 file is not compressed as a whole.")
+    with TemporaryDirectory(dir=path.parent) as folder, replacing(path) as target:
+        draft = Path(folder, path.name)
+        with h5py.File(draft, "w") as copy:
+            for file, of_the_file in groupby(kept, lambda record: record.file):
+                with _opened(Source(file)) as original:
+                    copy.attrs.update(original.attrs)
+                    for name, of_the_group in groupby(of_the_file, lambda record: record.group):
+                        rows = [record.row for record in of_the_group]
+                        _copy_group(original[f"/{name}"], copy.require_group(f"/{name}"), rows)
+        with draft.open("rb") as finished:
+            shutil.copyfileobj(finished, target)
+
+
+def _copy_group(group: h5py.Group, copy: h5py.Group, rows: list[int]) -> None:
+    arrays = {key: member for key, member in group.items() if isinstance(member, h5py.Dataset)}
+    if not arrays.keys().isdisjoint(copy):
+        raise InputError(f"Two files have a group {group.name}. Write them one by one, or as .xyz.")
+    conformers = len(arrays[_positions_key(arrays)])
+    copy.attrs.update(group.attrs)
+    for key, array in arrays.items():
+        if _has_rows(key, array, conformers):
+            # Without the rows' own type, text would become Python objects.
+            copy.create_dataset(key, data=array[()][rows], dtype=array.dtype)
+            copy[key].attrs.update(array.attrs)
+        else:
+            group.copy(array, copy, key)
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[h5py.File]:
     with source.on_disk(MAX_UNPACKED_FILE) as path:
         try:
             with h5py.File(path, "r") as file:
-                for name, arrays in _groups(file, set()):
-                    has_frames = True
-                    yield from _conformers(name, arrays, source.hints)
+                yield file
         except (OSError, KeyError, RuntimeError, TypeError) as error:
+            if getattr(error, "errno", None):  # such as a full disk
+                raise
             raise InputError(f"it is not a whole HDF5 file ({one_line(error):.200})") from error
-    if not has_frames:
-        raise NoPositions("no group has conformations, as in SPICE, or coordinates, as in ANI")
+
+
+def _positions_key(arrays: Json) -> str:
+    return next(key for key in HDF5_POSITIONS if key in arrays)
 
 
 def _groups(group: h5py.Group, seen: set) -> Iterator[tuple[str, Json]]:
@@ -91,7 +154,7 @@ def _groups(group: h5py.Group, seen: set) -> Iterator[tuple[str, Json]]:
 
 
 def _conformers(name: str, arrays: Json, hints: Hints) -> Iterator[Unparsed]:
-    positions_key = next(key for key in HDF5_POSITIONS if key in arrays)
+    positions_key = _positions_key(arrays)
     elements_key = next((key for key in ELEMENTS if key in arrays), None)
     positions = arrays.pop(positions_key)
     if not positions.size:
@@ -137,7 +200,10 @@ def _conformers(name: str, arrays: Json, hints: Hints) -> Iterator[Unparsed]:
 
 def _has_rows(key: str, array: Any, conformers: int) -> bool:
     """ANI-1 stores a SMILES letter by letter, and a cell may stand once for all conformers."""
+    if key in ELEMENTS:
+        return array.ndim == 2 and len(array) == conformers
     is_for_all = array.dtype == "S1" or (key, array.ndim) in (("cell", 2), ("pbc", 1))
+    is_for_all |= key in HIGH_ENERGY
     return bool(array.ndim) and len(array) == conformers and not is_for_all
 
 
@@ -175,7 +241,7 @@ def _frame(row: Json, group: Group, notes: list[str], hints: Hints) -> Frame:
     pos = values.pop("pos")
     z = _atomic_numbers(values.pop("z"), len(pos))
     is_atom = z > 0
-    box = {key: values.pop(key) for key in ("cell", "pbc") if key in values}
+    box: Json = {key: values.pop(key) for key in ("cell", "pbc") if key in values}
     frame = from_fields({"z": z[is_atom], "pos": pos[is_atom], **box})
 
     properties: Json = {}

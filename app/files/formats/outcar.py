@@ -134,8 +134,9 @@ def _counts_in(poscar: Path) -> list[int]:
 
 def _frame(step: str, run: Run, cell: Rows, notes: list[str]) -> Frame:
     rows = _rows_after("TOTAL-FORCE", step, 1, len(run.z) + 1)
-    if len(rows) > len(run.z) and len(rows.pop()) >= 6:
+    if len(rows) > len(run.z) and len(rows[-1]) >= 6:
         raise InputError(f"its header names {len(run.z)} atoms, and its table of forces has more")
+    rows = rows[: len(run.z)]
     positions = [row[:3] for row in rows]
     arrays = {} if run.is_free is None else {"move_mask": run.is_free}
     if _is_predicted(step):

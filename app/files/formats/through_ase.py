@@ -28,6 +28,7 @@ from app.geometry.graph import lengths
 from app.geometry.lattice import fractional
 
 NOT_FILES = {"mysql", "postgresql", "bundletrajectory"}
+ANY_OUTPUT = ("log", "out", "data")  # ASE takes these for Gaussian's, pw.x's and RuNNer's
 IN_HARTREE = already_converted("hartree", "hartree/bohr", "hartree/bohr³")
 # The units of these programs' outputs. ASE converts them, so no user's unit applies.
 UNITS = {
@@ -121,7 +122,8 @@ def _guessed_format(source: Source) -> str:
     try:
         return formats.match_magic(head).name
     except formats.UnknownFileTypeError:
-        if ending in formats.extension2format or ending in formats.ioformats:
+        is_known = ending in formats.extension2format or ending in formats.ioformats
+        if is_known and ending not in ANY_OUTPUT:
             return _named_format(ending)
     raise InputError("its format is not known; name it with --format, as in --format xyz")
 

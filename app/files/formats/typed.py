@@ -8,8 +8,9 @@ NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][+-]?\d+)?")
 PADDED = re.compile(r"0\d+|\d{19,}")  # as a number, it would lose digits
 EXPONENTS = str.maketrans("dD", "ee")
 ID = re.compile(
-    r"(.*[\W_])?((mp|s|u|uu|c|ref)?ids?|identifier|hash|(file)?names?|title|(ref)?code|key)",
-    re.IGNORECASE,
+    r"(?i:(.*[\W_])?((mp|mb|mol|j|s|u|uu|c|ref)?ids?|identifier|hash|(file)?names?|title"
+    r"|(ref)?code|key))"
+    r"|.*[a-z](ID|Id)"
 )
 
 
