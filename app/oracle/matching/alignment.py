@@ -20,6 +20,8 @@ from app.oracle.matching.cloud import Cloud, search_points
 
 ANCHOR_SLACK = 4  # tolerances by which an anchor's coordinates can be off
 GUESS_SLACK = 16  # and any point's, under a rotation taken from two anchors
+MAX_BATCH = 256  # rough rotations that are screened at once
+SAMPLE = 16  # points, which rule out nearly every wrong rotation
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def alignments(
         for mapping in _likely_mappings(a, b, tolerance):
             if (fit := _fit(a, b, mapping, determinant)).error <= tolerance:
                 yield fit
-        for rotation in islice(_anchor_rotations(a, b, determinant, tolerance), attempts):
+        for rotation in _rough_rotations(a, b, determinant, tolerance, attempts):
             if found := _complete(a, b, rotation, determinant, tolerance):
                 yield found
 
@@ -87,8 +89,36 @@ def _fit(a: Cloud, b: Cloud, mapping: Array, determinant: int) -> Alignment:
     return Alignment(rotation, b.centroid - rotation @ a.centroid, mapping, error)
 
 
-def _anchor_rotations(a: Cloud, b: Cloud, determinant: int, tolerance: float) -> Iterator[Array]:
-    """Lay the longest arm of `a`, and the one farthest from its axis, on each like pair in `b`.
+def _rough_rotations(
+    a: Cloud, b: Cloud, determinant: int, tolerance: float, attempts: int | None
+) -> Iterator[Array]:
+    """Those that lay the anchors of `a` on like arms of `b`, and that a few points do not refute.
+
+    Often the first is right, so it comes alone. A symmetric cloud has hundreds of wrong ones, so
+    the others come in growing batches.
+    """
+    anchors = islice(_anchors(a, b, tolerance), attempts)
+    size = 1
+    while batch := list(islice(anchors, size)):
+        sources, targets = np.array(batch).swapaxes(0, 1)
+        rotations = best_rotation(sources, targets, determinant)
+        yield from rotations if len(batch) == 1 else _screened(a, b, rotations, tolerance)
+        size = min(16 * size, MAX_BATCH)
+
+
+def _screened(a: Cloud, b: Cloud, rotations: Array, tolerance: float) -> Array:
+    """The `rotations` under which a sample of the points of `a` all come near a point of `b`."""
+    step = 1 + len(a) // SAMPLE
+    turned = a.arms[::step].reshape(-1, 3) @ rotations.mT
+    labels = np.tile(a.labels[::step], len(rotations))
+    points = search_points(labels, turned.reshape(len(labels), -1))
+    reach = (GUESS_SLACK + 1) * tolerance  # wider than in `_complete`, which has the last word
+    _, partners = b.tree.query(points, distance_upper_bound=reach)
+    return rotations[partners.reshape(len(rotations), -1).max(axis=1) < len(b)]
+
+
+def _anchors(a: Cloud, b: Cloud, tolerance: float) -> Iterator[tuple[Array, Array]]:
+    """The longest arm of `a` and the one farthest from its axis, with each like pair in `b`.
 
     No other arm is longer or farther out, so the error stays small even on nearly straight clouds.
     """
@@ -99,13 +129,13 @@ def _anchor_rotations(a: Cloud, b: Cloud, determinant: int, tolerance: float) ->
     second = int(lengths(across).argmax())
     height = lengths(across[second])
     scale = max(height, tolerance)  # on a straight cloud the second arm is noise, and fades out
-    frame = np.stack([axis, across[second] / scale])
+    frame = np.array([axis, across[second] / scale])
     radius_error = np.abs(b.radii.ravel() - a.radii.ravel()[first])
     for i in _best_first(radius_error, other_labels == labels[first], tolerance):
         other_axis, other_along, other_across = _cylindrical(others, others[i])
         error = np.hypot(other_along - along[second], lengths(other_across) - height)
         for j in _best_first(error, other_labels == labels[second], ANCHOR_SLACK * tolerance):
-            yield best_rotation(frame, np.stack([other_axis, other_across[j] / scale]), determinant)
+            yield frame, np.array([other_axis, other_across[j] / scale])
 
 
 def _complete(
@@ -114,7 +144,7 @@ def _complete(
     """Pair nearest points under a rough rotation, refit, and pair them again."""
     for _ in range(2):
         points = search_points(a.labels, a.arms.reshape(-1, 3).dot(rotation.T).reshape(len(a), -1))
-        few_first = [points[:: 1 + len(a) // 16]] if len(a) >= 64 else []
+        few_first = [points[:: 1 + len(a) // SAMPLE]] if len(a) >= 4 * SAMPLE else []
         for sample in [*few_first, points]:
             _, mapping = b.tree.query(sample, distance_upper_bound=GUESS_SLACK * tolerance)
             if mapping.max() == len(b):
