@@ -12,7 +12,8 @@ test: .venv/installed-for-tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2
+	$(BIN)/python -m compileall -q app  # once, and not in each process that a test starts
+	$(BIN)/pytest -q -n 2 --dist worksteal  # neighbouring tests share a worker, and so its caches
 
 .venv/installed: requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

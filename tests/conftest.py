@@ -1,16 +1,26 @@
+import gc
 import json
+import multiprocessing
 import os
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
+from joblib.externals.loky.backend import context
 
 from app.cli.main import main
+from app.memory import collect_seldom, keep_freed_memory
 from tests.places import ROOT
 
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side, on graphs too small to share out
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
+collect_seldom()  # before the tests import torch, as in a command
+keep_freed_memory()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # no later collection needs to walk the libraries
 
 
 @dataclass
@@ -40,6 +50,18 @@ def gwl(tmp_path, monkeypatch, capsys):
         return Outcome(main([str(argument) for argument in arguments]), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def forked_workers():
+    """A table's workers are forks of one process that has imported torch, which saves seconds each.
+
+    `test_other_machines.py` runs a table whose workers start as they do for users.
+    """
+    multiprocessing.set_forkserver_preload(["app.training.run", "app.subjects.suite"])
+    context.set_start_method("forkserver", force=True)
+    yield
+    context.set_start_method(None, force=True)
 
 
 @pytest.fixture

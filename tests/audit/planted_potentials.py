@@ -48,6 +48,10 @@ class Pair(Calculator):
         super().reset()
         self.memory = None
 
+    def check_state(self, atoms, tol=None):
+        """ASE's own comparison takes longer than the potential does."""
+        return [] if self.atoms == atoms else all_changes
+
     def calculate(self, atoms=None, properties=("energy",), system_changes=all_changes):
         super().calculate(atoms, properties, system_changes)
         f, z, n = self.fault, atoms.numbers, len(atoms)

@@ -4,7 +4,7 @@ import ctypes
 import os
 
 import numpy as np
-from ase.calculators.calculator import Calculator
+from ase.calculators.calculator import Calculator, all_changes
 from vesin import NeighborList
 
 
@@ -14,6 +14,10 @@ class Smooth(Calculator):
     def __init__(self, cutoff=4.5):
         super().__init__()
         self.cutoff = cutoff
+
+    def check_state(self, atoms, tol=None):
+        """ASE's own comparison takes longer than the potential does."""
+        return [] if self.atoms == atoms else all_changes
 
     def calculate(self, atoms, properties, system_changes):
         super().calculate(atoms, properties, system_changes)

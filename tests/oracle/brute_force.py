@@ -10,11 +10,17 @@ import networkx as nx
 import numpy as np
 
 
+def cross(a, b):
+    """`np.cross` takes far longer on one pair."""
+    (x, y, z), (u, v, w) = a.tolist(), b.tolist()
+    return np.array([y * w - z * v, z * u - x * w, x * v - y * u])
+
+
 def orbit(vectors, group):
     """A complete invariant of an ordered list of vectors."""
     v = np.array(vectors, dtype=int).reshape(-1, 3)
     triples = combinations(v, 3) if group == "SO3" else ()
-    return tuple((v @ v.T).ravel()), tuple(int(np.cross(a, b) @ c) for a, b, c in triples)
+    return tuple((v @ v.T).ravel()), tuple(int(cross(a, b) @ c) for a, b, c in triples)
 
 
 def bag(items):
@@ -85,7 +91,7 @@ def gwl(graphs, group, iterations):
         arms = g.pos - g.pos[root]
         pool = {tuple(v) for i in reached for v in (arms[i], g.v[i])} - {(0, 0, 0)}
         pool = [np.array(v) for v in pool]
-        frames = [(a, b, np.cross(a, b)) for a, b in permutations(pool, 2) if np.cross(a, b).any()]
+        frames = [(a, b, cross(a, b)) for a, b in permutations(pool, 2) if cross(a, b).any()]
         frames += [(a, b, -c) for a, b, c in frames if group == "O3"]
         writings = set()
         for frame in map(np.array, frames or [(a,) for a in pool] or [np.zeros((1, 3), int)]):

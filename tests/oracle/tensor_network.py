@@ -5,11 +5,9 @@ turns the outputs back and averages them. That is a generic equivariant function
 straight star the function is a polynomial in the turn, so evenly spaced turns average it exactly.
 """
 
-from functools import reduce
-from itertools import permutations, product
+from itertools import pairwise, permutations
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from app.geometry.motion import random_copy
 
@@ -17,33 +15,49 @@ SCALARS, HIDDEN, DEGREE = 4, 12, 6
 
 
 def frames(vectors, order, group):
+    """`[frames, 3, 3]`, with the axes as columns."""
     units = [v / np.linalg.norm(v) for v in vectors if np.linalg.norm(v) > 1e-6]
-    pairs = [(a, b) for a, b in permutations(units, 2) if np.linalg.norm(np.cross(a, b)) > 1e-4]
+    if not units:
+        return np.eye(3)[None]
+    pairs = np.reshape(list(permutations(units, 2)), (-1, 2, 3))
+    pairs = list(pairs[np.linalg.norm(np.cross(pairs[:, 0], pairs[:, 1]), axis=1) > 1e-4])
     if not pairs:
         count = (DEGREE + 1) * order + 1
         for a in units:
             x, y = np.linalg.svd(a[None])[2][1:]
             turns = 2 * np.pi * np.arange(count) / count
             pairs += [(a, np.cos(turn) * x + np.sin(turn) * y) for turn in turns]
-    for (a, b), hand in product(pairs, (1, -1) if group == "O3" else (1,)):
-        normal = np.cross(a, b) / np.linalg.norm(np.cross(a, b))
-        yield np.column_stack([a, np.cross(normal, a), hand * normal])
+    a, b = np.swapaxes(pairs, 0, 1)
+    normal = np.cross(a, b)
+    normal /= np.linalg.norm(normal, axis=1, keepdims=True)
+    hands = (1, -1) if group == "O3" else (1,)
+    return np.vstack([np.stack([a, np.cross(normal, a), hand * normal], axis=2) for hand in hands])
 
 
-def representation(frame, order):
-    plain = block_diag(*(reduce(np.kron, [frame] * rank, np.eye(1)) for rank in range(order + 1)))
-    return block_diag(plain, np.linalg.det(frame) * plain) if order else plain
+def representation(frames, order):
+    """How each frame turns the tensors of every rank, and then the pseudotensors."""
+    powers = [np.ones((len(frames), 1, 1))]
+    for rank in range(1, order + 1):
+        kronecker = np.einsum("fab,fcd->facbd", powers[-1], frames)
+        powers.append(kronecker.reshape(-1, 3**rank, 3**rank))
+    signs = np.linalg.det(frames)[:, None, None]
+    blocks = powers + [signs * power for power in powers] if order else powers
+    ends = np.cumsum([0] + [block.shape[1] for block in blocks])
+    matrices = np.zeros((len(frames), ends[-1], ends[-1]))
+    for block, (start, end) in zip(blocks, pairwise(ends), strict=True):
+        matrices[:, start:end, start:end] = block
+    return matrices
 
 
 def outputs(graph, order, group, iterations):
     """The sum of the nodes' scalars after each iteration. Every graph gets the same weights."""
     rng, (centre, neighbour) = np.random.default_rng(0), graph.edge_index
-    size, v, stars = len(representation(np.eye(3), order)), graph.vectors_or_zeros(), []
+    size, v, stars = representation(np.eye(3)[None], order).shape[1], graph.vectors_or_zeros(), []
     for i in range(len(graph)):
         js = np.append(i, neighbour[centre == i])
         arms = np.vstack([np.zeros(3), graph.edge_vectors()[centre == i]])
-        own = np.array(list(frames([*arms, *v[js]], order, group)) or [np.eye(3)])
-        turns = np.array([representation(frame, order) for frame in own])
+        own = frames([*arms, *v[js]], order, group)
+        turns = representation(own, order)
         stars.append((js, np.concatenate([arms @ own, v[js] @ own], axis=2), turns))
     s, tensors = np.sin(np.outer(graph.z, rng.normal(size=SCALARS))), np.zeros((len(graph), size))
     for _ in range(iterations + 1):

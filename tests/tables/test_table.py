@@ -11,6 +11,8 @@ from app.tables.store import score_paths
 from tests.places import MY_NET, PLANTED
 from tests.tables.test_grid import grid_of
 
+pytestmark = pytest.mark.usefixtures("forked_workers")
+
 TABLE = """title: Mine
 seeds: 2
 shared: data=kchains data.k=2 recipe.batch_size=2 trainer.max_epochs=10

@@ -6,6 +6,7 @@ three sizes, and counts as unseen only if it is all along.
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 import numpy as np
 from ase import Atoms
@@ -47,6 +48,8 @@ REASONS = {
     OUT_OF_REACH: ", whose difference is out of its reach",
     UNSEEN: "",
 }
+
+_ALLOWED: dict[tuple, bool] = {}  # by the bound and the two structures
 
 
 @dataclass(frozen=True)
@@ -168,9 +171,15 @@ def _findings(bench: Bench, found: dict[str, PairEnergy], paths: dict[str, Path]
 
 
 def _is_allowed(bench: Bench, step: tuple[str, str], bound: Bound) -> bool:
-    first, second = (from_atoms(bench.potential.probes[name]).graph for name in step)
-    pair = bound.as_seen(Pair((first, second), rounded=True))
-    return Demands(pair, bound.group).allows(bound)
+    """It does not depend on the potential, so audits side by side ask the oracle only once."""
+    probes = [bench.potential.probes[name] for name in step]
+    arrays = [(atoms.numbers, atoms.positions, atoms.cell.array, atoms.pbc) for atoms in probes]
+    question = bound, *(array.tobytes() for array in chain(*arrays))
+    if question not in _ALLOWED:
+        first, second = (from_atoms(atoms).graph for atoms in probes)
+        pair = bound.as_seen(Pair((first, second), rounded=True))
+        _ALLOWED[question] = Demands(pair, bound.group).allows(bound)
+    return _ALLOWED[question]
 
 
 @cache
