@@ -27,6 +27,7 @@ from app.subjects.network import NetworkSubject, outputs
 from app.subjects.probes import generic_crystals, generic_graphs
 from app.subjects.separation import separations
 from app.training.tasks.pair.ensemble import SideBySide, Stacked
+from tests.models.configs import model_config
 from tests.oracle.test_properties import lattice_pair
 from tests.places import MODELS
 
@@ -90,9 +91,7 @@ def test_outputs_and_gradients_are_finite_on_degenerate_graphs(subject):
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("layers", [4, 24])
 def test_outputs_stay_far_from_overflow_on_dense_graphs_at_any_depth(name, layers):
-    network = build_network(
-        run_config(f"model={name}").model.changed(num_layers=layers), 0, torch.float32
-    )
+    network = build_network(model_config(name, num_layers=layers), 0, torch.float32)
     diamond = Graph.from_arrays([6, 6], bulk("C").positions, lattice=bulk("C").cell.array)
     lump = Graph.from_arrays([6] * 27, 1.2 * np.indices((3, 3, 3)).reshape(3, -1).T)
     follows_walks = name in ("dimenet", "spherenet", "gemnet")
@@ -118,10 +117,15 @@ def test_a_cell_smaller_than_the_cutoff_gives_a_part_of_its_supercell(network):
 
 
 @cache
-def impossible_for(bound):
+def pairs_and_their_demands(group):
     pairs = [pair for pair in built_in_pairs().values() if not pair.oriented]
     pairs += [pair for pair in map(lattice_pair, range(30)) if pair.graphs[0].vectors is None]
-    return [pair for pair in pairs if not Demands(pair, bound.group).allows(bound)]
+    return [(pair, Demands(pair, group)) for pair in pairs]
+
+
+def impossible_for(bound):
+    pairs = pairs_and_their_demands(bound.group)
+    return [pair for pair, demands in pairs if not demands.allows(bound)]
 
 
 @pytest.mark.parametrize("layers", [1, 2])

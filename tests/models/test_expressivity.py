@@ -7,7 +7,6 @@ from ase.build import molecule
 from e3nn import o3
 
 from app.audit.network import tensor_order
-from app.config.composer import run_config
 from app.errors import InputError
 from app.families.counterexamples import counterexample
 from app.families.kchains import kchains
@@ -24,11 +23,11 @@ from app.subjects.network import NetworkSubject
 from app.subjects.probes import generic_graphs
 from app.subjects.resolve import network
 from app.subjects.separation import separation, separations
+from tests.models.configs import model_config
 
 
 def fresh(name, equivariant=False, **settings):
-    model = run_config(f"model={name}").model.changed(**settings)
-    return NetworkSubject(model, equivariant, initialisations=1)
+    return NetworkSubject(model_config(name, **settings), equivariant, initialisations=1)
 
 
 def outputs(subject, graphs):

@@ -21,6 +21,7 @@ from app.subjects.batching import to_batch
 from app.subjects.building import build_network
 from app.subjects.probes import generic_graphs
 from app.training.tasks.pair.ensemble import Stacked
+from tests.models.configs import model_config
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ class Energy(torch.nn.Module):
 
     def __init__(self, name):
         super().__init__()
-        model = run_config(f"model={name}").model.changed(num_layers=2, width=3, max_ell=1)
+        model = model_config(name, num_layers=2, width=3, max_ell=1)
         self.network = build_network(model, 0, torch.float64)
         self.batch = to_batch(generic_graphs()[:1], torch.float64)
 

@@ -59,8 +59,9 @@ def test_labels_stay_as_typed(write):
     labels = ["no", "off", "1.10", "1e-3", "007", "null"]
     rows = "".join(f"  {label}: model=schnet\r\n" for label in labels)
     path = write("t.yaml", f"title: ${{oc.env:HOME}}\r\nrows:\r\n{rows}")
-    assert [cell.row for cell in grid_of(path).cells] == labels
-    assert grid_of(path).definition.title == "${oc.env:HOME}"
+    grid = grid_of(path)
+    assert [cell.row for cell in grid.cells] == labels
+    assert grid.definition.title == "${oc.env:HOME}"
     assert [cell.row for cell in grid_of(path, "rows=1.10,1e-3").cells] == ["1.10", "1e-3"]
 
 
