@@ -10,6 +10,8 @@ With the field G_bl(u) = A_bl · u^⊗l, the gradient by the vector to neighbour
     R_a′ u_j G_bl + R_a ∇G_bl,    plus the same with a and b exchanged.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from app.geometry.graph import Array
@@ -31,35 +33,60 @@ def angle_rows(edges: Edges, channels: Radial, order: int, elements: int) -> Row
         Columns by the centre's element, then by a ≤ b as in `np.triu_indices`, then by l.
     """
     products, field, field_gradient = _fields(edges, channels.value, order)
+    gradient = _Gradient(
+        outer(edges.direction, channels.slope), channels.value, field, field_gradient
+    )
+    sides = products.shape[1:]
     structures = len(edges.sizes)
-    count = channels.value.shape[1]
-    sides = count, order + 1, count
+    energy = block_sums(
+        products.astype(float), edges.structure, structures, edges.species, elements
+    )
+    forces = _forces(edges, gradient, elements).reshape(edges.atoms, elements, 3, *sides)
+    strain = _strain(edges, gradient, elements).reshape(structures, elements, 6, *sides)
+    return Rows(_as_columns(energy[:, :, None] / 2)[:, 0], _as_columns(forces), _as_columns(strain))
 
-    def by_structure(of_atoms: Array) -> Array:
-        return block_sums(of_atoms, edges.structure, structures, edges.species, elements)
 
-    def summed(groups: Groups, along: Array, across: Array, lever: int) -> Array:
-        """Both terms of the gradient, as `[groups, lever, 3, a, l, b]`."""
-        first = groups.outer_sums(along, field).reshape(-1, lever, 3, *sides)
-        second = groups.outer_sums(across, field_gradient).reshape(-1, lever, count, 3, *sides[1:])
-        first += second.swapaxes(2, 3)
+class _Gradient(NamedTuple):
+    """The factors of both terms on each edge. Their products are never formed edge by edge."""
+
+    along: Array  # u R_a′, [edges, 3 · a]
+    across: Array  # R_a, [edges, a]
+    field: Array  # G, [edges, l · b]
+    field_gradient: Array  # ∇G, [edges, 3 · l · b]
+
+    def summed(self, groups: Groups) -> Array:
+        """`[groups, 3, a, l · b]`."""
+        count = self.across.shape[1]
+        first = groups.outer_sums(self.along, self.field).reshape(groups.count, 3, count, -1)
+        second = groups.outer_sums(self.across, self.field_gradient)
+        first += second.reshape(groups.count, count, 3, -1).swapaxes(1, 2)
         return first
 
-    along = outer(edges.direction, channels.slope)
-    vector = edges.direction * edges.distance[:, None]
-    # An edge pulls its neighbour one way and its centre the other, in the centre's columns.
-    target = edges.neighbour * elements + edges.species[edges.centre]
-    pull = -summed(Groups(target, edges.atoms * elements), along, channels.value, 1)
+
+def _forces(edges: Edges, gradient: _Gradient, elements: int) -> Array:
+    """An edge pulls its centre one way and its neighbour the other, in the centre's columns."""
+    on_neighbour = edges.neighbour * elements + edges.species[edges.centre]
+    forces = -gradient.summed(Groups(on_neighbour, edges.atoms * elements))
     on_centre = np.arange(edges.atoms) * elements + edges.species
-    pull[on_centre] += summed(edges.by_centre, along, channels.value, 1)
-    strain = summed(edges.by_centre, outer(vector, along), outer(vector, channels.value), 3)
-    strain = by_structure(strain)[:, :, VOIGT_FIRST, VOIGT_SECOND]
-    energy = by_structure(products.astype(float))[:, :, None] / 2
-    return Rows(
-        energy=_as_columns(energy)[:, 0],
-        forces=_as_columns(pull.reshape(edges.atoms, elements, 3, *sides)),
-        strain=_as_columns(strain),
-    )
+    forces[on_centre] += gradient.summed(edges.by_centre)
+    return forces
+
+
+def _strain(edges: Edges, gradient: _Gradient, elements: int) -> Array:
+    """Σ vector ⊗ gradient over each structure's edges: `[structures · elements, 6, a, l · b]`."""
+    count = gradient.across.shape[1]
+    shape = len(edges.sizes) * elements, 6, count, gradient.field.shape[1]
+    strain = np.zeros(shape, gradient.field.dtype)
+    vector = edges.direction * edges.distance[:, None]
+    group = (edges.structure * elements + edges.species)[edges.centre]
+    is_periodic = edges.is_periodic[edges.structure[edges.centre]]
+    for number in np.unique(group[is_periodic]):
+        chosen = np.flatnonzero(group == number)
+        along, across, field, field_gradient = (factor[chosen] for factor in gradient)
+        first = (outer(vector[chosen], along).T @ field).reshape(3, 3, count, -1)
+        second = (outer(vector[chosen], across).T @ field_gradient).reshape(3, count, 3, -1)
+        strain[number] = (first + second.swapaxes(1, 2))[VOIGT_FIRST, VOIGT_SECOND]
+    return strain
 
 
 def _fields(edges: Edges, channels: Array, order: int) -> tuple[Array, Array, Array]:

@@ -35,19 +35,21 @@ class Basis:
     Attributes:
         elements: Sorted atomic numbers.
         cutoff: In Å.
+        angle_cutoff: Up to `cutoff`. The edges within it take most of the time.
         pair_functions: The number of radial functions for each pair of elements.
         channels: The number of radial functions whose products see the angles.
         order: The highest power of an angle's cosine.
 
     >>> from ase.build import molecule
     >>> water = Graph.from_arrays(molecule("H2O").numbers, molecule("H2O").positions)
-    >>> basis = Basis(np.array([1, 8]), cutoff=4.0)
+    >>> basis = Basis(np.array([1, 8]), cutoff=4.0, angle_cutoff=3.0)
     >>> next(basis.batches([water])).forces.shape == (3, 3, len(basis.prior))
     True
     """
 
     elements: Array
     cutoff: float
+    angle_cutoff: float
     pair_functions: int = 12
     channels: int = 6
     order: int = 3
@@ -81,21 +83,18 @@ class Basis:
         edges = Edges.of(graphs, self.elements)
         elements = len(self.elements)
         distance = edges.distance
-        radius = covalent_radii[self.elements].astype(np.float32)[edges.species]
-        bond = np.minimum(
-            radius[edges.centre] + radius[edges.neighbour], LONGEST_BOND * self.cutoff
-        )
+        bond = self._bonds(edges, self.cutoff)
         fading = envelope(distance, self.cutoff)
         decaying = powers(distance, bond, (2,)).times(fading)
         pairs = bells(distance, SHORTEST_PAIR * bond, self.cutoff, self.pair_functions)
         pairs = pairs.times(decaying).beside(powers(distance, bond, WALL_EXPONENTS).times(fading))
         densities = powers(distance, bond, DENSITY_EXPONENTS).times(fading)
-        channels = self._channels(edges, bond).times(decaying)
+        near = edges.within(self.angle_cutoff)
         families = [
             self._composition_rows(edges),
             pair_rows(edges, pairs, elements),
             embedding_rows(edges, densities, elements),
-            angle_rows(edges, channels, self.order, elements),
+            angle_rows(near, self._channels(near), self.order, elements),
         ]
         return Rows.side_by_side(families)
 
@@ -107,10 +106,18 @@ class Basis:
         forces = np.zeros((edges.atoms, 3, elements), np.float32)
         return Rows(counts, forces, np.zeros((structures, 6, elements), np.float32))
 
-    def _channels(self, edges: Edges, bond: Array) -> Radial:
+    def _bonds(self, edges: Edges, cutoff: float) -> Array:
+        """The length that each edge would have as a bond."""
+        radius = covalent_radii[self.elements].astype(np.float32)[edges.species]
+        return np.minimum(radius[edges.centre] + radius[edges.neighbour], LONGEST_BOND * cutoff)
+
+    def _channels(self, edges: Edges) -> Radial:
         """Mixtures of the neighbour's element and radial functions."""
-        functions = self._mixing.shape[1]
-        radial = bells(edges.distance, SHORTEST_ANGLE * bond, self.cutoff, functions)
+        cutoff = self.angle_cutoff
+        bond = self._bonds(edges, cutoff)
+        radial = bells(edges.distance, SHORTEST_ANGLE * bond, cutoff, self._mixing.shape[1])
+        radial = radial.times(powers(edges.distance, bond, (2,)))
+        radial = radial.times(envelope(edges.distance, cutoff))
         mixing = self._mixing[edges.species[edges.neighbour]]
         value = np.einsum("en,enc->ec", radial.value, mixing)
         return Radial(value, np.einsum("en,enc->ec", radial.slope, mixing))

@@ -1,7 +1,7 @@
 """The edges of many structures as one list, and sums over groups of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -55,6 +55,7 @@ class Edges:
 
     Attributes:
         sizes: The number of atoms in each structure.
+        is_periodic: Whether each structure has a cell.
         species: Each atom's element, as its place in the list of elements.
         centre: The atom at which each edge starts.
         neighbour: The atom at which it ends.
@@ -63,6 +64,7 @@ class Edges:
     """
 
     sizes: Array
+    is_periodic: Array
     species: Array
     centre: Array
     neighbour: Array
@@ -79,12 +81,24 @@ class Edges:
         distance = lengths(vectors)
         return cls(
             sizes=sizes,
+            is_periodic=np.array([graph.periodic for graph in graphs]),
             species=np.searchsorted(elements, np.concatenate([graph.z for graph in graphs])),
             centre=centre,
             neighbour=neighbour,
             # Single precision halves the time, and its error is far below any fit's.
             distance=distance.astype(np.float32),
             direction=(vectors / distance[:, None]).astype(np.float32),
+        )
+
+    def within(self, cutoff: float) -> Self:
+        """Only the edges that are shorter than this."""
+        kept = np.flatnonzero(self.distance < cutoff)
+        return replace(
+            self,
+            centre=self.centre[kept],
+            neighbour=self.neighbour[kept],
+            distance=self.distance[kept],
+            direction=self.direction[kept],
         )
 
     @property

@@ -23,7 +23,7 @@ class Rows:
         energy: `[structures, columns]`.
         forces: Minus the energy's gradient, `[atoms, 3, columns]`.
         strain: The energy's derivative by strain, `[structures, 6, columns]`. That is the stress
-            times the volume, with ASE's sign and order.
+            times the volume, with ASE's sign and order. It is zero for a structure with no cell.
     """
 
     energy: Array
@@ -69,6 +69,7 @@ def central_rows(edges: Edges, energy: Array, slope: Array, block: Array, blocks
     structures = len(edges.sizes)
     structure = edges.structure[edges.centre]
     strain = _weighted_sums(slope, stretch, structure, structures, block, blocks)
+    strain[~edges.is_periodic] = 0
     return Rows(energy.reshape(structures, -1), pull, strain)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from app.files.hints import as_flag
 from app.geometry.graph import Array
 from app.geometry.neighbours import Cutoff
 from app.oracle.colours.hashing import combine, first_members, numbered, shared_classes
@@ -19,11 +20,9 @@ from app.scan.expressivity.collisions import Collisions, with_orders
 from app.scan.expressivity.cutoffs import Confusions, advice
 from app.scan.expressivity.force_floor import Surroundings
 from app.scan.expressivity.result import CostOnFrames, Twist
-from app.scan.faults.checks import faults
-from app.scan.faults.evidence import Evidence
-from app.scan.faults.slopes import of_the_whole_set
 from app.scan.floors import rmse_floor
-from app.scan.labels.result import BadFrame
+from app.scan.labels.judge import bad_frames, judge
+from app.scan.labels.repairs import with_its_repair
 from app.scan.labels.suspects import suspects
 from app.scan.reading.loading import Intake
 from app.scan.reading.topology import BINS
@@ -78,7 +77,7 @@ def measure(
             [row["needs"], *(one["needs"][column] for one in turns if one["is_clear"])]
         )
     tests = defined_tests(bool(data.frames.has_vectors[:size].any()))
-    evidence = Evidence(intake.data)
+    verdicts = judge(intake.data, near.search.jobs)
     has_test = size < len(data.frames)
     return Scan(
         frames=size,
@@ -106,13 +105,10 @@ def measure(
         near_repeats=near.near_repeats() if has_test else None,
         near_counts=near.counts(),
         suspect_labels=[] if intake.labels is None else suspects(intake, near, group),
-        bad_frames=[
-            BadFrame(
-                frame=int(frame - size * (frame >= size)), is_test=bool(frame >= size), reason=why
-            )
-            for frame, why, _ in faults(evidence)
-        ],
-        label_warnings=of_the_whole_set(evidence),
+        bad_frames=bad_frames(verdicts.faults, size),
+        set_faults=verdicts.set_faults,
+        label_warnings=[with_its_repair(fault, as_flag) for fault in verdicts.set_faults],
+        judged_frames=verdicts.judged_frames,
         charge_and_spin=_states(intake, near, group, labels),
         forces=forces.get(first),
         needs=by_cutoff[0]["needs"],
@@ -125,7 +121,7 @@ def measure(
         },
         written=None,
         skipped=intake.inputs.skipped(),
-        notes=intake.notes,
+        notes=[*intake.notes, *verdicts.notes],
         twist_costs=twist_costs,
     )
 

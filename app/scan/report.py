@@ -90,6 +90,10 @@ def _answer(scan: Scan) -> list[str]:
         lines.append(f"{counted(tested, 'test frame')} would give a misleading test error.")
     if bad := len(scan.bad_frames) - tested:
         lines.insert(0, f"{bad:,} of {scan.frames:,} {kind} would harm a fit.")
+    if scan.set_faults:
+        lines.insert(
+            0, "The set has a fault that leaving frames out would not cure. Repair that first."
+        )
     return lines
 
 
@@ -108,9 +112,19 @@ def _settings(scan: Scan) -> list[str]:
     label = f" The label is {scan.label}." if scan.label else ""
     return [
         f"Frames count from 0. Group {GROUP_NAMES[scan.group]}, tolerance {tolerance}.{label}",
+        *_judged(scan),
         *_sources("frame", scan.sources),
         *_sources("test frame", scan.test_sources or []),
     ]
+
+
+def _judged(scan: Scan) -> list[str]:
+    if not any(scan.labels.values()):
+        return []
+    frames = scan.frames + (scan.test_frames or 0)
+    if not scan.judged_frames:
+        return ["The labels had only the exact checks, as no fit to this set could judge them."]
+    return [f"The labels of {scan.judged_frames:,} of {frames:,} frames were compared with a fit."]
 
 
 def _sources(noun: str, sources: Sequence[Source]) -> list[str]:

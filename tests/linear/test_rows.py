@@ -14,7 +14,7 @@ from app.linear.edges import Edges
 from app.linear.radial import powers
 from app.linear.rows import VOIGT_FIRST, VOIGT_SECOND
 
-BASIS = Basis(np.array([6, 8, 14]), cutoff=4.0, channels=5)
+BASIS = Basis(np.array([6, 8, 14]), cutoff=4.0, angle_cutoff=3.2, channels=5)
 POSITIONS = [[0, 0, 0], [1.5, 0.2, 0.1], [0.3, 1.6, 0.4], [1.9, 1.7, 1.5]]
 MOLECULE = Graph.from_arrays([6, 8, 8, 14], POSITIONS)
 CRYSTAL = replace(MOLECULE, lattice=np.array([[3.4, 0, 0], [0.5, 3.6, 0], [0.2, -0.4, 3.3]]))

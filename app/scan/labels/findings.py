@@ -22,7 +22,9 @@ def _bad_frames(scan: LabelChecks, cases: Cases) -> Iterator[Finding]:
         lines.append(line)
         if len(shown) < SHOWN:
             frame = bad["frame"] + scan.frames * bad["is_test"]
-            shown.append(Structures(f"{line[0].upper()}{line[1:]}.", cases.alone(frame)))
+            caption = f"{line[0].upper()}{line[1:]}."
+            rings = "Rings mark the atoms concerned."
+            shown.append(Structures(caption, cases.alone(frame, bad["atoms"]), rings))
     if lines:
         text = "\n".join(["Bad frames, the worst first:", *first_few(lines, most=20)])
         yield Finding("bad_frames", Kind.WARNING, text, shown)

@@ -17,13 +17,34 @@ class Suspect(TypedDict):
 
 
 class BadFrame(TypedDict):
-    frame: int
+    frame: int  # counted in the test set if `is_test`
     is_test: bool
+    kind: str
+    atoms: list[int]
     reason: str
+
+
+class Repair(TypedDict):
+    """A setting for reading the files, such as `flip` and `forces`."""
+
+    setting: str
+    value: str
+
+
+class SetFault(TypedDict):
+    """A fault of most frames, which leaving frames out would not cure."""
+
+    kind: str  # sign, unit, shifted_labels or length_unit
+    labels: list[str]  # those at fault: energy, forces or stress
+    is_test: bool  # whether only the test set has it
+    reason: str  # whole sentences, which name no flag
+    repairs: list[Repair]  # to be given together. Empty if only a new file repairs it
 
 
 @dataclass(frozen=True, kw_only=True)
 class LabelChecks(DataRead):
     suspect_labels: list[Suspect]
     bad_frames: list[BadFrame]
-    label_warnings: list[str]
+    set_faults: list[SetFault]
+    label_warnings: list[str]  # the same, each as a text that names the flags
+    judged_frames: int  # those that a fit was compared with, test frames included

@@ -23,6 +23,7 @@ from app.scan.reading.loading import Intake
 LISTED, EXAMINED = 10, 200  # pairs
 ROOM = 2  # times the work; enough also for forces that are per bohr
 FORCE_NOISE = 0.03  # eV/Å, by which a DFT code's forces and stress may miss its energies
+SCF_NOISE = 2e-4  # eV an atom, by which two runs on one structure may differ
 STEEPEST_FORCE = 10  # eV/Å
 OUTLIER, ENOUGH_PAIRS = 10, 20  # times the slope that is steep in a set with this many close pairs
 
@@ -40,11 +41,13 @@ def suspects(intake: Intake, near: Nearness, group: str) -> list[Suspect]:
     is_apart = is_near & (links.distance > tolerance)
     steep = _steep(slopes[is_apart][np.unique(low[is_apart] << 32 | high[is_apart], True)[1]])
     blur = rounding(intake.labels[low], intake.labels[high], data.frames.size[low])
+    is_energy = intake.target.quantity == ENERGY
+    if is_energy:
+        blur = np.maximum(blur, SCF_NOISE * data.frames.size[low])
     differing = np.flatnonzero(is_near & (gaps > blur))
     chosen = list(
         _of_many_frames(differing[np.argsort(-slopes[differing], kind="stable")], low, high)
     )
-    is_energy = intake.target.quantity == ENERGY
     frames = intake.inputs.frames_at({*low[chosen].tolist(), *high[chosen].tolist()})
     found: list[Suspect] = []
     named: set[int] = set()

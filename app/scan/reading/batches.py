@@ -22,7 +22,7 @@ from app.oracle.matching.cell import SHELL_REACH, Cell, shells
 from app.scan.reading.contacts import Contacts
 from app.scan.reading.frames import Frames
 from app.scan.reading.invariants import Invariants
-from app.scan.reading.label_table import Readings
+from app.scan.reading.label_table import LabelTable
 from app.scan.reading.topology import Surveyor, Topology
 
 LEAST_LIMIT = 0.02  # Å; the invariants serve searches up to here, also for near misses
@@ -77,7 +77,7 @@ class Tables:
     facts: Facts
     invariants: Invariants
     topology: Topology
-    readings: Readings
+    labels: LabelTable
     contacts: Contacts
 
 
@@ -100,7 +100,7 @@ def survey(batch: Batch, request: Request) -> tuple[Survey | None, Remarks]:
         return None, remarks
     facts = _facts(read, request, remarks)
     frames = Frames.of([frame.graph for _, _, frame in read])
-    readings = Readings.of([frame.labels for _, _, frame in read], frames, facts.state)
+    labels = LabelTable.of([frame for _, _, frame in read], frames)
     surveyor = Surveyor(frames, facts.tolerance, request.cutoffs)
     surveyor.add_dense()
     is_boxed, cells = np.zeros(len(frames), bool), []
@@ -113,7 +113,7 @@ def survey(batch: Batch, request: Request) -> tuple[Survey | None, Remarks]:
     invariants = Invariants.of(frames, is_boxed, cells, limits)
     borderline = [np.concatenate(parts) for parts in surveyor.borderline]
     contacts = Contacts.of(frames, surveyor.touching)
-    tables = frames, facts, invariants, surveyor.topology, readings, contacts
+    tables = frames, facts, invariants, surveyor.topology, labels, contacts
     return Survey(*tables, surveyor.wl, borderline, surveyor.histogram), remarks
 
 

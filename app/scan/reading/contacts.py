@@ -10,14 +10,15 @@ from app.geometry.graph import Array
 from app.scan.reading.frames import Frames
 
 REACH = 1.6
-POWERS = (2, 4, 8)  # of the depth of a contact, from the whole first shell to the tightest pair
+BONDED = 1.25  # a pair under this is surely bonded
+LOOSE = 1.45  # and one over this surely is not
 ELEMENTS = len(covalent_radii)
 
 
 @dataclass(frozen=True)
 class Contacts:
-    tightest: Array  # [frames, 2]: the distance in radii, and in Å
-    crowding: Array  # [frames, POWERS + 2]: sums over the contacts, which an energy follows
+    tightest: Array  # [frames, 2]: the distance in radii, and in Å; infinite beyond `REACH`
+    bonds: Array  # [frames, 2]: the number of pairs under `BONDED`, and under `LOOSE`
     pair_count: Array  # of the rows that each frame has below
     pair: Array  # two elements, as low · ELEMENTS + high
     pair_distance: Array  # their least
@@ -30,16 +31,13 @@ class Contacts:
         np.minimum.at(tightest[:, 0], frame, in_radii)
         is_tightest = in_radii == tightest[frame, 0]
         tightest[frame[is_tightest], 1] = distance[is_tightest]
-        depth = (REACH - in_radii) / (REACH - 1)
-        weights = [depth**power for power in POWERS]
-        weights += [weights[0] * (low != high), weights[0] * np.sqrt(low * high)]
-        sums = np.column_stack([np.bincount(frame, one, len(frames)) for one in weights])
+        bonds = [np.bincount(frame, in_radii < limit, len(frames)) for limit in (BONDED, LOOSE)]
         keys, place = np.unique((frame * ELEMENTS + low) * ELEMENTS + high, return_inverse=True)
         least = np.full(len(keys), np.inf)
         np.minimum.at(least, place, in_radii)
         return cls(
             tightest=tightest.astype(np.float32),
-            crowding=np.log(1e-3 + sums / frames.size[:, None], dtype=np.float32),
+            bonds=np.column_stack(bonds).astype(np.int32),
             pair_count=np.bincount(keys // ELEMENTS**2, minlength=len(frames)).astype(np.int16),
             pair=(keys % ELEMENTS**2).astype(np.int16),
             pair_distance=least.astype(np.float16),

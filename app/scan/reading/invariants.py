@@ -80,6 +80,8 @@ def _smallest_cell(cell: Cell, limit: float) -> tuple[int, Array]:
     have the same smallest cell if, in each, doubling the limit finds no more.
     """
     shifts, found_at = cell.find_translations(2.1 * limit)
+    if len(shifts) > 1 and len(np.unique(shifts.round(9) % 1, axis=0)) < len(shifts):
+        return 0, NO_SHIFT  # atoms on one spot give the same shift several times
     is_sure = len(shifts) == 1 or (len(cell) <= PROBES and found_at.max() <= limit)
     if is_sure and len(cell) % len(shifts) == 0 and _is_a_group(shifts):
         return len(cell) // len(shifts), shifts

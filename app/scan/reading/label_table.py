@@ -1,74 +1,72 @@
-"""The few numbers that the survey keeps of each frame's energy, forces and stress."""
+"""The energies, forces and stresses of many frames, in a few long arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Self
 
 import numpy as np
 
-from app.files.labels import Labels
-from app.geometry.graph import Array, lengths
+from app.files.frame import Frame
+from app.files.keys import QUANTITIES, find
+from app.geometry.graph import Array
+from app.linear.rows import VOIGT_FIRST, VOIGT_SECOND
 from app.scan.reading.frames import Frames
-from app.scan.reading.work import misfits
 
-LABELS = ("energy", "forces", "stress")
-
-
-class Has(IntEnum):
-    NOTHING = 0
-    VALUE = 1
-    NAN = 2
+MASKS = ("move_mask", "fixed")
 
 
 @dataclass(frozen=True)
-class Readings:
-    """NaN stands for what a frame does not have."""
+class LabelTable:
+    """NaN stands for a label that a frame does not have, or that is broken.
 
-    has: Array  # [frames, LABELS]
-    is_unconverged: Array
-    energy: Array  # of the whole frame
-    largest_force: Array
-    rms_force: Array
-    net_force: Array  # 0 if some atoms are held
-    net_torque: Array  # of a molecule, over its radius
-    stress: Array  # [frames, 2]: the mean of the diagonal, and the norm
-    extent: Array  # the cube root of a crystal's volume an atom, or else the radius of gyration
-    misfit: Array  # [frames, LABELS], as `misfits` gives it
+    Attributes:
+        energy: `[frames]`, in eV.
+        forces: `[atoms, 3]`, in eV/Å. Atoms that the file marks as held have none.
+        stress: `[frames, 6]`, in eV/Å³ with ASE's sign and order.
+        is_given: `[frames, 3]`: whether the frame has an energy, forces and a stress.
+        is_broken: Likewise, whether they hold NaN, infinity or no number.
+        is_converged: False where the file says that the SCF failed.
+    """
+
+    energy: Array
+    forces: Array
+    stress: Array
+    is_given: Array
+    is_broken: Array
+    is_converged: Array
 
     @classmethod
-    def of(cls, read: Sequence[Labels], frames: Frames, states: Array) -> Self:
-        has, size = np.zeros((len(read), len(LABELS)), np.int8), frames.size
-        energy, stress = np.full(len(read), np.nan), np.full((len(read), 3, 3), np.nan)
-        forces = np.full(frames.pos.shape, np.nan)
-        for row, labels in enumerate(read):
-            has[row] = [(name in labels.origins) + (name in labels.broken) for name in LABELS]
+    def of(cls, read: Sequence[Frame], frames: Frames) -> Self:
+        energy = np.full(len(read), np.nan)
+        forces = np.full(frames.pos.shape, np.nan, np.float32)
+        stress = np.full((len(read), 6), np.nan, np.float32)
+        all_labels = [frame.labels for frame in read]
+        for row, labels in enumerate(all_labels):
             if labels.energy is not None:
                 energy[row] = labels.energy
             if labels.forces is not None:
-                forces[frames.start[row] :][: size[row]] = labels.forces
+                forces[frames.start[row] :][: frames.size[row]] = _forces(read[row])
             if labels.stress is not None:
-                stress[row] = labels.stress
-
-        def summed(values: Array) -> Array:
-            return np.add.reduceat(values, frames.start)
-
-        centred = frames.pos - np.repeat(summed(frames.pos) / size[:, None], size, axis=0)
-        radius, sizes = np.sqrt(summed(lengths(centred) ** 2) / size), lengths(forces)
-        is_free = (summed(sizes == 0) == 0) & [not labels.held_atoms.any() for labels in read]
-        torque = lengths(summed(np.cross(centred, forces))) / np.maximum(radius, 0.1)
-        volume = np.abs(np.linalg.det(frames.lattice))
+                stress[row] = _bounded(labels.stress[VOIGT_FIRST, VOIGT_SECOND])
         return cls(
-            has=has,
-            is_unconverged=np.array([not labels.is_converged for labels in read]),
-            energy=energy,
-            largest_force=np.maximum.reduceat(sizes, frames.start).astype(np.float32),
-            rms_force=np.sqrt(summed(sizes**2) / size, dtype=np.float32),
-            net_force=(is_free * lengths(summed(forces))).astype(np.float32),
-            net_torque=(is_free * (frames.dims == 0) * torque).astype(np.float32),
-            stress=np.column_stack(
-                [np.trace(stress, axis1=1, axis2=2) / 3, lengths(stress.reshape(-1, 9))]
-            ).astype(np.float32),
-            extent=np.where(frames.dims == 3, np.cbrt(volume / size), radius).astype(np.float32),
-            misfit=misfits(frames, states, energy, forces, stress * volume[:, None, None]),
+            energy=_bounded(energy),
+            forces=forces,
+            stress=stress,
+            is_given=np.array([[name in one.origins for name in QUANTITIES] for one in all_labels]),
+            is_broken=np.array([[name in one.broken for name in QUANTITIES] for one in all_labels]),
+            is_converged=np.array([labels.is_converged for labels in all_labels]),
         )
+
+
+def _forces(frame: Frame) -> Array:
+    """Zeros that no mask explains stay, since they may be a fault."""
+    labels = frame.labels
+    assert labels.forces is not None
+    if labels.held_atoms.any() and any(find(frame.arrays, name) for name in MASKS):
+        return _bounded(np.where(labels.held_atoms, np.nan, labels.forces))
+    return _bounded(labels.forces)
+
+
+def _bounded(values: Array) -> Array:
+    """So that a placeholder such as 1e99 can be squared in single precision."""
+    return values.clip(-1e15, 1e15)

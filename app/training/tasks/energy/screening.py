@@ -8,10 +8,13 @@ import numpy as np
 from app.errors import InputError
 from app.families.labelled import LabelledSet
 from app.files.frame import Frame
+from app.files.hints import as_data_key
 from app.files.keys import ENERGY
 from app.geometry.graph import Array
 from app.report.wording import counted, first_few, spans
+from app.scan.labels.repairs import with_its_repair
 from app.scan.labels.result import BadFrame
+from app.scan.labels.verdicts import Kind
 from app.scan.result import Scan
 
 
@@ -64,7 +67,13 @@ class Screening:
     def _without_energy(self, named: set[int]) -> list[BadFrame]:
         """The scan names these only while most frames have an energy."""
         return [
-            BadFrame(frame=number, is_test=False, reason="it has no energy")
+            BadFrame(
+                frame=number,
+                is_test=False,
+                kind=Kind.MISSING_LABEL.value,
+                atoms=[],
+                reason="it has no energy",
+            )
             for number, frame in enumerate(self.data.frames)
             if frame.labels.energy is None and number not in named
         ]
@@ -81,8 +90,13 @@ class Screening:
 
 
 def _require_sound_set(scanned: Scan) -> None:
-    for warning in scanned.label_warnings:
-        raise InputError(warning)
+    for fault in scanned.set_faults:
+        message = with_its_repair(fault, as_data_key)
+        # Without the energies there is no fit, but it can do without the other labels.
+        if not fault["repairs"] and fault["labels"] and ENERGY not in fault["labels"]:
+            keys = " ".join(f"data.{label}_key=none" for label in fault["labels"])
+            message += f" To fit without those labels, give {keys}."
+        raise InputError(message)
 
 
 def _listed(head: str, noun: str, bad_frames: Sequence[BadFrame]) -> str:

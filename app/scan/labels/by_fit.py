@@ -1,0 +1,102 @@
+"""The judgement of frames by a linear potential that is fitted to them: first all, then each."""
+
+import numpy as np
+
+from app.geometry.graph import Array
+from app.report import progress
+from app.scan.labels.columns import basis_for
+from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.misses import Comparison, compared
+from app.scan.labels.predictions import Potential, Predictions
+from app.scan.labels.repairs import wrong_scales
+from app.scan.labels.sample import Sample, sampled
+from app.scan.labels.single_frames import Trial
+from app.scan.labels.swaps import self_fitting_batch, swapped_frames
+from app.scan.labels.verdicts import Verdicts
+from app.scan.labels.whole_set import of_the_whole_set
+
+LEAST_FRAMES = 8  # with a label, for that label to be judged
+CHUNK = 20_000  # atoms that one process predicts at a time
+WORTH_WORKERS = 200_000  # atoms
+
+
+def sample_of(data: LabelledSet, frames: Array, suspects: Array) -> Sample:
+    """The rows of some of `frames`, with no labels on the `suspects`."""
+    return Sample.of(data, sampled(data, frames), basis_for(data, frames)).without(suspects)
+
+
+def judged_by_fit(data: LabelledSet, frames: Array, suspects: Array, jobs: int) -> Verdicts:
+    """Judge frames of one state.
+
+    Args:
+        data: The whole set.
+        frames: The frames to judge, sorted. No two atoms of theirs overlap.
+        suspects: Frames that the fit should not learn from.
+        jobs: The number of processes for a large set.
+    """
+    progress.stage("Fitting the labels")
+    sample = sample_of(data, frames, suspects)
+    faults, notes = of_the_whole_set(data, sample)
+    verdicts = Verdicts(set_faults=faults, notes=notes, judged_frames=len(frames))
+    for fault in faults:
+        if fault["is_test"]:
+            sample = sample.without(frames[frames >= data.training_frames])
+            frames = frames[frames < data.training_frames]
+        elif fault["labels"] == ["stress"]:
+            sample = sample.with_labels({"energy", "forces"})
+        else:  # without its energies or forces, the fit is too weak to blame single frames
+            return verdicts
+    if sample.equations and len(frames) >= LEAST_FRAMES:
+        verdicts.add(_of_single_frames(data, frames, sample, jobs))
+    return verdicts
+
+
+def _of_single_frames(data: LabelledSet, frames: Array, sample: Sample, jobs: int) -> Verdicts:
+    potential = Potential.fitted(sample)
+    may_be_swapped = len(sample.basis.elements) > 1 and "forces" in sample.equations
+    batch = self_fitting_batch(data, sample, potential) if may_be_swapped else {}
+    if batch:
+        potential = Potential.fitted(sample.without(np.array(list(batch))))
+    predictions = _predicted(data, frames, potential, jobs)
+    comparisons = _judgeable(compared(data, predictions), sample)
+    verdicts = Verdicts()
+    if may_be_swapped and "forces" in comparisons:
+        verdicts.faults += swapped_frames(data, potential, comparisons, batch)
+    scales = {}
+    for label, comparison in comparisons.items():
+        trial = Trial(data, comparison, predictions)
+        scale = trial.scale_of_most_frames()
+        if scale is None:
+            verdicts.faults += trial.faults()
+        else:
+            scales[label] = scale
+    fault = wrong_scales(scales, data.reading, list(sample.equations))
+    if fault is None:
+        return verdicts
+    return Verdicts(set_faults=[fault])
+
+
+def _predicted(data: LabelledSet, frames: Array, potential: Potential, jobs: int) -> Predictions:
+    """The chunks are the same for any number of processes, and so is the result."""
+    from joblib import Parallel, delayed
+
+    atoms = np.cumsum(data.frames.size[frames])
+    chunks = np.split(frames, np.flatnonzero(np.diff(atoms // CHUNK)) + 1)
+    progress.stage("Comparing the labels with the fit", len(frames))
+    predict = delayed(potential.predict)
+    tasks = (predict(chunk, list(map(data.frames.graph, chunk))) for chunk in chunks)
+    parts = []
+    for part in Parallel(jobs if atoms[-1] > WORTH_WORKERS else 1, return_as="generator")(tasks):
+        parts.append(part)
+        progress.advance(len(part.frames))
+    return Predictions.joined(parts)
+
+
+def _judgeable(comparisons: dict[str, Comparison], sample: Sample) -> dict[str, Comparison]:
+    """Those of the labels that enough frames have taught the fit."""
+    return {
+        label: comparison
+        for label, comparison in comparisons.items()
+        if label in sample.equations
+        and len(np.unique(sample.equations[label].owner)) >= LEAST_FRAMES
+    }

@@ -1,0 +1,86 @@
+"""One small set for each fault that users have reported, and sound sets that look like them."""
+
+from pathlib import Path
+
+import ase.io
+import pytest
+
+from app import scan
+from app.files.hints import as_data_key
+from app.scan.labels.repairs import with_its_repair
+from tests.places import LABELS
+
+SETS = Path(__file__).parent / "sets"
+
+
+def scanned(name, frames=":", **options):
+    path = SETS / f"{name}.xyz.gz"
+    structures = path if frames == ":" else ase.io.read(path, frames)
+    return scan(structures, **{"cutoff": 3, "within": 0, "layers": 1} | options)
+
+
+@pytest.mark.parametrize("name", ["sheared", "liquid_and_crystal"])
+def test_a_sound_set_gets_no_warning(name):
+    result = scanned(name)
+    assert result.judged_frames == result.frames
+    assert not result.bad_frames and not result.label_warnings
+
+
+def test_a_bond_scan_is_no_second_level_of_theory():
+    result = scanned("thermal", ":60", against=SETS / "stretch_scan.xyz.gz")
+    assert result.judged_frames == 85 and not result.bad_frames and not result.label_warnings
+
+
+def test_the_noise_of_an_scf_is_no_suspect():
+    result = scanned("scf_noise", within=0.02)
+    assert result.duplicates and not result.suspect_labels
+
+
+@pytest.mark.parametrize(
+    ("name", "frames", "words"),
+    [
+        ("stress_all_wrong", ":24", "give --flip stress."),
+        ("stress_unit_fixed_cell", ":24", "give --stress-unit kbar --flip stress."),
+        ("gradients", ":24", "give --flip forces."),
+        ("off_by_one", ":", "of the frame before it"),
+        ("bohr", ":", "give --units bohr --forces-unit eV/A."),
+    ],
+)
+def test_a_fault_of_the_set_gets_one_warning_and_blames_no_frame(name, frames, words):
+    result = scanned(name, frames)
+    [warning] = result.label_warnings
+    assert words in warning and not result.bad_frames
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [
+        ("coincident", {"within": 0.02}, {4: "overlap"}),
+        ("two_keys", {"label": "dft_energy"}, {7: "not_a_number", 31: "huge_force"}),
+        ("zeroed_forces", {}, dict.fromkeys([3, 11, 19, 27, 35], "zero_forces")),
+        ("swapped_types", {}, dict.fromkeys(range(90, 100), "swapped_elements")),
+        ("lost_cell", {}, dict.fromkeys([5, 22], "lost_cell")),
+        ("wrong_e0", {}, dict.fromkeys(range(3), "isolated_atom")),
+    ],
+)
+def test_bad_frames_are_named_with_their_cause(name, options, expected):
+    result = scanned(name, **options)
+    assert {bad["frame"]: bad["kind"] for bad in result.bad_frames} == expected
+    assert not result.label_warnings
+
+
+def test_a_torn_molecule_is_worth_only_a_note():
+    result = scanned("torn")
+    assert not result.bad_frames and result.notes[0].startswith("Frame 20 has other bonds")
+
+
+def test_no_frame_is_blamed_for_the_cells_of_a_whole_run():
+    assert not scanned("npt_first_cell").bad_frames
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("md_grad", "data.flip=forces"), ("stress_gpa", "data.stress_unit=GPa")]
+)
+def test_a_fit_is_told_the_key_that_repairs_its_set(name, key):
+    [fault] = scan(ase.io.read(LABELS / f"{name}.xyz.gz", ":40"), cutoff=3, within=0).set_faults
+    assert with_its_repair(fault, as_data_key).endswith(f"give {key}.")
