@@ -55,9 +55,15 @@ def read(source: Source) -> Iterator[Unparsed]:
     last: Frame | None = None
     for step in _steps(source.lines()):
         frame = _frame(step)
-        # An optimisation ends by printing its last geometry again.
-        if "energy" in frame.properties or last is None or not _is_congruent(frame, last):
-            yield parsed(last := frame)
+        if "energy" in frame.properties or last is None or not _adds_nothing(frame, last):
+            last = frame
+            yield parsed(frame)
+
+
+def _adds_nothing(frame: Frame, last: Frame) -> bool:
+    """For a step without an energy. A run ends by printing its last geometry again, or its next."""
+    was_never_computed = "energy" in last.properties and "scf_converged" not in frame.properties
+    return was_never_computed or _is_congruent(frame, last)
 
 
 def _steps(lines: Iterator[str]) -> Iterator[Step]:

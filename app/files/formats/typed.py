@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-WHOLE_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,17})")
+WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][+-]?\d+)?")
 PADDED = re.compile(r"0\d+|\d{19,}")  # as a number, it would lose digits
 EXPONENTS = str.maketrans("dD", "ee")
