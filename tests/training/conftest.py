@@ -4,18 +4,15 @@ import socket
 from contextlib import contextmanager, nullcontext
 from functools import cache
 
-import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from app.config.composer import run_config
-from app.report.result import Result
 from app.stored import new_version_folder
 from app.training.run import run as run_training
-from app.training.tasks.energy.report import FitResult
-from app.training.tasks.pair import oracle_callback
 from tests.training.processes import Script
+from tests.training.small_runs import without_pictures
 
 
 class Run:
@@ -44,16 +41,6 @@ class Run:
         events = EventAccumulator(str(self.folder / part)).Reload().Scalars(tag)
         # The files of runs within one second are read in no fixed order.
         return sorted((event.step, event.value) for event in events)
-
-
-@contextmanager
-def without_pictures():
-    """Drawing takes longer than a small run."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(FitResult, "save", Result.save)
-        patch.setattr(oracle_callback, "pair_picture", lambda *_: None)
-        patch.setattr(oracle_callback, "pixels", lambda _: np.zeros((1, 1, 3)))
-        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """train.py in processes of its own, forked from a server that has imported torch once."""
 
+import gc
 import multiprocessing
 import os
 import runpy
@@ -8,9 +9,10 @@ import sys
 from subprocess import CompletedProcess
 
 from tests.places import ROOT
+from tests.training.small_runs import without_pictures
 
 TIMEOUT = 300  # seconds
-multiprocessing.set_forkserver_preload(["app.training.run", "app.cli.train"])
+multiprocessing.set_forkserver_preload(["app.training.run", "app.cli.train", "networkx", "pytest"])
 
 
 class Script:
@@ -32,6 +34,7 @@ class Script:
 
 
 def _main(folder, overrides, environment, logs):
+    gc.freeze()  # or a collection would copy all that the server has imported
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
@@ -39,4 +42,5 @@ def _main(folder, overrides, environment, logs):
         os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), descriptor)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores SIGINT
     sys.argv = [str(ROOT / "train.py"), *overrides]
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    with without_pictures():
+        runpy.run_path(sys.argv[0], run_name="__main__")

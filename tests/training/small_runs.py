@@ -1,5 +1,13 @@
-"""The overrides of small runs that several files of tests share."""
+"""Small runs, which several files of tests share."""
 
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import numpy as np
+
+from app.report.result import Result
+from app.training.tasks.energy.report import FitResult
+from app.training.tasks.pair import oracle_callback
 from tests.places import ROOT
 
 HERE = ROOT / "tests" / "training"
@@ -11,3 +19,13 @@ FIT = (
 )
 # At this rate the validation loss soon rises again.
 OVERSHOOTS = FIT, "recipe.lr=1", "recipe.patience=3", "trainer.max_epochs=40"
+# For a test that reads only the result. None of these changes a weight.
+UNWATCHED = "logger=none", "trainer.limit_val_batches=0", "trainer.enable_checkpointing=false"
+
+
+@contextmanager
+def without_pictures():
+    """Drawing takes longer than a small run."""
+    blank = {"pair_picture": lambda *_: None, "pixels": lambda _: np.zeros((1, 1, 3))}
+    with patch.object(FitResult, "save", Result.save), patch.multiple(oracle_callback, **blank):
+        yield

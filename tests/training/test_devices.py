@@ -20,7 +20,7 @@ def assert_same_losses(run, reference):
 
 
 def test_a_run_resumed_on_two_processes_gives_the_result_of_one(ranks, train, version):
-    settings = "model=mace trainer.precision=64-true trainer.accelerator=cpu"
+    settings = "model=mace model.width=4 trainer.precision=64-true trainer.accelerator=cpu"
     part = train(settings, "trainer.max_epochs=2")
     printed, notes = ranks(2, f"ckpt_path={part.checkpoint}", "trainer.max_epochs=6")
     one = train(settings, "trainer.max_epochs=6")

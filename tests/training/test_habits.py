@@ -5,6 +5,8 @@ import csv
 import pytest
 from omegaconf import OmegaConf
 
+from tests.training.small_runs import UNWATCHED
+
 QUICK = "model=schnet model.num_layers=1 trainer.max_epochs=2"
 
 
@@ -37,7 +39,8 @@ def test_a_hydra_section_is_not_ignored_in_silence(gwl, write):
 
 
 def test_a_sweep_gives_each_run_a_folder_and_closes_with_a_summary(gwl, version):
-    outcome = gwl("train", "-m", "model=schnet,gvp", "seed=0,1", "data.k=2", "trainer.max_epochs=5")
+    sweep = "-m model=schnet,gvp seed=0,1 data.k=2 trainer.max_epochs=5"
+    outcome = gwl("train", *sweep.split(), *UNWATCHED)
     configs = [OmegaConf.load(version(n).folder / "config.yaml") for n in range(4)]
     assert [(c.model.name, c.seed) for c in configs] == [
         (name, seed) for name in ("schnet", "gvp") for seed in (0, 1)

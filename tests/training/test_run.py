@@ -6,6 +6,7 @@ from omegaconf import OmegaConf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.places import BUTENES, PERIODIC_PAIR, PLANTED
+from tests.training.small_runs import UNWATCHED
 
 AT, IMPOSSIBLE = "at the bound", "impossible, as expected"
 ROTSYM = "model=tfn data=rotsym data.fold=3 model.num_layers=1"
@@ -23,7 +24,7 @@ ROTSYM = "model=tfn data=rotsym data.fold=3 model.num_layers=1"
     ],
 )
 def test_default_settings_reach_the_bound_and_no_further(train, overrides, outcome):
-    run = train(overrides)
+    run = train(overrides, *UNWATCHED)
     assert f"Result:   {outcome}." in run.printed
     assert run.result["solved"] == run.result["oracle"]["distinguishable"] == (outcome == AT)
     assert run.result["accuracy"] == (1 if outcome == AT else pytest.approx(0.5, abs=0.15))
@@ -40,7 +41,9 @@ def test_default_settings_reach_the_bound_and_no_further(train, overrides, outco
 )
 def test_the_user_s_files(train, model, paths, cutoff, solved):
     files = f"data.paths={list(map(str, paths))}"
-    run = train(f"model={model} data=file data.cutoff={cutoff} trainer.max_epochs=20", files)
+    run = train(
+        f"model={model} data=file data.cutoff={cutoff} trainer.max_epochs=20", files, *UNWATCHED
+    )
     assert run.result["solved"] == run.result["oracle"]["distinguishable"] == solved
 
 
@@ -48,13 +51,14 @@ def test_the_user_s_files(train, model, paths, cutoff, solved):
 @pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
 def test_a_model_trains_in_other_precisions_without_passing_on_noise(train, model, precision):
     settings = f"model={model} model.num_layers=1 data.k=8 trainer.precision={precision}"
-    run = train(settings, "trainer.max_epochs=3", "trainer.logger=false")
+    run = train(settings, "trainer.max_epochs=3", "trainer.logger=false", UNWATCHED[1])
     assert run.result["outcome"] == IMPOSSIBLE
     assert run.weights.dtype == (torch.float64 if precision == "64-true" else torch.float32)
 
 
 def test_a_model_learns_in_bf16_and_says_that_it_takes_the_place_of_16_on_a_cpu(train, gwl):
-    settings = "model=gvp data.k=2 trainer.max_epochs=20 trainer.accelerator=cpu"
+    settings = "model=gvp data.k=2 trainer.max_epochs=10 trainer.accelerator=cpu"
+    settings += " trainer.limit_val_batches=0"
     mixed, full = train(settings, "trainer.precision=16-mixed"), train(settings)
     assert mixed.result["outcome"] == AT
     assert mixed.result["notes"] == ["16-mixed needs a GPU, so this runs in bf16-mixed."]
@@ -98,14 +102,14 @@ FADED = "model=mace data.k=24 model.num_layers=13 model.long_range=false"
     ],
 )
 def test_a_run_below_its_bound_says_what_was_seen_and_claims_no_proof(train, overrides, diagnosis):
-    run = train(overrides, "logger=none")
+    run = train(overrides, *UNWATCHED)
     assert diagnosis in run.printed
     assert "cannot" not in run.printed and run.result["can_represent"] is not False
 
 
 def test_the_defaults_solve_long_chains(train):
     overrides = "model=mace data.k=12 model.num_layers=7 trainer.max_epochs=30"
-    assert train(overrides, "logger=none", "recipe.batch_size=2").result["solved"]
+    assert train(overrides, *UNWATCHED, "recipe.batch_size=2").result["solved"]
 
 
 def test_the_radial_basis_follows_long_edges_also_after_resuming(train, write):
@@ -179,13 +183,11 @@ def test_bad_input_gets_one_message_and_leaves_nothing_behind(gwl, write, overri
 
 
 def test_a_large_offset_is_blamed_on_precision_and_float64_cures_it(train):
-    energy = (
-        f"model=custom model.target={PLANTED}:EnergyWithOffset logger=none trainer.max_epochs=30"
-    )
-    lost = train(energy, "trainer.precision=32-true")
+    energy = f"model=custom model.target={PLANTED}:EnergyWithOffset trainer.max_epochs=30"
+    lost = train(energy, *UNWATCHED, "trainer.precision=32-true")
     assert not lost.result["solved"]
     assert "Precision is the likely cause" in lost.printed
-    by_default = train(energy).result
+    by_default = train(energy, *UNWATCHED).result
     assert by_default["solved"] and "runs in float64" in by_default["notes"][0]
 
 

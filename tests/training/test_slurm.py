@@ -9,10 +9,11 @@ from app.families.kchains import kchains
 from app.training import slurm
 from app.training.tasks.pair.fitting import score
 from tests.places import PLANTED
+from tests.training.small_runs import PAIR
 
 JOB = {"SLURM_JOB_ID": "77", "SLURM_JOB_NAME": "gwl", "SLURM_NTASKS": "4", "SLURM_PROCID": "0"}
 JOB |= {"SLURM_LOCALID": "0", "SLURM_NODEID": "0"}
-LEARNS = "model=gvp data.k=2 trainer.max_epochs=10"
+LEARNS = "model=gvp data.k=2 trainer.max_epochs=10 trainer.limit_val_batches=0"
 
 
 @pytest.fixture
@@ -24,9 +25,9 @@ def in_a_job(monkeypatch):
     return enter
 
 
-def test_a_stray_checkpoint_and_spare_tasks_change_nothing(train, in_a_job, tmp_path):
-    plain = train(LEARNS)
-    shutil.copy(train("model=gvp data.k=2 trainer.max_epochs=1").checkpoint, "hpc_ckpt_1.ckpt")
+def test_a_stray_checkpoint_and_spare_tasks_change_nothing(train, finished, in_a_job):
+    plain = finished(LEARNS)
+    shutil.copy(finished(PAIR).checkpoint, "hpc_ckpt_1.ckpt")
     in_a_job(SLURM_PROCID="2", SLURM_STEP_ID="0")
     assert torch.equal(train(LEARNS).weights, plain.weights)
     config = run_config(*LEARNS.split())
