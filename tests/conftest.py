@@ -58,7 +58,9 @@ def forked_workers():
 
     `test_other_machines.py` runs a table whose workers start as they do for users.
     """
-    multiprocessing.set_forkserver_preload(["app.training.run", "app.subjects.suite"])
+    # The runs of `training/processes.py` fork from the same process, and need the last three.
+    modules = ["app.training.run", "app.subjects.suite", "app.cli.train", "networkx", "pytest"]
+    multiprocessing.set_forkserver_preload(modules)
     context.set_start_method("forkserver", force=True)
     yield
     context.set_start_method(None, force=True)
