@@ -142,6 +142,12 @@ def test_a_formula_that_fits_neither_a_unit_nor_the_cell_is_noted(write):
     assert "_chemical_formula_sum" in frames(write("a.csv", text))[0].notes[0]
 
 
+@pytest.mark.parametrize("above", ["sep=;\n", "Band gaps;;\n# exported today\n\n"])
+def test_decimal_commas_below_a_spreadsheet_s_title(write, above):
+    path = write("set/a.csv", above + (SETS / "semi.csv").read_text())
+    assert [frame.labels.energy for frame in frames(path.parent)] == [-1.25, -3.5, 2.5]
+
+
 def test_selenium_a_lone_sodium_and_the_nitrogen_of_heme(write):
     assert frames(SETS / "heme.gro")[0].graph.z.tolist() == [17, 34, 11]
     heme = (SETS / "heme.gro").read_text().replace("SOL", "HEM")

@@ -153,11 +153,13 @@ def test_ase_reads_a_table_s_awkward_columns_too(tmp_path):
 
 def test_a_deepmd_system_keeps_its_other_files(tmp_path):
     LAYOUTS["deepmd"][0](tmp_path / "a", AWKWARD)
-    (tmp_path / "a/README").write_text("PBE")
+    (tmp_path / "a/notes.raw").write_text("PBE")
+    (tmp_path / "a/kpoints.raw").write_text("1\n2\n3\n4\n")  # as many as it has frames
     scan(tmp_path / "a", cutoff=3, write=tmp_path / "b")
     names = [{file.relative_to(tmp_path / n) for file in (tmp_path / n).rglob("*")} for n in "ab"]
     assert names[0] == names[1]
     assert (tmp_path / "b/formal_charges.raw").read_text() == "1\n0\n"
+    assert (tmp_path / "b/kpoints.raw").read_text() == "1\n2\n3\n4\n"
     assert np.loadtxt(tmp_path / "b/energy.raw").tolist() == [-1.25, -3.5, 2.0]
 
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from app.files.source import MAX_UNPACKED, Source, write_records
 
 # Computed crystals have six decimals or more, in the cell and in the sites.
 PRECISE = re.compile(r"_cell_length_a\s+\d+\.\d{6}"), re.compile(r"([ \t]+-?\d\.\d{6,}){3}\s")
+LINES_ABOVE = 10  # the header, at most
 DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -35,19 +36,32 @@ def read(source: Source) -> Iterator[Unparsed]:
 def records(source: Source) -> Iterator[Record]:
     csv.field_size_limit(MAX_UNPACKED)
     lines = source.lines()
-    first = next(filter(str.strip, lines), "")
-    delimiter = max(",;\t", key=first.count)
+    first = _header_line(lines)
+    delimiter = _delimiter(first)
     rows = csv.reader(chain([first], lines), delimiter=delimiter, strict=True)
     try:
         header = next(rows)
-        if "cif" not in (name.strip().lower() for name in header):
-            raise InputError(f"its first line names no column cif: {first.strip()[:80]!r}")
         for row in (row for row in rows if "".join(row).strip()):
             if len(row) != len(header):
                 raise InputError(f"the row has {len(row)} fields, and the header {len(header)}")
             yield Record(header, row, delimiter)
     except csv.Error as error:
         raise InputError(f"the CSV is broken or truncated ({error})") from error
+
+
+def _header_line(lines: Iterator[str]) -> str:
+    """A spreadsheet may put a title, comments or `sep=;` above it."""
+    passed = []
+    for line in islice(filter(str.strip, lines), LINES_ABOVE + 1):
+        names = next(csv.reader([line.replace("\0", "")], delimiter=_delimiter(line)))
+        if "cif" in (name.strip().lower() for name in names):
+            return line
+        passed.append(line.strip())
+    raise InputError(f"it names no column cif; its first line is {''.join(passed[:1])[:80]!r}")
+
+
+def _delimiter(line: str) -> str:
+    return max(",;\t", key=line.count)
 
 
 def write(path: Path, kept: Iterable[Record]) -> None:

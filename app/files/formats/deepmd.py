@@ -89,7 +89,10 @@ def _write_system(target: Path, system: Path, rows: dict[Path, list[int]], draft
         thinned |= {file: (values, kept) for file, values in _arrays(folder, system).items()}
     if system not in rows and _raw_files_match_the_sets(system):
         kept = _rows_through_all_sets(system, rows)
-        thinned |= {file: (values, kept) for file, values in _arrays(system, system).items()}
+        in_sets = {file.stem for file in thinned}
+        for file, values in _arrays(system, system).items():
+            if file.stem in in_sets or file.stem in (*OF_A_FRAME, *OF_EACH_ATOM):
+                thinned[file] = (values, kept)
     emptied = [folder for folder, kept in rows.items() if not kept]
     left_out = {*thinned, *emptied, draft.parent.resolve()}  # the copy may lie inside the system
 
@@ -167,8 +170,13 @@ def _arrays(folder: Path, system: Path) -> dict[Path, Array]:
     for file in sorted(folder.glob("[!.]*.raw" if folder == system else "[!.]*.npy")):
         if file.stem in OF_THE_SYSTEM:
             continue
-        values = coordinates if file.stem == "coord" else _loaded(file)
         is_known = file.stem.startswith(KNOWN)
+        try:
+            values = coordinates if file.stem == "coord" else _loaded(file)
+        except InputError:
+            if is_known:
+                raise
+            continue  # such as notes, which a copy has as they are
         is_flat = values.ndim == 1 or 1 in values.shape
         if len(values) == frames:
             arrays[file] = values
