@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from yaml import YAMLError
 
-from app.config.catalogue import catalogue, search_path
+from app.config.catalogue import BUILT_IN, catalogue, search_path
 from app.config.overrides import Words, by_key, choices, rewritten, value
 from app.config.schema import KEYS, Arguments, RunConfig
 from app.errors import InputError, one_line, require_choice
@@ -21,6 +22,19 @@ from app.errors import InputError, one_line, require_choice
 ROOT = "gwl_root"
 # These keys are checked by the code that takes them, so they need no plus.
 OPEN = ("trainer.", "logger.", "callbacks.", "model.bound.", "model.target.", "seed.", "ckpt_path.")
+# Hydra composes these settings of its own and then drops them, in two fifths of its time.
+HYDRA_GROUPS = (
+    "output",
+    "launcher",
+    "sweeper",
+    "help",
+    "hydra_help",
+    "hydra_logging",
+    "job_logging",
+    "env",
+)
+
+_COMPOSED: dict[tuple, DictConfig] = {}
 
 
 def compose(primary: str | Arguments, words: Words, folders: Sequence[Path] = ()) -> DictConfig:
@@ -38,8 +52,7 @@ def compose(primary: str | Arguments, words: Words, folders: Sequence[Path] = ()
             for key, word in zip(words, overrides, strict=True)
         ]
     try:
-        with _own_hydra(root, folders):
-            return hydra.compose(ROOT, overrides)
+        return _composed(root, overrides, folders)
     except (HydraException, OmegaConfBaseException, YAMLError, ValueError, OSError) as error:
         if words != groups:
             plain = compose(primary, groups, folders)
@@ -123,13 +136,27 @@ def _require_key(key: str, word: str, config: DictConfig) -> None:
         config, prefix = section, f"{prefix}{part}."
 
 
+def _composed(root: Arguments, overrides: list[str], folders: Sequence[Path]) -> DictConfig:
+    """A config from our own folder is composed once, for as long as no file there changes."""
+    if search_path(folders) != [BUILT_IN] or root.keys() != {"defaults"}:
+        with _own_hydra(root, folders):
+            return hydra.compose(ROOT, overrides)
+    files = frozenset((path, path.read_bytes()) for path in BUILT_IN.rglob("*.yaml"))
+    key = str(root), tuple(overrides), hash(files)
+    if key not in _COMPOSED:
+        with _own_hydra(root, folders):
+            _COMPOSED[key] = hydra.compose(ROOT, overrides)
+    return deepcopy(_COMPOSED[key])
+
+
 @contextmanager
 def _own_hydra(root: Arguments, folders: Sequence[Path]) -> Iterator[None]:
     """A caller's own Hydra is left intact."""
     first, *others = search_path(folders)
     # Hydra looks for a primary config in the first folder alone, so a stored one includes it.
     places = {"hydra": {"searchpath": [f"file://{folder}" for folder in others]}}
-    ConfigStore.instance().store(ROOT, root | places)
+    unused = [{f"override hydra/{group}": None} for group in HYDRA_GROUPS]
+    ConfigStore.instance().store(ROOT, root | places | {"defaults": [*root["defaults"], *unused]})
     callers = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
