@@ -30,8 +30,14 @@ ALIASES = {
     "spin": ("total_spin",),
     "multiplicity": ("spin_multiplicity", "mult"),
 }
-# Of several energies, the one that the layout trains on: MPtrj's, SPICE's and OpenQDC's.
-USUAL_ENERGIES = (ENERGY, "uncorrected_total_energy", "dft_total_energy", "total_energy")
+# Of several energies, the one that a set is meant to be fitted to.
+USUAL_ENERGIES = (
+    ENERGY,
+    "uncorrected_total_energy",  # MPtrj
+    "dft_total_energy",  # SPICE
+    "wb97x_dz.energy",  # ANI-1x
+    "total_energy",
+)
 QUANTITY_WORDS = {
     ENERGY: re.compile(r"energy|^e$"),
     FORCES: re.compile(r"forces?|gradients?|^f$"),

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.errors import InputError
 from app.files import keys
+from app.files.formats.typed import is_id
 from app.files.frame import Frame
 from app.files.keys import ENERGY, FORCES, Wanted
 from app.files.values import as_number, as_vectors, number_under
@@ -87,7 +88,8 @@ def usable_labels(frame: Frame) -> list[str]:
 
 def likely_labels(frame: Frame) -> list[str]:
     """Those to suggest to a user who has named none: the energies, or else all."""
-    usable = usable_labels(frame)
+    state = [keys.find(frame.properties, name) for name in ("charge", "spin", "multiplicity")]
+    usable = [key for key in usable_labels(frame) if not is_id(key) and key not in state]
     return list(keys.keys_of(ENERGY, usable)) or usable
 
 

@@ -12,7 +12,7 @@ from app.config.upgrade import upgraded
 from app.errors import InputError
 from app.families.building import make_pair
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 # What the built-in networks did up to each format, where a checkpoint of it does not say.
 SETTINGS_OF_FORMAT_2 = {
     "gemnet.GemNet": {"sines": False},
@@ -88,7 +88,18 @@ def from_format_3(old: Any) -> Any:
     return new
 
 
-MIGRATIONS = {1: from_format_1, 2: from_format_2, 3: from_format_3}
+def from_format_4(old: Any) -> Any:
+    """A fit left no frame out then, and took the `energy` also where there was a free energy."""
+    new = old | {"format_version": 5}
+    data = old.get("config", {}).get("data", {})
+    if data.get("task") == "energy":
+        new["EnergyDataModule"] = {"left_out": []}
+    if data.get("family") == "labelled" and data.get("energy_key") is None:
+        new["config"] = old["config"] | {"data": data | {"energy_key": "energy"}}
+    return new
+
+
+MIGRATIONS = {1: from_format_1, 2: from_format_2, 3: from_format_3, 4: from_format_4}
 
 
 def _with_settings(old: Any, settings: Mapping[str, Any]) -> Any:

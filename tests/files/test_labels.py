@@ -192,6 +192,11 @@ def test_only_the_zeros_on_held_atoms_are_no_labels():
     assert np.isnan(masked.labels.known_forces).sum(axis=1).tolist() == [3, 0, 1, 0]
 
 
+def test_cp2k_s_forces_are_not_said_to_be_unread():
+    notes = scan(LABELS / "cp2k_extxyz", cutoff=3).notes
+    assert not any("-frc-" in note for note in notes)
+
+
 def test_deepmd_s_spins_are_a_state():
     assert scan(LABELS / "deepmd_states", cutoff=3).duplicates == []
 

@@ -67,6 +67,17 @@ def test_a_bad_frame_is_named_and_left_out_unless_it_is_to_be_kept():
     assert all("frame 5: " in each.notes[0] for each in (fit, keeping))
 
 
+@pytest.mark.parametrize("before", [[], [7]])
+def test_a_resumed_fit_leaves_out_what_its_run_left_out(before):
+    config = run_config(*SMALL.split(), f"data.path={LABELS / 'onebad.xyz.gz'}")
+    bad = [{"frame": n, "is_test": False, "kind": "", "atoms": [], "reason": ""} for n in before]
+    saved = {"EnergyDataModule": {"left_out": bad}, "hyper_parameters": {"precision": "32-true"}}
+    fit = EnergyTask(config, saved)
+    used = np.concatenate(list(vars(fit.plan.split).values()))
+    assert np.setdiff1d(range(len(fit.plan.frames)), used).tolist() == before
+    assert fit.data.state_dict() == saved["EnergyDataModule"]
+
+
 def test_a_test_file_is_scored_whole(tmp_path):
     frames = ase.io.read(LABELS / "onebad.xyz.gz", ":")
     ase.io.write(tmp_path / "test.xyz", frames[:10])
@@ -77,7 +88,10 @@ def test_a_test_file_is_scored_whole(tmp_path):
 
 
 def test_a_trajectory_is_held_out_in_blocks_with_gaps():
-    plan = task("md.xyz.gz").plan
+    rng = np.random.default_rng(0)
+    path = np.cumsum(rng.normal(0.001, 0.001, (300, 8, 3)) * rng.normal(size=(8, 3)), axis=0)
+    frames = [Frame(displaced(ethane(60), step), properties={"energy": 0.0}) for step in path]
+    plan = Plan(run_config("model=schnet").model, LabelledSet("a run", frames, 3.0))
     split = plan.split
     assert (len(split.test), len(split.validation)) == (30, 30)
     assert np.count_nonzero(np.diff(split.test) > 1) == 2

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -173,6 +174,15 @@ def test_a_fit_of_format_version_4_gives_its_energies_and_resumes(train):
     assert longer.result["test"]["energy_rmse"] == pytest.approx(0.1008329, rel=1e-4)
     as_released = [4.8192577, 7.9088411, 5.9424834, 6.7425108]
     assert [loss for _, loss in longer.curve("loss")] == pytest.approx(as_released, rel=1e-4)
+
+
+def test_a_fit_of_format_version_4_keeps_its_energy_beside_a_free_energy(train):
+    shutil.copy(HERE / "format_4_fit.ckpt", "old.ckpt")
+    Path("smeared.xyz").write_text(
+        CRYSTALS.read_text().replace(" energy=", " free_energy=1 energy=")
+    )
+    resumed = train("ckpt_path=old.ckpt", "data.path=smeared.xyz")
+    assert resumed.result["test"]["energy_rmse"] == pytest.approx(0.0977578, rel=1e-4)
 
 
 def test_a_pair_s_run_of_format_version_4_resumes(train):

@@ -1,7 +1,8 @@
 """What is wrong with a data set's labels. The names are keys of the scan's JSON."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+
+from typing_extensions import TypedDict  # which pydantic needs, to check a stored one
 
 from app.scan.reading.result import DataRead
 

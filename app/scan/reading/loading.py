@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from app.errors import InputError
+from app.files.endings import companions_of
 from app.files.frame import Frame
 from app.files.keys import FORCES, STRESS
+from app.files.reading import is_path
 from app.files.targets import OTHER, Target, likely_labels, passed_over
 from app.geometry.graph import Array
 from app.scan.reading.batches import Remarks, Request
@@ -98,7 +101,11 @@ def _notes(inputs: Inputs, remarks: Remarks) -> list[str]:
     notes = [f"{_listed(places, len(places))}: {note}" for note, places in remarks.notes.items()]
     if files := inputs.passed_over:
         notes.append(f"Passed over, as of no known format: {_listed(files, len(files))}.")
-    if files := [inputs.items[number] for number in inputs.without_positions]:
+    files = [inputs.items[number] for number in inputs.without_positions]
+    if files:  # CP2K's forces and cells are read with their positions
+        used = companions_of(filter(is_path, inputs.items))
+        files = [file for file in files if Path(file).expanduser().resolve() not in used]
+    if files:
         notes.append(
             f"Not read as structures, as they hold no positions: {_listed(files, len(files))}."
         )

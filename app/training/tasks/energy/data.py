@@ -15,6 +15,8 @@ from app.files.frame import Frame
 from app.geometry.graph import Array, Graph
 from app.geometry.motion import displaced
 from app.geometry.neighbours import connect
+from app.scan.labels.result import BadFrame
+from app.stored import Json, loaded, plain_data
 from app.subjects.batching import to_batch
 from app.training.loader import ResumableLoader
 from app.training.tasks.energy.split import Split
@@ -103,9 +105,26 @@ class Shares(DistributedSampler):
 
 
 class EnergyDataModule(LightningDataModule):
-    def __init__(self, frames: Frames, split: Split, batch_size: int = 8, seed: int = 0) -> None:
+    """`left_out` are the bad frames that the split lacks. A checkpoint keeps them."""
+
+    def __init__(
+        self, frames: Frames, split: Split, left_out: list[BadFrame], batch_size: int, seed: int
+    ) -> None:
         super().__init__()
-        self.frames, self.split, self.batch_size, self.seed = frames, split, batch_size, seed
+        self.frames = frames
+        self.split = split
+        self.left_out = left_out
+        self.batch_size = batch_size
+        self.seed = seed
+
+    def state_dict(self) -> Json:
+        return {"left_out": plain_data(self.left_out)}
+
+    @classmethod
+    def left_out_of(cls, checkpoint: Json | None) -> list[BadFrame] | None:
+        if checkpoint is None or cls.__name__ not in checkpoint:
+            return None
+        return loaded(list[BadFrame], checkpoint[cls.__name__], "left_out", "The checkpoint")
 
     def train_dataloader(self) -> DataLoader:
         return self._loader(self.split.training, self.seed)

@@ -16,6 +16,7 @@ from app.geometry.neighbours import connect
 from app.models.layers.bases import envelope
 from app.oracle.bound import Bound
 from app.report.wording import counted
+from app.scan.labels.result import BadFrame
 from app.scan.result import Scan
 from app.scan.run import scan
 from app.subjects.network import NetworkSubject
@@ -33,6 +34,7 @@ SAMPLE = 200  # frames, for the mean number of neighbours
 class Plan:
     given_model: ModelConfig
     data: LabelledSet
+    left_out_before: list[BadFrame] | None = None  # by the run that this one resumes
 
     @cached_property
     def frames(self) -> list[Frame]:
@@ -66,7 +68,7 @@ class Plan:
 
     @cached_property
     def screening(self) -> Screening:
-        return Screening.of(self.data, self.scanned)
+        return Screening.of(self.data, self.scanned, self.left_out_before)
 
     @cached_property
     def split(self) -> Split:

@@ -24,12 +24,15 @@ class Screening:
 
     data: LabelledSet
     bad_frames: Sequence[BadFrame]  # of the training file and of the test file, the worst first
+    left_out_before: list[BadFrame] | None  # by the run that this one resumes
 
     @classmethod
-    def of(cls, data: LabelledSet, scanned: Scan) -> "Screening":
+    def of(
+        cls, data: LabelledSet, scanned: Scan, left_out_before: list[BadFrame] | None
+    ) -> "Screening":
         """Refuse a fault of the whole set, since leaving out frames would not cure it."""
         _require_sound_set(scanned)
-        screening = cls(data, scanned.bad_frames)
+        screening = cls(data, scanned.bad_frames, left_out_before)
         screening._require_energies(data.test_frames or (), "Test frame")
         if data.keep_bad:
             screening._require_energies(data.frames, "Frame")
@@ -38,6 +41,8 @@ class Screening:
     @property
     def left_out(self) -> list[BadFrame]:
         """A test file is the user's yardstick, so none of its frames is left out."""
+        if self.left_out_before is not None:  # a later release may judge the frames otherwise
+            return self.left_out_before
         if self.data.keep_bad:
             return []
         named = [bad for bad in self.bad_frames if not bad["is_test"]]

@@ -26,14 +26,16 @@ WORST = 5  # frames
 
 class EnergyTask:
     def __init__(self, config: RunConfig, saved: Checkpoint | None = None) -> None:
-        self.plan = plan = Plan(config.model, make_labelled(config.data))
+        left_out_before = EnergyDataModule.left_out_of(saved)
+        self.plan = plan = Plan(config.model, make_labelled(config.data), left_out_before)
         training, split = config.training, plan.split
         if saved is not None:
             training = training.in_precision(saved["hyper_parameters"]["precision"])
         self.training, self.notes, self.fingerprint = training, plan.notes, plan.fingerprint()
         recipe, dtype = training.recipe, weights_dtype(training.precision)
         frames = Frames(plan.frames, plan.targets, plan.data.cutoff, dtype)
-        self.data = EnergyDataModule(frames, split, recipe.batch_size, training.seed)
+        left_out = plan.screening.left_out
+        self.data = EnergyDataModule(frames, split, left_out, recipe.batch_size, training.seed)
         held_out = {"val": split.validation, "test": split.test}
         self.module = EnergyRegressor(
             plan.model.as_dict(),
