@@ -43,6 +43,7 @@ def test_the_noise_of_an_scf_is_no_suspect():
         ("stress_unit_fixed_cell", ":24", "give --stress-unit kbar --flip stress."),
         ("gradients", ":24", "give --flip forces."),
         ("off_by_one", ":", "of the frame before it"),
+        ("npt_first_cell", ":", "do not fit the cells"),
         ("bohr", ":", "give --units bohr --forces-unit eV/A."),
     ],
 )
@@ -72,10 +73,6 @@ def test_bad_frames_are_named_with_their_cause(name, options, expected):
 def test_a_torn_molecule_is_worth_only_a_note():
     result = scanned("torn")
     assert not result.bad_frames and result.notes[0].startswith("Frame 20 has other bonds")
-
-
-def test_no_frame_is_blamed_for_the_cells_of_a_whole_run():
-    assert not scanned("npt_first_cell").bad_frames
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ LEAST_IMBALANCE = 0.2  # eV/Å, beside
 NOISE = 0.03  # of the forces, by which a DFT code's grid may leave them unbalanced
 STANDS_OUT = 30.0  # times the usual imbalance
 LEAST_FRAMES = 3
+MANY_FRAMES = 8
 RANDOM_TORQUE = 0.2  # of the forces. Those of another structure turn a molecule about this much
 # Beside zeros or a lost cell, a smaller imbalance is proof enough.
 LEAST_WITH_A_CAUSE = 0.03  # eV/Å
@@ -36,6 +37,10 @@ class Balance:
 
     def notes(self) -> list[str]:
         has_forces = self.data.force_rms > 0
+        if np.count_nonzero(self.data.force_rms == 0) >= MANY_FRAMES and not has_forces.any():
+            return [
+                "All forces are exactly zero. Unless symmetry makes them so, they are no labels."
+            ]
         is_turned = self._torque > RANDOM_TORQUE * self._total_force
         if 2 * np.count_nonzero(is_turned) <= np.count_nonzero(has_forces):
             return []

@@ -13,7 +13,7 @@ from app.scan.labels.sample import Sample, sampled
 from app.scan.labels.single_frames import Trial
 from app.scan.labels.swaps import self_fitting_batch, swapped_frames
 from app.scan.labels.verdicts import Verdicts
-from app.scan.labels.whole_set import of_the_whole_set
+from app.scan.labels.whole_set import diagnosed
 
 LEAST_FRAMES = 8  # with a label, for that label to be judged
 CHUNK = 20_000  # atoms that one process predicts at a time
@@ -36,9 +36,12 @@ def judged_by_fit(data: LabelledSet, frames: Array, suspects: Array, jobs: int) 
     """
     progress.stage("Fitting the labels")
     sample = sample_of(data, frames, suspects)
-    faults, notes = of_the_whole_set(data, sample)
-    verdicts = Verdicts(set_faults=faults, notes=notes, judged_frames=len(frames))
-    for fault in faults:
+    diagnosis = diagnosed(data, sample)
+    sample = sample.without(diagnosis.suspects)
+    verdicts = Verdicts(notes=diagnosis.notes, judged_frames=len(frames))
+    fault = diagnosis.fault
+    if fault is not None:
+        verdicts.set_faults.append(fault)
         if fault["is_test"]:
             sample = sample.without(frames[frames >= data.training_frames])
             frames = frames[frames < data.training_frames]
@@ -64,7 +67,7 @@ def _of_single_frames(data: LabelledSet, frames: Array, sample: Sample, jobs: in
         verdicts.faults += swapped_frames(data, potential, comparisons, batch)
     scales = {}
     for label, comparison in comparisons.items():
-        trial = Trial(data, comparison, predictions)
+        trial = Trial(data, comparison, predictions, comparisons.get("forces"))
         scale = trial.scale_of_most_frames()
         if scale is None:
             verdicts.faults += trial.faults()

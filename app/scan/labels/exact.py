@@ -10,6 +10,7 @@ from app.geometry.neighbours import connect
 from app.scan.labels.verdicts import Fault, Kind
 from app.scan.reading.dataset import DataSet
 
+SHORTEST_SCAN = 5  # frames in a row without forces, which were then left out on purpose
 ALWAYS_TOO_CLOSE = 0.35  # Å; half the shortest bond
 TOO_CLOSE = 0.8  # Å, if that is also under
 TOO_CLOSE_IN_RADII = 0.45
@@ -28,15 +29,25 @@ def unconverged(data: DataSet) -> Iterator[Fault]:
 
 
 def missing_labels(data: DataSet) -> Iterator[Fault]:
-    """Good sets often have a stress on some frames only, and no force on a lone atom."""
+    """Good sets often have a stress on some frames only, and scans or lone atoms with no forces."""
     for part in np.split(np.arange(len(data.frames)), [data.size]):
-        for column, label in enumerate(QUANTITIES[:2]):
-            has_it = data.labels.is_given[part, column]
-            lacks_it = ~has_it & ((data.frames.size[part] > 1) | (label == "energy"))
+        has_energy, has_forces, _ = data.labels.is_given[part].T
+        lacks_forces = ~has_forces & (data.frames.size[part] > 1)
+        is_scan = _in_long_runs(lacks_forces)
+        sides = {
+            "energy": (has_energy, ~has_energy),
+            "forces": (has_forces, lacks_forces & ~is_scan),
+        }
+        for label, (has_it, lacks_it) in sides.items():
             if lacks_it.sum() <= has_it.sum():
                 reason = f"it has no {label}, which {has_it.sum():,} others have"
                 for frame in part[lacks_it].tolist():
                     yield Fault(frame, Kind.MISSING_LABEL, reason)
+
+
+def _in_long_runs(is_marked: Array) -> Array:
+    run = np.cumsum(~is_marked)
+    return is_marked & (np.bincount(run, is_marked)[run] >= SHORTEST_SCAN)
 
 
 def overlaps(data: DataSet) -> Iterator[Fault]:

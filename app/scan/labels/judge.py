@@ -17,7 +17,7 @@ from app.scan.labels.result import BadFrame, Repair, SetFault
 from app.scan.labels.units import Reading
 from app.scan.labels.unusual import other_bonds, unseen_in_training
 from app.scan.labels.verdicts import Fault, Kind, Verdicts
-from app.scan.labels.whole_set import of_the_whole_set
+from app.scan.labels.whole_set import diagnosed
 from app.scan.reading.dataset import DataSet
 
 
@@ -125,8 +125,8 @@ def _in_another_unit(data: LabelledSet, read: DataSet, unit: str) -> Verdicts:
     converted = in_unit(data, unit)
     is_apart = read.contacts.tightest[:, 0] * LENGTH_UNITS[unit] > CLOSEST
     for frames in Eligible.of(converted, read, is_apart).groups[:1]:
-        faults, _ = of_the_whole_set(converted, sample_of(converted, frames, frames[:0]))
-        for fault in faults:
+        fault = diagnosed(converted, sample_of(converted, frames, frames[:0])).fault
+        if fault is not None:
             reason += f" Once they are converted, {fault['reason'][0].lower()}{fault['reason'][1:]}"
             repairs += fault["repairs"]
     return Verdicts(set_faults=[_length_fault(reason, repairs)])

@@ -21,6 +21,8 @@ CAUTION = 2.0  # times the fit's own uncertainty, which knows nothing of missing
 REPAIRED = 0.3  # the greatest share of the miss that a cause may leave
 MET = {"energy": 0.05, "forces": 0.6, "stress": 0.6}  # the same, as a share of the prediction
 LEAST_COMPONENTS = 6  # large and different, which make a pattern
+MANY_COMPONENTS = 30
+CORRELATED = 0.7  # the share of the prediction that a cause may leave with so many
 PEERS = 8
 SIZE_STEPS = 10  # to a frame's root mean square, in which two components count as different
 MOST_PEERS = 20_000  # frames among which they are looked for
@@ -122,11 +124,19 @@ class Comparison:
         return self.components >= LEAST_COMPONENTS
 
     @cached_property
+    def is_beyond_chance(self) -> Array:
+        """Whether even a rough likeness would prove the best mistake, unless that is a mild one."""
+        factor = np.array([mistake.factor for mistake in self.mistakes])[self.best_mistake]
+        return (self.components >= MANY_COMPONENTS) & ((factor < 1 / 10) | (factor > 10))
+
+    @cached_property
     def is_repairable(self) -> Array:
         """Dividing by a large factor fits any small prediction, so the prediction must be met."""
         left = self._by_mistake.min(axis=0)
         is_met = left < MET[self.label] * self.size
-        return is_met & (left < np.where(self.has_a_pattern, 2 * REPAIRED, REPAIRED) * self.miss)
+        is_cut = left < np.where(self.has_a_pattern, 2 * REPAIRED, REPAIRED) * self.miss
+        is_correlated = left < CORRELATED * np.minimum(self.size, self.miss)
+        return (is_met & is_cut) | (self.is_beyond_chance & is_correlated)
 
     @cached_property
     def repaired_miss(self) -> Array:

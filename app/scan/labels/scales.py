@@ -16,7 +16,7 @@ STIFFNESS_SLACK = 4.0
 COVALENT = 1.7  # Å. Such short bonds are far more alike than the contacts in solids
 TOO_STIFF_FOR_BONDS = 10.0  # times the usual, which no pressure explains
 TOO_STIFF = 200.0
-ODDLY_STIFF = 15.0
+ODDLY_STIFF = 18.0
 TOO_SOFT = 1 / 12
 
 # What speaks against a guess, as twice its negative log-probability.

@@ -19,17 +19,20 @@ from app.scan.labels.verdicts import Fault, Kind
 
 # Thresholds, in expected misses.
 USUAL = 3.0  # a frame under this is trusted, and a repair must come under it
-WITH_A_CAUSE = 5.0
+WITH_A_CAUSE = 4.0
 WITH_A_PATTERN = 2.5  # if the cause repairs many different components, which no chance does
-WITHOUT_A_CAUSE = {"energy": 6.5, "forces": 8.0, "stress": 12.0}
+WITH_MANY_COMPONENTS = 1.2
+WITHOUT_A_CAUSE = {"energy": 5.5, "forces": 8.0, "stress": 15.0}
 UNRELATED = 4.0  # if the forces do not even point the predicted way
 IN_A_BATCH = 25.0  # if only the trusted frames set the expected miss
 SURE = 1_000.0  # however unusual the frame is
 
 LEAST_FRAMES = 5  # with one cause, for that to be a fault of the set
+ANOTHER_ZERO = 1.0  # eV an atom
 FAMILIAR = 1.5  # the remoteness up to which a frame lies among its peers
+FEW_FRAMES = 15  # in so small a set the usual miss is itself unsure, and the threshold doubles
 STEP_ERROR = 0.25  # of the predicted difference in energy between a frame and its peers
-STRANGER = 2.0  # times the threshold, for an energy with no peers of its formula
+STRANGER = 2.0  # times the threshold, for an energy with no peers of its formula, or no forces
 # A smaller miss would not harm a fit: eV a frame and eV an atom; eV/Å; eV an atom.
 LEAST_ENERGY = 0.4
 HARMLESS = {"energy": 0.008, "forces": 0.3, "stress": 0.5}
@@ -42,12 +45,14 @@ class Trial:
     Attributes:
         data: The whole set.
         comparison: The label beside its prediction.
-        predictions: Those of the frames in `predicted_frames`.
+        predictions: Of those frames.
+        forces: The same comparison for the forces, if the set has any.
     """
 
     data: LabelledSet
     comparison: Comparison
     predictions: Predictions
+    forces: Comparison | None
 
     def faults(self) -> Iterator[Fault]:
         sentence = {"energy": self._energy, "forces": self._forces, "stress": self._stress}
@@ -107,6 +112,7 @@ class Trial:
         needed = np.where(
             self.comparison.has_a_pattern, WITH_A_PATTERN, WITH_A_CAUSE * self.strangeness**0.5
         )
+        needed[self.comparison.is_beyond_chance] = WITH_MANY_COMPONENTS
         is_usual_after = (
             self.comparison.repaired_miss < USUAL * self.expected_miss * self.strangeness
         )
@@ -126,13 +132,24 @@ class Trial:
     def is_misfit(self) -> Array:
         comparison = self.comparison
         needed = WITHOUT_A_CAUSE[comparison.label] * self.strangeness
+        needed *= 1 + FEW_FRAMES / len(needed)
         matters = comparison.miss > HARMLESS[comparison.label]
         if comparison.label == "energy":
             needed *= np.where(self._share_their_formula(self.peers), 1, STRANGER)
+            needed *= self._doubt_by_forces()
             matters &= comparison.miss * self.data.frames.size[comparison.frames] > LEAST_ENERGY
         if comparison.label == "forces":
             needed[self._is_unrelated()] = UNRELATED
         return matters & ((self.excess > np.minimum(needed, SURE)) | self.is_in_a_batch)
+
+    def _doubt_by_forces(self) -> Array:
+        """Forces that are predicted as well as the peers' show that the fit knows this geometry."""
+        if self.forces is None:
+            return np.full(len(self.comparison.frames), STRANGER)
+        ratio = np.full(len(self.data.frames), np.nan)
+        ratio[self.forces.frames] = self.forces.repaired_miss / self.forces.usual_miss
+        ratio = np.maximum(ratio[self.comparison.frames], 0.5)
+        return np.nan_to_num(ratio / self.peers.usual(ratio), nan=STRANGER).clip(1, STRANGER)
 
     def _is_unrelated(self) -> Array:
         """Forces of the predicted size and no likeness, as when they are of other atoms."""
@@ -153,7 +170,18 @@ class Trial:
         trusted = Peers.among(comparison.place, is_trusted)
         needed = IN_A_BATCH * trusted.usual(ratio).clip(min=1)
         needed *= np.maximum(trusted.remoteness / FAMILIAR, 1) ** 2
-        return (ratio > needed) & self._share_their_formula(trusted)
+        is_among_them = (ratio > needed) & self._share_their_formula(trusted)
+        return is_among_them | (self._has_another_zero() & (ratio > IN_A_BATCH))
+
+    def _has_another_zero(self) -> Array:
+        """An energy that is off by as much as a bond, in a frame whose forces are predicted well."""
+        comparison = self.comparison
+        forces = self.forces
+        if comparison.label != "energy" or forces is None:
+            return np.zeros(len(comparison.frames), bool)
+        is_understood = (forces.miss < REPAIRED * forces.size) & forces.has_a_pattern
+        is_vouched_for = np.isin(comparison.frames, forces.frames[is_understood])
+        return is_vouched_for & (comparison.miss > ANOTHER_ZERO)
 
     def _share_their_formula(self, peers: Peers) -> Array:
         """With half of their peers. In a large cell, a vacancy or so makes no difference."""

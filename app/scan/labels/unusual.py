@@ -14,6 +14,7 @@ from app.scan.reading.contacts import ELEMENTS, Contacts
 TOUCHING = 1.2  # in covalent radii
 APART = 1.5
 LEAST_FRAMES = 10  # of a formula
+SAME_VOLUME = 0.05  # since a scan of the volume breaks bonds on purpose
 MOST = 0.9  # of those, which must have the same number of bonds
 
 
@@ -26,7 +27,9 @@ def other_bonds(data: LabelledSet, contacts: Contacts, bad: Collection[int]) -> 
         is_usual = (sure[frames] <= usual) & (usual <= possible[frames])
         is_clear = np.mean(sure[frames] == possible[frames]) >= MOST
         if len(frames) >= LEAST_FRAMES and is_usual.mean() >= MOST and is_clear:
-            odd += [frame for frame in frames[~is_usual].tolist() if frame not in bad]
+            volume = data.volume_per_atom[frames]
+            is_torn = ~is_usual & np.isclose(volume, np.median(volume), rtol=SAME_VOLUME)
+            odd += [frame for frame in frames[is_torn].tolist() if frame not in bad]
     size = data.training_frames
     in_training = sorted(frame for frame in odd if frame < size)
     in_test = sorted(frame - size for frame in odd if frame >= size)
