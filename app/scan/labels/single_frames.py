@@ -174,7 +174,7 @@ class Trial:
         return is_among_them | (self._has_another_zero() & (ratio > IN_A_BATCH))
 
     def _has_another_zero(self) -> Array:
-        """An energy that is off by as much as a bond, in a frame whose forces are predicted well."""
+        """An energy off by as much as a bond, in a frame whose forces are predicted well."""
         comparison = self.comparison
         forces = self.forces
         if comparison.label != "energy" or forces is None:
