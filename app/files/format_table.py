@@ -84,6 +84,7 @@ FORMATS = (
     Format("ml_ab", ("ml_ab",), "ml_ab", file_names=("*[Mm][Ll]_[Aa][Bb]*",)),
     Format("gaussian-out", (), "gaussian", recognises=signs.is_gaussian_log,
            other_names=("gaussian", "log")),
+    Format("gamess-us-out", (), "gamess", recognises=signs.is_gamess_output),
     Format("espresso-out", ("pwo",), "espresso", recognises=signs.is_espresso_output),
     Format("lammps-dump-text", ("lammpstrj", "dump"), "lammps", recognises=signs.is_lammps_dump),
     Format("lammps-data", (), "lammps_data", recognises=signs.is_lammps_data),

@@ -13,8 +13,8 @@ UNUSED = {
     "elements": "these files name their elements",
     "units": "these files have a unit of length of their own",
     "energy_unit": "these files have no energies, or state another unit for them",
-    "forces_unit": "these files have no forces, or state another unit for them",
-    "stress_unit": "these files have no stress, or a virial, or state another unit for it",
+    "forces_unit": "no forces are read, or the files state another unit for them",
+    "stress_unit": "no stress is read, or only a virial, or the files state another unit for it",
 }
 
 

@@ -65,7 +65,8 @@ def from_atoms(atoms: Any) -> Frame:
     graph = Graph.from_arrays(atoms.numbers, atoms.get_positions(), lattice=cell[atoms.pbc])
     properties = atoms.info | {key: results[key] for key in results if key not in ASE_PER_ATOM}
     arrays = {key: v for key, v in atoms.arrays.items() if key not in ("numbers", "positions")}
-    arrays |= {key: results[key] for key in results if key in ASE_PER_ATOM}
+    per_atom = [key for key in results if key in ASE_PER_ATOM and np.size(results[key])]
+    arrays |= {key: results[key] for key in per_atom}
     if atoms.constraints:
         arrays["move_mask"], others = free_to_move(len(atoms), atoms.constraints)
         properties |= {"constraints": others} if others else {}

@@ -104,6 +104,7 @@ def measure(
         near_duplicates=near.near_duplicates(),
         near_repeats=near.near_repeats() if has_test else None,
         near_counts=near.counts(),
+        has_several_states=bool(near.state.any() or near.data.facts.is_magnetic.any()),
         suspect_labels=[] if intake.labels is None else suspects(intake, near, group),
         bad_frames=bad_frames(verdicts.faults, size),
         set_faults=verdicts.set_faults,

@@ -77,14 +77,15 @@ def _answer(scan: Scan) -> list[str]:
     within, lines = f"within {scan.within:g} Å of", []
     if not scan.within:
         within = "copies of"
+    state = " in the same state" if scan.has_several_states else ""
     if scan.repeats is not None:
         leaks = len(scan.near_repeats or []) if scan.within else len(scan.repeats)
         lines.append(
-            f"{leaks:,} of {scan.test_frames:,} test frames are {within} a training frame."
+            f"{leaks:,} of {scan.test_frames:,} test frames are {within} a training frame{state}."
         )
     groups = scan.near_duplicates if scan.within else scan.duplicates
     kind = "frames" if scan.repeats is None else "training frames"
-    answer = f"{sum(map(len, groups)):,} of {scan.frames:,} {kind} are {within} another"
+    answer = f"{sum(map(len, groups)):,} of {scan.frames:,} {kind} are {within} another{state}"
     lines.append(answer + (f", in {counted(len(groups), 'group')}." if groups else "."))
     if tested := sum(bad["is_test"] for bad in scan.bad_frames):
         lines.append(f"{counted(tested, 'test frame')} would give a misleading test error.")

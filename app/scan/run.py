@@ -131,7 +131,7 @@ def scan(
         require_figure_file(Path(plot).expanduser(), files)
 
     request = partial(Request, cutoffs, within, tolerance)
-    intake = take_in(inputs, label, request, skip_unreadable, jobs)
+    intake = take_in(inputs, label, request, skip_unreadable, jobs, drop_bad)
     for frame in np.flatnonzero(intake.data.frames.dims)[:1]:
         require_defined(further, JointGraph([intake.data.frames.graph(frame)], group, 0.0))
     if against is not None and intake.data.size == len(intake.data.frames):

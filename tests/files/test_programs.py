@@ -198,3 +198,40 @@ def test_gaussian_s_forces_are_left_out_where_their_axes_are_unknown(write):
     )
     [frame] = read_frames(write("a.log", f" Entering Gaussian System\n{job}"))
     assert (frame.labels.forces, "PrintInputOrient" in frame.notes[0]) == (None, True)
+
+
+GAMESS_STEP = """ BEGINNING GEOMETRY SEARCH POINT NSERCH=   {0} ...
+
+ COORDINATES OF ALL ATOMS ARE (ANGS)
+   ATOM   CHARGE       X              Y              Z
+ ------------------------------------------------------------
+ H           1.0   0.0000000000   0.0000000000   0.0000000000
+ H           1.0   0.0000000000   0.0000000000   0.7{0}00000000
+
+          NSERCH=  {0}     ENERGY=      -1.1{0}00000
+
+                                 -----------------------
+                                 GRADIENT (HARTREE/BOHR)
+                                 -----------------------
+        ATOM     ZNUC       DE/DX         DE/DY         DE/DZ
+ --------------------------------------------------------------
+    1  H            1.0     0.0000000     0.0000000     0.0100000
+    2  H            1.0     0.0000000     0.0000000    -0.0100000
+
+          MAXIMUM GRADIENT = 0.0100000    RMS GRADIENT = 0.0057735
+"""
+
+
+def test_each_step_of_a_gamess_optimisation_has_its_own_geometry(write):
+    text = "GAMESS VERSION = 1\n" + GAMESS_STEP.format(0) + GAMESS_STEP.format(1)
+    frames = list(read_frames(write("a.out", text)))
+    assert [frame.graph.pos[1, 2] for frame in frames] == [0.70, 0.71]
+    assert [frame.labels.energy / Hartree for frame in frames] == pytest.approx([-1.1, -1.11])
+    assert frames[1].labels.forces[1, 2] == pytest.approx(0.01 * Hartree / Bohr)
+
+
+def test_gaussian_s_mp3_is_not_read_as_mp2(write):
+    orders = " E2 = -0.1D+00 EUMP2 = -0.761D+02\n E3= -0.1D+00 EUMP3= -0.762D+02\n"
+    job = gaussian_job(0, -76.0, ["Input"]).replace("cycles\n", f"cycles\n{orders}")
+    [frame] = read_frames(write("a.log", f" Entering Gaussian System\n{job}"))
+    assert frame.labels.energy / Hartree == pytest.approx(-76.2)

@@ -32,6 +32,7 @@ TYPED_ATOM = re.compile(
 # The energies of these jobs are not that of their last SCF.
 TOTAL = re.compile(r"(?:Counterpoise:? corrected|ONIOM: extrapolated) energy =\s*(\S+)")
 EXCITED = re.compile(r"Total Energy, E\((?:TD|CIS)[^)]*\) =\s*(\S+)")
+BEYOND_MP3 = re.compile(r"E4\(|E\(Corr\)", re.IGNORECASE)
 SCF_FAILED = re.compile(r"Convergence criterion not met|Convergence failure")
 UNITS = already_converted("hartree", "hartree/bohr")
 LATTICE_VECTOR = -2  # in the column of atomic numbers
@@ -132,6 +133,10 @@ def _results(text: str, has_forces: bool) -> dict:
     with explained("a Gaussian log"):
         found = read_gaussian_out(io.StringIO(before + text + "\n --\n")).calc.results
     results = {key: value for key, value in found.items() if value is not None}
+    highest_order = re.findall(r"EUMP(\d)\s*=\s*(\S+)", text)[-1:]
+    for order, energy in highest_order:
+        if order == "3" and not BEYOND_MP3.search(text):  # which ASE passes over
+            results["energy"] = float(energy.replace("D", "E")) * Hartree
     if totals := TOTAL.findall(text) or (has_forces and EXCITED.findall(text)):
         results["energy"] = float(totals[-1]) * Hartree
     if "SCF Done" in text or "Convergence failure" in text:

@@ -75,7 +75,7 @@ def frames_as(name: str, source: Source) -> Iterator[Frame]:
     limit = MAX_UNPACKED // 2 if formats.ioformats[name].single else MAX_UNPACKED_FILE
     with source.on_disk(limit) as path:
         text = "".join(Source(path).lines()) if name in (*CHARGE_AND_SPIN, *WORDINGS) else ""
-        state = _stated_charge_and_spin(text, name)
+        state = stated_charge_and_spin(text, name)
 
         def as_frame(atoms: Any) -> Frame:
             atoms.info |= state
@@ -96,7 +96,7 @@ def frames_as(name: str, source: Source) -> Iterator[Frame]:
         yield from with_failures(listed, text, WORDINGS[name])
 
 
-def _stated_charge_and_spin(text: str, name: str) -> dict[str, int]:
+def stated_charge_and_spin(text: str, name: str) -> dict[str, int]:
     if name not in CHARGE_AND_SPIN:
         return {}
     state: dict[str, int] = {}

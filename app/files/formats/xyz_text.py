@@ -62,6 +62,8 @@ def _labels(properties: Mapping[str, object]) -> dict[str, object]:
     energy = keys.find(properties, keys.ENERGY)  # the format knows one, in any letter case
     for key, value in properties.items():
         reserved = RESERVED_KEYS if key == energy else (*RESERVED_KEYS, keys.ENERGY)
+        if key == "virial_stress" and keys.STRESS not in properties:
+            key = keys.STRESS  # its numbers no longer have mlearn's unit, sign and order
         if value is not None:
             labels[_unused(_one_line(str(key)), reserved, labels)] = value
     return labels

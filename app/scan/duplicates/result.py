@@ -36,3 +36,4 @@ class Duplicates(DataRead):
     near_repeats: list[NearRepeat] | None
     near_counts: list[Count]
     charge_and_spin: States
+    has_several_states: bool  # if so, frames repeat only those in their own state

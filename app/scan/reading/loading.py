@@ -39,6 +39,7 @@ def take_in(
     request: Callable[[Target], Request],
     skip_unreadable: bool,
     jobs: int,
+    drop_bad: bool,
 ) -> Intake:
     target = Target.of(inputs.first_frame(), label if isinstance(label, str) else None)
     if isinstance(label, str):
@@ -66,8 +67,10 @@ def take_in(
         return Intake(inputs, data, target, None if target.is_on_atoms else values, notes)
     reason = data.remarks.unlabelled[0][1]
     # A few frames without an energy or forces are bad frames, and no mistake in the label's name.
-    if label is not None and (target.quantity == OTHER or len(missing) > A_FEW * data.size):
+    if label is not None and (target.quantity == OTHER or 2 * len(missing) > data.size):
         raise InputError(reason)
+    if label is not None and len(missing) > A_FEW * data.size and not drop_bad:
+        raise InputError(f"{reason} --write FILE --drop-bad leaves out the frames without it.")
     if len(missing) < data.size or "not one finite number" in reason:
         frames = _listed([f"frame {frame}" for frame in missing[:SHOWN]], len(missing))
         notes.append(f"There are no floors, as {target.name} is lacking in {frames}. {reason}")

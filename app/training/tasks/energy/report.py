@@ -91,7 +91,8 @@ class FitResult(Fit, Result):
             axes.set_title(f"{name}: RMSE {rmse} {UNITS[name]}", fontsize=10)
             above = " above the reference" if name == "energy" else ""
             axes.set(xlabel=f"label{above}, {unit}", ylabel=f"prediction, {unit}")
-            axes.set_aspect("equal", adjustable="datalim")
+            low, high = np.sort([*axes.get_xlim(), *axes.get_ylim()])[[0, -1]]
+            axes.set(xlim=(low, high), ylim=(low, high), aspect="equal")
             axes.spines[["top", "right"]].set_visible(False)
         return figure
 

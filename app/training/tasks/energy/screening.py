@@ -11,11 +11,13 @@ from app.files.frame import Frame
 from app.files.hints import as_data_key
 from app.files.keys import ENERGY
 from app.geometry.graph import Array
-from app.report.wording import counted, first_few, spans
+from app.report.wording import counted, spans
 from app.scan.labels.repairs import with_its_repair
 from app.scan.labels.result import BadFrame
 from app.scan.labels.verdicts import Kind
 from app.scan.result import Scan
+
+SHOWN = 5  # reasons
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Screening:
                 fault = "no finite energy" if ENERGY in frame.labels.broken else "no energy"
                 raise InputError(
                     f"{noun} {number} has {fault}, so it can be neither fitted nor scored. "
-                    "Take it out of the file, as gwl scan --write FILE --drop-bad does."
+                    "Take it out of the file, as gwl scan --label KEY --write FILE --drop-bad does."
                 )
 
 
@@ -108,6 +110,7 @@ def _listed(head: str, noun: str, bad_frames: Sequence[BadFrame]) -> str:
     """`head` has a place for the number of frames, and one for their numbers."""
     numbers = sorted(bad["frame"] for bad in bad_frames)
     reasons = [f"{noun} {bad['frame']}: {bad['reason']}" for bad in bad_frames]
+    rest = [f"and {len(reasons) - SHOWN:,} more, which gwl scan lists"] * (len(reasons) > SHOWN)
     return "\n".join(
-        [head.format(counted(len(numbers), noun), spans(numbers)), *first_few(reasons)]
+        [head.format(counted(len(numbers), noun), spans(numbers)), *reasons[:SHOWN], *rest]
     )
