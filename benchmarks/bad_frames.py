@@ -9,6 +9,7 @@ from argparse import ArgumentParser
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from resource import RUSAGE_SELF, getrusage
 from typing import Any
 
@@ -16,16 +17,20 @@ import numpy as np
 from ase.build import bulk
 from ase.calculators.emt import EMT
 
-from app import scan
 from app.files.frame import Frame
 from app.files.hints import Hints
 from app.files.reading import read_frames
 from app.geometry.graph import Graph
+from app.scan.labels.judge import judge
+from app.scan.labels.result import SetFault
+from app.scan.reading.batches import Request
+from app.scan.reading.dataset import DataSet, Inputs
+from app.scan.reading.loading import take_in
 
 # Faults are planted in a random part of each set, and in at most a tenth of that part's frames.
 MOST_FRAMES = 250
-MOST_ATOMS = 12_000
-ROUNDS = 3
+MOST_ATOMS = 10_000
+ROUNDS = 2
 # A label under this is too small for a wrong sign or unit to do harm: eV, eV/Å and eV/Å³ RMS.
 SMALLEST = {"energy": 0.5, "forces": 0.05, "stress": 0.001}
 
@@ -99,8 +104,17 @@ class Score:
             print(f"    {name:<24}{self.found[name]:>4} of {planted}")
 
 
-def scanned(frames: list[Labelled]) -> Any:
-    return scan([frame.as_frame() for frame in frames], cutoff=2, within=0, layers=1, jobs=1)
+def read(frames: list[Labelled]) -> DataSet:
+    """As the scan does. Its other parts are left out, since they name no frame."""
+    inputs = Inputs(Hints())
+    inputs.add([frame.as_frame() for frame in frames])
+    inputs.training_items = len(frames)
+    return take_in(inputs, None, partial(Request, [4.0], 0.0, None), False, jobs=1).data
+
+
+def judged(frames: list[Labelled]) -> tuple[set[int], list[SetFault]]:
+    verdicts = judge(read(frames), jobs=1)
+    return {fault.frame for fault in verdicts.faults}, verdicts.set_faults
 
 
 def a_part(frames: list[Labelled], rng: np.random.Generator) -> list[Labelled]:
@@ -121,7 +135,7 @@ def plant_single_faults(frames: list[Labelled], rng: np.random.Generator, score:
             place = int(rng.choice(free))
             spoilt[place] = frames[place].changed(label, change)
             planted[place] = name
-    named = {bad["frame"] for bad in scanned(spoilt).bad_frames}
+    named, _ = judged(spoilt)
     score.blamed += len(named - planted.keys())
     for place, name in planted.items():
         score.count(name, place in named)
@@ -133,11 +147,11 @@ def plant_set_faults(frames: list[Labelled], score: Score) -> None:
     for name in SET_FAULTS:
         label, change = SINGLE_FAULTS[name]
         if label in labels and len(labels) > 1:
-            result = scanned([frame.changed(label, change) for frame in frames])
+            named, set_faults = judged([frame.changed(label, change) for frame in frames])
             kind = "sign" if change is np.negative else "unit"
-            faults = [(fault["kind"], fault["labels"]) for fault in result.set_faults]
+            faults = [(fault["kind"], fault["labels"]) for fault in set_faults]
             score.count(name, faults == [(kind, [label])])
-            score.blamed += len(result.bad_frames)
+            score.blamed += len(named)
 
 
 def rates(files: list[str], hints: Hints) -> None:
@@ -146,18 +160,16 @@ def rates(files: list[str], hints: Hints) -> None:
     sound = Counter[str]()
     for file in files:
         frames = [Labelled.of(frame) for frame in read_frames(file, hints)]
-        result = scanned(frames)
-        sound.update(
-            frames=len(frames), named=len(result.bad_frames), warned=len(result.set_faults)
-        )
+        named, set_faults = judged(frames)
+        sound.update(frames=len(frames), named=len(named), warned=len(set_faults))
         rng = np.random.default_rng(0)
         part = a_part(frames, rng)
         for _ in range(ROUNDS):
             plant_single_faults(part, rng, singles)
         plant_set_faults(part, whole_sets)
         print(
-            f"{file}: {len(result.bad_frames)} of {len(frames):,} frames named, "
-            f"{len(result.set_faults)} warnings. So far {singles.found.total()} of "
+            f"{file}: {len(named)} of {len(frames):,} frames named, "
+            f"{len(set_faults)} warnings. So far {singles.found.total()} of "
             f"{singles.planted.total()} single faults ({singles.blamed} blamed), and "
             f"{whole_sets.found.total()} of {whole_sets.planted.total()} of sets "
             f"({whole_sets.blamed} blamed)",
@@ -182,9 +194,7 @@ def alloys(count: int) -> list[Labelled]:
     for number in range(count):
         atoms, forces, stress = frames[number % len(frames)]
         turn = np.linalg.qr(rng.normal(size=(3, 3))).Q
-        # A little noise keeps the scan from spending its time on duplicates.
-        positions = atoms.positions + rng.normal(scale=1e-3, size=forces.shape)
-        graph = Graph(atoms.numbers, positions @ turn, lattice=atoms.cell.array @ turn)
+        graph = Graph(atoms.numbers, atoms.positions @ turn, lattice=atoms.cell.array @ turn)
         labels = {"energy": atoms.get_potential_energy(), "forces": forces @ turn}
         turned.append(Labelled(graph, labels | {"stress": turn.T @ stress @ turn}))
     return turned
@@ -192,16 +202,17 @@ def alloys(count: int) -> list[Labelled]:
 
 def cost() -> None:
     for count in (926, 9_260):
-        frames = alloys(count)
-        seconds = []
-        for given in ([replace(frame, labels={}) for frame in frames], frames):
-            started = time.process_time()
-            scanned(given)
-            seconds.append(time.process_time() - started)
+        data = read(alloys(count))
+        before = getrusage(RUSAGE_SELF).ru_maxrss
+        started = time.process_time()
+        judge(data, jobs=1)
+        seconds = time.process_time() - started
+        peak = getrusage(RUSAGE_SELF).ru_maxrss
         print(
-            f"{108 * count:,} atoms: {seconds[0]:.0f} CPU s without labels, {seconds[1]:.0f} with"
+            f"{108 * count:,} atoms: {seconds:.0f} CPU s; the process's peak rose from "
+            f"{before / 1e3:.0f} to {peak / 1e3:.0f} MB",
+            flush=True,
         )
-        print(f"    the process has held at most {getrusage(RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
 
 
 def main() -> None:

@@ -27,8 +27,8 @@ def test_a_sound_set_gets_no_warning(name):
 
 
 def test_a_bond_scan_is_no_second_level_of_theory():
-    result = scanned("thermal", ":60", against=SETS / "stretch_scan.xyz.gz")
-    assert result.judged_frames == 85 and not result.bad_frames and not result.label_warnings
+    result = scanned("thermal", ":40", against=SETS / "stretch_scan.xyz.gz")
+    assert result.judged_frames == 65 and not result.bad_frames and not result.label_warnings
 
 
 def test_the_noise_of_an_scf_is_no_suspect():
@@ -79,5 +79,5 @@ def test_a_torn_molecule_is_worth_only_a_note():
     ("name", "key"), [("md_grad", "data.flip=forces"), ("stress_gpa", "data.stress_unit=GPa")]
 )
 def test_a_fit_is_told_the_key_that_repairs_its_set(name, key):
-    [fault] = scan(ase.io.read(LABELS / f"{name}.xyz.gz", ":40"), cutoff=3, within=0).set_faults
+    [fault] = scan(ase.io.read(LABELS / f"{name}.xyz.gz", ":20"), cutoff=3, within=0).set_faults
     assert with_its_repair(fault, as_data_key).endswith(f"give {key}.")

@@ -10,6 +10,7 @@ from app.scan.labels.misses import Comparison, compared
 from app.scan.labels.predictions import Potential, Predictions
 from app.scan.labels.repairs import wrong_scales
 from app.scan.labels.sample import Sample, sampled
+from app.scan.labels.sentences import faults_of
 from app.scan.labels.single_frames import Trial
 from app.scan.labels.swaps import self_fitting_batch, swapped_frames
 from app.scan.labels.verdicts import Verdicts
@@ -70,7 +71,7 @@ def _of_single_frames(data: LabelledSet, frames: Array, sample: Sample, jobs: in
         trial = Trial(data, comparison, predictions, comparisons.get("forces"))
         scale = trial.scale_of_most_frames()
         if scale is None:
-            verdicts.faults += trial.faults()
+            verdicts.faults += faults_of(trial)
         else:
             scales[label] = scale
     fault = wrong_scales(scales, data.reading, list(sample.equations))

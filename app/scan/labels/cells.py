@@ -6,7 +6,7 @@ import numpy as np
 
 from app.geometry.graph import Array
 from app.scan.labels.columns import evenly
-from app.scan.labels.factors import Witness
+from app.scan.labels.factors import EXPLAINED, Witness
 from app.scan.labels.result import SetFault
 
 POORLY_FITTED = 0.15  # the miss, as a share of the forces, from which the cells are in doubt
@@ -31,7 +31,7 @@ def one_cell_for_all(by_forces: Witness) -> SetFault | None:
         return None
     count = int(np.clip(TRIED_ATOMS / frames.size[crystals].mean(), 2 * LEAST_FRAMES, TRIED_FRAMES))
     misses = np.array([_misses(by_forces, frame) for frame in evenly(crystals, count)])
-    is_repaired = misses.min(axis=1) < BETTER * misses[:, 0]
+    is_repaired = misses.min(axis=1) < np.minimum(BETTER * misses[:, 0], EXPLAINED)
     if is_repaired.sum() < max(LEAST_FRAMES, len(misses) / 3):
         return None
     reason = (
@@ -43,7 +43,7 @@ def one_cell_for_all(by_forces: Witness) -> SetFault | None:
 
 
 def _misses(by_forces: Witness, frame: int) -> Array:
-    """The held-out miss of the frame's forces, for each of the `STEPS`."""
+    """The held-out miss as a share of the frame's forces, for each of the `STEPS`."""
     data = by_forces.data
     sample = by_forces.sample
     graph = data.frames.graph(frame)
@@ -53,5 +53,7 @@ def _misses(by_forces: Witness, frame: int) -> Array:
     coefficients = by_forces.unit * by_forces.fits.coefficients[fold, :, 0]
     forces = np.concatenate([rows.forces @ coefficients for rows in sample.basis.batches(graphs)])
     atoms = data.atoms_of(np.array([frame]))
-    misses = (forces.reshape(len(STEPS), -1, 3) - data.forces[atoms])[:, data.is_force_label[atoms]]
-    return np.sqrt(np.mean(misses**2, axis=(1, 2)))
+    is_label = data.is_force_label[atoms]
+    labels = data.forces[atoms][is_label]
+    misses = forces.reshape(len(STEPS), -1, 3)[:, is_label] - labels
+    return np.linalg.norm(misses, axis=(1, 2)) / np.linalg.norm(labels)

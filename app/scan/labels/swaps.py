@@ -26,6 +26,7 @@ from app.scan.labels.verdicts import Fault, Kind
 
 SHELL = 1.2  # times the distance to the nearest neighbour, within which neighbours are bonded
 LENGTH_BIN = 0.06  # of log r
+MOST_BONDS = 6  # that are told apart
 LIKELIER = 0.4  # the least gain in an atom's log-likelihood, which is that of 60 against 40
 TRIED_FRAMES = 6  # for each swap, before it is tried on all
 
@@ -113,7 +114,7 @@ def _likelihood_gains(data: LabelledSet, potential: Potential, swaps: Array) -> 
     counts = np.array([len(length) for _, _, length, _ in bonds])
     first, second, length, valence = map(np.concatenate, zip(*bonds, strict=True))
     first, second = np.searchsorted(basis.elements, [first, second])
-    shape = len(basis.elements), len(basis.elements), length.max() + 2, valence.max() + 1
+    shape = len(basis.elements), len(basis.elements), length.max(initial=0) + 2, MOST_BONDS + 1
     tally = np.ones(shape)
     for neighbouring_bin in (-1, 0, 1):
         np.add.at(tally, (first, second, length + neighbouring_bin, valence), 1)
@@ -134,7 +135,7 @@ def _bonds(data: LabelledSet, frame: int, cutoff: float) -> tuple[Array, Array, 
     is_bond = distance < SHELL * nearest[centre]
     centre = centre[is_bond]
     length = 1 + (np.log(distance[is_bond].clip(min=0.5) / 0.5) / LENGTH_BIN).astype(int)
-    valence = np.bincount(centre)[centre].clip(max=6)
+    valence = np.bincount(centre)[centre].clip(max=MOST_BONDS)
     return graph.z[centre], graph.z[neighbour[is_bond]], length, valence
 
 
