@@ -7,6 +7,7 @@ import pytest
 
 from app import scan
 from app.files.hints import as_data_key
+from app.scan.labels import sample
 from app.scan.labels.repairs import with_its_repair
 from tests.places import LABELS
 
@@ -59,7 +60,6 @@ def test_a_fault_of_the_set_gets_one_warning_and_blames_no_frame(name, frames, w
         ("coincident", {"within": 0.02}, {4: "overlap"}),
         ("two_keys", {"label": "dft_energy"}, {7: "not_a_number", 31: "huge_force"}),
         ("zeroed_forces", {}, dict.fromkeys([3, 11, 19, 27, 35], "zero_forces")),
-        ("swapped_types", {}, dict.fromkeys(range(90, 100), "swapped_elements")),
         ("lost_cell", {}, dict.fromkeys([5, 22], "lost_cell")),
         ("wrong_e0", {}, dict.fromkeys(range(3), "isolated_atom")),
     ],
@@ -68,6 +68,12 @@ def test_bad_frames_are_named_with_their_cause(name, options, expected):
     result = scanned(name, **options)
     assert {bad["frame"]: bad["kind"] for bad in result.bad_frames} == expected
     assert not result.label_warnings
+
+
+def test_swapped_elements_are_named_inside_and_outside_the_fitted_sample(monkeypatch):
+    monkeypatch.setattr(sample, "MOST_FRAMES", 50)
+    kinds = {bad["frame"]: bad["kind"] for bad in scanned("swapped_types").bad_frames}
+    assert kinds == dict.fromkeys(range(90, 100), "swapped_elements")
 
 
 def test_a_torn_molecule_is_worth_only_a_note():

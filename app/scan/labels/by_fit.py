@@ -61,7 +61,7 @@ def _of_single_frames(data: LabelledSet, frames: Array, sample: Sample, jobs: in
     batch = self_fitting_batch(data, sample, potential) if may_be_swapped else {}
     if batch:
         potential = Potential.fitted(sample.without(np.array(list(batch))))
-    predictions = _predicted(data, frames, potential, jobs)
+    predictions = _predicted(data, frames, sample, potential, jobs)
     comparisons = _judgeable(compared(data, predictions), sample)
     verdicts = Verdicts()
     if may_be_swapped and "forces" in comparisons:
@@ -80,8 +80,16 @@ def _of_single_frames(data: LabelledSet, frames: Array, sample: Sample, jobs: in
     return Verdicts(set_faults=[fault])
 
 
-def _predicted(data: LabelledSet, frames: Array, potential: Potential, jobs: int) -> Predictions:
+def _predicted(
+    data: LabelledSet, frames: Array, sample: Sample, potential: Potential, jobs: int
+) -> Predictions:
     """The chunks are the same for any number of processes, and so is the result."""
+    parts = []
+    if sample.batches and np.isin(sample.frames, frames).all():
+        parts.append(potential.predict_rows(sample.frames, sample.batches))
+        frames = np.setdiff1d(frames, sample.frames)
+    if not len(frames):
+        return parts[0]
     from joblib import Parallel, delayed
 
     atoms = np.cumsum(data.frames.size[frames])
@@ -89,7 +97,6 @@ def _predicted(data: LabelledSet, frames: Array, potential: Potential, jobs: int
     progress.stage("Comparing the labels with the fit", len(frames))
     predict = delayed(potential.predict)
     tasks = (predict(chunk, list(map(data.frames.graph, chunk))) for chunk in chunks)
-    parts = []
     for part in Parallel(jobs if atoms[-1] > WORTH_WORKERS else 1, return_as="generator")(tasks):
         parts.append(part)
         progress.advance(len(part.frames))

@@ -1,15 +1,16 @@
 """What the other frames predict for each frame."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from app.geometry.graph import Array, Graph, starts
+from app.geometry.graph import Array, Graph, ranges, starts
 from app.linear.basis import Basis
 from app.linear.ridge import Fits
+from app.linear.rows import Rows
 from app.scan.labels.fitting import Accuracy, accuracy_of, held_out, robust_fit, without_composition
 from app.scan.labels.sample import FOLDS, Sample
 
@@ -42,9 +43,15 @@ class Predictions:
     place: Array
 
     @classmethod
-    def joined(cls, parts: Iterable[Self]) -> Self:
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """In the order of the frames' numbers."""
+        names = [column.name for column in fields(cls)]
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        order = np.argsort(columns["frames"])
+        atoms = ranges(starts(columns["sizes"])[order], columns["sizes"][order])
+        for name, values in columns.items():
+            columns[name] = values[atoms if name.startswith("forces") else order]
+        return cls(**columns)
 
     def index(self, frames: Array) -> Array:
         return np.searchsorted(self.frames, frames)
@@ -97,12 +104,16 @@ class Potential:
 
     def predict(self, frames: Array, graphs: Iterable[Graph]) -> Predictions:
         """For the frames with these numbers, each by a fit that has not seen it."""
+        return self.predict_rows(frames, self.basis.batches(graphs))
+
+    def predict_rows(self, frames: Array, batches: Iterable[Rows]) -> Predictions:
+        """The same, from the frames' rows."""
         fold = frames % FOLDS
         is_sampled = np.isin(frames, self.sampled_frames)
         fold[is_sampled] = self.fold[np.searchsorted(self.sampled_frames, frames[is_sampled])]
         elements = len(self.element_energies)
         parts = []
-        for rows in self.basis.batches(graphs):
+        for rows in batches:
             sizes = rows.energy[:, :elements].sum(axis=1).astype(int)
             folds, fold = np.split(fold, [len(sizes)])
             numbers, frames = np.split(frames, [len(sizes)])

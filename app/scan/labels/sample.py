@@ -9,6 +9,7 @@ import numpy as np
 
 from app.geometry.graph import Array, starts
 from app.linear.basis import Basis
+from app.linear.rows import Rows
 from app.scan.labels.labelled import LabelledSet
 
 FOLDS = 8
@@ -16,6 +17,7 @@ FOLDS = 8
 MOST_FRAMES = 1_500
 MOST_ATOMS = 30_000
 MOST_FORCES = 4_500  # atoms whose forces are fitted
+MOST_KEPT = 70_000_000  # numbers in the rows of all atoms, which take 280 MB
 LEAST_FRAMES = 24  # of a sample, however large they are
 
 
@@ -58,6 +60,7 @@ class Sample:
         fold: Each one's fold.
         descriptors: Each one's row of the energy, whether or not it has that label.
         equations: By label, for the labels that the sample has.
+        batches: The rows of all its atoms, to predict them later; or none, if they are too large.
     """
 
     basis: Basis
@@ -65,19 +68,26 @@ class Sample:
     fold: Array
     descriptors: Array
     equations: dict[str, Equations]
+    batches: list[Rows]
 
     @classmethod
     def of(cls, data: LabelledSet, frames: Array, basis: Basis) -> Self:
         """Compute the rows of `frames`, which `sampled` has chosen."""
         sizes = data.frames.size[frames]
         is_fitted = _fitted_forces(data, frames)
-        energy, forces, strain = [], [], []
+        has_room = 3 * sizes.sum() * len(basis.prior) <= MOST_KEPT
+        batches = []
+        energy = []
+        forces = []
+        strain = []
         done = 0
         for rows in basis.batches(map(data.frames.graph, frames)):
             energy.append(rows.energy)
             strain.append(rows.strain)
             forces.append(rows.forces[is_fitted[done : done + len(rows.forces)]])
             done += len(rows.forces)
+            if has_room:
+                batches.append(rows)
         descriptors = np.concatenate(energy) / sizes[:, None]
         strain_rows = np.concatenate(strain) / sizes[:, None, None].astype(np.float32)
         places = np.arange(len(frames))
@@ -88,7 +98,9 @@ class Sample:
             "forces": Equations(np.concatenate(forces), data.forces[atoms], owner, atoms),
             "stress": Equations(strain_rows, data.strain_per_atom[frames], places, frames),
         }
-        return cls(basis, frames, folds_of(len(frames)), descriptors, dict(_labelled(every)))
+        return cls(
+            basis, frames, folds_of(len(frames)), descriptors, dict(_labelled(every)), batches
+        )
 
     def without(self, frames: Array) -> Self:
         """The same sample, with no labels on these frames."""
