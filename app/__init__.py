@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from app.advise.run import advise
     from app.audit.run import assert_sound, audit
     from app.compare.run import compare
     from app.errors import InputError
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "PairClassifier",
+    "advise",
     "assert_sound",
     "audit",
     "calculator",
@@ -34,7 +36,7 @@ _HOMES = {
     "PairClassifier": "app.training.tasks.pair.classifier",
     "assert_sound": "app.audit.run",
     "calculator": "app.subjects.fitted",
-    **{job: f"app.{job}.run" for job in ("audit", "compare", "scan", "search")},
+    **{job: f"app.{job}.run" for job in ("advise", "audit", "compare", "scan", "search")},
 }
 
 

@@ -13,12 +13,28 @@ def add_oracle_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tolerance", type=float, metavar="T", help="in Å an atom (default: suits the files)"
     )
-    parser.add_argument("--format", help="such as xyz or vasp (default: by the files' names)")
-    parser.add_argument("--elements", metavar="Ni,Al", help="of a LAMMPS file's types, in order")
-    parser.add_argument("--units", metavar="bohr", help="of length, in files that state none")
     parser.add_argument(
         "--tests", metavar="gwl_l2,fwl_2", help="further tests: gwl_lL, fwl_2, fwl_3, nwl_T_D"
     )
+    add_file_flags(parser)
+    add_output_flags(parser)
+
+
+def add_file_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", help="such as xyz or vasp (default: by the files' names)")
+    parser.add_argument("--elements", metavar="Ni,Al", help="of a LAMMPS file's types, in order")
+    parser.add_argument("--units", metavar="bohr", help="of length, in files that state none")
+
+
+def add_label_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--energy-unit", metavar="hartree", help="in files that state none (default: eV)")
+    add("--forces-unit", metavar="hartree/bohr", help="likewise (default: energy over length)")
+    add("--stress-unit", metavar="GPa", help="likewise (default: energy over volume)")
+    add("--flip", metavar="forces,stress", help="for gradients, or a stress that is a pressure")
+
+
+def add_output_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--html", metavar="FILE", help="write the report as a page, with 3D views")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
 

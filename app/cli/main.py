@@ -21,6 +21,7 @@ COMMANDS = {
     "search": "find two structures that a model confuses, and its bound does not",
     "suite": "write the graded pairs that rank models",
     "scan": "what a class of models cannot tell apart in a data set",
+    "advise": "the cutoff, depth and order that a data set is worth, and what limits its fit",
 }
 
 

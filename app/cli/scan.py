@@ -5,7 +5,7 @@ gwl scan train.xyz --cutoff 4,5,6 --against test.xyz --write clean.xyz --plot sc
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
-from app.cli.arguments import add_oracle_flags
+from app.cli.arguments import add_label_flags, add_oracle_flags
 from app.cli.console import show
 
 
@@ -25,10 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--layers", type=int, metavar="L", help="the model's depth (default: any)")
     add("--label", help="the target, such as forces (default: the energy)")
-    add("--energy-unit", metavar="hartree", help="in files that state none (default: eV)")
-    add("--forces-unit", metavar="hartree/bohr", help="likewise (default: energy over length)")
-    add("--stress-unit", metavar="GPa", help="likewise (default: energy over volume)")
-    add("--flip", metavar="forces,stress", help="for gradients, or a stress that is a pressure")
+    add_label_flags(parser)
     add("--against", action="append", metavar="TEST_FILE", help="find its frames that leak")
     add(
         "--within", type=float, default=SUPPRESS, metavar="D", help="near repeats (default: 0.02 Å)"

@@ -99,6 +99,12 @@ def only_energy(frame: Frame) -> str | None:
     return energies[0] if len(energies) == 1 and energies[0] in frame.properties else None
 
 
+def kind_of(frame: Frame) -> str | None:
+    """What the file calls this kind of frame, such as "surface" or "liquid"."""
+    key = keys.find(frame.properties, "config_type") or keys.find(frame.properties, "group")
+    return None if key is None else str(frame.properties[key])
+
+
 def passed_over(frame: Frame, quantity: str) -> tuple[str, ...]:
     """The keys of forces or stress that were not read, as none clearly belongs to the energy."""
     chosen = keys.choose_keys(frame.properties, frame.arrays, frame.wanted)

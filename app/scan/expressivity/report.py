@@ -72,12 +72,16 @@ def advice_lines(scan: Expressivity) -> list[str]:
             f"Advice: try a larger cutoff{deeper}, since {even}at {cutoff} {' and '.join(faults)}."
         ]
     else:
-        lines = [f"Advice: {cutoff} keeps the frames whole and apart."]
+        lines = [f"Advice: take at least {cutoff}, which keeps the frames whole and apart."]
     if scan.twists:
         lines = [*_for_the_labels(scan), *(lines if faults else [])]
     lines.append(f"At {cutoff}, it takes {layers} to see across a typical frame.")
     if len(scan.by_cutoff) == 1:
         lines[-1] += " To compare cutoffs, list several."
+    if scan.label:
+        lines.append(
+            "These are lower limits. gwl advise finds the setting that the labels are worth."
+        )
     if scan.twists:
         return lines
     if any(need["order"] for need in row["needs"]):

@@ -16,6 +16,7 @@ from app.report.structures import as_they_are
 from app.report.wording import bound_phrase, counted, in_mev, needs_phrase
 from app.scan.expressivity.findings import twist_sentence
 from app.stored import unstored
+from app.training.tasks.energy import holding_back
 from app.training.tasks.energy.result import Fit
 
 UNITS = {"energy": "meV", "forces": "meV/Å", "stress": "meV/Å³"}
@@ -110,6 +111,8 @@ class FitResult(Fit, Result):
                 f"No training will bring this architecture much below {in_mev(floor)} meV. At this "
                 f"cutoff the labels need {needs_phrase(self.needs)}."
             )
+        if self.limits is not None:
+            lines += holding_back.sentences(self.limits, bool(self.is_undertrained))
         return [*lines, self.what_was_read]
 
     def _is_held_back(self) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from app.files.summary import LabelSummary
+from app.limits.result import Limits
 from app.oracle.bound import Bound
 from app.oracle.orders import Need
 from app.scan.expressivity.result import Twist
@@ -53,5 +54,7 @@ class Fit:
     bound: Bound
     needs: list[Need]  # of the labels, at this cutoff
     blind_twists: list[Twist]
+    limits: Limits | None  # by linear fits of the training frames; None where those are too few
+    is_undertrained: bool | None  # a linear fit that sees no more does clearly better
     worst: list[Worst]
     notes: list[str]

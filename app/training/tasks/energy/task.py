@@ -16,6 +16,7 @@ from app.subjects.checkpoints import Checkpoint
 from app.training.precision import weights_dtype
 from app.training.tasks.energy.data import EnergyDataModule, Frames, Shares, forces_or_nan
 from app.training.tasks.energy.floor_callback import FloorCallback
+from app.training.tasks.energy.holding_back import is_undertrained, measured_limits
 from app.training.tasks.energy.plan import Plan
 from app.training.tasks.energy.regressor import QUANTITIES, EnergyRegressor
 from app.training.tasks.energy.report import FitResult, rmse
@@ -59,7 +60,7 @@ class EnergyTask:
         )
 
     def result(self, trainer: Trainer, steps: int, notes: list[str]) -> FitResult:
-        plan, split, parity = self.plan, self.plan.split, self._predictions()
+        plan, split, parity = self.plan, self.plan.split, self._predictions(self.plan.split.test)
         numbers = split.test - (len(plan.data.frames) if plan.data.test_frames else 0)
         misses = np.subtract(*parity["energy"])
         sizes = np.array([len(plan.frames[number].graph) for number in split.test])
@@ -69,6 +70,7 @@ class EnergyTask:
             by_frame = np.split(np.subtract(*parity["forces"]), np.cumsum(labelled)[:-1])
             of_frames = [rmse(errors) if len(errors) else None for errors in by_frame]
         worst = np.argsort(-np.abs(misses) / np.sqrt(sizes))[:WORST]
+        limits = measured_limits([plan.frames[number] for number in split.training], plan.bound)
         return FitResult(
             task="energy",
             model=plan.model.name,
@@ -84,20 +86,31 @@ class EnergyTask:
             labels=plan.scanned.labels,
             what_was_read=plan.scanned.what_was_read,
             left_out=plan.screening.left_out,
+            limits=limits,
+            is_undertrained=is_undertrained(self._held_out_errors(), limits) if limits else None,
             worst=[Worst(int(numbers[i]), float(misses[i]), of_frames[i]) for i in worst],
             notes=notes,
             parity=parity,
             worst_graphs=[plan.frames[number].graph for number in split.test[worst]],
         )
 
+    def _held_out_errors(self) -> dict[str, float]:
+        """The RMSEs on frames like the training ones, which those of a test file need not be."""
+        split = self.plan.split
+        numbers = split.validation
+        if not self.plan.data.test_frames:
+            numbers = np.concatenate([numbers, split.test])
+        parity = self._predictions(numbers)
+        return {name: rmse(predicted - label) for name, (predicted, label) in parity.items()}
+
     @torch.no_grad()
-    def _predictions(self) -> dict[str, tuple[Array, Array]]:
-        """And their labels, on all test frames. Each process has seen only its share."""
+    def _predictions(self, numbers: Array) -> dict[str, tuple[Array, Array]]:
+        """And their labels, on all these frames. Each process has seen only its share."""
         data, module = self.data, self.module.eval()
-        shares = Shares(data.split.test, data.batch_size, (1, 0), None)
+        shares = Shares(numbers, data.batch_size, (1, 0), None)
         parts = [module.compared(data.frames[share]) for share in shares]
         parity = {}
-        for name in _labels_of(self.plan.frames, data.split.test):
+        for name in _labels_of(self.plan.frames, numbers):
             both = zip(*(part[name] for part in parts if name in part), strict=True)
             found, label = (torch.cat(side).flatten().double().numpy() for side in both)
             parity[name] = found[np.isfinite(label)], label[np.isfinite(label)]

@@ -1,0 +1,1 @@
+"""Which cutoff, depth and tensor order a data set is worth, and what to change first."""

@@ -1,0 +1,1 @@
+"""Linear potentials that each see no more than one class of networks can."""
