@@ -67,7 +67,9 @@ class Design:
         # The composition explains the bulk of each sum, which single precision could not hold.
         of_frames = _less_the_composition(of_frames, counts, frame_weight)
         values = _less_the_composition(sample.values[:, None], counts, frame_weight)[:, 0]
-        labels = np.concatenate([values, *(sample.forces(number).ravel() for number in frames.tolist())])
+        labels = np.concatenate(
+            [values, *(sample.forces(number).ravel() for number in frames.tolist())]
+        )
 
         of_elements = np.pad(counts, ((0, len(of_forces)), (0, 0)))
         of_rungs = np.vstack([of_frames, of_forces], dtype=np.float32)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.limits.comparison import WORTH_IT, Comparison
-from app.limits.ladder import Ladder
+from app.limits.ladder import Ladder, Misses
 from app.limits.noise import force_between_pieces, noise_in
 from app.limits.result import Change, Limits, Step
 from app.limits.sample import FOLDS
@@ -22,8 +22,8 @@ def limits_of(ladder: Ladder, present: Rung) -> Limits:
     changes = [_along(limit, present, comparison) for limit in AXES]
     changes += [_with_twice_the_data(step, comparison), _when_told_the_state(step, comparison)]
     possible = sorted(filter(None, changes), key=lambda change: -change.gain)
-    best = comparison.step(ladder.best_so_far())
-    noise = noise_in(ladder, ladder.misses(best.rung))
+    best = ladder.best_on_forces()
+    noise = noise_in(ladder, best)
     beyond_reach = None if noise.evidence else _beyond_reach(ladder, best)
 
     limit = possible[0].limit if possible[0].gain >= WORTH_IT else None
@@ -84,12 +84,13 @@ def _when_told_the_state(present: Step, comparison: Comparison) -> Change | None
     return Change("state", gain, comparison.step(present.rung, untold), present)
 
 
-def _beyond_reach(ladder: Ladder, best: Step) -> float | None:
+def _beyond_reach(ladder: Ladder, best: Misses) -> float | None:
     """Only where it is much of what the best fit leaves."""
-    if not best.forces_rmse:
+    forces_rmse = ladder.forces_rmse(best)
+    if not forces_rmse:
         return None
     between_pieces = force_between_pieces(ladder.sample)
-    return between_pieces if between_pieces > MUCH_OF_THE_ERROR * best.forces_rmse else None
+    return between_pieces if between_pieces > MUCH_OF_THE_ERROR * forces_rmse else None
 
 
 def _scaled(step: Step, factor: float) -> Step:

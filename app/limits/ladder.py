@@ -76,6 +76,10 @@ class Ladder:
         """Of all that have been fitted."""
         return min(self._fits, key=lambda rung: self._fits[rung].error)
 
+    def best_on_forces(self) -> Misses:
+        """Of all fits so far. The one with the least loss may trade forces for energies."""
+        return min(self._fits.values(), key=lambda misses: self.forces_rmse(misses) or 0)
+
     def fit(self, rung: Rung) -> Misses:
         """With all the columns of this rung."""
         if rung not in self._fits:
