@@ -41,8 +41,9 @@ class Balance:
             return [
                 "All forces are exactly zero. Unless symmetry makes them so, they are no labels."
             ]
-        is_turned = self._torque > RANDOM_TORQUE * self._total_force
-        if 2 * np.count_nonzero(is_turned) <= np.count_nonzero(has_forces):
+        is_telling = self.data.force_rms > LEAST_WITH_A_CAUSE  # a relaxed frame has only noise
+        is_turned = is_telling & (self._torque > RANDOM_TORQUE * self._total_force)
+        if 2 * np.count_nonzero(is_turned) <= np.count_nonzero(is_telling):
             return []
         return [
             "In most frames the forces turn the whole structure, which those of a free molecule "
@@ -61,7 +62,7 @@ class Balance:
     @cached_property
     def _zeros(self) -> Array:
         """How many atoms of each frame have a force of exactly zero."""
-        return self.data.sums(~self.data.forces.any(axis=1))
+        return self.data.sums(lengths(self.data.forces) == 0)
 
     @cached_property
     def _torque(self) -> Array:

@@ -24,7 +24,7 @@ def basis_for(data: LabelledSet, frames: Array) -> Basis:
     spacing = usual_spacing(data, frames)
     cutoff = float(np.clip(REACH * spacing, SHORTEST_CUTOFF, LONGEST_CUTOFF))
     angle_cutoff = _angle_cutoff(data, frames, cutoff)
-    forces = min(np.count_nonzero(data.is_force_label[data.atoms_of(frames)]), MOST_FORCES)
+    forces = min(int(data.is_force_label[data.atoms_of(frames)].sum()), MOST_FORCES)
     labels = 3 * forces + np.isfinite(data.stress[frames]).sum() + len(frames)
     room = min(MOST_COLUMNS, labels / LABELS_PER_COLUMN)
     pair_functions = 12 if len(elements) <= 6 else 7

@@ -33,11 +33,11 @@ class Eligible:
         """`is_apart` says of each frame whether all its contacts are longer than `CLOSEST`."""
         is_wanted = read.labels.is_given.any(axis=1) & ~is_isolated_atom(data)
         frames = np.flatnonzero(is_wanted & is_apart)
-        left_out = {}
+        left_out: dict[str, int] = {}
 
         def keep(is_kept: Array, reason: str) -> Array:
             if not is_kept.all():
-                left_out[reason] = np.count_nonzero(~is_kept)
+                left_out[reason] = int(np.count_nonzero(~is_kept))
             return frames[is_kept]
 
         sizes = data.frames.size

@@ -6,6 +6,7 @@ import numpy as np
 
 from app.geometry.graph import Array, lengths
 from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.result import Repair, SetFault
 from app.scan.labels.verdicts import Fault, Kind
 
 UNSTRAINED = 0.75  # in covalent radii. With no tighter contact, forces stay under about 50 eV/Å
@@ -29,6 +30,22 @@ def huge_labels(data: LabelledSet, tightest: Array) -> Iterator[Fault]:
     for frame in np.flatnonzero(is_unstrained & _is_huge(stress, HUGE_STRESS)).tolist():
         reason = f"a stress of {stress[frame]:.3g} eV/Å³, with no close contact"
         yield Fault(frame, Kind.STRESS_MISFIT, reason, (), float(stress[frame]))
+
+
+def huge_stresses_throughout(data: LabelledSet, tightest: Array) -> list[SetFault]:
+    """For a set too small or too uniform for a fit to tell the unit."""
+    stress = np.abs(data.stress[tightest > UNSTRAINED]).max(axis=1)
+    stress = stress[stress > 0]
+    if not len(stress) or np.median(stress) < HUGE_STRESS:
+        return []
+    reason = (
+        f"Half of the stresses are above {np.median(stress):.2g} eV/Å³, which no matter bears "
+        "without close contacts. They have another unit, such as kbar or bar."
+    )
+    repairs = [Repair(setting="stress_unit", value="UNIT")]
+    if data.reading.is_stated("stress") or data.reading.is_virial:
+        repairs = []
+    return [SetFault(kind="unit", labels=["stress"], is_test=False, reason=reason, repairs=repairs)]
 
 
 def high_stress_notes(data: LabelledSet, tightest: Array) -> list[str]:

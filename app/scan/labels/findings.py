@@ -16,7 +16,7 @@ def of_labels(scan: LabelChecks, cases: Cases) -> Iterator[Finding]:
 
 def _bad_frames(scan: LabelChecks, cases: Cases) -> Iterator[Finding]:
     lines = []
-    shown = []
+    shown: list[Structures] = []
     for bad in scan.bad_frames:
         line = f"{'test ' * bad['is_test']}frame {bad['frame']}: {bad['reason']}"
         lines.append(line)

@@ -9,7 +9,7 @@ from app.scan.labels import exact
 from app.scan.labels.balance import Balance
 from app.scan.labels.by_fit import judged_by_fit, sample_of
 from app.scan.labels.eligible import CLOSEST, Eligible
-from app.scan.labels.extremes import high_stress_notes, huge_labels
+from app.scan.labels.extremes import high_stress_notes, huge_labels, huge_stresses_throughout
 from app.scan.labels.isolated_atoms import other_zero_of_energy
 from app.scan.labels.labelled import LabelledSet
 from app.scan.labels.lengths import LENGTH_UNITS, in_unit, other_unit_of_length
@@ -72,6 +72,7 @@ def _of_the_labels(data: LabelledSet, read: DataSet, bad: Array, jobs: int) -> V
     for of_a_state in by_state:
         verdicts.add(of_a_state)
     verdicts.set_faults = _of_all_states(by_state, eligible.groups, data)
+    verdicts.set_faults = verdicts.set_faults or huge_stresses_throughout(data, tightest)
     verdicts.notes = list(dict.fromkeys(verdicts.notes))
     wrong = {label for fault in verdicts.set_faults for label in fault["labels"]}
     if wrong - {"stress"}:  # the rules' limits are in eV and Å, and about these positions
@@ -81,7 +82,7 @@ def _of_the_labels(data: LabelledSet, read: DataSet, bad: Array, jobs: int) -> V
     ]
     verdicts.faults += _isolated_atoms(data, read, suspects)
     verdicts.notes += balance.notes()
-    if not eligible.groups:
+    if not eligible.groups and not wrong:
         verdicts.notes += high_stress_notes(data, tightest)
     return verdicts
 

@@ -43,7 +43,7 @@ def other_unit_of_length(data: LabelledSet, tightest: Array) -> str | None:
     if np.isin(elements, NOBLE_GASES).any() or (len(elements) == 1 and not is_metal):
         return None
     converted = in_unit(data, unit)
-    nearest = np.concatenate([_nearest_in_radii(converted, frame) for frame in frames])
+    nearest = np.concatenate([_nearest_in_radii(converted, int(frame)) for frame in frames])
     is_bonded = (nearest > SHORTEST_BOND) & (nearest < LONGEST_BOND)
     return unit if is_bonded.mean() >= MOST and np.median(nearest) > 0.8 else None
 

@@ -27,6 +27,8 @@ def wrong_scales(scales: dict[str, float], reading: Reading, present: list[str])
     sentences = [_sentence(label, scales[label], reading) for label in labels]
     if {"energy", "forces"} <= set(resized):
         sentences.append("Only the stiffness of the atoms suggests these units, so check them.")
+    if reversed_labels and reading.flipped and set(reversed_labels) != reading.flipped:
+        sentences.append("So the flip that was given must be replaced.")
     repairs = _unit_repairs(true_units, reading, present) + _sign_repairs(reversed_labels, reading)
     is_incurable = None in true_units.values() or "energy" in reversed_labels
     is_incurable |= any(map(reading.is_stated, resized))

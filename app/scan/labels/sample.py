@@ -150,6 +150,6 @@ def _fitted_forces(data: LabelledSet, frames: Array) -> Array:
 
 def _labelled(every: dict[str, Equations]) -> Iterator[tuple[str, Equations]]:
     for label, equations in every.items():
-        is_labelled = np.isfinite(equations.labels).all(axis=1)
+        is_labelled = np.all(np.isfinite(equations.labels), axis=1)
         if is_labelled.any():
             yield label, equations if is_labelled.all() else equations.only(is_labelled)

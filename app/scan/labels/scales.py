@@ -126,7 +126,7 @@ def _sign_of_forces(factors: dict[str, Factor], by_forces: Witness) -> float:
         is_reversed = factors["stress"].value < 0 and np.mean(stiffness < 0) > 0.7
     else:
         is_scan_of_a_bond = np.median(by_forces.data.frames.size[by_forces.frames]) <= 3
-        is_reversed = (stiffness < 0).all() and not is_scan_of_a_bond
+        is_reversed = (stiffness < 0).all() & ~is_scan_of_a_bond
     return -1.0 if is_reversed else 1.0
 
 

@@ -67,7 +67,7 @@ def _of_unexplained_forces(trial: Trial, index: int) -> Fault:
     misses = np.where(lengths(given) > 0, lengths(given - predicted), 0)
     worst = int(misses.argmax())
     atoms = np.flatnonzero(misses > misses[worst] / 3).tolist()
-    given_size = lengths(given[worst])
+    given_size = float(lengths(given[worst]))
     predicted_size = lengths(predicted[worst])
     if len(atoms) > min(FEW_ATOMS, len(misses) // 3) or given_size <= predicted_size:
         reason = f"its forces miss {_by_how_much(trial, index, 1)}"

@@ -47,7 +47,7 @@ def self_fitting_batch(data: LabelledSet, sample: Sample, potential: Potential) 
     swaps = swaps_of(len(potential.basis.elements))
     gains = _likelihood_gains(data, potential, swaps)
     usual = potential.accuracies(sample)
-    batch = {}
+    batch: dict[int, Array] = {}
     for number, swap in enumerate(swaps):
         suspects = frames[gains[number] > np.maximum(LIKELIER, gains.max(axis=0) - LIKELIER)]
         if _fitting(data, potential, usual, evenly(suspects, TRIED_FRAMES), swap):

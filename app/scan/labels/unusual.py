@@ -16,6 +16,7 @@ APART = 1.5
 LEAST_FRAMES = 10  # of a formula
 SAME_VOLUME = 0.05  # since a scan of the volume breaks bonds on purpose
 MOST = 0.9  # of those, which must have the same number of bonds
+COVALENT = 2.5  # bonds an atom, each counted once. Diamond has 2, and a metal over 4
 
 
 def other_bonds(data: LabelledSet, contacts: Contacts, bad: Collection[int]) -> Iterator[str]:
@@ -26,7 +27,8 @@ def other_bonds(data: LabelledSet, contacts: Contacts, bad: Collection[int]) -> 
         usual = np.median(sure[frames])
         is_usual = (sure[frames] <= usual) & (usual <= possible[frames])
         is_clear = np.mean(sure[frames] == possible[frames]) >= MOST
-        if len(frames) >= LEAST_FRAMES and is_usual.mean() >= MOST and is_clear:
+        is_covalent = usual < COVALENT * data.frames.size[frames[0]]
+        if len(frames) >= LEAST_FRAMES and is_usual.mean() >= MOST and is_clear and is_covalent:
             volume = data.volume_per_atom[frames]
             is_torn = ~is_usual & np.isclose(volume, np.median(volume), rtol=SAME_VOLUME)
             odd += [frame for frame in frames[is_torn].tolist() if frame not in bad]

@@ -9,7 +9,7 @@ from app.errors import InputError
 from app.families.labelled import LabelledSet
 from app.files.frame import Frame
 from app.files.hints import as_data_key
-from app.files.keys import ENERGY
+from app.files.keys import ENERGY, STRESS
 from app.geometry.graph import Array
 from app.report.wording import counted, spans
 from app.scan.labels.repairs import with_its_repair
@@ -99,8 +99,9 @@ class Screening:
 def _require_sound_set(scanned: Scan) -> None:
     for fault in scanned.set_faults:
         message = with_its_repair(fault, as_data_key)
-        # Without the energies there is no fit, but it can do without the other labels.
-        if not fault["repairs"] and fault["labels"] and ENERGY not in fault["labels"]:
+        # Without the energies there is no fit, and a wrong unit of forces is often theirs too.
+        is_dispensable = fault["labels"] == [STRESS] or fault["kind"] == "sign"
+        if not fault["repairs"] and is_dispensable and ENERGY not in fault["labels"]:
             keys = " ".join(f"data.{label}_key=none" for label in fault["labels"])
             message += f" To fit without those labels, give {keys}."
         raise InputError(message)
