@@ -1,50 +1,70 @@
 """The error against each setting, with the others as advised, and against cost."""
 
 import math
-
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
+from dataclasses import replace
 
 from app.advise.result import Advice
 from app.limits.result import Step
-from app.report.figures import plain
+from app.limits.wording import setting
+from app.report.plots import COLOURS, Axis, Line, Marker, Plot, Series
 from app.report.wording import counted
 
-AXES = {
+SETTINGS = {
     "cutoff": "cutoff (Å)",
     "layers": "layers",
     "order": "tensor order",
     "body_order": "body order",
 }
-COLOURS = {1: "C0", 2: "C1", 3: "C4"}  # by layers
-ADVISED: dict = {
-    "marker": "*",
-    "markersize": 14,
-    "color": "C2",
-    "linestyle": "",
-    "label": "advised",
-}
-PRESENT: dict = {"marker": "s", "markersize": 8, "color": "C3", "linestyle": "", "mfc": "none"}
+ROUND_COSTS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]  # µs
+BY_LAYERS = {1: COLOURS[0], 2: COLOURS[1], 3: COLOURS[4]}
 
 
-def advice_figure(advice: Advice) -> Figure:
-    figure = Figure(figsize=(11, 6), layout="constrained")
-    panels = figure.subplot_mosaic([list(AXES), ["cost"] * len(AXES)], sharey=True)
-    for name, title in AXES.items():
-        steps = _along(name, advice)
-        values = [getattr(step, name) for step in steps]
-        panels[name].plot(values, [_height(step, advice) for step in steps], "o-")
-        panels[name].plot(getattr(advice.advice, name), _height(advice.advice, advice), **ADVISED)
-        panels[name].set(xlabel=title, xticks=values)
-        panels[name].xaxis.set_major_formatter("{x:g}")
-    _against_cost(panels["cost"], advice)
-    for name, axes in panels.items():
-        axes.spines[["top", "right"]].set_visible(False)
-        if name in ("cutoff", "cost"):
-            axes.set_ylabel(_quantity(advice))
-    panels["cost"].set_ylim(bottom=0)
-    return figure
+def setting_plots(advice: Advice) -> list[Plot]:
+    """All on one scale, so that the steepest is the setting that matters most."""
+    curves = {name: _along(name, advice) for name in SETTINGS}
+    highest = max(_height(step, advice) for steps in curves.values() for step in steps)
+    y = Axis(_quantity(advice), (0, 1.08 * highest or 1))
+    plots = []
+    for name, steps in curves.items():
+        curve = replace(_points(steps, name, advice), line=Line.SOLID, marker=Marker.CIRCLE)
+        x = Axis(SETTINGS[name], ticks=[getattr(step, name) for step in steps])
+        title = f"Against the {SETTINGS[name].removesuffix(' (Å)')}"
+        plots.append(Plot(title, x, y, [curve, _advised(name, advice)]))
+    return plots
+
+
+def cost_plots(advice: Advice) -> list[Plot]:
+    layers = []
+    for depth, colour in BY_LAYERS.items():
+        steps = [step for step in advice.ladder if step.layers == depth]
+        layers.append(
+            replace(_points(steps, "cost", advice), name=counted(depth, "layer"), colour=colour)
+        )
+    whose = "your model" if advice.is_present_given else "a usual model"
+    present = _points([advice.present], "cost", advice)
+    layers.append(replace(present, name=whose, colour=COLOURS[3], marker=Marker.SQUARE))
+    highest = max(_height(step, advice) for step in advice.ladder)
+    costs = [step.cost for step in advice.ladder]
+    ticks = [tick for tick in ROUND_COSTS if min(costs) / 1.5 < tick < 1.5 * max(costs)]
+    x = Axis("µs an atom and step on one core, logarithmic", is_log=True, ticks=ticks)
+    y = Axis(_quantity(advice), (0, 1.08 * highest or 1))
+    return [Plot("Against the cost of training", x, y, [*layers, _advised("cost", advice)])]
+
+
+def _points(steps: list[Step], name: str, advice: Advice) -> Series:
+    """Their errors against the attribute `name`."""
+    heights = [_height(step, advice) for step in steps]
+    tips = [
+        "\n".join([*setting(step).split(", "), f"{_quantity(advice)}: {height:.3g}"])
+        for step, height in zip(steps, heights, strict=True)
+    ]
+    places = [getattr(step, name) for step in steps]
+    return Series(places, heights, line=None, marker=Marker.DOT, tips=tips)
+
+
+def _advised(name: str, advice: Advice) -> Series:
+    point = _points([advice.advice], name, advice)
+    return replace(point, name="advised", colour=COLOURS[2], marker=Marker.STAR)
 
 
 def _along(name: str, advice: Advice) -> list[Step]:
@@ -57,22 +77,6 @@ def _along(name: str, advice: Advice) -> list[Step]:
     return steps
 
 
-def _against_cost(axes: Axes, advice: Advice) -> None:
-    for layers, colour in COLOURS.items():
-        steps = [step for step in advice.ladder if step.layers == layers]
-        costs = [step.cost for step in steps]
-        heights = [_height(step, advice) for step in steps]
-        axes.plot(costs, heights, ".", color=colour, label=counted(layers, "layer"))
-    axes.plot(advice.advice.cost, _height(advice.advice, advice), **ADVISED)
-    whose = "your model" if advice.is_present_given else "a usual model"
-    axes.plot(advice.present.cost, _height(advice.present, advice), **PRESENT, label=whose)
-    axes.set(xscale="log", xlabel="cost of a training step (µs an atom, on one core)")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.legend(frameon=False, ncols=5, loc="upper right")
-
-
 def _height(step: Step, advice: Advice) -> float:
     if not advice.is_energy:
         return step.energy_rmse
@@ -81,5 +85,5 @@ def _height(step: Step, advice: Advice) -> float:
 
 def _quantity(advice: Advice) -> str:
     if not advice.is_energy:
-        return f"RMSE of {plain(advice.label)}"
+        return f"RMSE of {advice.label}"
     return "energy RMSE (meV)" if advice.advice.forces_rmse is None else "force RMSE (meV/Å)"

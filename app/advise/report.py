@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
+from app.advise.figure import cost_plots, setting_plots
 from app.advise.result import Advice
 from app.limits.comparison import WORTH_IT
 from app.limits.result import Share, Step
@@ -51,7 +51,8 @@ class AdviceResult(Advice, Result):
         blocks: list[Block] = [
             Findings(self.findings),
             self._table(),
-            Figure("The error against each setting, and against cost.", partial(_figure, self)),
+            Figure("The error, with the rest nearest to the advice.", partial(setting_plots, self)),
+            Figure("The error of every setting that was tried.", partial(cost_plots, self)),
             Facts(list(self._places())),
             Text(self._method()),
             Facts(list(self._commands())),
@@ -139,9 +140,3 @@ class AdviceResult(Advice, Result):
         yield "In NequIP", self.commands["nequip"]
         if self.is_energy:
             yield "Fit it here", self.commands["gwl"]
-
-
-def _figure(advice: Advice) -> Any:
-    from app.advise.figure import advice_figure  # Matplotlib is slow to import
-
-    return advice_figure(advice)

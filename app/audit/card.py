@@ -75,4 +75,6 @@ class Card(Result):
     def curves(self) -> Figure: ...
 
     def picture(self) -> Any:
-        return self.curves().draw()
+        from app.report.figures import figure_of
+
+        return figure_of(self.curves().make())

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from app.audit.card import Fact, Section
 from app.audit.potential.bench import ProbeFinding
-from app.audit.potential.figure import potential_figure
+from app.audit.potential.figure import potential_plots
 from app.audit.potential.probes import all_probes
 from app.audit.potential.run import CURVES, SECTIONS
 from app.audit.potential.species import Species
 from app.errors import InputError
 from app.oracle.bound import Bound
 from app.report.blocks import Block, Figure, Finding, Findings, Kind, Report, Table, notes
-from app.report.figures import save
+from app.report.figures import figure_of, save
 from app.report.result import Result
 from app.stored import Json, loaded, read_json, writable_folder
 
@@ -52,12 +52,15 @@ class SideBySide(Result):
         blocks: list[Block] = [Table(["", *(card["model"] for card in self.cards)], table)]
         blocks.append(Findings(self.findings))
         if self.has_picture:
-            blocks.append(Figure(CURVES, partial(potential_figure, self.cards)))
+            blocks.append(Figure(CURVES, partial(potential_plots, self.cards)))
         answer = [card["summary"].replace("\n", " ") for card in self.cards]
         return Report("Audits side by side", answer, blocks)
 
     def save(self, folder: str | Path) -> None:
-        save(potential_figure(self.cards), writable_folder(Path(folder).expanduser()) / "cards.png")
+        save(
+            figure_of(potential_plots(self.cards)),
+            writable_folder(Path(folder).expanduser()) / "cards.png",
+        )
 
 
 def saved_card(path: Path) -> Json:

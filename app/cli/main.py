@@ -9,7 +9,7 @@ from importlib import import_module
 from app.cli.console import give_up_on_stdout, json_alone, prepare_console
 from app.errors import InputError, Interrupted
 from app.memory import collect_seldom, use_huge_pages
-from app.report import progress
+from app.report import origin, progress
 from app.version import __version__
 
 COMMANDS = {
@@ -49,7 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     command.add_arguments(parser)
     try:
         given = parser.parse_intermixed_args(arguments[1:])
-        with json_alone() if getattr(given, "json", False) else nullcontext(), progress.shown():
+        output = json_alone() if getattr(given, "json", False) else nullcontext()
+        with output, progress.shown(), origin.running(["gwl", *arguments]):
             code = command.main(given)
         sys.stdout.flush()
         return code

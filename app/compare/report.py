@@ -81,7 +81,11 @@ class ComparisonResult(Comparison, Result):
         settings = f"Group {GROUP_NAMES[self.group]}, {edges}, tolerance {self.tolerance:g} Å"
         if not self.pair.has_positions:
             settings = "Without positions, the geometric tests do not apply."
-        about = [*zip("AB", map(_described, self.pair.graphs), strict=True), ("Tests", settings)]
+        about = [
+            (side, "; ".join(filter(None, [_described(graph), origin])))
+            for side, graph, origin in zip("AB", self.pair.graphs, self.pair.origins, strict=True)
+        ]
+        about.append(("Tests", settings))
         shown = [] if self.texts(Kind.BLIND_SPOT) else [self._structures()]
         evidence = _verdicts(self), Text(_evidence(self)), Facts(about)
         blocks: list[Block] = [Findings(self.findings), *shown, *evidence]
@@ -103,9 +107,11 @@ class ComparisonResult(Comparison, Result):
         return [*lines, *_able(self.networks)]
 
     def _structures(self) -> Structures:
+        origins = zip("AB", self.pair.origins, strict=True)
+        labels = [f"{side}: {origin}" if origin else side for side, origin in origins]
         if self.same_structure and self.pair.has_positions:
-            return twins("", "AB", self.pair.graphs, 2 * self.tolerance)
-        return Structures("", partial(turned_alike, "AB", self.pair.graphs, self.differing_atoms))
+            return twins("", labels, self.pair.graphs, 2 * self.tolerance)
+        return Structures("", partial(turned_alike, labels, self.pair.graphs, self.differing_atoms))
 
 
 def _verdicts(result: ComparisonResult) -> Table:

@@ -12,6 +12,7 @@ from app.files.frame import Frame
 from app.files.hints import NO_HINTS, Hints
 from app.files.reading import entries, for_sources, is_path
 from app.files.states import magnetic_order, numbered_states
+from app.files.titles import title_of
 from app.geometry.graph import Graph, Pair
 from app.geometry.neighbours import DEFAULT_CUTOFF, Cutoff
 
@@ -49,7 +50,20 @@ def read_pair(
         rounded=first.graph.has_positions,
         notes=notes,
         as_given=(first.graph, second.graph),
+        origins=(_origin(sources, frames, 0, first), _origin(sources, frames, 1, second)),
     )
+
+
+def _origin(sources: Sequence[Any], numbers: Sequence[int] | None, side: int, frame: Frame) -> str:
+    """Such as `frame 1 of forms.xyz (staggered)`. `side` is 0 or 1."""
+    source = sources[side % len(sources)]
+    if not is_path(source):
+        return title_of(frame)
+    origin = str(source)
+    if numbers is not None or len(sources) == 1:
+        origin = f"frame {side if numbers is None else numbers[side]} of {source}"
+    title = title_of(frame)
+    return f"{origin} ({title})" if title else origin
 
 
 def read_structure(source: Any, cutoff: float | None = None) -> Graph:

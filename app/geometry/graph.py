@@ -96,6 +96,7 @@ class Pair:
     oriented: bool = False  # one structure in two orientations, and orientation is the label
     notes: Sequence[str] = ()  # what reading the structures had to assume or leave out
     as_given: tuple[Graph, Graph] | None = None  # before a cutoff wrapped their atoms
+    origins: tuple[str, str] = ("", "")  # the file, the frame and the title of each, where known
 
     @property
     def has_positions(self) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 from app.geometry.graph import Array, Graph
+from app.report.plots import Plot
 from app.stored import unstored
 
 
@@ -25,11 +25,38 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
+class Arrows:
+    """An arrow on each atom.
+
+    Attributes:
+        meaning: For the key, such as "forces".
+        vectors: `[atoms, 3]`. NaN draws none.
+        unit: Of the vectors, which are then scaled to fit. Without one they are steps in Å.
+    """
+
+    meaning: str
+    vectors: Array
+    unit: str = ""
+
+
+@dataclass(frozen=True)
 class Structure:
+    """One structure as it is to be drawn, with x to the right and y up.
+
+    Attributes:
+        label: Stands below it.
+        graph: Its atoms and its cell.
+        marked: The atoms to ring.
+        centre: `[3]`, the point that lies on the centres of the structures beside it. Of a
+            structure that is too large or endless, the part around it is shown.
+        arrows: Up to two kinds.
+    """
+
     label: str
     graph: Graph
-    marked: Sequence[int] = ()  # the atoms to ring
-    centre: Array | None = None  # of the part to show, if the structure is too large or endless
+    marked: Sequence[int] = ()
+    centre: Array | None = None
+    arrows: Sequence[Arrows] = ()
 
 
 @dataclass(frozen=True)
@@ -38,15 +65,50 @@ class Structures:
 
     caption: str
     make: Callable[[], Sequence[Structure]]
-    rings: str = "Rings mark the atoms whose surroundings first differ."
+    rings: str = "the atoms whose surroundings first differ"  # for the key
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """The frames behind the points of a plot or the rows of a list, which a click shows.
+
+    Attributes:
+        frames: Their numbers, the worst first. A page holds as many as it has room for.
+        show: Takes one of those numbers.
+    """
+
+    frames: Sequence[int]
+    show: Callable[[int], Structures]
 
 
 @dataclass(frozen=True)
 class Figure:
-    """Only a view that can show it calls `draw`, which returns a Matplotlib figure."""
+    """Plots side by side. Only a view that can draw them calls `make`."""
 
     caption: str
-    draw: Callable[[], Any]
+    make: Callable[[], Sequence[Plot]]
+    gallery: Gallery | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A list of any length, to sort and to save. Only a page shows it, and calls `make`.
+
+    Attributes:
+        title: What its rows are.
+        file_name: Of the CSV file.
+        header: The names of the columns.
+        make: Returns the rows. Numbers stay numbers, so that they sort as such.
+        frames: For each row, its frame in the gallery.
+        gallery: What a click on a row shows.
+    """
+
+    title: str
+    file_name: str
+    header: Sequence[str]
+    make: Callable[[], Sequence[Sequence[str | float]]]
+    frames: Sequence[int] = ()
+    gallery: Gallery | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +117,13 @@ class Finding:
     kind: Kind
     text: str
     structures: Sequence[Structures] = unstored(())
+
+
+@dataclass(frozen=True)
+class ListedFinding(Finding):
+    """Its text names the first few cases, and its listing has them all."""
+
+    listing: Listing | None = unstored()
 
 
 @dataclass(frozen=True)
@@ -97,7 +166,15 @@ class Table:
     rule_after: int = 0  # this many rows are a reference for the others
 
 
-Block = Text | Findings | Facts | Table | Figure | Structures
+@dataclass(frozen=True)
+class Details:
+    """What is shown only on request: a page folds it, and the terminal leaves it out."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block = Text | Findings | Facts | Table | Figure | Structures | Listing | Details
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""Structures as 3D scenes of balls and sticks, in the JSON that plotly.js draws."""
+"""Structures as balls, sticks and arrows, in the JSON that `page/views.js` draws."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -9,120 +10,237 @@ from ase.data.colors import jmol_colors
 from scipy.spatial import cKDTree
 
 from app.geometry.graph import Array, Graph, lengths
-from app.geometry.lattice import images, reduced, wrapped
-from app.geometry.neighbours import DEFAULT_CUTOFF, connect
-from app.geometry.pieces import boxed_molecule, pieces
-from app.report.blocks import Structure, Structures
-from app.report.structures import laid_out
-from app.report.wording import counted
+from app.geometry.lattice import reduced
+from app.report.blocks import Arrows, Structure, Structures
+from app.report.structures import WHOLE, laid_out, middle_of
+from app.report.superposition import surroundings
+from app.report.wording import counted, listed, spans
 from app.stored import Json
 
-MAX_ATOMS, MAX_STICKS = 400, 1_200  # in one scene, which keeps a page small
-MAX_RINGS = 60  # any more would hide the structure
+MAX_STICKS = 1_200  # in one scene, which keeps a page small
 PIECE = 20  # atoms shown of a crystal with a small cell, for each periodic direction
 SPARSE = 4.5  # neighbours of an atom, up to which a cutoff's edges look like bonds
 BOND = 1.2  # times the sum of two covalent radii
-PIXELS = 290  # across a scene
-RING = "#e6007e"
+NAMED = 6  # ringed atoms, up to which each is named with its element
+LONGEST_ARROW = 0.5  # of the scene's radius
+VECTOR_LENGTH = 0.7  # Å, of a node vector of length 1
 
 
 @dataclass(frozen=True)
 class Scene:
+    """One structure: its label, what else to say of it, and what is drawn."""
+
     label: str
-    plot: Json
-    has_rings: bool
+    remarks: list[str]
+    drawing: Json
 
 
-def scenes(block: Structures) -> list[Scene]:
-    """All at one scale, so that they can be compared by eye."""
-    structures = [_unboxed(structure) for structure in block.make()]
-    parts = [_part(structure) for structure in structures]
-    radius = 0.8 + max(lengths(pos).max() for _, pos in parts)
-    return [_scene(one, *part, radius) for one, part in zip(structures, parts, strict=True)]
+@dataclass(frozen=True)
+class View:
+    """Scenes that share one camera and one scale, and the key to them.
+
+    Attributes:
+        scenes: From left to right.
+        elements: The colour of each element or node type, by its name.
+        rings: What the rings mark, or nothing if there are none.
+        arrows: What the arrows of each colour show.
+    """
+
+    scenes: list[Scene]
+    elements: dict[str, str]
+    rings: str
+    arrows: list[str]
+
+    @property
+    def atoms(self) -> int:
+        return sum(len(scene.drawing["atoms"]) for scene in self.scenes)
 
 
-def _unboxed(structure: Structure) -> Structure:
-    """A molecule in a periodic box is shown whole, and without its images."""
-    if not structure.graph.periodic:
-        return structure
-    near = connect(structure.graph, DEFAULT_CUTOFF)
-    molecule = boxed_molecule(structure.graph, near, pieces(near))
-    return structure if molecule is None else replace(structure, graph=molecule, centre=None)
+@dataclass(frozen=True)
+class _Part:
+    """What is shown of a structure: the atoms' numbers, and their positions from the middle."""
+
+    structure: Structure
+    atoms: Array
+    pos: Array
 
 
-def _part(structure: Structure) -> tuple[Array, Array]:
-    """The numbers of the atoms to show, and their positions about the middle of the scene."""
-    graph, marked = structure.graph, list(structure.marked)
-    pos = (graph if graph.has_positions else laid_out(graph)).pos
-    atoms, most, centre = np.arange(len(graph)), MAX_ATOMS, structure.centre
+def view_of(block: Structures) -> View:
+    parts = _parts(block.make())
+    radius = max(lengths(part.pos).max() for part in parts)
+    arrows, arrow_key = _arrows(parts, radius)
+    scenes = []
+    elements: dict[str, str] = {}
+    for part, own_arrows in zip(parts, arrows, strict=True):
+        drawing = _drawing(part, radius) | {"arrows": own_arrows}
+        scenes.append(Scene(part.structure.label, _remarks(part), drawing))
+        elements |= {kind["name"]: kind["colour"] for kind in drawing["kinds"]}
+    has_rings = any(scene.drawing["marked"] for scene in scenes)
+    return View(scenes, elements, block.rings if has_rings else "", arrow_key)
+
+
+def _parts(structures: Sequence[Structure]) -> list[_Part]:
+    """Structures with a centre have been laid over each other, and must stay so."""
+    parts = [_candidates(structure) for structure in structures]
+    reach = _common_reach([part for part in parts if not _is_whole(part.structure.graph)])
+    for number, part in enumerate(parts):
+        if not _is_whole(part.structure.graph):
+            is_near = lengths(part.pos) < reach
+            parts[number] = _Part(part.structure, part.atoms[is_near], part.pos[is_near])
+    middles = [part.pos.mean(axis=0) for part in parts]
+    if all(structure.centre is not None for structure in structures):
+        middles = [np.mean(middles, axis=0)] * len(parts)
+    return [replace(part, pos=part.pos - mid) for part, mid in zip(parts, middles, strict=True)]
+
+
+def _is_whole(graph: Graph) -> bool:
+    return len(graph) <= WHOLE and len(graph) >= PIECE * len(graph.lattice)
+
+
+def _wanted(graph: Graph) -> int:
+    """The number of atoms to show of a structure that is not shown as it is."""
+    return WHOLE if len(graph) > WHOLE else PIECE * len(graph.lattice)
+
+
+def _candidates(structure: Structure) -> _Part:
+    """All atoms, or else more than enough of those around the centre."""
+    graph = structure.graph
+    if not graph.has_positions:
+        graph = laid_out(graph)
+    centre = structure.centre
     if centre is None:
-        centre = pos[marked[0]] if marked else pos.mean(axis=0)
-    pos = pos - centre
-    if graph.periodic:
+        centre = middle_of(replace(structure, graph=graph))
+    if not _is_whole(graph):
+        return _Part(structure, *surroundings(graph, centre, 2 * _wanted(graph)))
+    offsets = graph.pos - centre
+    if graph.periodic:  # one cell, with the centre in its middle
         lattice = reduced(graph.lattice)
-        middle, piece = lattice.sum(axis=0) / 2, PIECE * len(lattice)
-        pos = wrapped(pos + middle, lattice) - middle
-        if len(graph) < piece:
-            shifts = images(np.full(len(lattice), (12, 4, 3)[len(lattice) - 1])) @ lattice
-            pos, most = (shifts[:, None] + pos).reshape(-1, 3), piece
-            atoms = np.tile(atoms, len(shifts))
-    if len(pos) > most:  # the nearest atoms come first
-        distances = lengths(pos)
-        reach = np.partition(distances, most)[most] + 0.05  # which keeps a shell of atoms whole
-        nearest = np.argsort(distances)[: min(np.count_nonzero(distances < reach), MAX_ATOMS)]
-        atoms, pos = atoms[nearest], pos[nearest]
-    return atoms, pos - pos.mean(axis=0)
+        offsets -= np.rint(offsets @ np.linalg.pinv(lattice)) @ lattice
+    return _Part(structure, np.arange(len(graph)), offsets)
 
 
-def _scene(structure: Structure, atoms: Array, pos: Array, radius: float) -> Scene:
-    graph, z = structure.graph, structure.graph.z[atoms]
-    is_element = (z > 0) & (z < len(jmol_colors)) & graph.has_positions
-    looks = np.where(is_element, z, 6 + z % 12)  # other node types borrow an element's colour
-    scale = PIXELS / 2 / radius  # pixels for each Å
-    sizes = np.clip(scale * (0.25 + 0.55 * covalent_radii[looks]), 4, 34).round(1)
-    names = [
-        chemical_symbols[n] if known else f"type {n}"
-        for n, known in zip(z, is_element, strict=True)
+def _common_reach(parts: Sequence[_Part]) -> float:
+    """A radius for all pieces, in Å, that lies between two shells of atoms in each of them."""
+    if not parts:
+        return np.inf
+    wanted = min(_wanted(part.structure.graph) for part in parts)
+    distances = [lengths(part.pos) for part in parts]
+    least = min(each[int(0.9 * wanted)] for each in distances)
+    most = min(each[min(int(1.4 * wanted), len(each) - 1)] for each in distances)
+    shells = np.sort(np.concatenate(distances))
+    shells = shells[(shells >= least) & (shells <= most)]
+    if len(shells) < 2 or most - least < 1e-3:
+        return float(most) + 1e-3
+    widest = np.diff(shells).argmax()
+    return float(shells[widest : widest + 2].mean())
+
+
+def _drawing(part: _Part, radius: float) -> Json:
+    graph = part.structure.graph
+    types, kind_of_atom = np.unique(graph.z[part.atoms], return_inverse=True)
+    looks = np.array([_looks_like(graph, z) for z in types])
+    kinds = [
+        {"name": _name(graph, z), "colour": _colour(element), "radius": _ball(element)}
+        for z, element in zip(types, looks, strict=True)
     ]
-    colours = ["rgb({:.0f},{:.0f},{:.0f})".format(*rgb) for rgb in 255 * jmol_colors[looks]]
-    ball = {"size": sizes.tolist(), "color": colours, "opacity": 1, "line": {"color": "#333"}}
-    hover = [f"atom {atom}, {name}" for atom, name in zip(atoms, names, strict=True)]
-    is_first = np.isin(
-        np.arange(len(atoms)), np.unique(atoms, return_index=True)[1]
-    )  # of its images
-    is_marked = np.isin(atoms, structure.marked) & is_first
-    is_marked &= is_marked.sum() <= MAX_RINGS
-    ring = {"size": (1.3 * sizes[is_marked] + 7).tolist(), "color": RING, "symbol": "circle-open"}
-    sticks = _sticks(graph, atoms, pos, looks)
-    data = [
-        _lines(pos[sticks if len(sticks) <= MAX_STICKS else sticks[:0]], "#888", 4),
-        _trace(pos, mode="markers", marker=ball, text=hover, hoverinfo="text"),
-        _trace(pos[is_marked], mode="markers", marker=ring | {"opacity": 1}),
-    ]
-    if graph.vectors is not None:
-        data.append(_lines(np.stack([pos, pos + 0.7 * graph.vectors[atoms]], axis=1), "#07c", 7))
-    if len(graph.lattice) == 3 and lengths(graph.lattice).sum() < 3.5 * radius:
-        data.append(_lines(_cell_edges(graph.lattice), "#9cf", 2))
-    axis = {"visible": False, "range": [-radius, radius]}
-    view = {"eye": {"x": 0, "y": 0, "z": 2}, "up": {"x": 0, "y": 1, "z": 0}}
-    space = {
-        **{f"{name}axis": axis for name in "xyz"},
-        "aspectratio": dict.fromkeys("xyz", 2),
-        "camera": view | {"projection": {"type": "orthographic"}},
-        "dragmode": "orbit",
+    sticks = _sticks(graph, part.atoms, part.pos, looks[kind_of_atom])
+    cell = np.empty((0, 3))
+    if len(graph.lattice) == 3 and lengths(reduced(graph.lattice)).sum() < 4 * radius:
+        cell = _cell_edges(reduced(graph.lattice))
+    return {
+        "kinds": kinds,
+        "kind": kind_of_atom.tolist(),
+        "atoms": part.atoms.tolist(),
+        "pos": _rounded(part.pos),
+        "marked": np.intersect1d(part.structure.marked, part.atoms).astype(int).tolist(),
+        "sticks": sticks.tolist() if len(sticks) <= MAX_STICKS else [],
+        "cell": _rounded(cell),
     }
-    layout = {"scene": space, "showlegend": False, "margin": dict.fromkeys("lrtb", 0)}
-    return Scene(
-        structure.label + _extent(graph, atoms),
-        {"data": data, "layout": layout},
-        bool(is_marked.any()),
-    )
 
 
-def _extent(graph: Graph, atoms: Array) -> str:
-    if graph.periodic and len(atoms) > len(graph):
-        return f" (a piece of the crystal; its cell has {counted(len(graph), 'atom')})"
-    return f" ({len(atoms):,} of {len(graph):,} atoms shown)" if len(atoms) < len(graph) else ""
+def _arrows(parts: Sequence[_Part], radius: float) -> tuple[list[list[Json]], list[str]]:
+    """Each part's arrows in Å, and a key with a line for each colour. One unit has one scale."""
+    of_parts = [_shown_arrows(part) for part in parts]
+    every = [arrows for own in of_parts for arrows in own]
+    meanings = list(dict.fromkeys(arrows.meaning for arrows in every))
+    scales = {"": 1.0}
+    for unit in {arrows.unit for arrows in every} - {""}:
+        longest = max(lengths(each.vectors).max() for each in every if each.unit == unit)
+        scales[unit] = max(LONGEST_ARROW * radius, 1.0) / longest
+    key = []
+    for meaning in meanings:
+        alike = [arrows for arrows in every if arrows.meaning == meaning]
+        longest = max(lengths(arrows.vectors).max() for arrows in alike)
+        unit = alike[0].unit
+        key.append(f"{meaning}, the longest {longest:.3g} {unit}" if unit else meaning)
+    drawn = [
+        [
+            {
+                "colour": meanings.index(each.meaning),
+                "vectors": _rounded(scales[each.unit] * each.vectors),
+            }
+            for each in own
+        ]
+        for own in of_parts
+    ]
+    return drawn, key
+
+
+def _shown_arrows(part: _Part) -> list[Arrows]:
+    """With a row for each atom that is shown. An unknown vector gets no arrow."""
+    structure = part.structure
+    given = list(structure.arrows)
+    if structure.graph.vectors is not None:
+        given.append(Arrows("node vectors", VECTOR_LENGTH * structure.graph.vectors))
+    shown = []
+    for arrows in given:
+        vectors = arrows.vectors[part.atoms].astype(float)
+        vectors[~np.isfinite(vectors).all(axis=1)] = 0
+        if vectors.any():
+            shown.append(replace(arrows, vectors=vectors))
+    return shown
+
+
+def _remarks(part: _Part) -> list[str]:
+    graph = part.structure.graph
+    marked = sorted(part.structure.marked)
+    remarks = []
+    if marked:
+        names = listed([f"{atom} ({_name(graph, graph.z[atom])})" for atom in marked[:NAMED]])
+        noun = "atom" if len(marked) == 1 else "atoms"
+        remarks.append(f"Ringed: {noun} {names if len(marked) <= NAMED else spans(marked)}.")
+    if graph.periodic and len(graph) <= WHOLE and not _is_whole(graph):
+        remarks.append(f"A piece of the crystal, whose cell has {counted(len(graph), 'atom')}.")
+    elif len(part.atoms) < len(graph):
+        remarks.append(f"{len(part.atoms):,} of its {len(graph):,} atoms are shown.")
+    return remarks
+
+
+def _is_element(graph: Graph, z: int) -> bool:
+    return graph.has_positions and 0 < z < len(jmol_colors)
+
+
+def _looks_like(graph: Graph, z: int) -> int:
+    """Other node types borrow an element's colour and size."""
+    return z if _is_element(graph, z) else 6 + z % 12
+
+
+def _name(graph: Graph, z: int) -> str:
+    return chemical_symbols[z] if _is_element(graph, z) else f"type {z}"
+
+
+def _colour(element: int) -> str:
+    red, green, blue = np.rint(255 * jmol_colors[element]).astype(int)
+    return f"#{red:02x}{green:02x}{blue:02x}"
+
+
+def _ball(element: int) -> float:
+    """Its radius in Å, small enough to leave the sticks and the atoms behind in sight."""
+    return round(0.13 + 0.22 * covalent_radii[element], 2)
+
+
+def _rounded(points: Array) -> list:
+    return (points.round(2) + 0.0).tolist()
 
 
 def _sticks(graph: Graph, atoms: Array, pos: Array, looks: Array) -> Array:
@@ -145,15 +263,3 @@ def _cell_edges(lattice: Array) -> Array:
     corners = np.array(list(product((-0.5, 0.5), repeat=3)))
     edges = [(a, b) for a in corners for b in corners if (b >= a).all() and (b - a).sum() == 1]
     return np.array(edges) @ lattice
-
-
-def _lines(ends: Array, colour: str, width: int) -> Json:
-    """One trace for all the segments `[segments, 2, 3]`. A null breaks the line between them."""
-    points = np.pad(ends, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 3)
-    return _trace(points, mode="lines", line={"color": colour, "width": width})
-
-
-def _trace(points: Array, **style: object) -> Json:
-    columns = np.where(np.isnan(points), None, points.round(2)).T.tolist()  # type: ignore[call-overload]
-    place = dict(zip("xyz", columns, strict=True))
-    return {"type": "scatter3d", "hoverinfo": "skip", **place, **style}

@@ -5,24 +5,34 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.spatial.distance import pdist
 
-from app.geometry.graph import Array, Graph, Pair
-from app.geometry.motion import best_rotation, rotated, rotation_about
+from app.geometry.graph import Array, Graph, Pair, lengths
+from app.geometry.motion import displaced, rotated, rotation_about
+from app.geometry.neighbours import DEFAULT_CUTOFF, connect
+from app.geometry.pieces import boxed_molecule, pieces
 from app.oracle.bound import Bound, verdicts_for
 from app.oracle.colouring import differing_atoms
 from app.oracle.matching.moves import smallest_move
-from app.report.blocks import Structure, Structures
+from app.report.blocks import Arrows, Structure, Structures
+from app.report.superposition import least_motion, superposition
 
 MAX_NODES_LAID_OUT = 400  # by their distances; more go on a circle
-TILT = rotation_about([1, 0, 0], 25) @ rotation_about([0, 1, 0], 15)  # so no node hides another
+TILTS = [  # of the widest side, so that depth shows; the first is the usual one
+    rotation_about([1, 0, 0], forwards) @ rotation_about([0, 1, 0], sideways)
+    for forwards in (25, 10, 40, -25, -10, -40)
+    for sideways in (15, 30)
+]
+MOST_UNHIDDEN = 60  # atoms; among more, some are hidden from every side
+BALL = 0.6  # Å across
+MOVED = 0.1  # Å; the eye does not see less
+WHOLE = 400  # atoms, up to which a molecule is shown whole
 
 
 def as_they_are(caption: str, graphs: Mapping[str, Graph]) -> Structures:
     """All are seen from the side from which the first is widest."""
-    view = widest_view(next(iter(graphs.values())))
-    shown = [Structure(label, rotated(graph, view)) for label, graph in graphs.items()]
-    return Structures(caption, shown.copy)
+    shown = [Structure(label, graph) for label, graph in graphs.items()]
+    return Structures(caption, partial(from_the_widest_side, shown))
 
 
 def difference(caption: str, pair: Pair, bound: Bound, labels: Sequence[str] = "AB") -> Structures:
@@ -39,22 +49,76 @@ def twins(
     return Structures(caption, partial(_overlaid, labels, graphs, within))
 
 
+def motion(
+    caption: str, labels: Sequence[str], graphs: Sequence[Graph], view: Array | None = None
+) -> Structures:
+    """A molecule before and after a move, with rings on the atoms that move.
+
+    Args:
+        caption: The move in words.
+        labels: Of the two states.
+        graphs: The two states, with their atoms in one order.
+        view: A rotation for both. By default the first is seen from its widest side.
+    """
+    return Structures(caption, partial(_moved, labels, graphs, view), "the atoms that move")
+
+
+def from_the_widest_side(structures: Sequence[Structure]) -> list[Structure]:
+    """All get the turn that shows the first one from its widest side."""
+    whole = [replace(structure, graph=unboxed(structure.graph)) for structure in structures]
+    view = widest_view(whole[0].graph, _with_arrow_tips(whole[-1]))
+    return [turned(structure, view) for structure in whole]
+
+
+def _with_arrow_tips(structure: Structure) -> Array:
+    """The atoms, and a point along each ringed one's arrow, which must not point at the reader."""
+    points = [structure.graph.pos]
+    marked = list(structure.marked)
+    for arrows in structure.arrows[:1]:
+        vectors = np.nan_to_num(arrows.vectors[marked]).astype(float)
+        steps = BALL * vectors / lengths(vectors).clip(min=1e-12)[:, None]
+        points.append(structure.graph.pos[marked] + steps)
+    return np.vstack(points)
+
+
 def turned_alike(
     labels: Sequence[str], graphs: Sequence[Graph], marked: Sequence[Sequence[int]] | None = None
 ) -> list[Structure]:
-    """The second graph is turned, and never mirrored, to look most like the first."""
-    first, second = (rotated(graph, widest_view(graph)) for graph in graphs)
-    target, pos = (graph.pos - graph.pos.mean(axis=0) for graph in (first, second))
-    turns = [np.diag(signs) for signs in ((1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1))]
-    turns = [TILT @ turn @ TILT.T for turn in turns]
-    if len(pos) == len(target):
-        turns.append(best_rotation(pos, target, 1))
-    tree = cKDTree(target)
-    turn = min(turns, key=lambda turn: tree.query(pos[:1000] @ turn.T)[0].sum())
-    if first.periodic:  # two crystals most often share their axes
-        turn = widest_view(graphs[0]) @ widest_view(graphs[1]).T
-    shown = first, rotated(second, turn) if second.has_positions else second
-    return list(map(Structure, labels, shown, marked or ((), ())))
+    """The second graph is turned, and never mirrored, so that most of it lies on the first."""
+    first, second = map(Structure, labels, map(unboxed, graphs), marked or ((), ()))
+    if not first.graph.has_positions:
+        return [first, second]
+    centre = middle_of(first)
+    placement = superposition(first.graph, second.graph, centre)
+    view = widest_view(first.graph, second.graph.pos @ placement.rotation)
+    return [
+        turned(replace(first, centre=centre), view),
+        turned(replace(second, centre=placement.of(centre)), view @ placement.rotation.T),
+    ]
+
+
+def middle_of(structure: Structure) -> Array:
+    """Of the part to show. Where that is not all, it must hold a ring."""
+    graph = structure.graph
+    if len(structure.marked) and (graph.periodic or len(graph) > WHOLE):
+        return graph.pos[structure.marked[0]]
+    return graph.pos[0] if graph.periodic else graph.pos.mean(axis=0)
+
+
+def turned(structure: Structure, rotation: Array) -> Structure:
+    arrows = [replace(each, vectors=each.vectors @ rotation.T) for each in structure.arrows]
+    centre = None if structure.centre is None else rotation @ structure.centre
+    graph = rotated(structure.graph, rotation)
+    return replace(structure, graph=graph, centre=centre, arrows=arrows)
+
+
+def unboxed(graph: Graph) -> Graph:
+    """A molecule in a periodic box is shown whole, and without its images."""
+    if not graph.periodic:
+        return graph
+    near = connect(graph, DEFAULT_CUTOFF)
+    molecule = boxed_molecule(graph, near, pieces(near))
+    return graph if molecule is None else molecule
 
 
 def _ringed(pair: Pair, bound: Bound, labels: Sequence[str]) -> list[Structure]:
@@ -62,16 +126,37 @@ def _ringed(pair: Pair, bound: Bound, labels: Sequence[str]) -> list[Structure]:
     return turned_alike(labels, bound.as_seen(pair).graphs, atoms)
 
 
+def _moved(labels: Sequence[str], graphs: Sequence[Graph], view: Array | None) -> list[Structure]:
+    before, after = graphs
+    drift = least_motion(before.pos, after.pos)
+    after = rotated(displaced(after, -drift.shift), drift.rotation.T)
+    steps = after.pos - before.pos
+    has_moved = lengths(steps) > MOVED
+    atoms = np.flatnonzero(has_moved).tolist()
+    centre = before.pos.mean(axis=0)
+    arrows = Arrows("where they go", steps * has_moved[:, None])
+    if view is None:
+        view = widest_view(before, after.pos)
+    return [
+        turned(Structure(labels[0], before, atoms, centre, [arrows]), view),
+        turned(Structure(labels[1], after, atoms, centre), view),
+    ]
+
+
 def _overlaid(labels: Sequence[str], graphs: Sequence[Graph], within: float) -> list[Structure]:
-    order = sorted((0, 1), key=lambda side: -len(graphs[side]))
-    large, small = (graphs[side] for side in order)
-    if (move := smallest_move(large, small, "SO3", within)) is None:
+    graphs = [unboxed(graph) for graph in graphs]
+    if len(graphs[0]) < len(graphs[1]):
+        return _overlaid(labels[::-1], graphs[::-1], within)[::-1]
+    large, small = graphs
+    move = smallest_move(large, small, "SO3", within)
+    if move is None:
         return turned_alike(labels, graphs)
-    left, _, right = np.linalg.svd(move.deformation)
+    left, _, right = np.linalg.svd(move.deformation)  # whose product is its rotation
     view = widest_view(small)
-    turned = rotated(large, view @ (left @ right).T), rotated(small, view)
-    centres: list[Array] = [turned[0].pos[0], turned[1].pos[move.mapping[0]]]
-    return [Structure(labels[order[i]], turned[i], (), centres[i]) for i in np.argsort(order)]
+    return [
+        turned(Structure(labels[0], large, centre=large.pos[0]), view @ (left @ right).T),
+        turned(Structure(labels[1], small, centre=small.pos[move.mapping[0]]), view),
+    ]
 
 
 def laid_out(graph: Graph) -> Graph:
@@ -91,9 +176,25 @@ def laid_out(graph: Graph) -> Graph:
     return replace(graph, pos=np.array([(*places[node], 0) for node in drawn]) * len(graph) ** 0.5)
 
 
-def widest_view(graph: Graph) -> Array:
-    """A rotation that turns the graph's widest side to the viewer. It keeps handedness."""
+def widest_view(graph: Graph, partner: Array | None = None) -> Array:
+    """A rotation that turns the graph's widest side to the viewer. It keeps handedness.
+
+    Args:
+        graph: A small molecule is also tilted so that its atoms hide each other least.
+        partner: `[points, 3]` that will be seen through the same rotation, and should show too.
+    """
+    if not graph.has_positions:
+        return np.eye(3)
     centred = np.vstack([graph.pos - graph.pos.mean(axis=0), 10 * graph.lattice])
     axes = np.linalg.eigh(centred.T @ centred)[1].T[::-1]
     axes[2] *= np.linalg.det(axes)
-    return TILT @ axes if graph.has_positions else np.eye(3)
+    clouds = [graph.pos] if partner is None else [graph.pos, partner]
+    if graph.periodic or max(map(len, clouds)) > MOST_UNHIDDEN:
+        return TILTS[0] @ axes
+    views = [tilt @ axes for tilt in TILTS]
+    return min(views, key=lambda view: round(sum(_hidden(pos @ view.T) for pos in clouds), 6))
+
+
+def _hidden(pos: Array) -> float:
+    """How much the balls cover each other, seen along z."""
+    return float(np.square(np.maximum(BALL - pdist(pos[:, :2]), 0)).sum())

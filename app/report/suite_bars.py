@@ -1,21 +1,30 @@
 """Scores on the suite as bars, for a network's card and for the leaderboard."""
 
-from matplotlib.axes import Axes
+from collections.abc import Mapping
 
 from app.families.suite.score import AxisScore
 from app.report.blocks import State
+from app.report.plots import Axis, Bars, Plot
 
-BARS = {"pairs": (State.NEUTRAL, "beyond its bound"), "allowed": (State.WEAK, "missed")}
-BARS |= {"separated": (State.GOOD, "separated")}  # each is drawn over the last
+BARS = {  # each is drawn over the last
+    "pairs": (State.NEUTRAL, "beyond its bound"),
+    "allowed": (State.WEAK, "missed"),
+    "separated": (State.GOOD, "separated"),
+}
 
 
-def suite_bars(axes: Axes, scores: dict[str, AxisScore | None]) -> None:
-    for key, (fill, label) in BARS.items():
-        counts = [getattr(score, key, 0) for score in scores.values()]
-        axes.barh(list(scores), counts, color=fill, label=label)
-    for y, score in enumerate(scores.values()):
-        text = "failed" if score is None else "skipped" if score.skipped else score.separated
-        axes.annotate(str(text), (0, y), (3, 0), textcoords="offset points", va="center", size=8)
-    axes.set_ylim(len(scores) - 0.5, -0.5)
-    axes.tick_params(labelsize=8, left=False)
-    axes.spines[["top", "right"]].set_visible(False)
+def suite_bars(title: str, scores: Mapping[str, AxisScore | None]) -> Plot:
+    """A row for each score, where None stands for one that failed."""
+    bars = [
+        Bars([getattr(score, key, 0) for score in scores.values()], [fill] * len(scores), name)
+        for key, (fill, name) in BARS.items()
+    ]
+    x = Axis("pairs", (0, max(1, *bars[0].lengths)), is_count=True)
+    values = [_value(score) for score in scores.values()]
+    return Plot(title, x, Axis(rows=list(scores)), bars, row_values=values)
+
+
+def _value(score: AxisScore | None) -> str:
+    if score is None:
+        return "failed"
+    return "skipped" if score.skipped else str(score.separated)

@@ -5,15 +5,37 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from app.report.blocks import Block, Facts, Findings, Kind, Report, Row, Table, Text
+from app.report.blocks import Block, Details, Facts, Findings, Kind, Report, Row, Table, Text
+from app.report.terms import terms_in
 
 MARKS = dict(zip(Kind, ("FAULT", "WARNING", "BLIND", "Note:"), strict=True))
 
 
-def as_text(report: Report, width: int | None = None) -> str:
-    """Sentences are wrapped at `width` if that is given. Tables never are."""
-    parts = [_lines(block, width) for block in (Text(report.answer), *report.blocks)]
+def as_text(report: Report, width: int | None = None, details: bool = False) -> str:
+    """The report, and then a line on each term that its sentences use.
+
+    Args:
+        report: What to print.
+        width: Sentences are wrapped at this many columns. Tables never are.
+        details: Whether to print what is shown only on request.
+    """
+    blocks: list[Block] = [Text(report.answer)]
+    for block in report.blocks:
+        if not isinstance(block, Details):
+            blocks.append(block)
+        elif details:
+            blocks += block.blocks
+    parts = [_lines(block, width) for block in [*blocks, _glossary(blocks)]]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _glossary(blocks: Sequence[Block]) -> Facts:
+    """A table is left out, as it may name every test, and says itself what each one sees."""
+    lines = [
+        line for block in blocks if not isinstance(block, Table) for line in _lines(block, None)
+    ]
+    terms = terms_in("\n".join(lines))
+    return Facts([(f"  {term.name}", term.meaning) for term in terms if not term.is_common])
 
 
 def _lines(block: Block, width: int | None) -> list[str]:
@@ -33,7 +55,7 @@ def _lines(block: Block, width: int | None) -> list[str]:
             if rule_after:
                 lines.insert(1 + rule_after, rule)
             return [*title.splitlines(), lines[0], rule, *lines[1:]]
-    return []  # a terminal shows no figures or structures
+    return []  # a terminal shows no figures, structures or listings
 
 
 def _wrapped(head: str, text: str, width: int | None) -> str:

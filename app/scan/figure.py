@@ -1,86 +1,116 @@
-"""A scan as one figure: what repeats, where the neighbours are, and what each cutoff does."""
+"""A scan's plots: what repeats, where the neighbours are, and what each cutoff does."""
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from app.oracle.hierarchy import TESTS
-from app.report.figures import plain
+from app.report.plots import COLOURS, Axis, Bars, Guide, Line, Marker, Plot, Series
 from app.scan.expressivity.report import SHOWN_TESTS
+from app.scan.expressivity.result import AtCutoff
 from app.scan.result import Scan
 
+MOST_STEPS = 500  # of the curve of leaks; the eye sees no more
 
-def scan_figure(scan: Scan) -> Figure:
-    figure = Figure(figsize=(11, 6.2), layout="constrained")
-    panels = figure.subplot_mosaic("RRRDDD;PPHHFF")
-    _repeats(panels["R"], scan)
-    _distances(panels["D"], scan)
+
+def scan_plots(scan: Scan) -> list[Plot]:
+    """A plot that would be empty, or one point, is left out."""
+    plots = [_distances(scan)]
+    if scan.near_repeats:
+        plots.insert(0, _leaks(scan))
+    elif scan.near_duplicates and scan.test_frames is None:
+        plots.insert(0, _repeats(scan))
     rows = sorted(scan.by_cutoff, key=lambda row: row["cutoff"])
-    cutoffs = [row["cutoff"] for row in rows]
-    panels["P"].plot(cutoffs, [row["share_in_pieces"] for row in rows], "o-", clip_on=False)
-    panels["P"].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    panels["P"].set_ylim(0, max(0.1, 1.1 * max(row["share_in_pieces"] for row in rows)))
-    panels["H"].plot(cutoffs, [row["hops"]["median"] for row in rows], "o-", label="median")
-    panels["H"].plot(cutoffs, [row["hops"]["max"] for row in rows], "s--", label="most", mfc="none")
-    panels["H"].yaxis.set_major_locator(MaxNLocator(integer=True))
-    panels["H"].set_ylim(0, 1 + max(row["hops"]["max"] for row in rows))
-    panels["H"].legend(frameon=False)
-    titles = {"P": "Frames that fall into pieces", "H": "Hops across a frame"}
-    titles["F"] = _floors(panels["F"], scan)
-    for key, title in titles.items():
-        panels[key].set(xticks=cutoffs, xlabel="cutoff (Å)")
-        panels[key].set_title(title, loc="left")
-    for axes in panels.values():
-        axes.spines[["top", "right"]].set_visible(False)
-    return figure
+    if len(rows) > 1:
+        plots += [_pieces(rows), _hops(rows), _floors(rows, scan)]
+    return plots
 
 
-def _repeats(axes: Axes, scan: Scan) -> None:
-    if scan.near_repeats is not None and scan.within:
-        distances = np.sort([repeat["distance"] for repeat in scan.near_repeats])
-        counts = np.arange(1, len(distances) + 1)
-        axes.step([0, *distances, scan.within], [0, *counts, len(counts)], where="post")
-        axes.set(xlim=(0, scan.within), ylim=(0, 1.05 * (scan.test_frames or 1)))
-        axes.axhline(scan.test_frames or 0, color="0.5", linestyle=":")
-        axes.set(xlabel="distance to the nearest training frame (Å)", ylabel="test frames")
-        axes.xaxis.set_major_locator(MaxNLocator(4))
-        title = (
-            f"{len(distances):,} of {scan.test_frames:,} test frames are close to a training frame"
-        )
-    else:
-        steps = [f"{count['within']:g} Å" for count in scan.near_counts]
-        axes.bar_label(axes.bar(steps, [count["frames"] for count in scan.near_counts], 0.5))
-        axes.set(xlabel="another frame lies within", ylabel="frames", ylim=(0, 1.1 * scan.frames))
-        title = f"{sum(map(len, scan.near_duplicates)):,} of {scan.frames:,} frames repeat another"
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.set_title(title, loc="left")
+def _leaks(scan: Scan) -> Plot:
+    distances = np.sort([0.0, *(leak["distance"] for leak in scan.near_repeats or [])])
+    leaks = len(distances) - 1
+    counts = np.unique(np.linspace(0, leaks, MOST_STEPS).round().astype(int))
+    ends = np.append(distances[counts], scan.within)
+    staircase = Series(np.repeat(ends, 2)[1:-1], np.repeat(counts, 2))
+    total = scan.test_frames or 1
+    return Plot(
+        f"{leaks:,} of {total:,} test frames are close to a training frame",
+        Axis("distance to the nearest training frame (Å)", (0, scan.within)),
+        Axis("test frames this close", (0, 1.05 * total), is_count=True),
+        [staircase, Guide(y=total, name="all test frames")],
+    )
 
 
-def _distances(axes: Axes, scan: Scan) -> None:
-    width, neighbours = scan.distances["bin_width"], np.array(scan.distances["neighbours"])
-    axes.stairs(neighbours / width, width * np.arange(len(neighbours) + 1), fill=True)
-    for row in scan.by_cutoff:
-        axes.axvline(row["cutoff"], color="0.3", linestyle="--", linewidth=1)
-    axes.set(xlabel="distance (Å)", ylabel="neighbours of an atom, per Å")
-    axes.set_xlim(0, 1.03 * width * len(neighbours))
-    axes.set_title("Distances between atoms, and the cutoffs", loc="left")
+def _repeats(scan: Scan) -> Plot:
+    counts = [count["frames"] for count in scan.near_counts]
+    repeating = sum(map(len, scan.near_duplicates))
+    return Plot(
+        f"{repeating:,} of {scan.frames:,} frames repeat another",
+        Axis("frames", (0, scan.frames), is_count=True),
+        Axis(rows=[f"within {count['within']:g} Å" for count in scan.near_counts]),
+        [Bars(counts, [COLOURS[0]] * len(counts))],
+        row_values=[f"{count:,}" for count in counts],
+    )
 
 
-def _floors(axes: Axes, scan: Scan) -> str:
-    """Without a label, the frames that collide. Returns the title."""
-    rows, highest = sorted(scan.by_cutoff, key=lambda row: row["cutoff"]), 0.0
-    for test, style in zip(SHOWN_TESTS, ("o-", "s--"), strict=True):
-        values = [
-            (row["rmse_floors"][test] if scan.label else row["colliding_frames"][test]) or 0
-            for row in rows
-        ]
-        cutoffs, highest = [row["cutoff"] for row in rows], max(highest, *values)
-        axes.plot(cutoffs, values, style, label=TESTS[test].name, mfc="none", clip_on=False)
-    axes.set_ylim(0, 1.3 * highest or 1)
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=not scan.label))
-    axes.legend(frameon=False, ncols=2)
-    if not scan.label:
-        return "Frames that collide"
-    unit = f" ({scan.label_unit})" if scan.label_unit else ""
-    return f"RMSE floor on {plain(scan.label)}{unit}"
+def _distances(scan: Scan) -> Plot:
+    width = scan.distances["bin_width"]
+    density = np.array(scan.distances["neighbours"]) / width
+    edges = width * np.arange(len(density) + 1)
+    histogram = Series(np.repeat(edges, 2)[1:-1], np.repeat(density, 2), is_filled=True)
+    first, *others = (row["cutoff"] for row in scan.by_cutoff)
+    return Plot(
+        "Distances between atoms",
+        Axis("distance (Å)", (0, 1.03 * edges[-1])),
+        Axis("neighbours of an atom, per Å", (0, 1.05 * density.max(initial=0) or 1)),
+        [histogram, Guide(x=first, name="cutoff"), *(Guide(x=cutoff) for cutoff in others)],
+    )
+
+
+def _pieces(rows: list[AtCutoff]) -> Plot:
+    shares = [100 * row["share_in_pieces"] for row in rows]
+    y = Axis("% of the frames", _from_zero(max(10, *shares)))
+    curve = Series(_cutoffs(rows), shares, marker=Marker.CIRCLE)
+    return Plot("Frames that fall into pieces", _cutoff_axis(rows), y, [curve])
+
+
+def _hops(rows: list[AtCutoff]) -> Plot:
+    most = [row["hops"]["max"] for row in rows]
+    curves = _two_curves(rows, {"median": [row["hops"]["median"] for row in rows], "most": most})
+    y = Axis("hops", _from_zero(max(1, *most)), is_count=True)
+    return Plot("Hops across a frame", _cutoff_axis(rows), y, curves)
+
+
+def _floors(rows: list[AtCutoff], scan: Scan) -> Plot:
+    """Without a label, the frames that collide."""
+    values: dict[str, list[float]] = {}
+    for test in SHOWN_TESTS:
+        entries = [row["rmse_floors"] if scan.label else row["colliding_frames"] for row in rows]
+        values[TESTS[test].name] = [entry[test] or 0 for entry in entries]
+    limits = _from_zero(max(map(max, values.values())) or 1)
+    title = "Frames that collide"
+    y = Axis("frames", limits, is_count=True)
+    if scan.label:
+        title = f"RMSE floor on {scan.label}"
+        y = Axis(scan.label_unit or scan.label, limits)
+    return Plot(title, _cutoff_axis(rows), y, _two_curves(rows, values))
+
+
+def _two_curves(rows: list[AtCutoff], values: dict[str, list]) -> list[Series]:
+    """The second is open and dashed, since the two often coincide."""
+    first, second = values
+    return [
+        Series(_cutoffs(rows), values[first], first, marker=Marker.CIRCLE),
+        Series(_cutoffs(rows), values[second], second, COLOURS[1], Line.DASHED, Marker.SQUARE),
+    ]
+
+
+def _cutoffs(rows: list[AtCutoff]) -> list[float]:
+    return [row["cutoff"] for row in rows]
+
+
+def _cutoff_axis(rows: list[AtCutoff]) -> Axis:
+    return Axis("cutoff (Å)", ticks=_cutoffs(rows))
+
+
+def _from_zero(highest: float) -> tuple[float, float]:
+    """With room for a marker at either end."""
+    return -0.04 * highest, 1.15 * highest

@@ -10,14 +10,17 @@ from app.scan.cases import Cases
 from app.scan.duplicates.findings import exact_duplicates, exact_leaks, of_duplicates
 from app.scan.expressivity.findings import collisions, of_expressivity
 from app.scan.labels.findings import of_labels
+from app.scan.names import FrameNames
+from app.scan.reading.dataset import DataSet
 from app.scan.reading.findings import skipped_files
 from app.scan.result import GraphScan, Scan
 
 
-def of_structures(scan: Scan, graph_of: Callable[[int], Graph]) -> list[Finding]:
-    """`graph_of` takes a frame's number, where the test frames follow the training frames."""
+def of_structures(scan: Scan, data: DataSet) -> list[Finding]:
     within = 2 * max(scan.within, scan.coarsest_tolerance)
-    cases = Cases(scan.frames, graph_of, within, scan.duplicates)
+    names = FrameNames(scan.frames, scan.sources, scan.test_sources, data.titles)
+    groups = scan.duplicates, scan.near_duplicates
+    cases = Cases(names, data.frames.graph, within, *groups, data.forces)
     return [
         *skipped_files(scan.skipped),
         *of_labels(scan, cases),
@@ -28,13 +31,15 @@ def of_structures(scan: Scan, graph_of: Callable[[int], Graph]) -> list[Finding]
 
 
 def of_graphs(scan: GraphScan, graph_of: Callable[[int], Graph]) -> list[Finding]:
-    cases = Cases(scan.frames, graph_of, None, scan.duplicates)
+    """`graph_of` takes a frame's number, where the test frames follow the training frames."""
+    names = FrameNames(scan.frames, scan.sources, scan.test_sources, None)
+    cases = Cases(names, graph_of, None, scan.duplicates)
     draw = partial(cases.unlike, bound=Bound("wl", 1), tolerance=None)
     gave_up = "Some graphs count as different only because the search for a match gave up."
     return [
         *skipped_files(scan.skipped),
         *exact_leaks(scan.repeats or [], cases),
         *exact_duplicates(cases),
-        *collisions(scan.tests, draw, lambda spread: f"{scan.label} spread {spread:.3g}"),
+        *collisions(scan.tests, cases, draw, lambda spread: f"{scan.label} spread {spread:.3g}"),
         *notes([gave_up] if scan.undecided else []),
     ]

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from app.oracle.hierarchy import TESTS
-from app.report.blocks import Figure, Finding, Findings, Report, Table, Text
+from app.report.blocks import Figure, Finding, Findings, Kind, Report, Table, Text
+from app.report.origin import short_names
 from app.report.result import Result
 from app.report.wording import GROUP_NAMES, counted, first_few, some_of, spans
 from app.scan.expressivity.report import advice_lines, collision_blocks, cutoff_table
+from app.scan.figure import scan_plots
 from app.scan.reading.dataset import Source
 from app.scan.result import GraphScan, Scan
 from app.stored import unstored
@@ -22,11 +23,13 @@ class ScanResult(Scan, Result):
     findings: Sequence[Finding] = unstored(())
 
     def report(self) -> Report:
-        figure = Figure("What repeats, and what each cutoff does.", partial(_figure, self))
-        tables = *collision_blocks(self), cutoff_table(self)
+        figure = Figure("What repeats, and what each cutoff does.", partial(scan_plots, self))
+        leading = [finding for finding in self.findings if _leads(finding)]
         blocks = [
-            Findings(self.findings),
-            *tables,
+            Findings(leading),
+            Findings([finding for finding in self.findings if not _leads(finding)]),
+            *collision_blocks(self),
+            cutoff_table(self),
             figure,
             Text([*_counts(self), *_settings(self)]),
         ]
@@ -63,14 +66,19 @@ class GraphScanResult(GraphScan, Result):
 
 
 def _title(scan: Scan | GraphScan) -> str:
-    names = some_of([source["path"] for source in scan.sources if source["path"]], 3)
-    return f"Scan of {names or counted(scan.frames, 'frame')}"
+    title = f"Scan of {_files(scan.sources) or counted(scan.frames, 'frame')}"
+    if scan.test_frames:
+        title += f" against {_files(scan.test_sources or []) or counted(scan.test_frames, 'frame')}"
+    return title
 
 
-def _figure(scan: Scan) -> Any:
-    from app.scan.figure import scan_figure  # Matplotlib is slow to import
+def _files(sources: Sequence[Source]) -> str:
+    return some_of(list(short_names(source["path"] for source in sources).values()), 3)
 
-    return scan_figure(scan)
+
+def _leads(finding: Finding) -> bool:
+    """A fault of the whole set and a twist that the labels follow decide most, and come first."""
+    return finding.key == "labels" or (finding.key == "twist" and finding.kind != Kind.NOTE)
 
 
 def _answer(scan: Scan) -> list[str]:

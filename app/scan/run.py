@@ -21,6 +21,7 @@ from app.scan import findings
 from app.scan.cleaning import write_cleaned
 from app.scan.duplicates.repeats import Nearness
 from app.scan.duplicates.unknown_states import SearchAcrossFiles
+from app.scan.figure import scan_plots
 from app.scan.measure import measure
 from app.scan.reading.batches import Request
 from app.scan.reading.dataset import Inputs
@@ -140,15 +141,14 @@ def scan(
     near = Nearness(search.typed, search, within)
     result = replace(measure(intake, near, cutoffs, layers, group, further), cutoffs=listed)
     if plot is not None:
-        from app.report.figures import save
-        from app.scan.figure import scan_figure
+        from app.report.figures import figure_of, save
 
-        save(scan_figure(result), Path(plot).expanduser())
+        save(figure_of(scan_plots(result)), Path(plot).expanduser())
     if write is not None:
         bad = [one["frame"] for one in result.bad_frames if drop_bad and not one["is_test"]]
         written = write_cleaned(Path(write).expanduser(), intake, near, thin, bad)
         result = replace(result, written=written)
-    found = findings.of_structures(result, intake.data.frames.graph)
+    found = findings.of_structures(result, intake.data)
     return _with_page(ScanResult(**vars(result), findings=found), page)
 
 

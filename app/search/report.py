@@ -11,7 +11,7 @@ from app.report.blocks import Facts, Finding, Findings, Kind, Report, Structures
 from app.report.figures import save
 from app.report.pair_picture import pair_picture
 from app.report.result import Result
-from app.report.structures import difference
+from app.report.structures import difference, motion
 from app.report.wording import bound_phrase, counted, first_few, needs_phrase, when
 from app.search.certificate import of_any_order
 from app.search.result import Move, Search
@@ -61,7 +61,8 @@ class SearchResult(Search, Result):
         super().save(folder)
 
     def _before_and_after(self, move: Move) -> Structures:
-        return difference(f"After {move.description}.", move.pair, self.bound, ("before", "after"))
+        caption = f"The model gives one output before and after {move.description}."
+        return motion(caption, ("before", "after"), move.pair.graphs)
 
     def _answer(self) -> list[str]:
         if self.pair is not None:

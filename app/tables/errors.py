@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from app.oracle.hierarchy import TESTS
 from app.report import blocks
 from app.report.blocks import Cell, Finding, Kind, Row, State
-from app.report.figures import plain
+from app.report.plots import COLOURS, Axis, Bars, Guide, Layer, Marker, Plot, Series
 from app.report.wording import counted, in_mev, some_of
 from app.tables.result import FitScore, Record, Table
 
@@ -65,35 +64,42 @@ def findings(table: Table) -> Iterator[Finding]:
         yield Finding("bound", Kind.VIOLATION, text)
 
 
-def figure(table: Table) -> Figure:
+def plots(table: Table) -> list[Plot]:
+    """One for each column, all on one scale."""
     rows = list(dict.fromkeys(cell.row for cell in table.cells))
-    columns = dict.fromkeys(cell.column for cell in table.cells)
-    drawn = Figure((1.6 + 3.2 * len(columns), 1.5 + 0.36 * len(rows)), layout="constrained")
-    panels = drawn.subplots(1, len(columns), sharex=True, sharey=True, squeeze=False)[0]
-    for axes, column in zip(panels, columns, strict=True):
-        own = {rows.index(c.row): score for c, score in table.fitted() if c.column == column}
-        errors, spreads, floors = (
-            1000 * np.array([getattr(score, key) for score in own.values()])
-            for key in ("energy_rmse", "energy_rmse_std", "floor_in_practice")
+    ends = [
+        max(
+            score.energy_rmse + score.energy_rmse_std,
+            score.energy_baseline,
+            score.floor_in_practice,
         )
-        fills = [_state(score) for score in own.values()]
-        bars = axes.barh(list(own), errors, xerr=spreads, color=fills, ecolor="0.5")
-        backing = {"color": "white", "pad": 0.5}  # over the dotted line
-        axes.bar_label(
-            bars, [in_mev(one / 1000) for one in errors], padding=4, fontsize=9, bbox=backing
-        )
-        axes.plot(floors, list(own), "k|", markersize=16, label="the oracle's floor", clip_on=False)
-        for score in list(own.values())[:1]:
-            axes.axvline(1000 * score.energy_baseline, color="0.5", ls=":", label="no network")
-        axes.set_yticks(range(len(rows)), map(plain, rows))
-        axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="energy RMSE, meV a frame")
-        axes.set_title(plain(f"{table.column_title} {column}"), fontsize=10)
-        axes.margins(x=0.15)
-        axes.spines[["top", "right"]].set_visible(False)
-    drawn.suptitle(plain(table.title), fontsize=11)
-    legend = panels[0].get_legend_handles_labels()
-    drawn.legend(*legend, loc="outside lower center", ncols=2, frameon=False)
-    return drawn
+        for _, score in table.fitted()
+    ]
+    x = Axis("energy RMSE (meV a frame)", (0, 1050 * max(ends, default=0) or 1))
+    panels = []
+    for column in dict.fromkeys(cell.column for cell in table.cells):
+        by_row = {cell.row: score for cell, score in table.fitted() if cell.column == column}
+        scores = [by_row.get(row) for row in rows]
+        values = [in_mev(score.energy_rmse) if score else "failed" for score in scores]
+        title = f"{table.column_title} {column}"
+        panels.append(Plot(title, x, Axis(rows=rows), _layers(scores), row_values=values))
+    return panels
+
+
+def _layers(scores: list[FitScore | None]) -> list[Layer]:
+    def in_rows(key: str) -> list[float]:
+        return [1000 * getattr(score, key, np.nan) for score in scores]
+
+    fills = [_state(score) if score else State.FAILED for score in scores]
+    bars = Bars(in_rows("energy_rmse"), fills, errors=in_rows("energy_rmse_std"))
+    places = range(len(scores))
+    floors = Series(
+        in_rows("floor_in_practice"), places, "the oracle's floor", COLOURS[0], None, Marker.TICK
+    )
+    baselines = [
+        Guide(x=1000 * score.energy_baseline, name="no network") for score in scores if score
+    ]
+    return [bars, floors, *baselines[:1]]
 
 
 def _is_held_back(score: FitScore) -> bool:

@@ -7,10 +7,12 @@ from matplotlib.patches import Patch
 
 from app.report.blocks import State
 from app.report.figures import column_widths, draw_rows, plain
+from app.report.plots import Axis, Guide, Line, Marker, Plot, Series, nth_colour
 from app.tables.accuracy import STATES, grid
 from app.tables.result import Table
 
 FLOAT32_ROUNDING = 1.2e-7
+MARKERS = {Line.SOLID: Marker.CIRCLE, Line.DASHED: Marker.SQUARE, Line.DOTTED: Marker.DIAMOND}
 
 
 def table_figure(table: Table) -> Figure:
@@ -39,33 +41,24 @@ def table_figure(table: Table) -> Figure:
     return figure
 
 
-def difference_figure(table: Table) -> Figure:
-    figure = Figure(figsize=(7, 3.8), layout="constrained")
-    axes = figure.subplots()
-    found = [(cell, score.difference) for cell, score in table.scored() if score.difference]
-    numeric = all(cell.column.isdecimal() for cell, _ in found)
-    models = {cell.row: cell.model for cell, _ in found}
-    looks = {
-        model: (f"C{i}", cycle(["-", "--", "-."]))
-        for i, model in enumerate(dict.fromkeys(models.values()))
-    }
-    for (row, model), marker in zip(models.items(), cycle("osD^")):
-        own = {cell.column: difference for cell, difference in found if cell.row == row}
-        places = [int(column) if numeric else plain(column) for column in own]
-        colour, lines = looks[model]
-        axes.plot(
-            places,
-            list(own.values()),
-            marker + next(lines),
-            color=colour,
-            markersize=4,
-            label=f" {plain(row)}",
+def difference_plots(table: Table) -> list[Plot]:
+    measured = [(cell, score.difference) for cell, score in table.scored() if score.difference]
+    columns = list(dict.fromkeys(cell.column for cell, _ in measured))
+    places = {column: place for place, column in enumerate(columns)}
+    x = Axis(table.column_title, ticks=range(len(columns)), tick_names=columns)
+    if all(column.isdecimal() for column in columns):
+        places = {column: int(column) for column in columns}
+        x = Axis(table.column_title, ticks=sorted(places.values()))
+    models = {cell.row: cell.model for cell, _ in measured}
+    colours = {model: nth_colour(i) for i, model in enumerate(dict.fromkeys(models.values()))}
+    lines = {model: cycle(Line) for model in colours}
+    curves = []
+    for row, model in models.items():
+        own = {places[cell.column]: difference for cell, difference in measured if cell.row == row}
+        line = next(lines[model])
+        curves.append(
+            Series(list(own), list(own.values()), row, colours[model], line, MARKERS[line])
         )
-    if numeric:
-        axes.set_xticks(sorted({int(cell.column) for cell, _ in found}))
-    axes.axhline(FLOAT32_ROUNDING, color="0.4", linestyle=":", label=" float32 rounding")
-    axes.set(yscale="log", xlabel=plain(table.column_title), ylabel="relative output difference")
-    axes.set_title("The two graphs' outputs, untrained, in float64", fontsize=11)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
-    return figure
+    y = Axis("relative output difference, logarithmic", is_log=True)
+    rounding = Guide(y=FLOAT32_ROUNDING, name="float32 rounding")
+    return [Plot("The two graphs' outputs, untrained, in float64", x, y, [*curves, rounding])]

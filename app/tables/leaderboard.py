@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-from matplotlib.figure import Figure
-
 from app.families.suite.catalogue import suite_pair
 from app.families.suite.score import AxisScore
 from app.oracle.bound import Bound
 from app.report import blocks
 from app.report.blocks import Cell, Finding, Kind, Row, State
-from app.report.figures import plain
+from app.report.plots import Plot
 from app.report.structures import difference
 from app.report.suite_bars import suite_bars
 from app.report.wording import counted, some_of
@@ -53,18 +51,12 @@ def findings(table: Table) -> Iterator[Finding]:
             yield Finding("bound", Kind.VIOLATION, text, [shown])
 
 
-def figure(table: Table) -> Figure:
-    sizes, rows = _sizes(table), _ranked(table)
-    drawn = Figure((2.2 + 1.8 * len(sizes), 1.3 + 0.24 * len(rows)), layout="constrained")
-    panels = drawn.subplots(1, len(sizes), sharey=True, squeeze=False)[0]
-    for axes, column in zip(panels, sizes, strict=True):
-        suite_bars(axes, {plain(row): own.get(column) for row, own in rows.items()})
-        axes.set_title(plain(column), fontsize=10)
-        axes.set(xlim=(0, sizes[column] or 1), xlabel="pairs")
-    drawn.suptitle(plain(table.title), fontsize=11)
-    handles, labels = panels[0].get_legend_handles_labels()
-    drawn.legend(handles[::-1], labels[::-1], loc="outside lower center", ncols=3, frameon=False)
-    return drawn
+def plots(table: Table) -> list[Plot]:
+    rows = _ranked(table)
+    return [
+        suite_bars(column, {row: scores.get(column) for row, scores in rows.items()})
+        for column in _sizes(table)
+    ]
 
 
 def _sizes(table: Table) -> dict[str, int]:

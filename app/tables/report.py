@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from app.report.blocks import Block, Figure, Finding, Findings, Kind, Report, Text
 from app.report.export import comma_separated, latex, markdown
-from app.report.figures import save
+from app.report.figures import figure_of, save
 from app.report.result import Result
 from app.stored import unstored, writable_folder, write_text
 from app.tables import accuracy, errors, leaderboard
 from app.tables.definition import ACCURACY, ERROR, SEPARATION
-from app.tables.figures import difference_figure, table_figure
+from app.tables.figures import difference_plots, table_figure
 from app.tables.result import Table
 
 PLACE = "row column model num_layers seeds"
@@ -60,18 +61,20 @@ class TableResult(Table, Result):
         texts = {"csv": comma_separated(rows), "md": markdown(report), "tex": latex(report)}
         for ending, text in texts.items():
             write_text(folder / f"table.{ending}", text)
-        for name, figure in (
-            {"table": Figure("", partial(table_figure, self))} | self._curves()
-        ).items():
-            drawn = figure.draw()
+        drawings = {name: self._drawn(figure) for name, figure in self._curves().items()}
+        if self.view is accuracy:
+            drawings["table"] = table_figure(self)
+        for name, drawing in drawings.items():
             for ending in ("png", "pdf"):
-                save(drawn, folder / f"{name}.{ending}")
+                save(drawing, folder / f"{name}.{ending}")
+
+    def _drawn(self, figure: Figure) -> Any:
+        plots = figure.make()
+        return figure_of(plots, self.title, columns=len(plots))
 
     def _curves(self) -> dict[str, Figure]:
         """By the names of their files."""
         if self.view is not accuracy:
-            return {"table": Figure("The same as bars.", partial(self.view.figure, self))}
+            return {"table": Figure("The same as bars.", partial(self.view.plots, self))}
         caption = "How the difference of the two outputs fades."
-        return (
-            {"difference": Figure(caption, partial(difference_figure, self))} if self.plot else {}
-        )
+        return {"difference": Figure(caption, partial(difference_plots, self))} if self.plot else {}

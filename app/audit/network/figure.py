@@ -1,4 +1,4 @@
-"""A report card as one figure."""
+"""A network's card as plots, and as one picture."""
 
 import textwrap
 
@@ -9,29 +9,27 @@ from matplotlib.figure import Figure
 from app.audit.card import Card
 from app.audit.network.symmetry import PRECISIONS, applicable
 from app.report.blocks import Facts, Kind, State, Table
-from app.report.figures import draw_rows, plain
+from app.report.figures import draw_plot, draw_rows, plain
+from app.report.plots import COLOURS, GREY, Axis, Band, Layer, Marker, Plot, Series
 from app.report.suite_bars import suite_bars
 from app.report.wording import bound_phrase, counted
 
 SMALLEST = 1e-17  # where an error of zero is drawn
+MARKERS = (Marker.CIRCLE, Marker.SQUARE, Marker.DIAMOND)  # of the precisions
 
 
-def card_figure(card: Card, with_tables: bool) -> Figure:
-    """`with_tables` adds the report's facts and pairs, for a picture that stands alone."""
-    figure = Figure(figsize=(13, 8.6 if with_tables else 3.2), layout="constrained")
-    if with_tables:
-        panels = figure.subplot_mosaic("SSCCAA;FFFPPP", height_ratios=(1, 2))
-        _tables(figure, panels, card)
-    else:
-        panels = figure.subplot_mosaic("SCA")
-    _symmetry(panels["S"], card)
-    _chains(panels["C"], card)
-    suite_bars(panels["A"], card["suite"])
-    titles = "Relative error", "Fewest layers that separate k-chains", "Pairs of the suite"
-    for key, title in zip("SCA", titles, strict=True):
-        panels[key].set_title(title, loc="left", fontsize=10, pad=20)
-        panels[key].legend(ncols=3, frameon=False, fontsize=8, loc=(-0.02, 1), columnspacing=1)
-        panels[key].tick_params(labelsize=8)
+def card_plots(card: Card) -> list[Plot]:
+    scores = {axis.replace("_", " "): score for axis, score in card["suite"].items()}
+    return [_symmetry(card), _chains(card), suite_bars("Pairs of the suite", scores)]
+
+
+def card_figure(card: Card) -> Figure:
+    """The plots with the report's facts and pairs, as a picture that stands alone."""
+    figure = Figure(figsize=(13, 8.6), layout="constrained")
+    panels = figure.subplot_mosaic("SSCCAA;FFFPPP", height_ratios=(1, 2))
+    _tables(figure, panels, card)
+    for key, plot in zip("SCA", card_plots(card), strict=True):
+        draw_plot(panels[key], plot)
     return figure
 
 
@@ -51,29 +49,34 @@ def _tables(figure: Figure, panels: dict[str, Axes], card: Card) -> None:
     figure.supxlabel(plain(textwrap.fill(closing, 170)), fontsize=9)
 
 
-def _symmetry(axes: Axes, card: Card) -> None:
+def _symmetry(card: Card) -> Plot:
     checks = applicable(card["symmetry"])
-    for (key, name), marker in zip(PRECISIONS.items(), "osD", strict=True):
+    layers: list[Layer] = []
+    for row, check in enumerate(checks.values()):
+        fill = State.BAD if check.declared else State.NEUTRAL
+        layers.append(Band(row - 0.45, row + 0.45, State.GOOD if check.ok else fill))
+    for number, (key, name) in enumerate(PRECISIONS.items()):
         errors = np.array([getattr(check, key) for check in checks.values()], dtype=float)
-        axes.plot(np.maximum(errors, SMALLEST), list(checks), marker, label=name, markersize=5)
-    for y, check in enumerate(checks.values()):
-        fill = State.GOOD if check.ok else State.BAD if check.declared else State.NEUTRAL
-        axes.axhspan(y - 0.45, y + 0.45, color=fill, alpha=0.6, lw=0, zorder=0)
-    axes.set(xscale="log", xlim=(SMALLEST / 5, 10), ylim=(len(checks) - 0.5, -0.5))
+        places = np.maximum(errors, SMALLEST)
+        layers.append(
+            Series(places, range(len(checks)), name, COLOURS[number], None, MARKERS[number])
+        )
+    x = Axis("relative error, logarithmic", (SMALLEST / 5, 10), is_log=True)
+    return Plot("How exactly it keeps each symmetry", x, Axis(rows=list(checks)), layers)
 
 
-def _chains(axes: Axes, card: Card) -> None:
+def _chains(card: Card) -> Plot:
     chains = card["min_layers"]
-    ks, layers = list(map(int, chains)), np.array([row.layers for row in chains.values()], float)
-    axes.step(
-        ks,
-        np.array([row.gwl for row in chains.values()], float),
-        where="mid",
-        color="0.5",
-        label="GWL",
+    ks = list(map(int, chains))
+    needed = np.array([row.layers for row in chains.values()], float)
+    least = np.array([row.gwl for row in chains.values()], float)
+    name = "this model"
+    if np.isnan(needed).all():
+        is_reliable = all(row.reliable for row in chains.values())
+        name += " (none found)" if is_reliable else " (unreliable)"
+    return Plot(
+        "Fewest layers that separate k-chains",
+        Axis("k, the atoms in the chain", ticks=ks),
+        Axis("layers", (0.4, 8.6), is_count=True),
+        [Series(ks, least, "GWL", GREY), Series(ks, needed, name, line=None, marker=Marker.CIRCLE)],
     )
-    missing = "none found" if all(row.reliable for row in chains.values()) else "unreliable"
-    axes.plot(
-        ks, layers, "o", label=f"this model ({missing})" if np.isnan(layers).all() else "this model"
-    )
-    axes.set(ylim=(0.4, 8.6), xticks=ks, xlabel="k")

@@ -21,7 +21,7 @@ from app.audit.network import (
     symmetry,
     tensor_order,
 )
-from app.audit.network.figure import card_figure
+from app.audit.network.figure import card_figure, card_plots
 from app.config.schema import Training
 from app.errors import InputError
 from app.geometry.graph import Pair
@@ -44,10 +44,10 @@ class NetworkCard(Card):
         return super().as_dict() | {"suite": self["suite"] | {"causes": causes}}
 
     def curves(self) -> Figure:
-        return Figure("Its symmetries, its depth and its score.", partial(card_figure, self, False))
+        return Figure("Its symmetries, its depth and its score.", partial(card_plots, self))
 
     def picture(self) -> Any:
-        return card_figure(self, with_tables=True)
+        return card_figure(self)
 
 
 def audit_network(

@@ -1,96 +1,171 @@
-"""One page for one potential or several: the twist of cumulenes, and dimer curves."""
+"""The plots of one potential or several: the twist of cumulenes, and dimer curves."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from ase.data import atomic_numbers
 
-from app.report.figures import plain
+from app.audit.potential.dimers import formula
+from app.audit.potential.noise import MARGIN
+from app.audit.potential.species import bond_length
+from app.geometry.graph import Array
+from app.report.blocks import State
+from app.report.plots import GREY, Axis, Band, Guide, Layer, Line, Marker, Plot, Series, nth_colour
 from app.stored import Json
 
-COLUMNS, MOST = 4, 12  # of the dimers' panels; those with a fault come first
+MOST_DIMERS = 12  # those with a fault come first
+FLAT_WITHIN = 0.01  # eV; the least that the axis spans for a twist that no model sees
+SHALLOWEST_WELL = 1e-3  # eV
+LEAST_SPAN = 0.05  # eV, of a dimer's axis
+FARTHEST = 6.5  # Å
 
 
-def potential_figure(cards: Sequence[Json]) -> Figure:
-    walls = [
-        (one["ok"] is not False, pair) for card in cards for pair, one in card["repulsion"].items()
-    ]
-    symbols = list(dict.fromkeys(pair for _, pair in sorted(walls, key=lambda one: one[0])))[:MOST]
-    rows = -(-len(symbols) // COLUMNS)
-    height = 3.9 + 2.9 * rows
-    figure = Figure(figsize=(11, height))
-    grid = figure.add_gridspec(
-        1 + rows, COLUMNS, height_ratios=[1.25] + [1] * rows, hspace=0.42, wspace=0.42
+class Well(NamedTuple):
+    depth: float  # eV below the separate atoms
+    length: float  # Å
+
+
+def potential_plots(cards: Sequence[Json]) -> list[Plot]:
+    walls = [(pair, wall) for card in cards for pair, wall in card["repulsion"].items()]
+    walls.sort(key=lambda entry: entry[1]["ok"] is not False)
+    pairs = list(dict.fromkeys(pair for pair, _ in walls))[:MOST_DIMERS]
+    dimers = [_dimer(cards, pair) for pair in pairs]
+    if not any(map(_twists_of, cards)):
+        return dimers
+    return [_barriers(cards), _turn(cards), *dimers]
+
+
+def _twists_of(card: Json) -> list[Json]:
+    return card["reach"]["twists"]
+
+
+def _barriers(cards: Sequence[Json]) -> Plot:
+    """A change within the noise says nothing, and is drawn at the noise."""
+    curves: list[Series] = []
+    for number, card in enumerate(cards):
+        twists = _twists_of(card)
+        sizes = [max(np.ptp(twist["energies"]), twist["noise"]) for twist in twists]
+        lengths = [twist["length"] for twist in twists]
+        curves.append(
+            Series(lengths, sizes, card["model"], nth_colour(number), marker=Marker.CIRCLE)
+        )
+    for card in _with_reference(cards):
+        twists = [twist for twist in _twists_of(card) if twist["reference"]]
+        sizes = [np.ptp(twist["reference"]) for twist in twists]
+        lengths = [twist["length"] for twist in twists]
+        curves.append(Series(lengths, sizes, card["reference"], GREY, Line.DASHED))
+    noises = [[twist["noise"] for twist in _twists_of(card)] for card in cards if _twists_of(card)]
+    lowest = min(map(min, noises)) / 3
+    highest = 3 * max(1.0, *(np.max(curve.y, initial=0) for curve in curves))
+    noise = Band(lowest, MARGIN * min(map(max, noises)), State.NEUTRAL, "lost in the noise")
+    return Plot(
+        "The barrier to twisting a straight chain",
+        Axis("length from end to end (Å)"),
+        Axis("eV, logarithmic", (lowest, highest), is_log=True),
+        [noise, *curves],
     )
-    _twists(figure.add_subplot(grid[0, :2]), cards)
-    _turn(figure.add_subplot(grid[0, 2:]), cards)
-    for place, symbol in enumerate(symbols):
-        axes = figure.add_subplot(grid[1 + place // COLUMNS, place % COLUMNS])
-        _dimer(axes, cards, symbol)
-        axes.set_ylabel("" if place % COLUMNS else "eV above separate atoms")
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.minorticks_off()
-        axes.tick_params(labelsize=8)
-    return figure
 
 
-def _twists(axes: Axes, cards: Sequence[Json]) -> None:
+def _turn(cards: Sequence[Json]) -> Plot:
+    """Of the shortest chain that some potential is blind to. Noise must look flat."""
+    every_twist = [twist for card in cards for twist in _twists_of(card)]
+    blind = [twist for twist in every_twist if not twist["seen"]] or every_twist[-1:]
+    chain = min(blind, key=lambda twist: twist["length"])["formula"]
+    curves = []
+    remarks = []
+    span = 0.0
     for number, card in enumerate(cards):
-        twists, colour = card["reach"]["twists"], f"C{number}"
-        lengths, noise = ([one[key] for one in twists] for key in ("length", "noise"))
-        sizes = np.maximum([np.ptp(one["energies"]) for one in twists], noise)
-        axes.plot(
-            lengths, sizes, "o-", color=colour, markersize=4, label=f" {plain(card['model'])}"
-        )
-        axes.fill_between(lengths, 1e-20, 10 * np.array(noise), color=colour, alpha=0.08, lw=0)
-    if real := _with_reference(cards):
-        twists = [one for one in real["reach"]["twists"] if one["reference"]]
-        sizes = [np.ptp(one["reference"]) for one in twists]
-        axes.plot(
-            [one["length"] for one in twists], sizes, "k--", label=f" {plain(real['reference'])}"
-        )
-    least = min((one["noise"] for card in cards for one in card["reach"]["twists"]), default=1e-8)
-    axes.set(yscale="log", xlabel="H to H along the chain, Å", ylabel="eV")
-    axes.set_ylim(bottom=least / 3)
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.set_title("A cumulene's twist (shaded: lost in the noise)", loc="left", fontsize=10)
-    axes.legend(frameon=False, fontsize=8, loc="center right")
+        for twist in (twist for twist in _twists_of(card) if twist["formula"] == chain):
+            energies = twist["energies"]
+            angles = np.linspace(0, 90, len(energies))
+            curves.append(
+                Series(angles, energies, card["model"], nth_colour(number), marker=Marker.CIRCLE)
+            )
+            if twist["reference"] and card in _with_reference(cards):
+                curves.append(
+                    Series(angles, twist["reference"], card["reference"], GREY, Line.DASHED)
+                )
+            change = f"{card['model']} changes by {np.ptp(energies):.2g} eV"
+            if np.ptp(energies) <= MARGIN * twist["noise"]:
+                change += ", which is noise"
+                span = max(span, FLAT_WITHIN, 10 * MARGIN * twist["noise"])
+            remarks.append(f"{change}.")
+    heights = np.concatenate([curve.y for curve in curves])
+    margin = max(0.08 * np.ptp(heights), (span - np.ptp(heights)) / 2)
+    return Plot(
+        f"The twist of {chain}",
+        Axis("twist (degrees)", ticks=[0, 45, 90]),
+        Axis("eV above the flat molecule", (heights.min() - margin, heights.max() + margin)),
+        curves,
+        "\n".join(remarks),
+    )
 
 
-def _turn(axes: Axes, cards: Sequence[Json]) -> None:
-    """The shortest cumulene that some potential is blind to."""
-    twists = [one for card in cards for one in card["reach"]["twists"]]
-    if not twists:
-        return
-    blind = [one for one in twists if not one["seen"]] or twists[-1:]
-    formula = min(blind, key=lambda one: one["length"])["formula"]
+def _dimer(cards: Sequence[Json], pair: str) -> Plot:
+    """The axis is linear and suits the wells. What lies beyond it is given in words."""
+    layers: list[Layer] = [Guide(y=0)]
+    remarks = []
+    depths = [LEAST_SPAN]
     for number, card in enumerate(cards):
-        for one in (one for one in card["reach"]["twists"] if one["formula"] == formula):
-            angles = np.linspace(0, 90, len(one["energies"]))
-            axes.plot(angles, one["energies"], "o-", color=f"C{number}", markersize=4)
-            if one["reference"] and card is _with_reference(cards):
-                axes.plot(angles, one["reference"], "k--")
-    axes.set(xlabel="twist in degrees", ylabel="eV above flat", xticks=[0, 45, 90])
-    axes.set_title(f"The twist of {formula}", loc="left", fontsize=10)
+        if pair not in card["dimers"]:
+            continue
+        distances = np.array(card["dimers"]["distances"])
+        energies = np.array(card["dimers"][pair], float)
+        colour = nth_colour(number)
+        layers.append(Series(distances, energies, card["model"] if len(cards) > 1 else "", colour))
+        well = deepest_well(distances, energies, _covalent_length(pair))
+        words = "no well"
+        if well is not None:
+            words = f"a well {well.depth:.3g} eV deep at {well.length:.2f} Å"
+            layers.append(Series([well.length], [-well.depth], "", colour, None, Marker.CIRCLE))
+        depths.append(1.0 if well is None else well.depth)
+        remarks.append(f"{card['model']}: {words}{_fault(card['repulsion'].get(pair))}.")
+    return Plot(
+        f"Two atoms: {formula(pair)}",
+        Axis("distance (Å)", (0, FARTHEST)),
+        Axis("eV above the separate atoms", (-1.5 * max(depths), 2 * max(depths))),
+        layers,
+        "\n".join(remarks),
+    )
 
 
-def _dimer(axes: Axes, cards: Sequence[Json], symbol: str) -> None:
-    for number, card in enumerate(cards):
-        if symbol in card["dimers"]:
-            energies = np.array(card["dimers"][symbol], float)
-            axes.plot(card["dimers"]["distances"], energies, color=f"C{number}", lw=1.2)
-    axes.axhline(0, color="0.7", lw=0.5, zorder=0)
-    axes.set_yscale("symlog", linthresh=10, linscale=2)
-    low, high = axes.get_ylim()
-    axes.set(xlim=(0, 6.5), ylim=(max(low, -2e4), min(high, 2e3)), xlabel="Å")
-    if max(-low, high) < 20:  # where the scale is linear
-        axes.yaxis.set_major_locator(MaxNLocator(4))
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.set_title(symbol if "-" in symbol else f"{symbol}₂", loc="left", fontsize=10)
+def deepest_well(distances: Array, energies: Array, covalent: float) -> Well | None:
+    """By a parabola through the lowest local minimum and the points beside it.
+
+    Args:
+        distances: `[points]`, in Å.
+        energies: `[points]`, in eV above the separate atoms. NaN where there is none.
+        covalent: The sum of the covalent radii in Å. A dip within half of it is a hole, not a bond.
+    """
+    inner = energies[1:-1]
+    is_minimum = (inner < energies[:-2]) & (inner <= energies[2:]) & (inner < -SHALLOWEST_WELL)
+    minima = 1 + np.flatnonzero(is_minimum & (distances[1:-1] > covalent / 2))
+    if not len(minima):
+        return None
+    lowest = minima[energies[minima].argmin()]
+    around = slice(lowest - 1, lowest + 2)
+    parabola = np.polyfit(distances[around], energies[around], 2)
+    length = -parabola[1] / (2 * parabola[0])
+    return Well(-float(np.polyval(parabola, length)), float(length))
 
 
-def _with_reference(cards: Sequence[Json]) -> Json | None:
-    return next((card for card in cards if card["reference"]), None)
+def _covalent_length(pair: str) -> float:
+    symbols = pair.split("-")
+    return bond_length(atomic_numbers[symbols[0]], atomic_numbers[symbols[-1]])
+
+
+def _fault(wall: Json | None) -> str:
+    if wall is None or wall["ok"] is not False or wall.get("lowest") is None:
+        return ""
+    barrier = "" if wall["barrier"] is None else f", behind a barrier of {_in_ev(wall['barrier'])}"
+    return f"; it falls to {_in_ev(wall['lowest'])} at {wall['distance']:.2g} Å{barrier}"
+
+
+def _in_ev(energy: float) -> str:
+    return f"{energy:,.0f} eV" if abs(energy) >= 100 else f"{energy:.2g} eV"
+
+
+def _with_reference(cards: Sequence[Json]) -> list[Json]:
+    """The first card that has one, if any has."""
+    return [card for card in cards if card["reference"]][:1]

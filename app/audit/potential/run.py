@@ -25,7 +25,7 @@ from app.audit.potential import (
 )
 from app.audit.potential.bench import NOISE, Bench, ProbeFinding
 from app.audit.potential.causes import root_causes
-from app.audit.potential.figure import potential_figure
+from app.audit.potential.figure import potential_plots
 from app.audit.potential.probes import all_probes, as_written, write_labelled
 from app.audit.potential.scripts import script
 from app.audit.potential.species import Species
@@ -93,7 +93,7 @@ class PotentialCard(Card):
     potential: Any = unstored()
 
     def curves(self) -> Figure:
-        return Figure(CURVES, partial(potential_figure, [plain_data(self)]))
+        return Figure(CURVES, partial(potential_plots, [plain_data(self)]))
 
     def save(self, folder: str | Path) -> None:
         """The structures behind each finding go into a file named by its key, with a script."""

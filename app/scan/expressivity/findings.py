@@ -10,6 +10,7 @@ from app.report.structures import turned_alike
 from app.report.wording import counted, in_mev, listed, needs_phrase, some_of
 from app.scan.cases import Cases, frame_lists, listed_finding
 from app.scan.expressivity.result import Confusion, Expressivity, Twist
+from app.scan.expressivity.twist_ends import both_ends
 
 
 def of_expressivity(scan: Expressivity, cases: Cases) -> Iterator[Finding]:
@@ -18,7 +19,9 @@ def of_expressivity(scan: Expressivity, cases: Cases) -> Iterator[Finding]:
     bound = Bound("gwl", scan.periodic_depth or 1, scan.group, cutoff=scan.cutoff)
     draw = partial(cases.unlike, bound=bound, tolerance=scan.coarsest_tolerance)
     tests = {key: confusion for key, confusion in scan.tests.items() if key != "wl"}
-    yield from collisions(tests, draw, lambda spread: f"{scan.label} spread {scan.amount(spread)}")
+    yield from collisions(
+        tests, cases, draw, lambda spread: f"{scan.label} spread {scan.amount(spread)}"
+    )
     yield from _forces(scan, cases)
 
 
@@ -36,6 +39,7 @@ def telling_classes(found: Confusion) -> list[int]:
 
 def collisions(
     tests: Mapping[str, Confusion],
+    cases: Cases,
     draw: Callable[[str, Sequence[int]], Structures],
     spread_phrase: Callable[[float], str],
 ) -> Iterator[Finding]:
@@ -43,6 +47,7 @@ def collisions(
 
     Args:
         tests: What each test confuses.
+        cases: Lists the frames.
         draw: Takes a caption and the frames of a class.
         spread_phrase: Words the spread of a class's labels.
     """
@@ -55,14 +60,16 @@ def collisions(
         confusion = tests[keys[0]]
         names = listed([TESTS[key].name for key in keys])
         chosen = telling_classes(confusion)
-        lines = frame_lists([confusion["classes"][i] for i in chosen])
+        classes = [confusion["classes"][i] for i in chosen]
+        lines = frame_lists(classes)
         spreads = confusion["label_spreads"]
         if spreads:
             widths = (spread_phrase(spreads[i]) for i in chosen)
             lines = [f"{line}: {width}" for line, width in zip(lines, widths, strict=True)]
-        shown = [draw(f"Two that look the same to {names}.", confusion["classes"][chosen[0]])]
+        shown = [draw(f"Two that look the same to {names}.", classes[0])]
         head = f"Different structures that look the same to {names}:"
-        yield listed_finding(keys[0], Kind.BLIND_SPOT, head, lines, shown)
+        listing = cases.of_groups(keys[0], classes)
+        yield listed_finding(keys[0], Kind.BLIND_SPOT, head, lines, shown, listing)
 
 
 def _twists(scan: Expressivity, cases: Cases) -> Iterator[Finding]:
@@ -73,11 +80,11 @@ def _twists(scan: Expressivity, cases: Cases) -> Iterator[Finding]:
             for row, needs in zip(scan.by_cutoff, twist["needs"], strict=True)
             if not needs or needs[0]["order"]
         ]
-        example = cases.alone(twist["frame"], twist["atoms"])
-        shown = Structures("", example, "Rings mark the two ends of the twist's axis.")
+        [label], [graph] = cases.labelled([twist["frame"]])
+        shown = both_ends(twist, graph, label)
         kind = Kind.BLIND_SPOT if twist["is_clear"] else Kind.NOTE
         sentence = twist_sentence(twist, scan.label, scan.label_unit)
-        yield Finding("twist", kind, " ".join([sentence, *blind]), [shown])
+        yield Finding("twist", kind, " ".join([sentence, *blind]), shown)
 
 
 def twist_sentence(twist: Twist, label: str | None, unit: str | None) -> str:
@@ -117,5 +124,9 @@ def _forces(scan: Expressivity, cases: Cases) -> Iterator[Finding]:
     ]
     frames, atoms = zip(*forces["classes"][0][:2], strict=True)
     make = partial(turned_alike, *cases.labelled(frames), [[atom] for atom in atoms])
-    shown = Structures("", make, "Rings mark two atoms with the same surroundings.")
-    yield listed_finding("forces", Kind.BLIND_SPOT, head, lines, [shown])
+    shown = Structures("", make, "two atoms with the same surroundings")
+    members = [(group, *member) for group, each in enumerate(forces["classes"]) for member in each]
+    groups, all_frames, all_atoms = zip(*members, strict=True)
+    more = {"atom": all_atoms, "group": groups}
+    listing = cases.listing("All these atoms", "forces", {"": all_frames}, more)
+    yield listed_finding("forces", Kind.BLIND_SPOT, head, lines, [shown], listing)

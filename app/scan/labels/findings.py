@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from app.report.blocks import Finding, Kind, Structures
-from app.report.wording import first_few, listed
-from app.scan.cases import SHOWN, Cases, listed_finding
+from app.report.blocks import Finding, Kind, ListedFinding
+from app.report.wording import first_few
+from app.scan.cases import Cases, Columns, listed_finding
+from app.scan.labels.pictures import bad_frame_listing, shown_bad_frames
 from app.scan.labels.result import LabelChecks
 
 
@@ -15,29 +16,44 @@ def of_labels(scan: LabelChecks, cases: Cases) -> Iterator[Finding]:
 
 
 def _bad_frames(scan: LabelChecks, cases: Cases) -> Iterator[Finding]:
-    lines = []
-    shown: list[Structures] = []
-    for bad in scan.bad_frames:
-        line = f"{'test ' * bad['is_test']}frame {bad['frame']}: {bad['reason']}"
-        lines.append(line)
-        if len(shown) < SHOWN:
-            frame = bad["frame"] + scan.frames * bad["is_test"]
-            caption = f"{line[0].upper()}{line[1:]}."
-            rings = "Rings mark the atoms concerned."
-            shown.append(Structures(caption, cases.alone(frame, bad["atoms"]), rings))
-    if lines:
-        text = "\n".join(["Bad frames, the worst first:", *first_few(lines, most=20)])
-        yield Finding("bad_frames", Kind.WARNING, text, shown)
+    bad_frames = scan.bad_frames
+    if not bad_frames:
+        return
+    lines = [
+        f"{'test ' * bad['is_test']}frame {bad['frame']}: {bad['reason']}" for bad in bad_frames
+    ]
+    text = "\n".join(["Bad frames, the worst first:", *first_few(lines, most=20)])
+    shown = shown_bad_frames(bad_frames, cases)
+    yield ListedFinding(
+        "bad_frames", Kind.WARNING, text, shown, bad_frame_listing(bad_frames, cases)
+    )
 
 
 def _suspects(scan: LabelChecks, cases: Cases) -> Iterator[Finding]:
-    lines, shown = [], []
-    for pair in scan.suspect_labels:
-        frames = pair["frame"], pair["other_frame"] + (scan.frames if pair["other_is_test"] else 0)
-        difference = scan.amount(pair["label_difference"])
-        gap = f"{pair['distance']:.2g} Å apart, and {difference} in {scan.label}"
-        lines.append(f"{listed(cases.labelled(frames)[0])}: {gap}")
-        shown.append(cases.twins(f"{gap}.", frames))
-    if lines:
-        head = "Their shapes differ too little to explain their labels, so check these labels:"
-        yield listed_finding("suspect_labels", Kind.WARNING, head, lines, shown[:SHOWN])
+    suspects = scan.suspect_labels
+    if not suspects:
+        return
+    firsts = [pair["frame"] for pair in suspects]
+    seconds = [pair["other_frame"] + scan.frames * pair["other_is_test"] for pair in suspects]
+    gaps = [
+        f"{pair['distance']:.2g} Å apart, "
+        f"and {scan.amount(pair['label_difference'])} in {scan.label}"
+        for pair in suspects
+    ]
+    lines = [
+        f"{cases.names.short(first)} and {cases.names.short(second)}: {gap}"
+        for first, second, gap in zip(firsts, seconds, gaps, strict=True)
+    ]
+    shown = [
+        cases.twins(f"{gaps[place]}.", (firsts[place], seconds[place]))
+        for place in cases.different(firsts)
+    ]
+    unit = f" ({scan.label_unit})" if scan.label_unit else ""
+    more: Columns = {
+        "its twin": [cases.names.label(frame) for frame in seconds],
+        "distance (Å)": [round(pair["distance"], 6) for pair in suspects],
+        f"difference in the label{unit}": [round(pair["label_difference"], 6) for pair in suspects],
+    }
+    listing = cases.listing("All these pairs", "suspect_labels", {"": firsts}, more)
+    head = "Their shapes differ too little to explain their labels, so check these labels:"
+    yield listed_finding("suspect_labels", Kind.WARNING, head, lines, shown, listing)

@@ -23,6 +23,7 @@ from app.scan.reading.contacts import Contacts
 from app.scan.reading.frames import Frames
 from app.scan.reading.invariants import Invariants
 from app.scan.reading.label_table import LabelTable
+from app.scan.reading.titles import Titles
 from app.scan.reading.topology import Surveyor, Topology
 
 LEAST_LIMIT = 0.02  # Å; the invariants serve searches up to here, also for near misses
@@ -79,6 +80,7 @@ class Tables:
     topology: Topology
     labels: LabelTable
     contacts: Contacts
+    titles: Titles
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,8 @@ def survey(batch: Batch, request: Request) -> tuple[Survey | None, Remarks]:
     invariants = Invariants.of(frames, is_boxed, cells, limits)
     borderline = [np.concatenate(parts) for parts in surveyor.borderline]
     contacts = Contacts.of(frames, surveyor.touching)
-    tables = frames, facts, invariants, surveyor.topology, labels, contacts
+    titles = Titles.of([frame for _, _, frame in read])
+    tables = frames, facts, invariants, surveyor.topology, labels, contacts, titles
     return Survey(*tables, surveyor.wl, borderline, surveyor.histogram), remarks
 
 

@@ -142,6 +142,10 @@ class DataSet(Tables):
     size: int  # of the training set
     remarks: Remarks
 
+    def forces(self, frame: int) -> Array:
+        """`[atoms, 3]` in eV/Å, with NaN where the frame has none."""
+        return self.labels.forces[self.frames.start[frame] :][: self.frames.size[frame]]
+
     def with_magnetic_types(self) -> "DataSet":
         """Atoms of one element whose initial moments differ become atoms of different types."""
         frames, facts = self.frames, self.facts

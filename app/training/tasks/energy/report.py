@@ -1,34 +1,29 @@
 """A fit as a report: its errors, what its bound costs, and the frames that it gets most wrong."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 
-from app.geometry.graph import Array, Graph
-from app.report import blocks
+from app.geometry.graph import Array
 from app.report.blocks import Block, Facts, Finding, Findings, Kind, Report, Table, notes
-from app.report.figures import save
+from app.report.figures import figure_of, save
 from app.report.result import Result
-from app.report.structures import as_they_are
 from app.report.wording import bound_phrase, counted, in_mev, needs_phrase
 from app.scan.expressivity.findings import twist_sentence
 from app.stored import unstored
 from app.training.tasks.energy import holding_back
+from app.training.tasks.energy.parity import Parity
 from app.training.tasks.energy.result import Fit
 
 UNITS = {"energy": "meV", "forces": "meV/Å", "stress": "meV/Å³"}
-MOST_POINTS = 5_000
 NEAR = 0.8  # of the floor in practice, which is an estimate; an error under that disproves it
 BELOW = 0.99  # of the exact floor; an error under that is no rounding
 
 
 @dataclass(frozen=True)
 class FitResult(Fit, Result):
-    parity: Mapping[str, tuple[Array, Array]] = unstored()  # predictions and labels, by quantity
-    worst_graphs: Sequence[Graph] = unstored(())
+    parity: Parity = unstored()
 
     @property
     def findings(self) -> list[Finding]:  # type: ignore[override]
@@ -72,30 +67,13 @@ class FitResult(Fit, Result):
         facts = [("Bound", f"{bound_phrase(self.bound)}."), ("Floor", f"{least}.")]
         facts.append(("Frames", f"{sizes}; {counted(self.steps, 'step')}."))
         shown: list[Block] = [Findings(self.findings), Table(["test error", "RMSE", "MAE"], rows)]
-        shown += [Facts(facts), blocks.Figure("Predictions on the test frames.", self.parity_plot)]
+        shown += [Facts(facts), self.parity.figure()]
         return Report(f"{self.model} on {self.data}", self._answer(), [*shown, *self._worst()])
 
     def save(self, folder: str | Path) -> None:
         super().save(folder)
-        save(self.parity_plot(), Path(folder).expanduser() / "parity.png")
+        save(figure_of(self.parity.plots()), Path(folder).expanduser() / "parity.png")
         self.write_html(Path(folder).expanduser() / "report.html")
-
-    def parity_plot(self) -> Figure:
-        figure = Figure(figsize=(3.6 * len(self.parity), 3.6), layout="constrained")
-        panels = figure.subplots(1, len(self.parity), squeeze=False)[0]
-        for axes, (name, (found, label)) in zip(panels, self.parity.items(), strict=True):
-            step, unit = 1 + len(label) // MOST_POINTS, UNITS[name].removeprefix("m")
-            axes.axline((label[0], label[0]), slope=1, color="0.6", linewidth=0.8)
-            axes.plot(label[::step], found[::step], ".", markersize=6 if len(label) < 500 else 2)
-            axes.locator_params(nbins=5)
-            rmse = in_mev(vars(self.test)[f"{name}_rmse"])
-            axes.set_title(f"{name}: RMSE {rmse} {UNITS[name]}", fontsize=10)
-            above = " above the reference" if name == "energy" else ""
-            axes.set(xlabel=f"label{above}, {unit}", ylabel=f"prediction, {unit}")
-            low, high = np.sort([*axes.get_xlim(), *axes.get_ylim()])[[0, -1]]
-            axes.set(xlim=(low, high), ylim=(low, high), aspect="equal")
-            axes.spines[["top", "right"]].set_visible(False)
-        return figure
 
     def _answer(self) -> list[str]:
         test, floor = self.test, self.floor.energy_rmse_in_practice
@@ -130,9 +108,8 @@ class FitResult(Fit, Result):
             for one in self.worst
         ]
         header = ["frame", "energy error, meV", "forces RMSE, meV/Å"]
-        names = (f"frame {one.frame}" for one in self.worst)
-        graphs = dict(zip(names, self.worst_graphs[:2], strict=False))
-        return [Table(header, rows, "The worst test frames"), as_they_are("The worst two.", graphs)]
+        shown = [self.parity.structures(one.frame) for one in self.worst[:2]]
+        return [Table(header, rows, "The worst test frames"), *shown]
 
 
 def rmse(values: Array) -> float:

@@ -17,6 +17,7 @@ from app.training.precision import weights_dtype
 from app.training.tasks.energy.data import EnergyDataModule, Frames, Shares, forces_or_nan
 from app.training.tasks.energy.floor_callback import FloorCallback
 from app.training.tasks.energy.holding_back import is_undertrained, measured_limits
+from app.training.tasks.energy.parity import Parity
 from app.training.tasks.energy.plan import Plan
 from app.training.tasks.energy.regressor import QUANTITIES, EnergyRegressor
 from app.training.tasks.energy.report import FitResult, rmse
@@ -90,8 +91,7 @@ class EnergyTask:
             is_undertrained=is_undertrained(self._held_out_errors(), limits) if limits else None,
             worst=[Worst(int(numbers[i]), float(misses[i]), of_frames[i]) for i in worst],
             notes=notes,
-            parity=parity,
-            worst_graphs=[plan.frames[number].graph for number in split.test[worst]],
+            parity=Parity([plan.frames[i] for i in split.test], numbers.tolist(), parity),
         )
 
     def _held_out_errors(self) -> dict[str, float]:
