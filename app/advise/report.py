@@ -91,7 +91,7 @@ class AdviceResult(Advice, Result):
         if advised.layers > 1:
             yield "With a layer fewer", advised._replace(layers=advised.layers - 1)
         if advised.order > 1:
-            yield f"At order {advised.order - 1}", advised._replace(order=advised.order - 1)
+            yield f"At tensor order {advised.order - 1}", advised._replace(order=advised.order - 1)
         if advised.order:
             yield "Without angles", advised._replace(order=0, body_order=2)
 
@@ -102,7 +102,7 @@ class AdviceResult(Advice, Result):
         for row in sorted({*SHOWN, self.advice.rung[1:], self.present.rung[1:]}):
             cells = [self._cell(steps[Rung(cutoff, *row)]) for cutoff in cutoffs]
             rows.append([*map(str, row), *cells])
-        header = ["layers", "order", "body order", *(f"{cutoff:g} Å" for cutoff in cutoffs)]
+        header = ["layers", "tensor order", "body order", *(f"{cutoff:g} Å" for cutoff in cutoffs)]
         what = self.label if not self.is_energy else "energies in meV a frame"
         if self.advice.forces_rmse is not None:
             what = "forces in meV/Å"

@@ -8,9 +8,9 @@ from typing import Any, Generic, Self, TypeVar
 
 from app.audit.folder import remove_earlier_audit
 from app.report import progress
-from app.report.blocks import Block, Cell, Facts, Figure, Finding, Findings, Kind, Report
+from app.report.blocks import Block, Cell, Details, Facts, Figure, Finding, Findings, Kind, Report
 from app.report.result import Result
-from app.stored import Json, writable_folder
+from app.stored import Json, writable_folder, write_text
 
 Value = TypeVar("Value")
 Fact = tuple[str, str | Cell]
@@ -60,8 +60,23 @@ class Card(Result):
         details = [
             part for one in self.sections if one.blocks for part in one.blocks(self[one.key])
         ]
-        blocks = [Findings(self.findings), Facts(facts), *details, self.curves()]
-        return Report(f"Audit of {self['model']}", self["summary"].splitlines(), blocks)
+        measurements = Details("Every measurement", [Facts(facts), *details])
+        blocks: list[Block] = [Findings(self.findings), self.curves(), measurements]
+        answer = [self._first_step(), *self["summary"].splitlines()]
+        return Report(f"Audit of {self['model']}", answer, blocks)
+
+    def _first_step(self) -> str:
+        """What the reader should do, by the most serious kind of finding."""
+        model = self["model"]
+        if self.texts(Kind.VIOLATION):
+            return f"Repair {model}, or what it declares, before you rely on it."
+        if self.texts(Kind.WARNING):
+            return f"Before you use {model}, check whether the warnings below concern your work."
+        if self.texts(Kind.BLIND_SPOT):
+            return (
+                f"Use {model} only where its blind spots do not matter. The audit found no fault."
+            )
+        return f"There is nothing to repair in {model}: the audit found no fault."
 
     def save(self, folder: str | Path) -> None:
         from app.report.figures import save
@@ -70,6 +85,7 @@ class Card(Result):
         remove_earlier_audit(folder)
         super().save(folder)
         save(self.picture(), folder / "audit.png")
+        write_text(folder / "audit.txt", self.as_text(details=True) + "\n")
 
     @abstractmethod
     def curves(self) -> Figure: ...

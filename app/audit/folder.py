@@ -19,7 +19,7 @@ def remove_earlier_audit(folder: Path) -> None:
             ]
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             continue
-        for name in [*names, "audit.json", "audit.png"]:
+        for name in [*names, "audit.json", "audit.png", "audit.txt"]:
             (place / name).unlink(missing_ok=True)
         with suppress(OSError):  # it holds the user's own files too
             (place / "findings").rmdir()

@@ -13,7 +13,19 @@ from app.audit.potential.run import CURVES, SECTIONS
 from app.audit.potential.species import Species
 from app.errors import InputError
 from app.oracle.bound import Bound
-from app.report.blocks import Block, Figure, Finding, Findings, Kind, Report, Table, notes
+from app.report.blocks import (
+    Block,
+    Cell,
+    Details,
+    Figure,
+    Finding,
+    Findings,
+    Kind,
+    Report,
+    State,
+    Table,
+    notes,
+)
 from app.report.figures import figure_of, save
 from app.report.result import Result
 from app.stored import Json, loaded, read_json, writable_folder
@@ -49,10 +61,13 @@ class SideBySide(Result):
         names = dict.fromkeys(name for own in facts for name in own)
         rows = [[key, *(str(own[key]) for own in arguments)] for key in varied]
         table = [*rows, *([name, *(own.get(name, "-") for own in facts)] for name in names)]
-        blocks: list[Block] = [Table(["", *(card["model"] for card in self.cards)], table)]
+        header = ["", *(card["model"] for card in self.cards)]
+        passed = [row for row in table if all(map(_is_good, row[1:]))]
+        blocks: list[Block] = [Table(header, [row for row in table if row not in passed])]
         blocks.append(Findings(self.findings))
         if self.has_picture:
             blocks.append(Figure(CURVES, partial(potential_plots, self.cards)))
+        blocks.append(Details("The checks that all of them pass", [Table(header, passed)]))
         answer = [card["summary"].replace("\n", " ") for card in self.cards]
         return Report("Audits side by side", answer, blocks)
 
@@ -73,6 +88,10 @@ def saved_card(path: Path) -> Json:
         raise InputError(f"{path} lacks the key {missing[0]!r}, so it is no whole audit.json.")
     _facts(card, str(path))  # which checks every value
     return card
+
+
+def _is_good(cell: str | Cell) -> bool:
+    return isinstance(cell, Cell) and cell.state == State.GOOD
 
 
 def _is_of_a_potential(card: Json) -> bool:

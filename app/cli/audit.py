@@ -19,6 +19,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from app.audit.card import Card
 from app.audit.folder import remove_earlier_audit
 from app.cli.arguments import add_overrides, configured, named_model
 from app.cli.console import show
@@ -37,10 +38,13 @@ Outcome = tuple[Result, Path | None, Path | None]  # with its folder, and the fi
 def add_arguments(parser: ArgumentParser) -> None:
     add_overrides(parser, "model", "calculator")
     parser.add_argument("--json", action="store_true", help="print audit.json and nothing else")
+    parser.add_argument("--all", action="store_true", help="also print every measurement")
 
 
 def main(arguments: Namespace) -> int:
     words = by_key(arguments.overrides)
+    if arguments.all and arguments.json:
+        raise InputError("--all would have no effect: --json has every measurement.")
     if "cards" in words:
         result, folder, page = configured(_cards, "audit_cards", words)
     elif words.keys() & {"calculator", "results"}:
@@ -56,7 +60,12 @@ def main(arguments: Namespace) -> int:
         result, folder, page = configured(partial(_network, words), "audit", words)
     if page:
         result.write_html(page)
-    code = show(result, arguments.json, *([f"Saved in {folder}"] if folder else []))
+    closing = [f"Saved in {folder}"] if folder else []
+    if isinstance(result, Card) and not arguments.all:
+        closing.append("Every measurement is in audit.txt there, and --all prints them.")
+    elif not arguments.all:
+        closing.append("--all also prints the checks that all of them pass.")
+    code = show(result, arguments.json, *closing, details=arguments.all)
     return 0 if "cards" in words else code
 
 

@@ -46,14 +46,16 @@ def json_alone() -> Iterator[None]:
         _json_streams.pop()
 
 
-def show(result: Result, as_json: bool = False, *closing: str) -> int:
+def show(result: Result, as_json: bool = False, *closing: str, details: bool = False) -> int:
     """Print a result and any `closing` lines. It returns the exit code, 1 for a violation."""
     progress.finish()
     if as_json:
         print(to_json(result), file=_json_streams[-1], flush=True)
     else:
         width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else None
-        print(as_text(result.report(), width), *(["", *closing] if closing else []), sep="\n")
+        print(
+            as_text(result.report(), width, details), *(["", *closing] if closing else []), sep="\n"
+        )
     return int(any(finding.kind == Kind.VIOLATION for finding in result.findings))
 
 

@@ -45,7 +45,6 @@ from app.report.wording import (
 from app.stored import unstored
 
 MAP_SHOWN = 24
-DIFFERENT = "They are different structures."
 
 
 @dataclass(frozen=True)
@@ -101,10 +100,10 @@ class ComparisonResult(Comparison, Result):
             return _in_another_cell(self.pair)
         if self.verdicts["gwl"] == 0:
             return ["They differ in composition, which any model can see."]
-        lines = [_first_difference(self), *_hints(self), *_needed(self)]
+        lines = [*_verdict(self), *_hints(self), *_able(self.networks)]
         if self.judged.joint.vectors is not None:
             lines.append("None of the built-in networks reads their node vectors.")
-        return [*lines, *_able(self.networks)]
+        return [*lines, *_first_difference(self)]
 
     def _structures(self) -> Structures:
         origins = zip("AB", self.pair.origins, strict=True)
@@ -177,22 +176,27 @@ def _described(graph: Graph) -> str:
     return ", ".join([*parts, periodic if graph.periodic else "not periodic"])
 
 
-def _first_difference(result: Comparison) -> str:
+def _verdict(result: Comparison) -> list[str]:
+    if result.verdicts["gwl"] is None and result.periodic_depth is None:
+        return [
+            "To tell them apart, take a larger --cutoff.",
+            "They differ only in how unconnected parts lie to each other.",
+        ]
+    return [" ".join(["They are different structures.", *_needed(result)])]
+
+
+def _first_difference(result: Comparison) -> Iterator[str]:
     verdicts = result.verdicts
-    if verdicts["gwl"] is None and result.periodic_depth is None:
-        return (
-            "They differ only in how unconnected parts lie to each other. A larger --cutoff "
-            "would join the parts."
-        )
     if verdicts["gwl"] is None or result.undecided:
-        return DIFFERENT
+        return
     first = next(key for key in TESTS if verdicts.get(key) == verdicts["gwl"])
     order = f", and takes body order {first[-1]}" if first in ("igwl_3", "igwl_4") else ""
-    return f"{DIFFERENT} The first difference lies in {TESTS[first].sees}{order}."
+    yield f"The first difference lies in {TESTS[first].sees}{order}."
 
 
 def _needed(result: Comparison) -> Iterator[str]:
-    if (order := result.harmonic_order or 0) > 1:
+    order = result.harmonic_order or 0
+    if order > 1:
         yield (
             f"Telling them apart needs 1 layer, and tensor order {order} in a layer that sums "
             "spherical harmonics. No tensor need pass between layers."
@@ -207,7 +211,7 @@ def _able(networks: Networks) -> Iterator[str]:
         for (layers, words), names in sorted(networks.able.items())
     ]
     if options:
-        yield f"By their bounds, that takes at least {'; or '.join(options)}."
+        yield f"Of the built-in networks, take at least {'; or '.join(options)}."
 
 
 def _unable(networks: Networks, depth: int) -> Iterator[str]:
@@ -221,8 +225,8 @@ def _unable(networks: Networks, depth: int) -> Iterator[str]:
         yield f"With their default settings, {listed(as_set)} never can."
     if coarse := networks.too_coarse:
         yield (
-            f"One layer of {listed(coarse, 'or')} cannot at its default order, and no bound says "
-            "whether more layers help."
+            f"One layer of {listed(coarse, 'or')} cannot at its default tensor order, and no "
+            "bound says whether more layers help."
         )
 
 

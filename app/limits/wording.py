@@ -20,11 +20,11 @@ EVIDENCE = {
 
 
 def setting(step: Step) -> str:
-    """Such as "5 Å, 1 layer, order 2 and body order 3"."""
+    """Such as "5 Å, 1 layer, tensor order 2 and body order 3"."""
     reach = f"{step.cutoff:g} Å, {counted(step.layers, 'layer')}"
     if not step.order:
         return f"{reach} and distances alone"
-    return f"{reach}, order {step.order} and body order {step.body_order}"
+    return f"{reach}, tensor order {step.order} and body order {step.body_order}"
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def _action(change: Change) -> str:
     if change.limit == "depth":
         return f"Going from {before.layers} to {after.layers} layers"
     if change.limit == "order":
-        return f"Going from order {before.order} to {after.order}"
+        return f"Going from tensor order {before.order} to {after.order}"
     if not before.order:
-        return f"Adding angles up to order {after.order}"
+        return f"Adding angles up to tensor order {after.order}"
     return f"Going from body order {before.body_order} to {after.body_order}"

@@ -184,6 +184,14 @@ class Report:
     blocks: Sequence[Block]
 
 
+def unfolded(blocks: Sequence[Block]) -> list[Block]:
+    """With what each `Details` holds in its place."""
+    flat: list[Block] = []
+    for block in blocks:
+        flat += block.blocks if isinstance(block, Details) else [block]
+    return flat
+
+
 def notes(texts: Iterable[str]) -> list[Finding]:
     return [Finding(Kind.NOTE, Kind.NOTE, text) for text in texts]
 

@@ -33,8 +33,12 @@ class Result(ABC):
 
         write_text(page_file(path), as_page(self.report()))
 
+    def as_text(self, details: bool = False) -> str:
+        """The terminal's report. `details` adds what that shows only on request."""
+        return as_text(self.report(), details=details)
+
     def __str__(self) -> str:
-        return as_text(self.report())
+        return self.as_text()
 
     def _repr_html_(self) -> str:
         from app.report.html import as_frame

@@ -127,7 +127,7 @@ def _ringed(pair: Pair, bound: Bound, labels: Sequence[str]) -> list[Structure]:
 
 
 def _moved(labels: Sequence[str], graphs: Sequence[Graph], view: Array | None) -> list[Structure]:
-    before, after = graphs
+    before, after = map(unboxed, graphs)
     drift = least_motion(before.pos, after.pos)
     after = rotated(displaced(after, -drift.shift), drift.rotation.T)
     steps = after.pos - before.pos

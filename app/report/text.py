@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from app.report.blocks import Block, Details, Facts, Findings, Kind, Report, Row, Table, Text
+from app.report.blocks import Block, Facts, Findings, Kind, Report, Row, Table, Text, unfolded
 from app.report.terms import terms_in
 
 MARKS = dict(zip(Kind, ("FAULT", "WARNING", "BLIND", "Note:"), strict=True))
@@ -19,12 +19,7 @@ def as_text(report: Report, width: int | None = None, details: bool = False) -> 
         width: Sentences are wrapped at this many columns. Tables never are.
         details: Whether to print what is shown only on request.
     """
-    blocks: list[Block] = [Text(report.answer)]
-    for block in report.blocks:
-        if not isinstance(block, Details):
-            blocks.append(block)
-        elif details:
-            blocks += block.blocks
+    blocks = [Text(report.answer), *(unfolded(report.blocks) if details else report.blocks)]
     parts = [_lines(block, width) for block in [*blocks, _glossary(blocks)]]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
@@ -55,7 +50,7 @@ def _lines(block: Block, width: int | None) -> list[str]:
             if rule_after:
                 lines.insert(1 + rule_after, rule)
             return [*title.splitlines(), lines[0], rule, *lines[1:]]
-    return []  # a terminal shows no figures, structures or listings
+    return []  # a terminal shows no figures, structures, listings or folded details
 
 
 def _wrapped(head: str, text: str, width: int | None) -> str:

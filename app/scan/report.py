@@ -15,6 +15,19 @@ from app.scan.reading.dataset import Source
 from app.scan.result import GraphScan, Scan
 from app.stored import unstored
 
+REMOVE_LEAKS = "Remove the frames that leak before you quote a test error."
+KEEP_TOGETHER = "When you split this set, keep the frames that repeat each other on one side."
+STEPS = {  # by the key of a finding, the weightiest first
+    "bad_frames": "Repair the bad frames, or leave them out.",
+    "repeats": REMOVE_LEAKS,
+    "near_repeats": REMOVE_LEAKS,
+    "twist": "Choose a model and a cutoff that see the twist, as the labels depend on it.",
+    "suspect_labels": "Check the labels of the frames that look alike and disagree.",
+    "charge_and_spin": "Choose a model that is told each frame's charge, spin or head.",
+    "duplicates": KEEP_TOGETHER,
+    "near_duplicates": KEEP_TOGETHER,
+}
+
 
 @dataclass(frozen=True)
 class ScanResult(Scan, Result):
@@ -33,7 +46,13 @@ class ScanResult(Scan, Result):
             figure,
             Text([*_counts(self), *_settings(self)]),
         ]
-        answer = [*_answer(self), *advice_lines(self), *_written(self), self.what_was_read]
+        answer = [
+            *_first_step(self),
+            *_answer(self),
+            *advice_lines(self),
+            *_written(self),
+            self.what_was_read,
+        ]
         return Report(_title(self), answer, blocks)
 
 
@@ -79,6 +98,23 @@ def _files(sources: Sequence[Source]) -> str:
 def _leads(finding: Finding) -> bool:
     """A fault of the whole set and a twist that the labels follow decide most, and come first."""
     return finding.key == "labels" or (finding.key == "twist" and finding.kind != Kind.NOTE)
+
+
+def _first_step(scan: ScanResult) -> list[str]:
+    """What the reader should do, for the two weightiest findings that are not yet dealt with."""
+    if scan.set_faults:
+        return []  # the answer opens with that
+    keys = {finding.key for finding in scan.findings if finding.kind != Kind.NOTE}
+    if scan.written is not None:
+        keys -= {"repeats", "near_repeats"}
+        if all(
+            bad["frame"] in scan.written["bad"] and not bad["is_test"] for bad in scan.bad_frames
+        ):
+            keys.discard("bad_frames")
+    if scan.written is not None or scan.test_frames is not None:
+        keys -= {"duplicates", "near_duplicates"}
+    steps = list(dict.fromkeys(step for key, step in STEPS.items() if key in keys))
+    return [" ".join(steps[:2])] if steps else []
 
 
 def _answer(scan: Scan) -> list[str]:

@@ -74,7 +74,7 @@ def test_a_beaten_bound_comes_with_the_one_that_holds():
     assert "Beats its bound on kchains_2" in card["violations"][1]
     assert (card["satisfied_bound"]["test"], card["satisfied_bound"]["hops"]) == ("gwl", 2)
     assert "declare model.bound.test=gwl and model.bound.hops=2." in card["notes"][0]
-    assert str(card).startswith("Sound with 2 layers beats its declared bound")
+    assert card["summary"].startswith("Sound with 2 layers beats its declared bound")
 
 
 def test_a_model_that_ignores_shift_is_warned_and_skips_the_periodic_pairs():
@@ -176,7 +176,8 @@ def test_the_command_writes_the_card_and_exits_1_for_a_fault(gwl, tmp_path):
     card = json.loads((tmp_path / "2024_10" / "audit.json").read_text())
     assert (run.code, card["format_version"]) == (1, 1)
     assert 1e-8 < card["symmetry"]["rotation"]["error"] < 1e-5
-    assert "BROKEN" in run.out
+    assert "BROKEN" not in run.out and "FAULT" in run.out
+    assert "BROKEN" in (tmp_path / "2024_10" / "audit.txt").read_text("utf-8")
     assert (tmp_path / "2024_10" / "audit.png").stat().st_size > 10_000
 
 

@@ -64,7 +64,8 @@ def test_the_report_opens_with_the_leak_and_names_the_odd_label(gwl, write):
     train = write("a.xyz", "".join(water(bond, f"energy={bond}") for bond in (0.9, 1.0, 1.1)))
     test = write("b.xyz", water(1.005, "energy=1.005") + water(1.1001, "energy=7") + water(1.3))
     lines = gwl("scan", train, "--against", test, "--cutoff", 2).out.splitlines()
-    assert lines[0] == "2 of 3 test frames are within 0.02 Å of a training frame."
+    assert "frames that leak" in lines[0]
+    assert lines[1] == "2 of 3 test frames are within 0.02 Å of a training frame."
     assert any("1 within 0.001 Å, 2 within 0.01 Å, 2 within 0.02 Å" in line for line in lines)
     heading = next(i for i, line in enumerate(lines) if "so check these labels" in line)
     assert lines[heading + 1].strip().startswith("frame 2 and test frame 1:")

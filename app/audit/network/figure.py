@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from app.audit.card import Card
 from app.audit.network.symmetry import PRECISIONS, applicable
-from app.report.blocks import Facts, Kind, State, Table
+from app.report.blocks import Facts, Kind, State, Table, unfolded
 from app.report.figures import draw_plot, draw_rows, plain
 from app.report.plots import COLOURS, GREY, Axis, Band, Layer, Marker, Plot, Series
 from app.report.suite_bars import suite_bars
@@ -34,7 +34,7 @@ def card_figure(card: Card) -> Figure:
 
 
 def _tables(figure: Figure, panels: dict[str, Axes], card: Card) -> None:
-    for block in card.report().blocks:
+    for block in unfolded(card.report().blocks):
         if isinstance(block, Facts):
             draw_rows(panels["F"], block.rows)
         elif isinstance(block, Table) and block.header[0] == "Pair":

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from app.audit.card import Card, Fact, Section
+from app.audit.potential.captions import in_words, is_a_twist
 from app.audit.potential.noise import MARGIN, Noise
 from app.audit.potential.species import Species
 from app.files.in_memory import from_atoms
 from app.geometry.graph import Array, Pair
 from app.geometry.neighbours import DEFAULT_CUTOFF
 from app.oracle.bound import Bound
-from app.report.blocks import Finding, Kind, judged, notes
-from app.report.structures import as_they_are, difference
+from app.report.blocks import Finding, Kind, Structure, Structures, judged, notes
+from app.report.structures import difference, from_the_widest_side, motion
 from app.subjects.potential import Potential, Probes
 
 NOT_MEASURED = "not measured"
@@ -50,12 +52,16 @@ class ProbeFinding(Finding):
         if not self.probes or not set(self.probes) <= probes.keys():
             return self
         names = self.smallest_case()
-        graphs = {name: from_atoms(probes[name]).graph for name in names}
-        shown = as_they_are("The probes behind it.", graphs)
-        if self.kind == Kind.BLIND_SPOT or self.key == "bound":
-            first, second = graphs.values()
+        labels = [in_words(name, probes[name]) for name in names]
+        graphs = [from_atoms(probes[name]).graph for name in names]
+        structures = list(map(Structure, labels, graphs))
+        shown = Structures("The probes behind it.", partial(from_the_widest_side, structures))
+        if len(names) == 2 and all(map(is_a_twist, names)):
+            shown = motion("", labels, graphs)
+        elif self.kind == Kind.BLIND_SPOT or self.key == "bound":
+            first, second = graphs
             pair = Pair((first, second), tolerance=1e-4, rounded=True)
-            shown = difference("", pair, bound or Bound("gwl", 2, cutoff=DEFAULT_CUTOFF), names)
+            shown = difference("", pair, bound or Bound("gwl", 2, cutoff=DEFAULT_CUTOFF), labels)
         return replace(self, structures=[shown])
 
 

@@ -51,7 +51,7 @@ def cutoff_table(scan: Expressivity) -> Table:
         needs = "; ".join(f"{one['order']}, {one['layers']}" for one in row["needs"]) or "none do"
         collisions = (_collides(row, test, scan) for test in tests)
         rows.append([f"{row['cutoff']:g} Å", *shape, needs, *collisions])
-    header += ["least order, layers", *(f"{TESTS[test].name} collides" for test in tests)]
+    header += ["least tensor order, layers", *(f"{TESTS[test].name} collides" for test in tests)]
     return Table(header, rows)
 
 
@@ -105,7 +105,7 @@ def _for_the_labels(scan: Expressivity) -> Iterator[str]:
         elif row["needs"]:
             yield f"{at} fitting the labels needs {needs_phrase(row['needs'])}."
         else:
-            yield f"{at} no order or depth can fit the labels. Take a larger cutoff."
+            yield f"{at} no tensor order or depth can fit the labels. Take a larger cutoff."
 
 
 def _matters(row: AtCutoff, test: str, scan: Expressivity) -> bool:

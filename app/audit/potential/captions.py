@@ -1,0 +1,55 @@
+"""A probe in words, for the picture of a finding."""
+
+import re
+
+from ase import Atoms
+
+# For each pattern of a probe's name, the words. The first that fits the whole name counts.
+WORDS = {
+    r"twist_\d+_0": "flat",
+    r"twist_\d+_([\d.]+)": "twisted by {0}°",
+    r"rotor_\d+_on_\d+_0": "eclipsed",
+    r"rotor_\d+_on_\d+_1": "halfway",
+    r"rotor_\d+_on_\d+_2": "staggered",
+    r"dimer_.+_([\d.]+)": "{0} Å apart",
+    r"trimer_([\d.]+)": "the third atom {0} Å from the bonded pair",
+    r"strain_.+_(-?[\d.]+)": "at a strain of {0}",
+    r".+_([xyz]{2})_([+-][\d.]+)": "strained by {1} along {0}",
+    r"noise_\d+_0|crystal|triclinic|one_atom_cell": "as it was built",
+    r"rotation_\d+": "turned",
+    r"reflection_\d+": "its mirror image",
+    r"translation_\d+": "shifted",
+    r"permutation_\d+": "with its atoms renumbered",
+    r"wrapping|.+_outside": "with atoms moved by whole cell vectors",
+    r".*other_cell": "with other cell vectors",
+    r".+_supercell": "as a supercell",
+    r"copies_(\d+)": "two copies, {0} Å apart",
+    r"step_.+_ahead": "a small step ahead",
+    r"step_.+_behind": "a small step back",
+    r".+_shaken_\d+|dense_[\d.]+": "with its atoms shaken",
+    r"pbc_[TF]{3}": "not periodic in every direction",
+    r"pbc_[TF]{3}_vacuum": "periodic, with vacuum in those directions",
+    r"own_\d+": "your own structure",
+    r".+_a": "the first structure",
+    r".+_b": "the second structure",
+}
+
+
+def in_words(name: str, atoms: Atoms) -> str:
+    """
+    >>> in_words("rotor_2_on_5_0", Atoms("C5H4"))
+    'C5H4, eclipsed'
+    >>> in_words("two_atoms_apart", Atoms("C2"))
+    'C2, two atoms apart'
+    """
+    formula = atoms.get_chemical_formula()
+    for pattern, words in WORDS.items():
+        match = re.fullmatch(pattern, name)
+        if match:
+            return f"{formula}, {words.format(*match.groups())}"
+    return f"{formula}, {name.replace('_', ' ')}"
+
+
+def is_a_twist(name: str) -> bool:
+    """Whether the probe is one of several that differ by a turn about one axis."""
+    return name.startswith(("twist_", "rotor_"))
