@@ -69,7 +69,7 @@ class Card(Result):
         """What the reader should do, by the most serious kind of finding."""
         model = self["model"]
         if self.texts(Kind.VIOLATION):
-            return f"Repair {model}, or what it declares, before you rely on it."
+            return f"Do not rely on {model} until its faults are repaired."
         if self.texts(Kind.WARNING):
             return f"Before you use {model}, check whether the warnings below concern your work."
         if self.texts(Kind.BLIND_SPOT):

@@ -87,9 +87,8 @@ def draw_plot(axes: Axes, plot: Plot, with_legend: bool = True) -> None:
     _set_axis(axes, "x", plot.x)
     _set_axis(axes, "y", plot.y)
     for row, value in enumerate(plot.row_values):
-        axes.text(
-            1.02, row, plain(value), transform=axes.get_yaxis_transform(), va="center", size=8
-        )
+        across = axes.get_yaxis_transform()
+        axes.text(0.02, row, plain(value), transform=across, va="center", size=8)
     axes.set_title(plain(textwrap.fill(plot.title, CHARACTERS)), loc="left", fontsize=10)
     if plot.note:
         note = "\n".join(textwrap.fill(line, CHARACTERS + 8) for line in plot.note.splitlines())

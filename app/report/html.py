@@ -20,7 +20,6 @@ from app.report.plots import Plot
 from app.report.scenes import View, view_of
 from app.report.terms import ANY_TERM, Term, term_of
 from app.report.text import as_text
-from app.report.wording import IN_THE_JSON
 from app.stored import Json
 from app.version import __version__
 
@@ -132,5 +131,5 @@ def _environment() -> Environment:
     loader = PackageLoader("app.report", "page")
     environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.globals |= {"view_of": view_of, "data": _data, "asset": _asset, "plotly": _plotly}
-    environment.globals |= {"version": __version__, "IN_THE_JSON": IN_THE_JSON}
+    environment.globals["version"] = __version__
     return environment

@@ -22,7 +22,7 @@ MARKERS = {  # plotly's symbol, its size in pixels, and its sign in a legend
 }
 HEIGHT = 280  # pixels
 ROW_HEIGHT = 24
-AXIS_HEIGHT = 56
+AXIS_HEIGHT = 62
 LONGEST_ROW_NAME = 24  # characters, beyond which a phone has no room left for the plot
 
 
@@ -63,19 +63,10 @@ def live_plot(plot: Plot) -> LivePlot:
                 legend[layer.name] = ("■", _themed(layer.colour))
     legend.pop("", None)
     layout: Json = {"xaxis": _axis(plot.x), "yaxis": _axis(plot.y), "shapes": shapes}
+    at_the_left = {"xref": "paper", "x": 0, "xanchor": "left", "xshift": 3, "showarrow": False}
     layout["annotations"] = [
-        {
-            "text": _inert(text),
-            "xref": "paper",
-            "x": 1,
-            "xanchor": "left",
-            "y": row,
-            "showarrow": False,
-        }
-        for row, text in enumerate(plot.row_values)
+        {"text": _inert(text), "y": row} | at_the_left for row, text in enumerate(plot.row_values)
     ]
-    longest_value = max(map(len, plot.row_values), default=0)
-    layout["margin"] = {"l": 8, "r": 14 + 7 * longest_value, "t": 8, "b": 8}
     height = AXIS_HEIGHT + ROW_HEIGHT * len(plot.y.rows) if plot.y.rows else HEIGHT
     return LivePlot(plot, {"data": traces, "layout": layout}, legend, height)
 

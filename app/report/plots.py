@@ -135,7 +135,7 @@ class Plot:
         y: The vertical axis.
         layers: What is drawn, from back to front.
         note: A sentence or two below it, with the numbers that a reader would look for.
-        row_values: A short text to the right of each of the y axis' rows.
+        row_values: A short text at the start of each of the y axis' rows.
     """
 
     title: str

@@ -82,9 +82,9 @@ def view_of(block: Structures) -> View:
 def _parts(structures: Sequence[Structure]) -> list[_Part]:
     """Structures with a centre have been laid over each other, and must stay so."""
     parts = [_candidates(structure) for structure in structures]
-    reach = _common_reach([part for part in parts if not _is_whole(part.structure.graph)])
+    reach = _common_reach([part for part in parts if not _is_whole(part.structure)])
     for number, part in enumerate(parts):
-        if not _is_whole(part.structure.graph):
+        if not _is_whole(part.structure):
             is_near = lengths(part.pos) < reach
             parts[number] = _Part(part.structure, part.atoms[is_near], part.pos[is_near])
     middles = [part.pos.mean(axis=0) for part in parts]
@@ -93,13 +93,17 @@ def _parts(structures: Sequence[Structure]) -> list[_Part]:
     return [replace(part, pos=part.pos - mid) for part, mid in zip(parts, middles, strict=True)]
 
 
-def _is_whole(graph: Graph) -> bool:
-    return len(graph) <= WHOLE and len(graph) >= PIECE * len(graph.lattice)
+def _is_whole(structure: Structure) -> bool:
+    """Two crystals look alike only as pieces of one shape, since their cells may differ."""
+    graph = structure.graph
+    if graph.periodic and structure.centre is not None:
+        return False
+    return PIECE * len(graph.lattice) <= len(graph) <= WHOLE
 
 
 def _wanted(graph: Graph) -> int:
     """The number of atoms to show of a structure that is not shown as it is."""
-    return WHOLE if len(graph) > WHOLE else PIECE * len(graph.lattice)
+    return min(max(len(graph), PIECE * len(graph.lattice)), WHOLE)
 
 
 def _candidates(structure: Structure) -> _Part:
@@ -110,7 +114,7 @@ def _candidates(structure: Structure) -> _Part:
     centre = structure.centre
     if centre is None:
         centre = middle_of(replace(structure, graph=graph))
-    if not _is_whole(graph):
+    if not _is_whole(structure):
         return _Part(structure, *surroundings(graph, centre, 2 * _wanted(graph)))
     offsets = graph.pos - centre
     if graph.periodic:  # one cell, with the centre in its middle
@@ -209,7 +213,7 @@ def _remarks(part: _Part) -> list[str]:
         names = listed([f"{atom} ({_name(graph, graph.z[atom])})" for atom in marked[:NAMED]])
         noun = "atom" if len(marked) == 1 else "atoms"
         remarks.append(f"Ringed: {noun} {names if len(marked) <= NAMED else spans(marked)}.")
-    if graph.periodic and len(graph) <= WHOLE and not _is_whole(graph):
+    if graph.periodic and len(graph) <= WHOLE and not _is_whole(part.structure):
         remarks.append(f"A piece of the crystal, whose cell has {counted(len(graph), 'atom')}.")
     elif len(part.atoms) < len(graph):
         remarks.append(f"{len(part.atoms):,} of its {len(graph):,} atoms are shown.")

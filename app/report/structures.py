@@ -26,6 +26,7 @@ TILTS = [  # of the widest side, so that depth shows; the first is the usual one
 MOST_UNHIDDEN = 60  # atoms; among more, some are hidden from every side
 BALL = 0.6  # Å across
 MOVED = 0.1  # Å; the eye does not see less
+LONGEST_STEP = 2.2  # Å; longer arrows would cross the molecule
 WHOLE = 400  # atoms, up to which a molecule is shown whole
 
 
@@ -134,11 +135,13 @@ def _moved(labels: Sequence[str], graphs: Sequence[Graph], view: Array | None) -
     has_moved = lengths(steps) > MOVED
     atoms = np.flatnonzero(has_moved).tolist()
     centre = before.pos.mean(axis=0)
-    arrows = Arrows("where they go", steps * has_moved[:, None])
+    arrows = []
+    if lengths(steps).max() <= LONGEST_STEP:
+        arrows.append(Arrows("where they go", steps * has_moved[:, None]))
     if view is None:
         view = widest_view(before, after.pos)
     return [
-        turned(Structure(labels[0], before, atoms, centre, [arrows]), view),
+        turned(Structure(labels[0], before, atoms, centre, arrows), view),
         turned(Structure(labels[1], after, atoms, centre), view),
     ]
 

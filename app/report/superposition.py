@@ -22,6 +22,7 @@ FIXED_ANCHORS = 3  # atoms of the first structure at which a triangle is built
 MOVING_ANCHORS = 48  # atoms of the second on which each of those is tried
 NEIGHBOURS = 14  # of such an atom, which hold the other two corners
 TRIANGLES = 48  # at each such atom: a cube has no more symmetries
+GROUP = 4  # atoms, the fewest that surely fix a rotation
 REFINED = 6  # placements
 ROUNDS = 20
 SOFTENING = 0.01  # Å; atoms this close count as coinciding, which keeps their weight finite
@@ -88,8 +89,10 @@ def superposition(fixed: Graph, moving: Graph, centre: Array) -> Placement:
         moving = replace(moving, z=np.zeros_like(moving.z))
         shared = fixed.z[:1]
     rarest = min(shared, key=lambda element: np.count_nonzero(moving.z == element))
-    patches = _patches(fixed, rarest, centre, FIXED_ANCHORS, COMPARED)
-    targets = _patches(moving, rarest, moving.pos.mean(axis=0), MOVING_ANCHORS, 3 * COMPARED)
+    anchors = np.flatnonzero(fixed.z == rarest)
+    anchors = anchors[np.argsort(lengths(fixed.pos[anchors] - centre), kind="stable")]
+    patches = [_patch(fixed, anchor, COMPARED) for anchor in anchors[:FIXED_ANCHORS]]
+    targets = [_patch(moving, anchor, 3 * COMPARED) for anchor in _most_alike(moving, patches)]
     trials = []
     for target in targets:
         tree = cKDTree(_with_elements(target.pos, target.z))
@@ -102,24 +105,45 @@ def superposition(fixed: Graph, moving: Graph, centre: Array) -> Placement:
 
 
 def least_motion(before: Array, after: Array) -> Placement:
-    """The rigid motion that explains most of a move of `[atoms, 3]`. None is preferred in a tie."""
-    at_rest = Placement(np.eye(3), np.zeros(3))
-    fitted = _fitted(before, after, np.ones(len(before)))
-    for _ in range(ROUNDS):
-        fitted = _fitted(before, after, _weights(lengths(fitted.of(before) - after)))
-    return min(
-        [at_rest, fitted], key=lambda each: round(_misfit(lengths(each.of(before) - after)), 3)
-    )
+    """The rigid motion that leaves most atoms in place. No motion at all is preferred in a tie.
+
+    Args:
+        before: `[atoms, 3]`, in Å.
+        after: The same atoms after a move, which may include a drift of the whole.
+    """
+    tree = cKDTree(before)
+    anchors = before[:: 1 + len(before) // MOVING_ANCHORS]
+    placements = [Placement(np.eye(3), np.zeros(3))]
+    for group in tree.query(anchors, k=range(1, 1 + min(GROUP, len(before))))[1]:
+        placement = _fitted(before[group], after[group], np.ones(len(group)))
+        for _ in range(ROUNDS):
+            placement = _fitted(before, after, _weights(lengths(placement.of(before) - after)))
+        placements.append(placement)
+    return min(placements, key=lambda each: round(_misfit(lengths(each.of(before) - after)), 3))
 
 
-def _patches(graph: Graph, element: int, centre: Array, anchors: int, size: int) -> list[_Patch]:
-    """Around each of the atoms of this element that are nearest to `centre`."""
-    candidates = graph.pos[graph.z == element]
-    patches = []
-    for anchor in candidates[np.argsort(lengths(candidates - centre), kind="stable")[:anchors]]:
-        atoms, offsets = surroundings(graph, anchor, size)
-        patches.append(_Patch(graph.z[atoms], anchor + offsets))
-    return patches
+def _patch(graph: Graph, anchor: int, size: int) -> _Patch:
+    atoms, offsets = surroundings(graph, graph.pos[anchor], size)
+    return _Patch(graph.z[atoms], graph.pos[anchor] + offsets)
+
+
+def _most_alike(graph: Graph, patches: list[_Patch]) -> Array:
+    """The atoms whose nearest neighbours are most like those of some patch's first atom."""
+    candidates = np.flatnonzero(graph.z == patches[0].z[0])
+    if len(candidates) <= MOVING_ANCHORS:
+        return candidates
+    pos = graph.pos
+    shifts = np.zeros((1, 3))
+    if graph.periodic:
+        lattice = reduced(graph.lattice)
+        pos = wrapped(pos, lattice)
+        shifts = images(np.ones(len(lattice), int)) @ lattice
+    count = min(NEIGHBOURS, len(patches[0].z))
+    tree = cKDTree((shifts[:, None] + pos).reshape(-1, 3))
+    distances, _ = tree.query(pos[candidates], k=range(1, count + 1))
+    wanted = [lengths(patch.pos[:count] - patch.pos[0]) for patch in patches]
+    mismatch = np.min([np.abs(distances - own).sum(axis=1) for own in wanted], axis=0)
+    return candidates[np.argsort(mismatch, kind="stable")[:MOVING_ANCHORS]]
 
 
 def _best_starts(patch: _Patch, target: _Patch, tree: cKDTree) -> Iterator[tuple[float, Placement]]:

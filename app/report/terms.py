@@ -42,7 +42,7 @@ TERMS = (
     Term("iteration", r"iterations?", "One round of a test, which is like one layer of a network."),
     Term(
         "floor",
-        r"[Ff]loors?",
+        r"[Ff]loors?(?!\()",
         "The error that no training removes, since frames that look alike have different labels.",
     ),
     Term(

@@ -8,7 +8,6 @@ from app.oracle.hierarchy import TESTS
 from app.oracle.orders import Need
 
 GROUP_NAMES = {"O3": "O(3)", "SO3": "SO(3)"}
-IN_THE_JSON = ", which --json lists"  # a page that has the list says so instead
 ANSWERS = {True: "yes", False: "no", None: "unreliable"}
 
 
@@ -104,5 +103,5 @@ def scientific(value: float | None) -> str:
 
 
 def first_few(lines: list[str], most: int = 5) -> list[str]:
-    more = [f"and {len(lines) - most:,} more{IN_THE_JSON}"] if len(lines) > most else []
+    more = [f"and {len(lines) - most:,} more, which --json lists"] if len(lines) > most else []
     return lines[:most] + more

@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.oracle.hierarchy import TESTS
+from app.report.blocks import State
 from app.report.plots import COLOURS, Axis, Bars, Guide, Line, Marker, Plot, Series
 from app.scan.expressivity.report import SHOWN_TESTS
 from app.scan.expressivity.result import AtCutoff
@@ -46,7 +47,7 @@ def _repeats(scan: Scan) -> Plot:
         f"{repeating:,} of {scan.frames:,} frames repeat another",
         Axis("frames", (0, scan.frames), is_count=True),
         Axis(rows=[f"within {count['within']:g} Å" for count in scan.near_counts]),
-        [Bars(counts, [COLOURS[0]] * len(counts))],
+        [Bars(counts, [State.WEAK] * len(counts))],
         row_values=[f"{count:,}" for count in counts],
     )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from app.oracle.hierarchy import TESTS
-from app.report.blocks import Figure, Finding, Findings, Kind, Report, Table, Text
+from app.report.blocks import Figure, Finding, Findings, Kind, Listing, Report, Table, Text
 from app.report.origin import short_names
 from app.report.result import Result
 from app.report.wording import GROUP_NAMES, counted, first_few, some_of, spans
@@ -45,6 +45,7 @@ class ScanResult(Scan, Result):
             cutoff_table(self),
             figure,
             Text([*_counts(self), *_settings(self)]),
+            *_file_listing(self),
         ]
         answer = [
             *_first_step(self),
@@ -175,6 +176,19 @@ def _judged(scan: Scan) -> list[str]:
 def _sources(noun: str, sources: Sequence[Source]) -> list[str]:
     lines = [f"From {noun} {source['first_frame']}: {source['path']}" for source in sources]
     return first_few(lines) if len(lines) > 1 else []
+
+
+def _file_listing(scan: Scan) -> list[Listing]:
+    sets = {"training": scan.sources, "test": scan.test_sources or []}
+    if max(map(len, sets.values())) < 2:
+        return []
+    names = short_names(source["path"] for sources in sets.values() for source in sources)
+    rows: list[Sequence[str | float]] = [
+        [names[source["path"]], kind, source["first_frame"]]
+        for kind, sources in sets.items()
+        for source in sources
+    ]
+    return [Listing("All files", "files.csv", ["file", "set", "its first frame"], rows.copy)]
 
 
 def _written(scan: Scan) -> list[str]:

@@ -59,6 +59,7 @@ def difference_plots(table: Table) -> list[Plot]:
         curves.append(
             Series(list(own), list(own.values()), row, colours[model], line, MARKERS[line])
         )
-    y = Axis("relative output difference, logarithmic", is_log=True)
+    heights = [FLOAT32_ROUNDING, *(difference for _, difference in measured)]
+    y = Axis("relative difference, logarithmic", (min(heights) / 3, 3 * max(heights)), is_log=True)
     rounding = Guide(y=FLOAT32_ROUNDING, name="float32 rounding")
     return [Plot("The two graphs' outputs, untrained, in float64", x, y, [*curves, rounding])]

@@ -10,8 +10,10 @@ from scipy.spatial import cKDTree
 
 from app import compare, scan
 from app.audit.potential.figure import deepest_well
+from app.families.suite.rotors import rotor
 from app.files.in_memory import from_atoms
 from app.geometry.motion import MIRROR, displaced, random_copy, rotated, rotation_about
+from app.report.blocks import Structures
 from app.report.scenes import view_of
 from app.report.structures import motion, turned_alike
 from app.scan.expressivity.twist_ends import both_ends
@@ -64,6 +66,21 @@ def test_a_turned_and_renumbered_copy_is_laid_on_the_original(name):
     first, second = turned_alike("AB", [graph, random_copy(graph, np.random.default_rng(0))])
     laid = second.graph.pos - second.centre + first.centre
     assert cKDTree(first.graph.pos).query(laid)[0].max() < 1e-6
+
+
+def test_a_large_disordered_cell_is_laid_on_its_copy():
+    crystal = bulk("Cu", cubic=True).repeat(3)
+    crystal.rattle(0.1)
+    graph = from_atoms(crystal).graph
+    copies = [graph, random_copy(graph, np.random.default_rng(0))]
+    assert gaps(*drawings(Structures("", lambda: turned_alike("AB", copies)))).max() < 0.03
+
+
+def test_a_twist_that_drifted_is_not_shared_between_both_ends():
+    flat = rotor((2, 2), 4, turn=0)
+    twisted = displaced(rotated(rotor((2, 2), 4, turn=90), rotation_about([1, 2, 3], 50)), 1.0)
+    first, _ = drawings(motion("", "AB", [flat, twisted]))
+    assert first["marked"] in ([4, 5], [6, 7])
 
 
 def test_a_mirror_image_is_not_mirrored_back():

@@ -40,6 +40,8 @@ function drawPlot(element, content) {
     font,
     width: element.clientWidth || 300,
     height: parseInt(element.style.height),
+    margin: { l: 8, r: 14, t: 8, b: 8 },
+    minreducedheight: 20,
     showlegend: false,
     barmode: "overlay",
     dragmode: DRAG_MODE,

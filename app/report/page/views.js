@@ -233,10 +233,11 @@ class Painter {
     const inside = atom => Math.min(0.5, kinds[kind[atom]].radius / Math.hypot(...bond));
     const start = this.project(along(pos[first], bond, inside(first)));
     const end = this.project(along(pos[second], bond, -inside(second)));
-    const depth = (start.depth + end.depth) / 2;
+    const depth = (start.depth + end.depth) / 2 - 0.01; // behind its balls in a flat drawing
+    const isCrowded = this.scene.sticks.length > 3 * pos.length;
     const paint = () => {
       this.pen.globalAlpha = 1 - this.fog(depth);
-      this.line(start, end, colour, Math.max(1, 0.09 * this.scale));
+      this.line(start, end, colour, isCrowded ? 1 : Math.max(1, 0.09 * this.scale));
       this.pen.globalAlpha = 1;
     };
     return { depth, paint };

@@ -4,31 +4,27 @@ from collections.abc import Iterator, Sequence
 
 from app.report.blocks import Finding, Kind, Listing
 from app.report.wording import counted
-from app.scan.cases import Cases, Columns, frame_lists, listed_finding
+from app.scan.cases import Cases, frame_lists, listed_finding
 from app.scan.duplicates.result import Duplicates, Repeat
 
 
 def of_duplicates(scan: Duplicates, cases: Cases) -> Iterator[Finding]:
-    every_leak = _every_leak(scan, cases)
-    yield from exact_leaks(scan.repeats or [], cases, every_leak)
-    yield from _near_leaks(scan, cases, every_leak)
+    yield from exact_leaks(scan.repeats or [], cases)
+    yield from _near_leaks(scan, cases)
     floor = f", RMSE floor {scan.amount(scan.duplicates_rmse_floor)}" if scan.label else ""
     yield from exact_duplicates(cases, floor)
     yield from _near_duplicates(scan, cases)
     yield from _states(scan, cases)
 
 
-def exact_leaks(
-    repeats: Sequence[Repeat], cases: Cases, listing: Listing | None = None
-) -> Iterator[Finding]:
-    """`listing` holds these leaks among others. By default it holds them alone."""
+def exact_leaks(repeats: Sequence[Repeat], cases: Cases) -> Iterator[Finding]:
     if not repeats:
         return
     head = f"Test frames that repeat a training frame: {len(repeats):,}"
     lines = [f"test {leak['test_frame']} = training {leak['training_frame']}" for leak in repeats]
     chosen = cases.different([leak["training_frame"] for leak in repeats])
     shown = [cases.twins("One structure.", _frames(repeats[place], cases)) for place in chosen]
-    listing = listing or _leak_listing(repeats, cases, {})
+    listing = cases.listing("All these test frames", "repeats", _columns(repeats, cases), {})
     yield listed_finding("repeats", Kind.WARNING, head, lines, shown, listing)
 
 
@@ -49,18 +45,19 @@ def _every_leak(scan: Duplicates, cases: Cases) -> Listing:
     exact = [leak for leak in scan.repeats or [] if leak["test_frame"] not in near]
     closest_first = sorted(near.values(), key=lambda leak: leak["distance"])
     distances = [0.0] * len(exact) + [round(leak["distance"], 6) for leak in closest_first]
-    return _leak_listing([*exact, *closest_first], cases, {"distance (Å)": distances})
+    frames = _columns([*exact, *closest_first], cases)
+    title = "All test frames that leak, exactly or nearly"
+    return cases.listing(title, "leaks", frames, {"distance (Å)": distances})
 
 
-def _leak_listing(leaks: Sequence[Repeat], cases: Cases, more: Columns) -> Listing:
-    frames = {
+def _columns(leaks: Sequence[Repeat], cases: Cases) -> dict[str, list[int]]:
+    return {
         "test ": [cases.training_frames + leak["test_frame"] for leak in leaks],
         "training ": [leak["training_frame"] for leak in leaks],
     }
-    return cases.listing("All test frames that leak", "leaks", frames, more)
 
 
-def _near_leaks(scan: Duplicates, cases: Cases, listing: Listing) -> Iterator[Finding]:
+def _near_leaks(scan: Duplicates, cases: Cases) -> Iterator[Finding]:
     exact = {leak["test_frame"] for leak in scan.repeats or []}
     near = [leak for leak in scan.near_repeats or [] if leak["test_frame"] not in exact]
     if not near:
@@ -75,7 +72,7 @@ def _near_leaks(scan: Duplicates, cases: Cases, listing: Listing) -> Iterator[Fi
     shown = [
         cases.twins(f"{leak['distance']:.2g} Å apart.", _frames(leak, cases)) for leak in chosen
     ]
-    yield listed_finding("near_repeats", Kind.WARNING, head, lines, shown, listing)
+    yield listed_finding("near_repeats", Kind.WARNING, head, lines, shown, _every_leak(scan, cases))
 
 
 def _near_duplicates(scan: Duplicates, cases: Cases) -> Iterator[Finding]:

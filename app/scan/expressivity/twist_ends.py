@@ -42,7 +42,8 @@ def both_ends(twist: Twist, graph: Graph, label: str) -> list[Structures]:
     ]
     graphs = [_turned(rotor, torsion - present) for torsion in torsions]
     caption = f"Both ends of the twist of {twist['kind']}, made by turning one side of {label}."
-    return [motion(caption, labels, graphs, _view(rotor))]
+    is_bare = len(molecule) == len(rotor.chain) + sum(map(len, rotor.arms))
+    return [motion(caption, labels, graphs, _view(rotor) if is_bare else None)]
 
 
 def _fold(rotor: Rotor, end: int) -> int:
@@ -63,7 +64,7 @@ def _turned(rotor: Rotor, degrees: float) -> Graph:
 
 
 def _view(rotor: Rotor) -> Array:
-    """As in a sawhorse drawing: the turning end is in front, and the first still arm points up."""
+    """Nearly down the axis, as in a sawhorse drawing. A larger molecule would hide itself so."""
     axis = _axis(rotor)
     arm = rotor.graph.pos[rotor.arms[0][0]] - rotor.graph.pos[rotor.ends[0]]
     right = np.cross(arm, axis)
