@@ -124,13 +124,16 @@ def _candidates(structure: Structure) -> _Part:
 
 
 def _common_reach(parts: Sequence[_Part]) -> float:
-    """A radius for all pieces, in Å, that lies between two shells of atoms in each of them."""
+    """A radius for all pieces, in Å, that lies between two shells of atoms in each of them.
+
+    It is the widest gap among the radii that hold from 0.9 to 1.4 times the atoms wanted.
+    """
     if not parts:
         return np.inf
     wanted = min(_wanted(part.structure.graph) for part in parts)
     distances = [lengths(part.pos) for part in parts]
     least = min(each[int(0.9 * wanted)] for each in distances)
-    most = min(each[min(int(1.4 * wanted), len(each) - 1)] for each in distances)
+    most = min(each[min(int(1.4 * wanted), WHOLE)] for each in distances)
     shells = np.sort(np.concatenate(distances))
     shells = shells[(shells >= least) & (shells <= most)]
     if len(shells) < 2 or most - least < 1e-3:
