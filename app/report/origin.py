@@ -12,6 +12,7 @@ from pathlib import PurePath
 NAME = r"""[^\s,;:'"`()\[\]/\\]+"""  # of a file, as far as it can be told from the text around it
 WORD_START = r"""(?<![^\s=,:'"`(\[])"""
 LONGEST_FOLDER = 400  # characters
+MOST_WORDS = 80  # of a command; a shell may have expanded a pattern into thousands of files
 SECRET = re.compile(r"((?:api_?key|token|password|secret)\w*=)[^\s,}]+", re.IGNORECASE)
 PASSWORD_IN_A_URL = re.compile(r"(://)[^/@\s]+(?=@)")
 
@@ -29,8 +30,11 @@ def running(command: Sequence[str]) -> Iterator[None]:
 
 
 def command_words() -> list[str]:
-    """None if the job was called from Python."""
-    return [PASSWORD_IN_A_URL.sub(r"\1…", SECRET.sub(r"\1…", word)) for word in _command.get()]
+    """Empty if the job was called from Python."""
+    words = list(_command.get())
+    if len(words) > MOST_WORDS:
+        words[MOST_WORDS // 2 : -MOST_WORDS // 2] = ["..."]
+    return [PASSWORD_IN_A_URL.sub(r"\1…", SECRET.sub(r"\1…", word)) for word in words]
 
 
 def short_names(paths: Iterable[str]) -> dict[str, str]:

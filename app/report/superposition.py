@@ -105,15 +105,18 @@ def superposition(fixed: Graph, moving: Graph, centre: Array) -> Placement:
 
 
 def least_motion(before: Array, after: Array) -> Placement:
-    """The rigid motion that leaves most atoms in place. No motion at all is preferred in a tie.
+    """The rigid motion that leaves most atoms in place, and none if half of them are so already.
 
     Args:
         before: `[atoms, 3]`, in Å.
         after: The same atoms after a move, which may include a drift of the whole.
     """
+    at_rest = Placement(np.eye(3), np.zeros(3))
+    if np.mean(lengths(after - before) < SOFTENING) >= 0.5:
+        return at_rest
     tree = cKDTree(before)
     anchors = before[:: 1 + len(before) // MOVING_ANCHORS]
-    placements = [Placement(np.eye(3), np.zeros(3))]
+    placements = [at_rest]
     for group in tree.query(anchors, k=range(1, 1 + min(GROUP, len(before))))[1]:
         placement = _fitted(before[group], after[group], np.ones(len(group)))
         for _ in range(ROUNDS):

@@ -65,7 +65,7 @@ class FrameNames:
         columns: dict[str, Column] = {f"{noun}frame": self.number}
         sets = {self.is_test(frame) for frame in frames}
         if not noun and True in sets:
-            columns["set"] = lambda frame: "test" if self.is_test(frame) else "training"
+            columns["set"] = self._set
         if self.titles is not None and self.titles.size[list(frames)].any():
             columns[f"{noun}title"] = self.title
         if any(len(self._sources(is_test)) > 1 for is_test in sets):
@@ -76,6 +76,9 @@ class FrameNames:
     @cached_property
     def _file_names(self) -> dict[str, str]:
         return short_names(source["path"] for source in [*self.sources, *self._sources(True)])
+
+    def _set(self, frame: int) -> str:
+        return "test" if self.is_test(frame) else "training"
 
     def _sources(self, is_test: bool) -> Sequence[Source]:
         return (self.test_sources or []) if is_test else self.sources

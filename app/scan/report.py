@@ -108,9 +108,8 @@ def _first_step(scan: ScanResult) -> list[str]:
     keys = {finding.key for finding in scan.findings if finding.kind != Kind.NOTE}
     if scan.written is not None:
         keys -= {"repeats", "near_repeats"}
-        if all(
-            bad["frame"] in scan.written["bad"] and not bad["is_test"] for bad in scan.bad_frames
-        ):
+        dropped = set(scan.written["bad"])
+        if all(bad["frame"] in dropped and not bad["is_test"] for bad in scan.bad_frames):
             keys.discard("bad_frames")
     if scan.written is not None or scan.test_frames is not None:
         keys -= {"duplicates", "near_duplicates"}

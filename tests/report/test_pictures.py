@@ -1,5 +1,7 @@
 """That what a page draws is true."""
 
+import pickle
+
 import numpy as np
 import pytest
 from ase import Atoms
@@ -137,6 +139,7 @@ def test_the_views_of_bad_frames_go_to_faults_that_a_picture_shows():
     [overlap], [huge_force] = map(drawings, finding.structures)
     assert (overlap["marked"], huge_force["marked"]) == ([2, 5], [3])
     assert np.linalg.norm(huge_force["arrows"][0]["vectors"], axis=1).argmax() == 3
+    assert pickle.loads(pickle.dumps(finding)).listing.make() == finding.listing.make()
     assert sorted(finding.listing.gallery.frames) == [4, 9, 12, 20]
 
 
