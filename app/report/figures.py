@@ -23,8 +23,9 @@ from app.report.plots import GREY, Axis, Band, Bars, Guide, Marker, Plot, Series
 from app.stored import require_writable, write_bytes
 
 PANEL_WIDTH = 3.9  # inches
-PANEL_HEIGHT = 3.3
+PANEL_HEIGHT = 3.1
 ROW_HEIGHT = 0.25
+LINE_HEIGHT = 0.1
 CHARACTERS = 46  # of a title or a note, across one panel
 MARKER_SIZES = {Marker.DOT: 4, Marker.SQUARE: 7, Marker.STAR: 14, Marker.TICK: 14}
 LONG_LEGEND = 6  # entries, from which a legend stands beside its plot
@@ -48,7 +49,7 @@ def figure_of(plots: Sequence[Plot], title: str = "", columns: int = 3) -> Figur
     row_names = {tuple(plot.y.rows) for plot in plots}
     shares_rows = len(row_names) == 1 and all(row_names)
     width = max(PANEL_WIDTH * columns, 7.5)
-    height = PANEL_HEIGHT
+    height = PANEL_HEIGHT + LINE_HEIGHT * max((len(_note_lines(plot)) for plot in plots), default=0)
     if shares_rows:
         width = 2.2 + max(2.2 * columns, 4)
         height = 1.6 + ROW_HEIGHT * len(plots[0].y.rows)
@@ -91,7 +92,7 @@ def draw_plot(axes: Axes, plot: Plot, with_legend: bool = True) -> None:
         axes.text(0.02, row, plain(value), transform=across, va="center", size=8)
     axes.set_title(plain(textwrap.fill(plot.title, CHARACTERS)), loc="left", fontsize=10)
     if plot.note:
-        note = "\n".join(textwrap.fill(line, CHARACTERS + 8) for line in plot.note.splitlines())
+        note = "\n".join(_note_lines(plot))
         axes.annotate(
             plain(note), (0.5, -0.4), xycoords=axes.xaxis.label, ha="center", va="top", size=8
         )
@@ -99,6 +100,10 @@ def draw_plot(axes: Axes, plot: Plot, with_legend: bool = True) -> None:
     axes.tick_params(labelsize=8)
     if with_legend:
         _add_legend(axes, plot)
+
+
+def _note_lines(plot: Plot) -> list[str]:
+    return [part for line in plot.note.splitlines() for part in textwrap.wrap(line, CHARACTERS + 8)]
 
 
 def _draw_series(axes: Axes, series: Series, label: str | None) -> None:

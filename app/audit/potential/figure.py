@@ -158,12 +158,9 @@ def _covalent_length(pair: str) -> float:
 def _fault(wall: Json | None) -> str:
     if wall is None or wall["ok"] is not False or wall.get("lowest") is None:
         return ""
-    barrier = "" if wall["barrier"] is None else f", behind a barrier of {_in_ev(wall['barrier'])}"
-    return f"; it falls to {_in_ev(wall['lowest'])} at {wall['distance']:.2g} Å{barrier}"
-
-
-def _in_ev(energy: float) -> str:
-    return f"{energy:,.0f} eV" if abs(energy) >= 100 else f"{energy:.2g} eV"
+    lowest = wall["lowest"]
+    energy = f"{lowest:,.0f}" if 100 <= abs(lowest) < 1e5 else f"{lowest:.2g}"
+    return f"; it falls to {energy} eV at {wall['distance']:.2g} Å"
 
 
 def _with_reference(cards: Sequence[Json]) -> list[Json]:
