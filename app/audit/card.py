@@ -28,6 +28,7 @@ class Section(Generic[Value]):
     measure: Callable[[Any, "Card"], tuple[Value, Sequence[Finding]]]
     facts: Callable[[Value], Sequence[Fact]] | None = None
     blocks: Callable[[Value], Sequence[Block]] | None = None
+    revises: Callable[[Any, Value], Any] | None = None  # the subject, for the sections after it
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Card(Result):
             progress.stage(f"Measuring {section.key.replace('_', ' ')}", len(self.sections), done)
             self.values[section.key], findings = section.measure(subject, self)
             self.findings.extend(findings)
+            if section.revises:
+                subject = section.revises(subject, self[section.key])
         return self
 
     def as_dict(self) -> Json:

@@ -3,7 +3,7 @@
 They are built from textbook bond lengths, in Å, along the z axis.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
@@ -11,30 +11,14 @@ import numpy as np
 from ase.data import atomic_numbers
 
 from app.errors import require_choice, require_positive
-from app.families.shapes import circle
 from app.families.suite.construction import C, H, attached, bent_chain, carbons
 from app.families.suite.periodic import stacked
-from app.geometry.graph import Array, Graph, Pair
+from app.families.suite.rotors import phenyl, tripod, twisted
+from app.geometry.graph import Graph, Pair
 from app.geometry.motion import rotation_about
 from app.geometry.neighbours import connect
 
 TETRAHEDRAL = float(np.degrees(np.arccos(-1 / 3)))
-
-
-def tripod(fold: int, length: float, angle: float) -> Array:
-    """`fold` bonds that lean upwards, at `angle` degrees to a bond that comes from below."""
-    lean = np.radians(180 - angle)
-    return circle(np.arange(fold) * 360 / fold, length * np.sin(lean), length * np.cos(lean))
-
-
-def twisted(
-    bonds: Sequence[float], end: Array, z_end: Sequence[int], turn: float, z_chain: int = C
-) -> Graph:
-    """A straight chain with the atoms `end` on each side, the upper ones turned by `turn`."""
-    chain = np.outer(np.cumsum([0, *bonds]), [0, 0, 1])
-    upper = chain[-1] + end @ rotation_about([0, 0, 1], turn).T
-    z = [*[z_chain] * len(chain), *z_end, *z_end]
-    return Graph.from_arrays(z, np.vstack([chain, end * (1, 1, -1), upper]))
 
 
 def ethane(turn: float) -> Graph:
@@ -55,9 +39,7 @@ def re2cl8(turn: float) -> Graph:
 
 
 def biphenyl(turn: float) -> Graph:
-    spokes = circle(np.arange(1, 6) * 60 - 90)[:, [0, 2, 1]]
-    ring = np.vstack([1.39 * spokes, 2.47 * spokes]) + np.array([0, 0, 1.39])
-    return twisted([1.49], ring, [C] * 5 + [H] * 5, turn)
+    return twisted([1.49], phenyl(), [C] * 5 + [H] * 5, turn)
 
 
 def butane(torsion: float) -> Graph:

@@ -22,6 +22,8 @@ class Bound:
     `order` is the highest tensor order in its output: 0 if that is invariant, None if unlimited.
     `cutoff`, in Å, is that of a model which builds its own neighbour list.
     `message_order` is the highest tensor order that a node hands on, which tightens GWL to GWL(L).
+    `local` is false for a global model, in which every atom hears every other at any distance. It
+    may separate any two structures that differ under `group`.
     """
 
     test: str
@@ -30,6 +32,7 @@ class Bound:
     order: int | None = 0
     cutoff: float | None = None
     message_order: int | None = None
+    local: bool = True
 
     def __post_init__(self) -> None:
         require_test("bound.test", self.test)
@@ -43,6 +46,10 @@ class Bound:
             require_integer("bound.message_order", self.message_order, 0, 10**6)
             if self.test not in {"gwl", "igwl", *weaker_than("igwl")}:
                 refuse_unused(["bound.message_order"], f"it tightens gwl, and not {self.test}")
+        if not isinstance(self.local, bool):
+            raise InputError(f"bound.local must be true or false, not {self.local!r}.")
+        if not self.local and self.key != "gwl":
+            refuse_unused(["bound.test and bound.message_order"], "a global model has neither")
 
     @property
     def key(self) -> str:
@@ -102,6 +109,8 @@ def ruling_from(verdicts: Verdicts, pair: Pair, bound: Bound) -> Ruling:
     needed_order = lowest_order(bound.as_seen(pair), bound.group) if pair.oriented else None
     if pair.oriented:
         possible = needed_order is not None and (bound.order is None or bound.order >= needed_order)
+    elif not bound.local:
+        possible = not verdicts.isomorphic
     else:
         possible = iteration is not None and iteration <= bound.hops
     return Ruling(

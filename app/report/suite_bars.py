@@ -27,4 +27,4 @@ def suite_bars(title: str, scores: Mapping[str, AxisScore | None]) -> Plot:
 def _value(score: AxisScore | None) -> str:
     if score is None:
         return "failed"
-    return "skipped" if score.skipped else str(score.separated)
+    return "skipped" if score.is_skipped else str(score.separated)

@@ -73,6 +73,8 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
 def bound_phrase(bound: Bound) -> str:
     test, group = TESTS[bound.key].name, GROUP_NAMES[bound.group]
     graph = "" if bound.cutoff is None else f" of up to {bound.cutoff:g} Å"
+    if not bound.local:
+        return f"that of a global model under {group}"
     if not TESTS[bound.test].local:
         return f"{test} at {counted(bound.hops, 'iteration')}{graph and ' on edges' + graph}"
     return f"{test} under {group} at {counted(bound.hops, 'hop')}{graph}"

@@ -20,8 +20,8 @@ from app.subjects.pyg import adapted, constructor_arguments, takes_z_and_pos
 
 INTERFACE = (
     "A model is an nn.Module that takes num_layers, and maps a PyG batch with z, pos, "
-    "edge_index, shift and batch to a float tensor [num_graphs, width] or [num_graphs]. Its "
-    "forward may also take z, pos and batch, as in PyG's own models."
+    "edge_index, shift and batch to a float tensor [num_graphs, width] or [num_graphs], or with "
+    "a row for each node. Its forward may also take z, pos and batch, as in PyG's own models."
 )
 
 
@@ -62,6 +62,8 @@ def declared_bound(network: nn.Module, model: ModelConfig, equivariant: bool = F
             raise CodeError('A bound is a dict such as {"test": "gwl", "hops": 3, "group": "O3"}.')
         for key in declared:
             require_choice("key of the bound", key, fields)
+        if declared.get("local") is False:  # which no test of the graph bounds
+            fields |= {"test": "gwl", "message_order": None}
         if "test" in declared:  # an order belongs to the test that it was declared with
             fields["message_order"] = None
         fields |= declared
@@ -74,6 +76,7 @@ def embed(network: nn.Module, batch: Batch) -> Tensor:
         output = network(batch)
     found = type(output).__name__
     if isinstance(output, Tensor):
+        output = _summed_over_atoms(output, batch)
         has_a_row_a_graph = output.dim() in (1, 2) and len(output) == batch.num_graphs
         if has_a_row_a_graph and output.is_floating_point() and output.numel():
             return output.reshape(batch.num_graphs, -1)
@@ -82,6 +85,13 @@ def embed(network: nn.Module, batch: Batch) -> Tensor:
         f"{type(network).__name__}.forward{place_of(network.forward)} returned {found} for "
         f"{batch.num_graphs} graphs with {len(batch.z)} nodes. {INTERFACE}"
     )
+
+
+def _summed_over_atoms(output: Tensor, batch: Batch) -> Tensor:
+    """An output with a row for each atom is summed over each graph. Any other stays as it is."""
+    if output.dim() not in (1, 2) or len(output) != len(batch.z):
+        return output
+    return output.new_zeros(batch.num_graphs, *output.shape[1:]).index_add(0, batch.batch, output)
 
 
 @contextmanager

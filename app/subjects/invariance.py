@@ -10,8 +10,9 @@ from app.geometry.graph import Graph, lengths
 from app.geometry.motion import MIRROR, displaced, random_rotation, relabelled, rewrapped, rotated
 from app.oracle.hierarchy import TESTS
 from app.subjects.network import NetworkSubject
-from app.subjects.probes import generic_crystals, generic_graphs
+from app.subjects.probes import generic_crystals, generic_graphs, symmetric_molecules
 from app.subjects.readout import readout_error
+from app.subjects.separation import COPIES, MAGNIFIED
 
 MOVES: dict[str, Callable[[Graph, np.random.Generator], Graph]] = {
     "rotation": lambda graph, rng: rotated(graph, random_rotation(rng)),
@@ -43,6 +44,27 @@ def relative_error(subject: NetworkSubject, name: str) -> float | None:
         errors.append(lengths(after - before).max() / lengths(before).max())
     worst = float(np.max(errors))
     return worst if np.isfinite(worst) else None
+
+
+@np.errstate(all="ignore")
+def on_symmetric_molecules(subject: NetworkSubject) -> tuple[str, float] | None:
+    """The first symmetric molecule on which it breaks rotation, with the relative error.
+
+    Networks that average over frames are exact elsewhere. A square root or an arc cosine may
+    magnify the rounding on these molecules, and NaN is left to the check of robustness.
+    """
+    rng = np.random.default_rng(0)
+    for name, molecule in symmetric_molecules().items():
+        copies = [MOVES["rotation"](molecule, rng) for _ in range(COPIES)]
+        try:
+            outputs = np.array([function(copies) for function in subject.functions])
+        except CodeError:  # as on an element that it lacks
+            continue
+        changes = lengths(outputs - outputs[:, :1]).max(axis=1)
+        error = float((changes / lengths(outputs).max(axis=1)).max())
+        if np.isfinite(error) and error > max(MAGNIFIED, subject.invariance_limit):
+            return name, error
+    return None
 
 
 def error_if_it_runs(subject: NetworkSubject, name: str, autocast: bool = False) -> float | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import nn
@@ -30,6 +30,9 @@ class NetworkSubject:
     seed: int = 0
     initialisations: int = 3
     trained: Trained | None = None  # in place of the initialisations, for the readout that it has
+    # These two are for a network that keeps rotation only nearly: see `calibration`.
+    rounding: float = ROUNDING  # relative, in its outputs
+    averaged: bool = False  # pairs are judged on its mean over rotations
 
     @cached_property
     def networks(self) -> list[nn.Module]:
@@ -62,10 +65,6 @@ class NetworkSubject:
         return self.trained is None or self.trained.model is not None
 
     @property
-    def rounding(self) -> float:
-        return self.trained.rounding if self.trained else ROUNDING
-
-    @property
     def invariance_limit(self) -> float:
         """The largest relative change under a symmetry that passes for rounding."""
         return max(1e-10, 100 * self.rounding)
@@ -91,7 +90,15 @@ class NetworkSubject:
         return replace(self, model=suited(self.model, self.as_seen(pair), oracle))
 
     def with_layers(self, layers: int) -> Self:
-        return replace(self, model=self.model.changed(num_layers=layers), trained=None)
+        return self.rebuilt(num_layers=layers)
+
+    def rebuilt(self, **arguments: Any) -> Self:
+        """With fresh weights, and these arguments of its constructor."""
+        return replace(self, model=self.model.changed(**arguments), trained=None)
+
+    def declaring(self, **keys: Any) -> Self:
+        """The same network, with these keys in its bound."""
+        return replace(self, model=replace(self.model, bound=self.model.bound | keys))
 
 
 @torch.no_grad()

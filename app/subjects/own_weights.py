@@ -6,23 +6,19 @@ from pathlib import Path
 from torch import nn
 
 from app.config.schema import Arguments, ModelConfig
+from app.subjects.calibration import calibrated
 from app.subjects.checkpoints import read_checkpoint, stored_model
-from app.subjects.invariance import relative_error
 from app.subjects.network import NetworkSubject
 from app.subjects.pyg import adapted
 from app.subjects.reach import MOST_HOPS, hops_heard
-from app.subjects.trained import FLOAT32, ROUNDING, Instance, Saved
+from app.subjects.trained import Instance, Saved
 
 
 def of_module(module: nn.Module, bound: Arguments, layers: int | None) -> NetworkSubject:
     """Its layers are as given, or its own `num_layers`, or else its measured hops."""
     layers = layers or getattr(adapted(module), "num_layers", None)
     model = ModelConfig(type(module).__name__, type(module), {"num_layers": layers or 1}, bound)
-    subject = NetworkSubject(model, trained=Instance(module))
-    if Instance(module).has_rounded_constants:
-        error = relative_error(subject, "rotation") or 0
-        if 100 * ROUNDING < error < 10 * FLOAT32:
-            subject = replace(subject, trained=Instance(module, rounding=error))
+    subject = calibrated(NetworkSubject(model, trained=Instance(module)))
     if layers:
         return subject
     return replace(subject, model=model.changed(num_layers=hops_heard(subject, MOST_HOPS) or 1))

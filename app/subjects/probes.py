@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from app.families.orientations import SOLIDS
+from app.families.shapes import circle
 from app.geometry.graph import Graph, Pair
 from app.geometry.motion import scaled
 from app.geometry.neighbours import connect
@@ -30,6 +32,18 @@ def generic_crystals() -> list[Graph]:
     """The first atoms of the generic graphs, in a skewed cell that is smaller than two bonds."""
     cells = (Graph.from_arrays(g.z[:3], g.pos[:3], lattice=LATTICE) for g in generic_graphs())
     return [connect(cell, 2.2) for cell in cells]
+
+
+def symmetric_molecules() -> dict[str, Graph]:
+    """Their moments of inertia coincide, so no axes can be fixed in them."""
+    ring = np.arange(6) * 60
+    shapes = {
+        "CH4": ([6, 1, 1, 1, 1], [(0, 0, 0), *(0.629 * SOLIDS["tetrahedron"])]),
+        "NH3": ([7, 1, 1, 1], [(0, 0, 0), *circle(ring[::2], 0.94, 0.38)]),
+        "C6H6": ([6] * 6 + [1] * 6, [*circle(ring, 1.39), *circle(ring, 2.48)]),
+        "CO2": ([6, 8, 8], [(0, 0, 0), (0, 0, 1.16), (0, 0, -1.16)]),
+    }
+    return {name: connect(Graph.from_arrays(*shape), 1.5) for name, shape in shapes.items()}
 
 
 def with_bonds_alone(pair: Pair, subject: NetworkSubject) -> Pair:

@@ -25,8 +25,8 @@ DEPTHS = ("num_layers", "num_interactions", "num_blocks")
 # For the arguments that PyG's DimeNets require. A larger spherical basis takes seconds to build.
 SMALL = {"hidden_channels": 16, "out_channels": 16, "num_spherical": 3, "num_radial": 4}
 SMALL |= {"num_bilinear": 4, "int_emb_size": 8, "basis_emb_size": 4, "out_emb_channels": 16}
-# The test that bounds each of PyG's networks, and the hops that it has before its first layer.
-BOUNDS = {"SchNet": ("igwl_2", 0), "ViSNet": ("gwl", 1)}
+# The test that bounds PyG's and TorchMD-Net's networks, and their hops before the first layer.
+BOUNDS = {"SchNet": ("igwl_2", 0), "ViSNet": ("gwl", 1), "TensorNet": ("gwl", 1)}
 BOUNDS |= dict.fromkeys(["DimeNet", "DimeNetPlusPlus"], ("directional", 1))
 
 
@@ -37,8 +37,11 @@ class OnBatches(nn.Module):
         super().__init__()
         self.network, self.fields = network, list(inspect.signature(network.forward).parameters)
         self.num_layers = next(filter(None, (_found(network, name) for name in DEPTHS[::-1])), None)
-        self.bound = {} if "edge_index" in self.fields else {"cutoff": _found(network, "cutoff")}
-        if type(network).__module__.startswith("torch_geometric") and self.num_layers:
+        self.bound = {} if "edge_index" in self.fields else {"cutoff": _cutoff(network)}
+        if (
+            type(network).__module__.startswith(("torch_geometric", "torchmdnet"))
+            and self.num_layers
+        ):
             test, head_start = BOUNDS.get(type(network).__name__, ("gwl", 0))
             self.bound |= {"test": test, "hops": self.num_layers + head_start}
             self.bound |= {"message_order": _found(network, "lmax")}  # ViSNet's
@@ -104,6 +107,11 @@ def takes_z_and_pos(network: Any) -> bool:
         "z",
         "pos",
     ]
+
+
+def _cutoff(network: nn.Module) -> float | None:
+    """Under PyG's name for it, or TorchMD-Net's."""
+    return _found(network, "cutoff") or _found(network, "cutoff_upper")
 
 
 def _found(network: nn.Module, name: str) -> Any:

@@ -45,6 +45,7 @@ def network(
     from torch import nn
 
     from app.subjects import own_weights
+    from app.subjects.calibration import calibrated
     from app.subjects.network import NetworkSubject
 
     declared = checked("bound", bound or {}, dict[str, Any])
@@ -65,7 +66,7 @@ def network(
         section = model if isinstance(model, dict) else {"target": model, "num_layers": 3}
         config = ModelConfig.read(section | arguments)
         subject = NetworkSubject(replace(config, bound=config.bound | declared))
-    return replace(subject, seed=seed)
+    return calibrated(replace(subject, seed=seed))
 
 
 def is_potential(thing: Any) -> bool:

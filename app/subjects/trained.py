@@ -21,7 +21,6 @@ class Instance:
     """It is copied, and never changed."""
 
     module: nn.Module
-    rounding: float = ROUNDING
     model = None  # nothing says how to build another
 
     def serves(self, equivariant: bool) -> bool:
@@ -31,19 +30,12 @@ class Instance:
         with blaming(type(self.module), "could not be copied"):
             return adapted(deepcopy(self.module)).to("cpu", dtype).eval()
 
-    @property
-    def has_rounded_constants(self) -> bool:
-        """Clebsch-Gordan coefficients, say, stay as rounded as they were built."""
-        buffers = self.module.buffers()
-        return any(one.is_floating_point() and one.dtype != torch.float64 for one in buffers)
-
 
 @dataclass(frozen=True)
 class Saved:
     model: ModelConfig
     equivariant: bool
     weights: Mapping[str, Tensor]
-    rounding = ROUNDING
 
     def serves(self, equivariant: bool) -> bool:
         return equivariant == self.equivariant

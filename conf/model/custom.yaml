@@ -9,3 +9,4 @@ bound:  # null leaves the network's own `bound`, or else GWL under O3 at num_lay
   order: null
   message_order: null  # the highest tensor order that a node hands on; null is any
   cutoff: null  # Å, for a network that builds its own neighbour list
+  local: null  # false for a global network, in which every atom hears every other

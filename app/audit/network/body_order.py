@@ -15,7 +15,7 @@ ARM = 1.7  # Å
 
 def measure(subject: NetworkSubject, earlier: Card) -> tuple[int | None, list[Finding]]:
     """The order that the first pair which it cannot separate was made to defeat."""
-    if not subject.can_be_rebuilt and subject.model.num_layers > 1:
+    if not subject.bound.local or (not subject.can_be_rebuilt and subject.model.num_layers > 1):
         return None, []
     one_layer, pairs = subject.with_layers(1) if subject.can_be_rebuilt else subject, ladder()
     for order, pair in enumerate(pairs, start=1):

@@ -14,28 +14,34 @@ from app.subjects.reach import MOST_HOPS
 
 
 def measure(subject: NetworkSubject, earlier: Card) -> tuple[Bound | None, list[Finding]]:
-    """None where a broken symmetry or stray edges leave no bound to speak of."""
-    bound, broken = (
-        subject.bound,
-        {one.key for one in earlier.findings if one.kind == Kind.VIOLATION},
-    )
-    if broken - {"receptive_field", "edges"}:  # which explains whatever else it separates
-        return None, []
+    """None where a broken symmetry leaves no bound to speak of."""
+    broken = {finding.key for finding in earlier.findings if finding.kind == Kind.VIOLATION}
+    if earlier["measured_bound"] is None or broken & {"reflection", "readout"}:
+        return None, []  # which explains whatever else it separates
+    bound = subject.bound  # as declared, but on the graph that it was seen to use
     beaten = {name: one.pair for name, one in earlier["pairs"].items() if one.beats_the_bound}
-    beaten |= {name: suite_pair(name) for one in earlier["suite"].values() for name in one.beyond}
+    for score in earlier["suite"].values():
+        beaten |= {name: suite_pair(name, cutoff=bound.cutoff) for name in score.beyond}
+    if earlier["measured_bound"].group == "SO3" and bound.group == "O3":
+        # With rotation it has broken reflection, which is reported already.
+        bound = replace(bound, group="SO3")
+        beaten = {
+            name: pair for name, pair in beaten.items() if not ruling(pair, bound).distinguishable
+        }
     findings = []
     if beaten:
         name, pair = next(iter(beaten.items()))
         text = f"Beats its bound on {some_of(list(beaten))}."
-        findings.append(
-            Finding("bound", Kind.VIOLATION, text, [difference(f"{name}.", pair, bound)])
-        )
-    if "edges" in broken or not (beaten or broken):
-        return None if broken else bound, findings
-    hops = max(bound.hops, earlier["receptive_field"].measured or 0)
+        shown = difference(f"{name}.", pair, bound)
+        findings.append(Finding("bound", Kind.VIOLATION, text, [shown]))
+    hops = max(bound.hops, earlier["receptive_field"].measured or 0) if bound.local else bound.hops
     rulings = [ruling(pair, replace(bound, hops=hops + 1)) for pair in beaten.values()]
-    kept = None if hops >= MOST_HOPS > bound.hops else _weakest(replace(bound, hops=hops), rulings)
-    return kept, findings + notes([_advice(subject, kept, rulings)])
+    kept: Bound | None = replace(bound, hops=hops)
+    if beaten and bound.local:
+        kept = _weakest(replace(bound, hops=hops), rulings)
+    if kept == earlier["bound"] and not beaten:
+        return kept, []
+    return kept, findings + notes([_advice(earlier["bound"], kept, rulings)])
 
 
 SECTION = Section("satisfied_bound", Bound | None, measure)
@@ -58,15 +64,22 @@ def _weakest(least: Bound, rulings: list[Ruling]) -> Bound | None:
     return replace(best, message_order=max([declared, *orders]))
 
 
-def _advice(subject: NetworkSubject, kept: Bound | None, rulings: list[Ruling]) -> str:
+def _advice(declared: Bound, kept: Bound | None, rulings: list[Ruling]) -> str:
     if kept is None:
         return f"It keeps to no bound of up to {MOST_HOPS} hops on these edges either."
-    changes = {key: value for key, value in vars(kept).items() if value != vars(subject.bound)[key]}
+    changes = {key: value for key, value in vars(kept).items() if value != vars(declared)[key]}
+    if not kept.local:  # which drops the test and the order
+        changes = {key: changes[key] for key in ("group", "local") if key in changes}
     if "test" in changes:  # which drops the order, unless that is declared again
         changes = {key: one for key, one in changes.items() if key != "message_order"}
         changes |= {} if kept.message_order is None else {"message_order": kept.message_order}
     phrase = bound_phrase(kept)
     if order := max((one.lowest_order or 0 for one in rulings), default=0):
         changes["order"], phrase = order, f"{phrase}, with a readout of order {order}"
-    keys = listed([f"model.bound.{key}={value}" for key, value in changes.items()])
+    keys = listed(
+        [
+            f"model.bound.{key}={str(value).replace('False', 'false')}"
+            for key, value in changes.items()
+        ]
+    )
     return f"In all that was measured it keeps to {phrase}. If that is by design, declare {keys}."

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from app.audit.card import Card, Section
 from app.families.kchains import kchains
+from app.families.suite.cutoffs import for_cutoff
 from app.oracle.verdicts import judge
 from app.report.blocks import Block, Finding, Table
 from app.subjects.network import NetworkSubject
@@ -23,7 +24,7 @@ class Depth:
 def measure(subject: NetworkSubject, earlier: Card) -> tuple[dict[str, Depth], list[Finding]]:
     if not subject.can_be_rebuilt:
         return {}, []
-    pairs = {k: subject.as_seen(kchains(k)) for k in CHAINS}
+    pairs = {k: subject.as_seen(for_cutoff(kchains(k), subject.bound.cutoff)) for k in CHAINS}
     gwl = {k: judge(pair).iterations["gwl"] for k, pair in pairs.items()}
     depths = {k: Depth(None, gwl[k], reliable=True) for k in CHAINS}
     for layers in range(1, MAX_LAYERS + 1):

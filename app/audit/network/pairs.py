@@ -13,6 +13,7 @@ from app.errors import Diverged
 from app.families.counterexamples import COUNTEREXAMPLES, counterexample
 from app.families.kchains import kchains
 from app.families.orientations import SOLIDS, polyhedra, rotsym
+from app.families.suite.cutoffs import for_cutoff
 from app.geometry.graph import Pair
 from app.geometry.motion import displaced
 from app.oracle.bound import Ruling, ruling
@@ -76,7 +77,8 @@ def measure(
 ) -> tuple[dict[str, PairCheck], list[Finding]]:
     checks: dict[str, PairCheck] = {}
     remarks, unreliable, missed = _offset(subject), [], []
-    for name, pair in {**built_in_pairs(), **more_pairs}.items():
+    ours = {name: for_cutoff(pair, subject.bound.cutoff) for name, pair in built_in_pairs().items()}
+    for name, pair in {**ours, **more_pairs}.items():
         if any(graph.periodic for graph in pair.graphs) and not follows_shift(subject):
             checks[name] = PairCheck(None, None, None, ruling(pair, subject.bound), pair)
             remarks.append(f"{name} is periodic, and skipped.")

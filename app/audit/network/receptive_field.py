@@ -13,7 +13,7 @@ from app.report.structures import as_they_are
 from app.report.wording import ANSWERS, counted
 from app.subjects.network import NetworkSubject
 from app.subjects.probes import generic_graphs
-from app.subjects.reach import MOST_HOPS, hops_heard
+from app.subjects.reach import MOST_HOPS, hops_heard, own_cutoff
 from app.subjects.separation import separation
 
 BEYOND = 2  # hops past the declared ones that are tried first
@@ -27,57 +27,92 @@ class ReceptiveField:
     declared: int
     measured: int | None
     uses_given_edges: bool | None
-    local: bool = True
+    local: bool = True  # its iterations are hops
+    is_global: bool = False  # every atom hears every other, at any distance
+    cutoff: float | None = None  # Å, as measured, of a graph of its own that it has not declared
 
 
 def measure(subject: NetworkSubject, earlier: Card) -> tuple[ReceptiveField, list[Finding]]:
-    declared, cutoff = subject.bound.hops, subject.bound.cutoff
-    local = TESTS[subject.bound.test].local  # else its iterations are no hops
-    measured = hops_heard(subject, declared + BEYOND) if local else None
-    if measured == declared + BEYOND:
-        measured = hops_heard(subject, max(measured, MOST_HOPS))
-    is_within = None if measured is None else measured <= declared
-    if cutoff is None:
-        keeps_to_its_graph = given_edges = _uses_given_edges(subject, bool(measured))
-        probe = moved_components()
-        text = "Ignores the given edges: it mixes all nodes, or builds a graph of its own. For "
-        text += "that, declare model.bound.cutoff."
-    else:
-        probe, given_edges = beyond_cutoff(cutoff), False
-        hears_strangers = separation(subject, probe).separated
-        keeps_to_its_graph = None if hears_strangers is None else not hears_strangers
-        text = f"Hears atoms beyond the cutoff of {cutoff:g} Å that its bound declares."
-    ok = keeps_to_its_graph and (is_within if local else True)
-    field = ReceptiveField(ok, declared, measured, given_edges, local)
-    if keeps_to_its_graph is False:
-        caption = "Two graphs that no message along the edges tells apart."
-        shown = as_they_are(caption, dict(zip("AB", probe.graphs, strict=True)))
-        return field, [Finding("edges", Kind.VIOLATION, text, [shown])]
-    if measured and ok is False:
-        reach = counted(measured, "hop")
-        text = f"Its receptive field is at least {reach}, and its bound declares {declared}."
-        return field, [Finding("receptive_field", Kind.VIOLATION, text)]
-    return field, []
+    bound = subject.bound
+    if not bound.local:
+        return ReceptiveField(True, bound.hops, None, None, local=False, is_global=True), []
+    probe = moved_components() if bound.cutoff is None else beyond_cutoff(bound.cutoff)
+    hears_strangers = separation(subject, probe).separated
+    if hears_strangers:
+        return _on_another_graph(subject, probe)
+    local = TESTS[bound.test].local
+    measured = _hops(subject)
+    ok = None
+    if hears_strangers is not None and (measured is not None or not local):
+        ok = (measured or 0) <= bound.hops
+    given_edges: bool | None = False
+    if bound.cutoff is None:
+        given_edges = None if hears_strangers is None else _hears_edges(subject, bool(measured))
+    field = ReceptiveField(ok, bound.hops, measured, given_edges, local)
+    if ok is not False:
+        return field, []
+    reach = counted(measured or 0, "hop")
+    text = f"Its receptive field is at least {reach}, and its bound declares {bound.hops}."
+    field = replace(field, is_global=measured == MOST_HOPS)  # as through a virtual node
+    return field, [Finding("receptive_field", Kind.VIOLATION, text)]
+
+
+def on_its_own_graph(subject: NetworkSubject, field: ReceptiveField) -> NetworkSubject:
+    """The later sections judge a network on the graph that it was seen to use."""
+    if field.is_global and subject.bound.local:
+        return subject.declaring(local=False, test="gwl", message_order=None)
+    return subject if field.cutoff is None else subject.declaring(cutoff=field.cutoff)
 
 
 def facts(field: ReceptiveField) -> list[Fact]:
     reach = "unreliable" if field.measured is None else counted(field.measured, "hop")
     text = f"{reach}, {field.declared} declared" if field.local else "not local"
-    return [
-        ("Receptive field", judged(text, field.ok)),
-        ("Uses the given edges", ANSWERS[field.uses_given_edges]),
+    rows: list[Fact] = [
+        ("Receptive field", judged("global" if field.is_global else text, field.ok))
     ]
+    if not field.is_global:
+        rows.append(("Uses the given edges", ANSWERS[field.uses_given_edges]))
+    return rows
 
 
-SECTION = Section("receptive_field", ReceptiveField, measure, facts)
+SECTION = Section("receptive_field", ReceptiveField, measure, facts, revises=on_its_own_graph)
 
 
-def _uses_given_edges(subject: NetworkSubject, passes_messages: bool) -> bool | None:
-    hears_strangers = separation(subject, moved_components()).separated
-    hears_edges = separation(subject, rewired()).separated
-    if hears_strangers is None or hears_edges is None:
+def _on_another_graph(subject: NetworkSubject, probe: Pair) -> tuple[ReceptiveField, list[Finding]]:
+    """Of a network that hears atoms which no edge joins."""
+    bound = subject.bound
+    cutoff = own_cutoff(subject)
+    text = "Ignores the given edges"
+    if bound.cutoff is not None:
+        text = f"Hears atoms beyond the cutoff of {bound.cutoff:g} Å that its bound declares"
+    if cutoff is None:
+        field = ReceptiveField(False, bound.hops, None, False, local=False, is_global=True)
+        text += ": it is a global model, in which every atom hears every other. For that, "
+        text += "declare model.bound.local=false."
+    else:
+        measured = _hops(subject.declaring(cutoff=cutoff))
+        local = TESTS[bound.test].local
+        field = ReceptiveField(False, bound.hops, measured, False, local, cutoff=cutoff)
+        text += f": it builds a graph of its own, up to {cutoff:g} Å. For that, "
+        text += f"declare model.bound.cutoff={cutoff:g}."
+    caption = "Two graphs that no message along the edges tells apart."
+    shown = as_they_are(caption, dict(zip("AB", probe.graphs, strict=True)))
+    return field, [Finding("edges", Kind.VIOLATION, text, [shown])]
+
+
+def _hops(subject: NetworkSubject) -> int | None:
+    if not TESTS[subject.bound.test].local:
         return None
-    return not hears_strangers and (hears_edges or not passes_messages)
+    first_try = subject.bound.hops + BEYOND
+    hops = hops_heard(subject, first_try)
+    if hops is not None and hops >= first_try:
+        return hops_heard(subject, max(first_try, MOST_HOPS))
+    return hops
+
+
+def _hears_edges(subject: NetworkSubject, passes_messages: bool) -> bool | None:
+    hears_edges = separation(subject, rewired()).separated
+    return None if hears_edges is None else hears_edges or not passes_messages
 
 
 def moved_components() -> Pair:

@@ -12,6 +12,7 @@ from app.audit.network import (
     depth,
     fold,
     gradients,
+    measured_bound,
     misses,
     pairs,
     receptive_field,
@@ -20,6 +21,7 @@ from app.audit.network import (
     summary,
     symmetry,
     tensor_order,
+    trials,
 )
 from app.audit.network.figure import card_figure, card_plots
 from app.config.schema import Training
@@ -32,10 +34,11 @@ from app.subjects.network import NetworkSubject
 
 
 def sections(more_pairs: Mapping[str, Pair], training: Training | None) -> list[Section]:
-    first = symmetry, gradients, robustness, receptive_field
-    later = depth, body_order, tensor_order, chirality, fold, suite, bound, misses, summary
+    first = receptive_field, symmetry, gradients, robustness
+    later = depth, body_order, tensor_order, chirality, fold, suite
+    last = measured_bound, bound, trials, misses, summary
     on_pairs = pairs.section(more_pairs, training)
-    return [*(one.SECTION for one in first), on_pairs, *(one.SECTION for one in later)]
+    return [*(one.SECTION for one in first), on_pairs, *(one.SECTION for one in (*later, *last))]
 
 
 class NetworkCard(Card):

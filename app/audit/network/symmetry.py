@@ -9,9 +9,15 @@ from app.oracle.hierarchy import TESTS
 from app.report.blocks import Block, Cell, Finding, Kind, Row, Table, judged
 from app.report.structures import as_they_are
 from app.report.wording import scientific
-from app.subjects.invariance import MOVES, error_if_it_runs, is_rounding, relative_error
+from app.subjects.invariance import (
+    MOVES,
+    error_if_it_runs,
+    is_rounding,
+    on_symmetric_molecules,
+    relative_error,
+)
 from app.subjects.network import NetworkSubject
-from app.subjects.probes import generic_crystals, generic_graphs
+from app.subjects.probes import generic_crystals, generic_graphs, symmetric_molecules
 
 PRECISIONS = {"error": "float64", "error_float32": "float32", "error_bf16": "bf16"}
 CAUSES = {
@@ -24,6 +30,10 @@ CAUSES = {
     "readout": "look for a non-linearity or a bias on the components of its tensors",
 }
 NO_CELL = "it builds its own graph, and gets no cell. The periodic pairs are skipped"
+NO_AXES = (
+    "it keeps it on graphs without symmetry. Look for axes or frames that are taken from the "
+    "structure, or for a vanishing vector that is normalised"
+)
 LAWS = {"periodic": "periodic boundaries", "readout": "the equivariance of its readout"}
 # These checks include other moves, and have nothing to add when one of those fails.
 IMPLIED_BY = {
@@ -42,14 +52,30 @@ class Symmetry:
     error: float | None
     error_float32: float | None
     error_bf16: float | None
+    molecule: str | None = None  # the symmetric one on which it fails, if it does on no other graph
 
 
 def measure(subject: NetworkSubject, earlier: Card) -> tuple[dict[str, Symmetry], list[Finding]]:
     checks = {name: _check(subject, name) for name in CAUSES}
     broken = _broken(checks)
     causes = [name for name in broken if not set(broken) & set(IMPLIED_BY.get(name, ()))]
-    advice = CAUSES | ({"periodic": NO_CELL} if subject.bound.cutoff else {})
-    return checks, [_finding(name, checks[name].error, advice[name]) for name in causes]
+    advice = dict(CAUSES)
+    if subject.bound.cutoff or not subject.bound.local:
+        advice["periodic"] = NO_CELL
+    if subject.averaged:
+        advice["rotation"] = f"unless it is meant to learn that symmetry, {CAUSES['rotation']}"
+    if checks["rotation"].molecule:
+        advice["rotation"] = NO_AXES
+    return checks, [_finding(name, checks[name], advice[name]) for name in causes]
+
+
+def can_be_placed(subject: NetworkSubject, card: Card) -> bool:
+    """Whether copies of one graph agree, at least in the mean over rotations."""
+    checks = card["symmetry"]
+    keeps_rotation = checks["rotation"].ok or subject.averaged
+    return keeps_rotation and all(
+        checks[name].ok for name in ("translation", "permutation", "batching")
+    )
 
 
 def facts(checks: dict[str, Symmetry]) -> list[Fact]:
@@ -89,20 +115,28 @@ def _check(subject: NetworkSubject, name: str) -> Symmetry:
         subject = subject.with_equivariant_readout
     # A model may well refuse crystals. If it fails on molecules, there is nothing to audit.
     error = (error_if_it_runs if name == "periodic" else relative_error)(subject, name)
+    molecule = None
+    if name == "rotation" and is_rounding(subject, error):
+        molecule, error = on_symmetric_molecules(subject) or (None, error)
     return Symmetry(
         ok=is_rounding(subject, error),
         declared=declared,
         error=error,
         error_float32=error_if_it_runs(subject.in_float32, name),
         error_bf16=error_if_it_runs(subject.in_float32, name, autocast=True),
+        molecule=molecule,
     )
 
 
-def _finding(name: str, error: float | None, cause: str) -> Finding:
-    size = "no finite output" if error is None else f"relative error {error:.1e}"
-    text, shown = f"Breaks {LAWS.get(name, name)} ({size}): {cause}.", []
+def _finding(name: str, check: Symmetry, cause: str) -> Finding:
+    size = "no finite output" if check.error is None else f"relative error {check.error:.1e}"
+    place = f" on {check.molecule}" if check.molecule else ""
+    text = f"Breaks {LAWS.get(name, name)}{place} ({size}): {cause}."
+    shown = []
     if name in MOVES:
         graph = (generic_crystals() if name == "periodic" else generic_graphs())[0]
+        if check.molecule:
+            graph = symmetric_molecules()[check.molecule]
         graphs = {"a graph": graph, "its moved copy": MOVES[name](graph, np.random.default_rng(0))}
         shown = [as_they_are("These should get one output.", graphs)]
     return Finding(name, Kind.WARNING if name == "periodic" else Kind.VIOLATION, text, shown)

@@ -1,1 +1,1 @@
-"""Hundreds of graded pairs on five axes, drawn from a seed and certified by the oracle."""
+"""Hundreds of graded pairs on six axes, drawn from a seed and certified by the oracle."""

@@ -22,6 +22,25 @@ def angles(arms: int, rng: Rng) -> Graphs:
     return [centre(sizes * one) for one in units]
 
 
+def wide_angles(arms: int, rng: Rng) -> Graphs:
+    """Arms to some corners of a shaken square antiprism, which are 75° or more apart."""
+    corners = directions("antiprism_4", 0.6)
+    vectors = np.array([rng.permutation(corners)[:arms] for _ in range(2)])
+    vectors += rng.normal(scale=0.05, size=vectors.shape)
+    units = vectors / lengths(vectors)[:, :, None]
+    sizes = rng.uniform(1.4, 1.45, (arms, 1))
+    return [centre(sizes * star) for star in units]
+
+
+def wide_angle_hub(arms: int, reach: int, rng: Rng) -> Graphs:
+    """A flat ring of arms. Six would be too close, so they form an octahedron."""
+    units = directions(f"ring_{arms}", 0)
+    if arms == 6:
+        units = np.vstack([directions("ring_4", 0), POLES])
+    bonds = bond(rng) * units
+    return [hub(bonds, reach, tips) for tips in ([0, 1], [0, 2])]
+
+
 def angle_hub(arms: int, reach: int, rng: Rng) -> Graphs:
     bonds = _bonds(f"ring_{arms}", rng)
     return [hub(bonds, reach, tips) for tips in ([0, 1], [0, 2])]
@@ -38,19 +57,30 @@ def homometric(solid: str, size: int, reach: int, rng: Rng) -> Graphs:
     return [hub(bonds, reach, tips) for tips in confused(solid, size, distances)]
 
 
-def three_body(in_plane: int, opposed: int, moved: int, rng: Rng) -> Graphs:
+def three_body(in_plane: int, opposed: int, moved: int, rng: Rng, longest: float = 1.7) -> Graphs:
     """After Pozdnyakov et al. 2020. The atoms in the plane y = 0 cannot tell y from −y, and the
     pairs that a half turn about z swaps cannot either. So atoms at x = 0 may change sides."""
 
     def scattered(azimuths: Array) -> Array:
         tilt = rng.uniform(-1, 1, (len(azimuths), 1))
         units = circle(azimuths) * np.cos(tilt) + POLES[0] * np.sin(tilt)
-        return units * rng.uniform(1.2, 1.7, (len(azimuths), 1))
+        return units * rng.uniform(1.2, longest, (len(azimuths), 1))
 
     pairs = scattered(rng.uniform(25, 65, opposed) + 90 * np.arange(opposed))
     still = [*scattered(180.0 * np.arange(in_plane)), *pairs, *(pairs * (-1, -1, 1))]
     moving = scattered(90 + 180.0 * np.arange(moved))
     return [centre([*still, *(moving * (1, side, 1))]) for side in (1, -1)]
+
+
+def wide_three_body(in_plane: int, opposed: int, moved: int, rng: Rng) -> Graphs:
+    return three_body(in_plane, opposed, moved, rng, longest=1.25)
+
+
+def wide_four_body(corners: int, caps: int, rng: Rng) -> Graphs:
+    """Only triangles with one cap leave room for arms that are 68° apart."""
+    polygon = np.array([0, 110, 228]) + rng.uniform(-1, 1, corners)
+    layers = [*circle(polygon, 1.31, 0.5), *circle(polygon + 54, 1.31, -0.5)]
+    return [centre([*layers, 1.4 * pole]) for pole in POLES]
 
 
 def four_body(corners: int, caps: int, rng: Rng) -> Graphs:
@@ -82,13 +112,22 @@ def _bonds(solid: str, rng: Rng) -> Array:
 HOMOMETRIC = [("ring_8", 4), ("antiprism_4", 4), ("prism_5", 5), ("antiprism_5", 5)]
 HOMOMETRIC += [("prism_6", 5), ("prism_6", 6), ("icosahedron", 4), ("icosahedron", 5)]
 HOMOMETRIC += [("cuboctahedron", 4), ("cuboctahedron", 5)]
+FOUR_BODY = (
+    "A centre in two twisted {}-gons with {} on the axis, with the same triples of neighbours."
+)
 
 CONSTRUCTIONS = [
-    *each(angles, "A centre with {} neighbours at the same distances.", *range(2, 8)),
+    *each(
+        angles,
+        "A centre with {} neighbours at the same distances.",
+        *range(2, 8),
+        redraw=wide_angles,
+    ),
     *each(
         angle_hub,
         "A hub of {} arms, two of which reach {} hops, at two angles.",
         *product(range(4, 7), range(2, 5)),
+        redraw=wide_angle_hub,
     ),
     *each(
         complete,
@@ -104,12 +143,10 @@ CONSTRUCTIONS = [
         three_body,
         "A centre with the same distances and angles: {} + 2 × {} neighbours stay, and {} move.",
         *product((1, 2), (1, 2, 3), (1, 2)),
+        redraw=wide_three_body,
     ),
-    *each(
-        four_body,
-        "A centre in two twisted {}-gons with {} on the axis, with the same triples of neighbours.",
-        *product(range(3, 7), (1, 2)),
-    ),
+    *each(four_body, FOUR_BODY, (3, 1), redraw=wide_four_body),
+    *each(four_body, FOUR_BODY, (3, 2), *product(range(4, 7), (1, 2))),
     *each(
         four_body_hub,
         "A hub of a capped {}, whose arms that reach {} hops form the same triples.",

@@ -22,10 +22,15 @@ class Construction:
     about: str
     draw: Callable[[Rng], Graphs]  # with random lengths and angles where they do not matter
     group: str = "O3"  # under which the two graphs differ
+    redraw: Callable[[Rng], Graphs] | None = None  # likely to be a radius graph, if `draw` is not
 
 
 def each(
-    draw: Callable[..., Graphs], about: str, *choices: object, group: str = "O3"
+    draw: Callable[..., Graphs],
+    about: str,
+    *choices: object,
+    group: str = "O3",
+    redraw: Callable[..., Graphs] | None = None,
 ) -> list[Construction]:
     """A construction for each choice of the arguments of `draw`, which also fill in `about`."""
     listed = [choice if isinstance(choice, tuple) else (choice,) for choice in choices]
@@ -35,6 +40,7 @@ def each(
             about.format(*values),
             partial(draw, *values),
             group,
+            partial(redraw, *values) if redraw else None,
         )
         for values in listed
     ]

@@ -102,6 +102,7 @@ CONSTRUCTIONS = [
         glide,
         "{} + {} + {} pairs of atoms, periodic in {}D, with the same distances at any cutoff.",
         *((*counts, directions) for counts, directions in GLIDES),
+        redraw=glide,
     ),
     *each(polytypes, "Diamond's layers, stacked {} or {}.", *STACKINGS),
     *each(

@@ -1,6 +1,6 @@
 """A model's standing on one axis of the suite."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -14,3 +14,21 @@ class AxisScore:
     beyond: list[str]  # separated, and not allowed
     unreliable: list[str]  # the model fails on them, or its copies of one graph disagree
     skipped: int  # periodic, for a model that does not follow `shift`
+    seen: list[str] = field(default_factory=list)  # separated
+    drowned: list[str] = field(default_factory=list)  # not separated, under an error of rotation
+    version: int = 1  # of the suite
+    cutoff: float | None = None  # Å, to which the pairs were scaled; None for graphs of bonds
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.skipped == self.pairs > 0
+
+    @property
+    def edition(self) -> str:
+        """The version and the graph, which a score must be cited with.
+
+        >>> AxisScore(0, 0, 0, [], [], [], 0, version=2, cutoff=5.0).edition
+        'suite 2 at 5 Å'
+        """
+        graph = "on bonds" if self.cutoff is None else f"at {self.cutoff:g} Å"
+        return f"suite {self.version} {graph}"
