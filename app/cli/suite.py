@@ -1,6 +1,7 @@
 """Write the suite's pairs with the oracle's verdicts: pair JSONs, and extended XYZ for crystals.
 
 gwl suite pairs --seed 1
+gwl suite pairs --cutoff 5      for a model that builds its own graph
 """
 
 from argparse import ArgumentParser, Namespace
@@ -13,16 +14,25 @@ from app.report import progress
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="(default: 0)")
+    parser.add_argument(
+        "--cutoff",
+        type=float,
+        metavar="R",
+        help="in Å: scale each pair until this cutoff gives its edges (default: graphs of bonds)",
+    )
 
 
 def main(arguments: Namespace) -> int:
+    from app.families.suite.catalogue import VERSION
     from app.families.suite.export import write_suite
+    from app.families.suite.score import edition
 
     counts: Counter[str] = Counter()
-    for one in write_suite(arguments.folder.expanduser(), arguments.seed):
+    for one in write_suite(arguments.folder.expanduser(), arguments.seed, arguments.cutoff):
         counts[one.axis] += 1
         progress.stage("Certifying pairs", done=counts.total())
     progress.finish()
     axes = ", ".join(f"{count} {axis}" for axis, count in counts.items())
-    print(f"Wrote {sum(counts.values())} certified pairs to {arguments.folder}: {axes}.")
+    pairs = f"{counts.total()} certified pairs of {edition(VERSION, arguments.cutoff)}"
+    print(f"Wrote {pairs} to {arguments.folder}: {axes}.")
     return 0

@@ -19,6 +19,7 @@ class Cause(StrEnum):
     ORDER = "order"
     BODY_ORDER = "body_order"
     REACH = "reach"  # it takes more hops, and the network's layers add none
+    FADING = "fading"  # under the first weights, the difference fades below the rounding
     ROTATION_ERROR = "rotation_error"  # that of a nearly symmetric network hides the difference
     ARCHITECTURE = "architecture"  # none of those
     GROUP = "group"  # no network under its group can, as with mirror images under O(3)

@@ -10,7 +10,8 @@ from app.oracle.bound import Bound, Ruling, ruling
 from app.oracle.demands import Cause, Demands
 from app.oracle.hierarchy import TESTS
 from app.subjects.network import NetworkSubject
-from app.subjects.separation import separation
+from app.subjects.separation import Separation, is_drowned, separation
+from app.subjects.upgrades import stated_order
 
 TOLERANCES = (0.02, 0.05, 0.1, 0.2)  # Å; the first is required
 
@@ -30,7 +31,8 @@ class Confusion:
     pair: Pair
     oracle: Ruling
     margins: Margins
-    cause: Cause | None  # the order or the architecture, if it is certified
+    cause: Cause | None  # if it is certified
+    remedy: str | None = None  # a setting with which the rebuilt network separates the pair
 
     @property
     def is_certified(self) -> bool:
@@ -56,11 +58,22 @@ def confusion(pair: Pair, fresh: NetworkSubject) -> Confusion | None:
             break
         largest = tolerance if tolerance >= TOLERANCES[0] else None
     closest = float(min(pdist(graph.pos).min() for graph in pair.graphs))
-    margins, cause = Margins(largest, closest, measured.distance, measured.spread), None
-    if largest is not None:
-        is_order = Demands(pair, oracle.group).cause(fresh.bound) == Cause.ORDER
-        cause = Cause.ORDER if is_order or not oracle.distinguishable else Cause.ARCHITECTURE
+    margins = Margins(largest, closest, measured.distance, measured.spread)
+    cause = None if largest is None else _cause(pair, oracle, measured, fresh)
     return Confusion(pair, oracle, margins, cause)
+
+
+def _cause(pair: Pair, oracle: Ruling, measured: Separation, fresh: NetworkSubject) -> Cause:
+    if is_drowned(fresh, measured):
+        return Cause.ROTATION_ERROR
+    if not oracle.local:
+        return Cause.ARCHITECTURE
+    bound = fresh.bound
+    if bound.test == "gwl":
+        bound = replace(bound, message_order=stated_order(fresh))
+    if not oracle.distinguishable or Demands(pair, oracle.group).cause(bound) == Cause.ORDER:
+        return Cause.ORDER
+    return Cause.ARCHITECTURE
 
 
 def of_any_order(bound: Bound) -> Bound:

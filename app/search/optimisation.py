@@ -65,12 +65,18 @@ def is_feasible(start: Start, limits: Limits) -> bool:
     return not (one.any() or other.any() or (start.alike and lengths(a - b) < GAP))
 
 
-def optimised(start: Start, embed: Embed, limits: Limits, rng: np.random.Generator) -> Pair | None:
-    """A pair with equal outputs near the start, or None where the optimisation stalls."""
+def optimised(
+    start: Start, embed: Embed, limits: Limits, rng: np.random.Generator, noise: float = 0.0
+) -> Pair | None:
+    """A pair with equal outputs near the start, or None where the optimisation stalls.
+
+    `noise` is the relative change of the outputs under a rotation, below which no two can agree.
+    """
+    equal = max(EQUAL, noise / 10)
     problem = _Problem(start, embed, limits, rng)
     x, residual = np.zeros(problem.size), problem.first_residual
     for _ in range(STAGES):
-        if problem.difference(x) < EQUAL or not np.isfinite(problem.residuals(x)).all():
+        if problem.difference(x) < equal or not np.isfinite(problem.residuals(x)).all():
             break
         fit = least_squares(
             lambda step, x=x: problem.residuals(x + step),
@@ -82,7 +88,7 @@ def optimised(start: Start, embed: Embed, limits: Limits, rng: np.random.Generat
         x, before, residual = x + fit.x, residual, float(lengths(fit.fun))
         if residual > before / PROGRESS:
             break
-    return problem.pair(x) if problem.difference(x) < 100 * EQUAL else None
+    return problem.pair(x) if problem.difference(x) < 100 * equal else None
 
 
 class _Problem:

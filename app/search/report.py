@@ -21,8 +21,13 @@ LISTED, SHOWN = 12, 4  # moves
 MOVES = (
     (Cause.ARCHITECTURE, "moves", Kind.BLIND_SPOT, "the model does not see, though its bound can"),
     (Cause.ORDER, "moves_of_higher_order", Kind.BLIND_SPOT, "its tensor order hides"),
+    (Cause.BODY_ORDER, "moves_of_higher_body_order", Kind.BLIND_SPOT, "its body order hides"),
+    (Cause.DEPTH, "moves_of_more_layers", Kind.BLIND_SPOT, "it has too few layers for"),
+    (Cause.ROTATION_ERROR, "moves_in_its_error", Kind.BLIND_SPOT, "its error of rotation hides"),
     (None, "beyond_the_bound", Kind.NOTE, "no model under this bound can see at this cutoff"),
 )
+
+LIMITS = {Cause.ORDER: "tensor order", Cause.BODY_ORDER: "body order", Cause.DEPTH: "depth"}
 
 
 class SearchResult(Search, Result):
@@ -78,12 +83,17 @@ class SearchResult(Search, Result):
         return lines
 
     def _blame(self) -> str:
+        if self.remedy and self.cause:
+            limit = LIMITS[self.cause]
+            return f"That is a limit of its {limit}: rebuilt with {self.remedy}, it separates them."
+        if self.cause == Cause.ROTATION_ERROR:
+            return "It keeps rotation only nearly, and their difference is lost in that error."
         if self.cause != Cause.ORDER or self.oracle is None:
             return "That is a flaw of the network: its bound tells them apart."
-        if self.oracle.distinguishable:
+        if not any(need["order"] for need in self.oracle.needs[-1:]):
             return (
                 "That is a limit of its tensor order: the angles differ only in spherical "
-                f"harmonics above order {self.bound.message_order}."
+                "harmonics of a higher one."
             )
         return f"That is a limit of its tensor order: they need {needs_phrase(self.oracle.needs)}."
 
@@ -101,11 +111,13 @@ class SearchResult(Search, Result):
         return [
             *facts,
             ("Verdict", f"{verdict}, also at a tolerance of {margins.tolerance:g} Å."),
-            ("Outputs", f"{apart}; rounding is {margins.spread:.0e}."),
+            ("Outputs", f"{apart}; copies of one differ by {margins.spread:.0e}."),
             ("Closest", f"two atoms {margins.closest_atoms:.2f} Å apart."),
         ]
 
 
 def _described(move: Move) -> str:
+    if move.remedy:
+        return f"{move.description}, which it sees with {move.remedy}"
     is_of_tensors = move.cause == Cause.ORDER and any(need["order"] for need in move.needs)
     return move.description + (f", which needs {needs_phrase(move.needs)}" if is_of_tensors else "")

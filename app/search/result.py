@@ -18,6 +18,7 @@ class Move:
     cause: Cause | None
     needs: list[Need]
     displacement: list[list[float]]  # of each atom, in Å
+    remedy: str | None = None  # a setting with which the rebuilt network sees it
     pair: Pair = unstored()
 
 
@@ -35,7 +36,8 @@ class Search:
     moves: list[Move] | None  # of that structure, which the model cannot see
     found: bool
     own_weights: bool  # a module's or a checkpoint's, and then a find holds for those alone
-    cause: Cause | None = None  # of the find: the tensor order, or else the architecture
+    cause: Cause | None = None  # of the find
+    remedy: str | None = None  # a setting with which the rebuilt network separates it
     verdicts: dict[str, bool | int | None] | None = None
     oracle: Ruling | None = None
     margins: Margins | None = None

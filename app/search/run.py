@@ -12,15 +12,18 @@ from app.files.pairing import read_structure
 from app.files.reading import is_path
 from app.geometry.graph import Graph
 from app.oracle.bound import Bound
+from app.oracle.hierarchy import TESTS
 from app.report.result import ResultDict
 from app.search.certificate import Confusion
 from app.search.moves import BlindMove, blind_moves
+from app.search.remedies import Remedies
 from app.search.report import SearchResult
 from app.search.result import Move
 from app.search.searcher import OUTPUTS, OutOfTime, Searcher
 from app.search.small_pairs import small_pairs
 from app.stored import require_writable, writable_folder
 from app.subjects.network import NetworkSubject
+from app.subjects.reach import hops_heard
 from app.subjects.resolve import network
 
 MAX_START = 100  # atoms
@@ -38,7 +41,7 @@ def search(
     bound: Mapping[str, Any] | None = None,
     **arguments: Any,
 ) -> ResultDict:
-    """Look for two structures that a network confuses, and say whether its order is to blame.
+    """Look for two structures that a network confuses, and say what is to blame.
 
     Args:
         model: A network, as for `audit`.
@@ -68,10 +71,20 @@ def search(
     for name in FILES if output else ():
         file = writable_folder(Path(output or "").expanduser()) / name
         require_writable(file, [start] if is_path(start) else [])
-    result = _searched(network(model, bound, arguments, seed), start, cutoff, budget)
+    subject = _within_its_reach(network(model, bound, arguments, seed))
+    result = _searched(subject, start, cutoff, budget)
     if output:
         result.save(output)
     return ResultDict(result)
+
+
+def _within_its_reach(subject: NetworkSubject) -> NetworkSubject:
+    """A difference that lies beyond the hops that a network really looks is no flaw of it."""
+    bound = subject.bound
+    if not (bound.local and TESTS[bound.test].local):
+        return subject
+    hops = hops_heard(subject, bound.hops)
+    return subject.declaring(hops=hops) if hops and hops < bound.hops else subject
 
 
 def _searched(
@@ -87,6 +100,8 @@ def _searched(
             finds.extend(small_pairs(searcher))
         else:
             moves.extend(blind_moves(searcher, graph))
+    remedies = Remedies(searcher.fresh)
+    moves = [replace(move, found=remedies.tried_on(move.found)) for move in moves]
     finds += [move.found for move in moves if move.found.is_certified]
     result = SearchResult(
         model=subject.model.name,
@@ -105,10 +120,13 @@ def _searched(
     if not finds:
         return result
     best = min(finds, key=lambda one: one.atoms)
+    if graph is None:
+        best = remedies.tried_on(best)
     evidence: dict[str, Any] = {
         "verdicts": best.oracle.verdicts,
         "oracle": best.oracle,
         "margins": best.margins,
+        "remedy": best.remedy,
     }
     about = f"Two structures that {subject.model.name} confuses."
     pair = replace(best.pair, name=f"Against {subject.model.name}", about=about)
@@ -137,5 +155,6 @@ def _move(move: BlindMove) -> Move:
         move.found.cause,
         move.found.oracle.needs,
         (after.pos - before.pos).tolist(),
+        move.found.remedy,
         move.found.pair,
     )

@@ -49,7 +49,8 @@ def _promising(searcher: Searcher, size: int, any_bond: bool) -> Iterator[Start]
     for order in (np.argsort(differences), rng.permutation(len(starts))):
         for i in order:
             pair = bound.as_seen(Pair((graphs[2 * i], graphs[2 * i + 1])))
-            if Demands(pair, bound.group).separates(bound.test, bound.hops):
+            hops = bound.hops if bound.local else size
+            if Demands(pair, bound.group).separates(bound.test, hops):
                 yield starts[i]
                 break
 

@@ -20,17 +20,20 @@ LEEWAY = 30  # by which the true rounding may act more strongly than a random on
 
 
 def calibrated(subject: NetworkSubject) -> NetworkSubject:
-    """The subject with its `rounding` and `averaged`. An exact network comes back as it is."""
+    """With its `rounding` and `rotation_error`. An exact network comes back as it is."""
     error = relative_error(subject, "rotation")
     if error is None:
         return subject
     if not is_rounding(subject, error) and _comes_from_constants(subject, error):
         subject = replace(subject, rounding=error)
-    if is_rounding(subject, error) and on_symmetric_molecules(subject) is None:
-        return subject
+    if is_rounding(subject, error):
+        broken = on_symmetric_molecules(subject)
+        if broken is None:
+            return subject
+        _, error = broken
     others = [relative_error(subject, name) for name in ("translation", "permutation", "batching")]
     if all(is_rounding(subject, other) for other in others):
-        return replace(subject, averaged=True)
+        return replace(subject, rotation_error=error)
     return subject
 
 

@@ -32,7 +32,8 @@ class NetworkSubject:
     trained: Trained | None = None  # in place of the initialisations, for the readout that it has
     # These two are for a network that keeps rotation only nearly: see `calibration`.
     rounding: float = ROUNDING  # relative, in its outputs
-    averaged: bool = False  # pairs are judged on its mean over rotations
+    rotation_error: float = 0.0  # relative, if it is more than rounding
+    gain: float = 1.0  # by which the first weights are multiplied
 
     @cached_property
     def networks(self) -> list[nn.Module]:
@@ -40,7 +41,8 @@ class NetworkSubject:
             return [self.trained.network(self.dtype)]
         seeds = range(self.seed, self.seed + self.initialisations)
         return [
-            _awake(build_network(self.model, s, self.dtype, self.equivariant), s) for s in seeds
+            _awake(build_network(self.model, s, self.dtype, self.equivariant), s, self.gain)
+            for s in seeds
         ]
 
     @property
@@ -63,6 +65,11 @@ class NetworkSubject:
     @property
     def can_be_rebuilt(self) -> bool:
         return self.trained is None or self.trained.model is not None
+
+    @property
+    def averaged(self) -> bool:
+        """Whether pairs are judged on its mean over rotations."""
+        return self.rotation_error > 0
 
     @property
     def invariance_limit(self) -> float:
@@ -108,11 +115,13 @@ def outputs(
     return embed(network, to_batch(graphs, dtype)).detach().cpu().double().numpy()
 
 
-def _awake(network: nn.Module, seed: int) -> nn.Module:
+def _awake(network: nn.Module, seed: int, gain: float) -> nn.Module:
     """Make the weights that start at or near zero random, as they would hide a path."""
     generator = torch.Generator().manual_seed(seed)
     for weight in network.parameters():
         if not nn.parameter.is_lazy(weight) and weight.numel() and weight.abs().max() < ASLEEP:
             size = weight.shape[-1] ** -0.5 if weight.dim() > 1 else 0.3
             weight.data += size * torch.randn(weight.shape, generator=generator)
+        if gain != 1 and not nn.parameter.is_lazy(weight) and weight.dim() > 1:
+            weight.data *= gain
     return network.eval()

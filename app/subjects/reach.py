@@ -18,7 +18,7 @@ from app.subjects.separation import separation
 
 MOST_HOPS = 12  # that are looked for
 CUTOFFS = np.arange(10, 251) / 10  # Å; a network that hears atoms beyond the last is global
-OUTSIDE = 1e-3  # Å added to each, so that an atom at a round cutoff is outside it
+OUTSIDE = 0.01  # Å added to each, so that an atom at a round cutoff is outside it
 
 
 def hops_heard(subject: NetworkSubject, most: int) -> int | None:
@@ -37,16 +37,22 @@ def hops_heard(subject: NetworkSubject, most: int) -> int | None:
     return least
 
 
+def hears_across(subject: NetworkSubject, gap: float) -> bool | None:
+    """Whether two parts that no edge joins hear each other at `gap` Å. None if it is unreliable.
+
+    Nothing is turned, so an error of rotation plays no part.
+    """
+    exact = replace(subject, rotation_error=0.0) if subject.averaged else subject
+    return separation(exact, parts_apart(gap + OUTSIDE)).separated
+
+
 def own_cutoff(subject: NetworkSubject) -> float | None:
     """The distance in Å from which two unconnected parts go unheard. None if there is none."""
-    on_our_edges = subject.declaring(cutoff=None)
-
-    def is_unheard(gap: float) -> bool:
-        return not separation(on_our_edges, parts_apart(gap + OUTSIDE)).separated
-
-    if not is_unheard(CUTOFFS[-1]):
+    on_our_edges = replace(subject.declaring(cutoff=None), rotation_error=0.0)
+    if hears_across(on_our_edges, CUTOFFS[-1]):
         return None
-    return float(CUTOFFS[bisect_left(CUTOFFS.tolist(), True, key=is_unheard)])
+    first = bisect_left(CUTOFFS.tolist(), True, key=lambda gap: not hears_across(on_our_edges, gap))
+    return float(CUTOFFS[first])
 
 
 def marked_helices(distance: int, far: int) -> Pair:
@@ -64,7 +70,7 @@ def parts_apart(gap: float) -> Pair:
     right = np.array([(0, 0, 0), (0.7, 0.1, -0.5), (1.4, 0.6, -0.3)])
     edges = [(0, 1), (1, 2), (3, 4), (4, 5)]
     near, far = (plain([*left, *np.add(right, (x, 0, 0))], edges) for x in (gap, 4 * gap))
-    return Pair((near, far))
+    return Pair((near, far), oriented=True)
 
 
 def _helix(size: int, marks: list[int]) -> Graph:

@@ -1,7 +1,7 @@
 """Whether a subject can represent the difference between two graphs, without training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -57,6 +57,11 @@ def separations(
     return [sample.result() for sample in samples]
 
 
+def is_drowned(subject: NetworkSubject, result: Separation) -> bool:
+    """Whether a difference may lie hidden in what the mean leaves of an error of rotation."""
+    return subject.averaged and result.separated is False and (result.spread or 0) > MAGNIFIED
+
+
 def mean_over_rotations(function: Function, graphs: Sequence[Graph]) -> Array:
     """Each graph's output, averaged over the rotations of a cube: `[graphs, width]`."""
     values = function([rotated(graph, turn) for graph in graphs for turn in CUBE])
@@ -68,8 +73,13 @@ class _Sample:
 
     def __init__(self, subject: NetworkSubject, pair: Pair, copies: int) -> None:
         self.subject = subject
-        self.may_average = subject.averaged and not pair.oriented
         pair = subject.as_seen(pair)
+        if subject.averaged and subject.bound.order == 0:  # its error is no sight of orientation
+            pair = replace(pair, oriented=False)
+        self.may_average = subject.averaged and not pair.oriented
+        self.least = MARGIN * subject.rounding
+        if pair.oriented:  # its copies are not turned, so their spread leaves this error out
+            self.least = max(self.least, MARGIN_OF_MEANS * subject.rotation_error)
         rng = np.random.default_rng(0)
         sides = [0] * copies + [1] * copies
         self.exact = [pair_copy(pair, side, rng, noisy=False) for side in sides]
@@ -113,7 +123,7 @@ class _Sample:
         distance, spread = _distance_and_spread(values)
         if not np.isfinite(distance + spread):
             return Separation(None, None, None)
-        threshold = max(margin * spread, MARGIN * self.subject.rounding)
+        threshold = max(margin * spread, self.least)
         if self.blurred:  # nor may the difference be one that the file's rounding can make
             threshold = max(threshold, 5 * _distance_and_spread(function(self.blurred))[1])
         return Separation(distance > threshold, distance, spread)

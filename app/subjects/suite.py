@@ -12,7 +12,7 @@ from app.families.suite.score import AxisScore
 from app.geometry.graph import Pair
 from app.subjects.invariance import follows_shift
 from app.subjects.network import NetworkSubject
-from app.subjects.separation import MAGNIFIED, MARGIN, Separation, separations
+from app.subjects.separation import MARGIN, Separation, is_drowned, separations
 
 BATCH = 8  # pairs
 COPIES = 2
@@ -40,7 +40,7 @@ def axis_score(
         unreliable=[name for name, result in results.items() if result.separated is None],
         skipped=len(listed) - len(tried),
         seen=seen,
-        drowned=[name for name in unseen if _is_drowned(subject, results[name])],
+        drowned=[name for name in unseen if is_drowned(subject, results[name])],
         version=VERSION,
         cutoff=cutoff,
     )
@@ -75,7 +75,3 @@ def _tried(subject: NetworkSubject, pairs: Sequence[Pair], copies: int) -> list[
     # In a crystal of one element, that element plays no part.
     first, second = (replace(graph, z=np.full(len(graph), C)) for graph in pair.graphs)
     return _tried(subject, [replace(pair, graphs=(first, second))], copies)
-
-
-def _is_drowned(subject: NetworkSubject, result: Separation) -> bool:
-    return subject.averaged and (result.spread or 0) > MAGNIFIED

@@ -1,10 +1,11 @@
 """A network rebuilt with one setting raised, so that advice can be tried before it is given."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app.errors import InputError
 from app.oracle.demands import Cause
+from app.subjects.calibration import calibrated
 from app.subjects.invariance import require_signal
 from app.subjects.network import NetworkSubject
 
@@ -14,6 +15,7 @@ KEYS = {
     Cause.ORDER: ("max_ell", "l_max", "lmax", "max_l", "L"),
     Cause.BODY_ORDER: ("correlation",),
 }
+GAIN = 3  # a product of three weights a layer then keeps 27 times as much of a signal
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Upgrade:
     cause: Cause  # the limit that it lifts
     setting: str  # as on the command line: model.max_ell=3
     subject: NetworkSubject
+    breaks_rotation: bool = False  # which the network kept before, so it is no remedy
 
 
 def upgrades(subject: NetworkSubject) -> Iterator[Upgrade]:
@@ -41,15 +44,39 @@ def raised(subject: NetworkSubject, cause: Cause, by: int = 1) -> Upgrade | None
     """None if the network has no key for this limit, or does not run with the higher value."""
     if not subject.can_be_rebuilt:
         return None
-    arguments = subject.arguments | subject.model.arguments
-    key = next((key for key in KEYS[cause] if type(arguments.get(key)) is int), None)
+    key, value = _key_and_value(subject, cause)
     if key is None:
         return None
-    value = arguments[key] + by
+    value += by
     try:
         rebuilt = subject.rebuilt(**{key: value})
         require_signal(rebuilt)
+        rebuilt = calibrated(rebuilt)
     except InputError:
         return None
     plus = "" if key in subject.model.arguments else "+"  # Hydra's mark for a key that is new
-    return Upgrade(cause, f"{plus}model.{key}={value}", rebuilt)
+    return Upgrade(
+        cause, f"{plus}model.{key}={value}", rebuilt, rebuilt.averaged and not subject.averaged
+    )
+
+
+def amplified(subject: NetworkSubject) -> Upgrade:
+    """With larger first weights, which carry a faint difference further."""
+    larger = replace(subject.rebuilt(), gain=GAIN)
+    return Upgrade(Cause.FADING, f"first weights {GAIN} times as large", larger)
+
+
+def stated_order(subject: NetworkSubject) -> int | None:
+    """The tensor order in its bound, or else among its constructor's arguments."""
+    if subject.bound.message_order is not None:
+        return subject.bound.message_order
+    key, value = _key_and_value(subject, Cause.ORDER)
+    return None if key is None else value
+
+
+def _key_and_value(subject: NetworkSubject, cause: Cause) -> tuple[str | None, int]:
+    arguments = subject.arguments | subject.model.arguments
+    for key in KEYS[cause]:
+        if type(arguments.get(key)) is int:
+            return key, arguments[key]
+    return None, 0

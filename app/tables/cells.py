@@ -67,13 +67,20 @@ def _spare_the_libraries() -> None:
 
 
 def _survey(cell: Cell, gpu: int | None) -> AxisScore:
+    from app.subjects.calibration import calibrated
     from app.subjects.network import NetworkSubject
     from app.subjects.suite import axis_score
 
     _spare_the_libraries()
     config, data = cell.config, cell.config.data.arguments
     subject = NetworkSubject(config.model, seed=config.training.seed, initialisations=cell.seeds)
-    return axis_score(subject, suite(data["seed"], data["name"]))
+    subject = calibrated(subject)
+    cutoff = subject.bound.cutoff or data.get("cutoff")
+    if data.get("cutoff") not in (None, cutoff):
+        raise InputError(
+            f"data.cutoff would have no effect: the model builds its own graph, at {cutoff:g} Å."
+        )
+    return axis_score(subject, suite(data["seed"], data["name"], cutoff), cutoff)
 
 
 def _train(cell: Cell, gpu: int | None) -> Score:

@@ -20,7 +20,7 @@ PLACE = "row column model num_layers seeds"
 CSV_FIELDS = {
     accuracy: f"{PLACE} solved accuracy accuracy_std distinguishable outcome "
     "can_represent difference error",
-    leaderboard: f"{PLACE} pairs allowed separated skipped error",
+    leaderboard: f"{PLACE} pairs allowed separated skipped error version cutoff",
     errors: f"{PLACE} energy_rmse energy_rmse_std forces_rmse energy_baseline floor "
     "floor_in_practice error",
 }

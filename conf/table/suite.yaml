@@ -5,6 +5,7 @@ shared: data=suite
 rows:
   GIN: model=gin
   SchNet: model=schnet
+  SchNet 5 Å: model=schnet +model.bound.cutoff=5
   DimeNet: model=dimenet
   SphereNet: model=spherenet
   GemNet: model=gemnet
@@ -12,6 +13,7 @@ rows:
   E-GNN: model=egnn
   GVP-GNN: model=gvp
   PaiNN: model=painn
+  PaiNN 5 Å: model=painn +model.bound.cutoff=5
   TFN: model=tfn
   TFN L=1: model=tfn model.max_ell=1
   TFN L=3: model=tfn model.max_ell=3
@@ -35,3 +37,4 @@ columns:
   tensor_order: data.name=tensor_order
   chirality: data.name=chirality
   periodic: data.name=periodic
+  chemistry: data.name=chemistry

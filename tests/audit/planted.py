@@ -212,9 +212,55 @@ class Crashes(Sound):
         return s @ batch.pos.T
 
 
-class OneRowANode(Sound):
+class OneRowInAll(Sound):
     def forward(self, batch):
-        return self.embedding(batch.z)
+        return self.embedding(batch.z).sum(0, keepdim=True)
+
+
+class Fades(Sound):
+    """Its signal fades a millionfold a hop, and it has one hop more than it says."""
+
+    def __init__(self, num_layers):
+        super().__init__(num_layers + 1)
+        for message in self.messages:
+            message.weight.data[:, :-1] *= 1e-6
+            message.weight.data[:, -1] = 0.5
+
+    def activate(self, vectors):
+        return 1e-6 * vectors
+
+
+class WithAHead(Sound):
+    def forward(self, batch):
+        return super().forward(batch).tanh()
+
+
+class RoundedConstants(WithE3nn):
+    def __init__(self, num_layers):
+        super().__init__(num_layers)
+        self.coupling = self.coupling.float()
+
+
+class TinyBreakBesideRoundedConstants(TinyBreak):
+    def __init__(self, num_layers):
+        super().__init__(num_layers)
+        self.register_buffer("scale", torch.tensor(1.1, dtype=torch.float32))
+
+    def finish(self, s, batch):
+        return self.scale * super().finish(s, batch)
+
+
+class ByAtom(nn.Module):
+    """As TorchMD-Net's: it takes z, pos and batch, and returns a tuple with a row for each atom."""
+
+    def __init__(self, num_layers):
+        super().__init__()
+        self.cutoff_upper, self.embedding = 3.0, nn.Embedding(10, 4)
+
+    def forward(self, z, pos, batch):
+        squared = (pos[:, None] - pos).square().sum(2)
+        weights = (1 - squared / self.cutoff_upper**2).relu() ** 3 * (batch[:, None] == batch)
+        return (weights @ self.embedding(z)).tanh(), None
 
 
 class KillsItsProcess(Sound):

@@ -60,7 +60,7 @@ def test_each_broken_symmetry_is_named_once(model, symmetries, named):
 @pytest.mark.parametrize(
     ("model", "bound", "named"),
     [
-        (planted.OwnRadiusGraph, None, "declare model.bound.cutoff"),
+        (planted.OwnRadiusGraph, None, "declare model.bound.cutoff=1.7"),
         (planted.OwnRadiusGraph, {"cutoff": 1.5}, "beyond the cutoff of 1.5 Å"),
         (planted.LooksFurther, None, "receptive field is at least 3 hops"),
     ],
@@ -112,7 +112,7 @@ def test_a_declared_cutoff_is_held_to_even_where_distances_fall_on_it():
 
 
 def test_a_failed_control_is_unreliable():
-    assert not any(row.reliable for row in measured(depth, planted.VectorNonlinearity)[0].values())
+    assert not any(row.reliable for row in measured(depth, planted.NodeOrder)[0].values())
 
 
 def test_nan_on_collinear_atoms_is_a_warning():
@@ -145,7 +145,7 @@ def test_the_card_of_a_built_in_model():
     card = audit("tfn", max_ell=3, num_layers=1, width=4)
     assert card["violations"] == card["warnings"] == []
     assert (card["body_order"], card["highest_fold"]) == (3, 3)
-    assert "goes beyond IGWL(2), and separates nothing here that IGWL(3)" in card["summary"]
+    assert (card["measured_bound"]["test"], card["measured_bound"]["hops"]) == ("igwl_3", 1)
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_the_card_of_a_built_in_model():
     [
         (planted.AlwaysZero, "no evidence of invariance"),
         (planted.Crashes, r"planted\.py, line \d+: return s @ batch\.pos.*\[num_graphs, width\]"),
-        (planted.OneRowANode, r"planted\.py, line \d+\) returned torch.float64 \[27, 8\] for 3"),
+        (planted.OneRowInAll, r"planted\.py, line \d+\) returned torch.float64 \[1, 8\] for 3"),
         (f"{PLANTED}:Missing", "no class 'Missing'.*Sound"),
         ("nowhere.py:Net", "Cannot find"),
     ],
@@ -275,6 +275,6 @@ def test_an_order_that_is_declared_too_low_is_corrected(monkeypatch):
 def test_misses_get_their_causes_and_an_undeclared_order_is_measured():
     card = audit("painn", bound={"test": "gwl"}, num_layers=2, width=4)
     causes = card["misses"]["causes"]
-    assert "behaves as if it had order 1" in card["summary"]
+    assert card["measured_bound"]["message_order"] == 1
     assert card["suite"]["causes"]["order"] == list(causes.values()).count("order") > 0
     assert {cause for name, cause in causes.items() if "chirality" in name} == {"group"}

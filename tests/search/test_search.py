@@ -49,6 +49,7 @@ def test_the_turn_of_a_slightly_crooked_ethane_needs_order_three(max_ell, moves,
     result = search("tfn", start=ethane, cutoff=1.7, budget=NO_HURRY, max_ell=max_ell, num_layers=2)
     assert [move["description"] for move in result["moves"]] == moves
     assert result["found"] == bool(moves)
+    assert result["remedy"] == ("model.max_ell=3" if moves else None)
 
 
 def test_a_move_that_the_bound_cannot_see_either_is_no_find():
@@ -65,8 +66,14 @@ def test_finding_nothing_is_said_to_prove_nothing(gwl):
 
 
 def test_a_model_that_is_not_invariant_is_sent_to_the_audit():
-    with pytest.raises(InputError, match=r"breaks rotation.*gwl audit"):
-        search(planted.TinyBreak)
+    with pytest.raises(InputError, match=r"breaks translation.*gwl audit"):
+        search(planted.AbsoluteCoordinates)
+
+
+def test_a_nearly_symmetric_model_is_searched_on_its_mean_over_rotations():
+    result = search(planted.TinyBreak, start=molecule("C2H4"), cutoff=1.6, budget=NO_HURRY)
+    assert result["moves"][0]["description"].startswith("turning atoms 4-5")
+    assert result["found"] and result["cause"] != "rotation_error"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from app.geometry.graph import Array, Pair
 from app.report.blocks import Finding
 from app.subjects.network import NetworkSubject
 from app.subjects.probes import with_bonds_alone
-from app.subjects.separation import separation
+from app.subjects.separation import is_drowned, separation
 
 ARM = 1.7  # Å
 
@@ -19,8 +19,11 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[int | None, list[Fi
         return None, []
     one_layer, pairs = subject.with_layers(1) if subject.can_be_rebuilt else subject, ladder()
     for order, pair in enumerate(pairs, start=1):
-        if not (separated := separation(one_layer, with_bonds_alone(pair, subject)).separated):
-            return None if separated is None else order, []
+        result = separation(one_layer, with_bonds_alone(pair, subject))
+        if result.separated is None or is_drowned(subject, result):
+            return None, []
+        if not result.separated:
+            return order, []
     return len(pairs) + 1, []
 
 

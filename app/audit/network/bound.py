@@ -82,4 +82,4 @@ def _advice(declared: Bound, kept: Bound | None, rulings: list[Ruling]) -> str:
             for key, value in changes.items()
         ]
     )
-    return f"In all that was measured it keeps to {phrase}. If that is by design, declare {keys}."
+    return f"In all that was measured its bound is {phrase}. If that is by design, declare {keys}."

@@ -29,6 +29,8 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[Bound | None, list[
         for check in earlier["pairs"].values()
         if check.separated and not check.pair.oriented
     ]
+    if not earlier["symmetry"]["rotation"].molecule and _is_in_doubt(earlier):
+        return _without_a_test(subject.bound, earlier), []
     sees_hands = earlier["chirality"] or any(one.group == "SO3" for one in of_the_suite)
     group = "SO3" if sees_hands else "O3"
     for bound in _from_the_weakest(subject.bound, earlier["receptive_field"].measured or 0, group):
@@ -44,6 +46,19 @@ def facts(bound: Bound | None) -> list[Fact]:
 
 
 SECTION = Section("measured_bound", Bound | None, measure, facts)
+
+
+def _is_in_doubt(card: Card) -> bool:
+    """Whether its error of rotation hides more pairs than it leaves clear."""
+    scores = card["suite"].values()
+    return sum(len(score.drowned) for score in scores) > sum(score.separated for score in scores)
+
+
+def _without_a_test(declared: Bound, card: Card) -> Bound:
+    """Only the reach is certain, so no test, order or mirror image can be ruled out."""
+    hops = card["receptive_field"].measured or declared.hops
+    group = "O3" if card["symmetry"]["reflection"].ok else "SO3"
+    return Bound("gwl", hops, group, cutoff=declared.cutoff, local=declared.local)
 
 
 def _from_the_weakest(declared: Bound, reach: int, group: str) -> Iterator[Bound]:

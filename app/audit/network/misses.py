@@ -15,12 +15,14 @@ from app.oracle.demands import Cause
 from app.report.blocks import Block, Finding, Table
 from app.report.wording import counted, listed
 from app.subjects.network import NetworkSubject
+from app.subjects.upgrades import stated_order
 
 CAUSES = {
     Cause.DEPTH: "too few layers",
     Cause.REACH: "out of its reach, which layers do not extend",
     Cause.ORDER: "too low a tensor order",
     Cause.BODY_ORDER: "too low a body order",
+    Cause.FADING: "a signal that fades under its first weights",
     Cause.ROTATION_ERROR: "lost in its error of rotation",
     Cause.ARCHITECTURE: "none of these: the architecture",
     Cause.GROUP: "mirror images, which O(3) makes one",
@@ -70,10 +72,11 @@ def advice(card: Card) -> Iterator[str]:
     if has_fixed_reach(card):
         reach = counted(card["measured_bound"].hops, "hop")
         yield f"More layers do not extend its reach of {reach}. Only a longer cutoff does."
+    tried = [trial for cause, trial in trials.items() if trial.gained or cause != Cause.FADING]
     gains = [
         f"{counted(len(trial.gained), 'more pair') if trial.gained else 'no more pairs'} "
         f"with {trial.setting}"
-        for trial in sorted(trials.values(), key=lambda trial: -len(trial.gained))
+        for trial in sorted(tried, key=lambda trial: -len(trial.gained))
     ]
     if gains:
         yield f"Rebuilt and tried, it separates {listed(gains)}."
@@ -118,11 +121,11 @@ SECTION = Section("misses", Misses | None, measure, facts, blocks)
 
 
 def _with_its_order(measured: Bound, subject: NetworkSubject, card: Card) -> Bound:
-    """One hop hands on nothing. The order is then the declared one, or shows in deeper copies."""
+    """One hop hands on nothing. The order is then the stated one, or shows in deeper copies."""
     if measured.hops > 1 or measured.message_order is None:
         return measured
     sees_chains = any(depth.layers for depth in card["min_layers"].values())
-    return replace(measured, message_order=subject.bound.message_order or int(sees_chains))
+    return replace(measured, message_order=stated_order(subject) or int(sees_chains))
 
 
 def _cause(listed: SuitePair, bound: Bound, card: Card) -> Cause:

@@ -25,7 +25,7 @@ from app.stored import unstored
 from app.subjects.invariance import follows_shift
 from app.subjects.network import NetworkSubject
 from app.subjects.probes import generic_graphs
-from app.subjects.separation import Separation, separation
+from app.subjects.separation import Separation, is_drowned, separation
 
 # By whether a pair is separated, and whether that is allowed.
 STATES: dict[Any, State] = {
@@ -88,9 +88,10 @@ def measure(
         if name in more_pairs:  # the built-in ones are small
             reader = reader.suited_to(pair, oracle)
         checks[name] = PairCheck(**vars(separation(reader, pair)), oracle=oracle, pair=pair)
+        is_blind = not checks[name].separated and not is_drowned(reader, checks[name])
         if checks[name].separated is None:
             unreliable.append(name)
-        elif oracle.distinguishable and not checks[name].separated:
+        elif oracle.distinguishable and is_blind:
             text = f"It gives one output to both graphs of {name}, which its bound tells apart."
             shown = difference(pair.about, pair, reader.bound)
             missed.append(Finding(name, Kind.BLIND_SPOT, text, [shown]))

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from app.audit.card import Card, Fact, Section
-from app.families.shapes import chain, plain
+from app.families.shapes import chain
 from app.geometry.graph import Pair
 from app.oracle.hierarchy import TESTS
 from app.report.blocks import Finding, Kind, judged
@@ -13,10 +11,11 @@ from app.report.structures import as_they_are
 from app.report.wording import ANSWERS, counted
 from app.subjects.network import NetworkSubject
 from app.subjects.probes import generic_graphs
-from app.subjects.reach import MOST_HOPS, hops_heard, own_cutoff
+from app.subjects.reach import MOST_HOPS, hears_across, hops_heard, own_cutoff, parts_apart
 from app.subjects.separation import separation
 
 BEYOND = 2  # hops past the declared ones that are tried first
+CLOSE = 0.8  # Å; any graph that a network builds itself joins atoms this close
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,10 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[ReceptiveField, lis
     bound = subject.bound
     if not bound.local:
         return ReceptiveField(True, bound.hops, None, None, local=False, is_global=True), []
-    probe = moved_components() if bound.cutoff is None else beyond_cutoff(bound.cutoff)
-    hears_strangers = separation(subject, probe).separated
+    gap = bound.cutoff or CLOSE
+    hears_strangers = hears_across(subject, gap)
     if hears_strangers:
-        return _on_another_graph(subject, probe)
+        return _on_another_graph(subject, parts_apart(gap))
     local = TESTS[bound.test].local
     measured = _hops(subject)
     ok = None
@@ -113,22 +112,6 @@ def _hops(subject: NetworkSubject) -> int | None:
 def _hears_edges(subject: NetworkSubject, passes_messages: bool) -> bool | None:
     hears_edges = separation(subject, rewired()).separated
     return None if hears_edges is None else hears_edges or not passes_messages
-
-
-def moved_components() -> Pair:
-    """Two unconnected bent chains, close together in two ways. No edge can tell them apart."""
-    part, edges = np.array([(0, 0, 0), (1, 0, 0), (1.4, 1, 0)]), [(0, 1), (1, 2), (3, 4), (4, 5)]
-    near, askew = np.add(part, (0, 0, 0.8)), np.add(part[:, [1, 2, 0]], (0.3, 0.4, 1.3))
-    return Pair((plain([*part, *near], edges), plain([*part, *askew], edges)))
-
-
-def beyond_cutoff(cutoff: float) -> Pair:
-    """Two dimers in a line, just out of each other's reach or far out of it."""
-    near, far = (
-        plain(np.outer(cutoff * np.array([-0.5, 0, gap, gap + 0.5]), [1, 0, 0]), [(0, 1), (2, 3)])
-        for gap in (1.01, 4)
-    )
-    return Pair((near, far))
 
 
 def rewired() -> Pair:

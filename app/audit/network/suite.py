@@ -27,6 +27,8 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[dict[str, AxisScore
             pair = pairs[score.missed[0]]
             share = f"{len(score.missed)} of {score.allowed}"
             text = f"It misses {share} allowed pairs in {axis}. The simplest is {pair.name}."
+            if pair.name in score.drowned:
+                text += " Its error of rotation may hide that difference."
             shown = difference(pair.about, pair, subject.bound)
             findings.append(Finding(f"suite_{axis}", Kind.BLIND_SPOT, text, [shown]))
     unreliable = [name for score in scores.values() for name in score.unreliable]

@@ -9,6 +9,7 @@ from app.audit.network.suite import simplicity
 from app.families.suite.catalogue import CHEMISTRY, suite_pair
 from app.families.suite.score import AxisScore
 from app.geometry.neighbours import DEFAULT_CUTOFF
+from app.oracle.bound import Bound
 from app.oracle.demands import Cause
 from app.oracle.hierarchy import TESTS
 from app.report.blocks import Finding, notes
@@ -54,10 +55,9 @@ def _standing(name: str, telling: Mapping[str, PairCheck], card: Card) -> Iterat
         yield f"{name} beats its declared bound, {declared}."
         yield f"Its measured bound is {measured}."
         return
+    yield f"{name} {_what_it_sees(card['measured_bound'])}."
     if not card["bound"].local:
-        yield f"{name} is a global model, which no test of neighbourhoods bounds."
         return
-    yield f"{name} {_place([check for check in telling.values() if check.separated])}."
     missed = [
         label
         for label, check in telling.items()
@@ -68,7 +68,7 @@ def _standing(name: str, telling: Mapping[str, PairCheck], card: Card) -> Iterat
         is_flawless = not any(score.missed for score in card["suite"].values())
         reach = f"reaches it on every {'pair' if is_flawless else 'textbook pair'}"
     yield f"Its bound is {declared}, and it {reach}."
-    if measured != declared:
+    if measured != declared and card["measured_bound"].key != "gwl":
         yield f"Its measured bound, the weakest that allows all that it does, is {measured}."
 
 
@@ -82,7 +82,7 @@ def _on_its_rotation(card: Card) -> str:
     drowned = card["misses"].counts()[Cause.ROTATION_ERROR]
     if drowned:
         text += f" What remains of that error hides {counted(drowned, 'pair')} within its reach,"
-        text += " so it may be stronger than was measured."
+        text += " so its score is a lower limit."
     return text
 
 
@@ -105,19 +105,15 @@ def _in_the_suite(subject: NetworkSubject, scores: Mapping[str, AxisScore]) -> s
     return f"{text} The simplest that it misses is {simplest.name}. {simplest.about}"
 
 
-def _place(separated: list[PairCheck]) -> str:
-    """Just below the weakest test that separates all that the model does."""
-    if not separated:
-        return (
-            "separates none of the textbook pairs, which all defeat IGWL(2), the test of distances"
-        )
-    beyond = ""
-    for test in TESTS:
-        name = TESTS[test].name
-        if test == "gwl" or all(check.oracle.verdicts.get(test) is not None for check in separated):
-            break
-        beyond = f"goes beyond {name}, and "
-    return f"{beyond}separates nothing here that {name} does not"
+def _what_it_sees(bound: Bound) -> str:
+    test = TESTS[bound.key]
+    if not bound.local:
+        return "is a global model, in which every atom hears every other"
+    if bound.key == "gwl":  # its error of rotation leaves the test open
+        return f"looks {counted(bound.hops, 'hop')} from each atom"
+    if not test.local:
+        return f"sees {test.sees}, anywhere in a structure"
+    return f"sees {test.sees}, up to {counted(bound.hops, 'hop')} from each atom"
 
 
 def _on_the_weights(subject: NetworkSubject) -> list[str]:

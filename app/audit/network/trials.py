@@ -7,11 +7,11 @@ from app.audit.network.suite import sorted_out
 from app.families.suite.catalogue import is_allowed
 from app.oracle.bound import Bound
 from app.oracle.demands import Cause
-from app.report.blocks import Block, Finding, Table
+from app.report.blocks import Block, Finding, Table, notes
 from app.subjects.network import NetworkSubject
 from app.subjects.reach import MOST_HOPS, hops_heard
 from app.subjects.suite import separated_pairs
-from app.subjects.upgrades import Upgrade, upgrades
+from app.subjects.upgrades import Upgrade, amplified, upgrades
 
 MOST_A_LAYER = 3  # hops that one layer adds, as in GemNet
 
@@ -31,14 +31,20 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[dict[Cause, Trial],
     drowned = {name for score in earlier["suite"].values() for name in score.drowned}
     missed = [one for one in sorted_out(subject, earlier)[1] if one.pair.name not in drowned]
     trials = {}
-    for upgrade in upgrades(subject):
+    remarks = []
+    larger = [amplified(subject)] if subject.trained is None else []
+    for upgrade in [*upgrades(subject), *larger]:
+        if upgrade.breaks_rotation:
+            error = f"{upgrade.subject.rotation_error:.0e}"
+            remarks.append(f"With {upgrade.setting} it breaks rotation (relative error {error}).")
+            continue
         hops = _reach(upgrade, earlier["receptive_field"].measured)
         ceiling = _ceiling(bound, hops, upgrade)
         hopeful = [one.pair for one in missed if is_allowed(one, ceiling)]
         results = separated_pairs(upgrade.subject, hopeful, {pair.name for pair in hopeful})
         gained = [name for name, result in results.items() if result.separated]
         trials[upgrade.cause] = Trial(upgrade.setting, hops, gained)
-    return trials, []
+    return trials, notes(remarks)
 
 
 def blocks(trials: dict[Cause, Trial]) -> list[Block]:
@@ -63,6 +69,8 @@ def _reach(upgrade: Upgrade, before: int | None) -> int | None:
 
 def _ceiling(measured: Bound, hops: int | None, upgrade: Upgrade) -> Bound:
     """No pair beyond this bound is worth a try."""
+    if upgrade.cause == Cause.FADING:
+        return measured
     ceiling = replace(measured, test="gwl", message_order=None)
     if hops is None:
         return replace(ceiling, local=False)

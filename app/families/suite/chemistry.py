@@ -5,14 +5,13 @@ pairs are never scaled: a model sees them at its own cutoff, and one without a c
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from ase.data import atomic_numbers
 
 from app.families.shapes import circle
 from app.families.suite.construction import C, Graphs, H, O, Rng, each
-from app.families.suite.periodic import SIGNS, stacked
+from app.families.suite.periodic import SIGNS
 from app.families.suite.rotors import phenyl, tripod, twisted
 from app.geometry.graph import Array, Graph, lengths
 from app.geometry.motion import MIRROR, rotation_about
@@ -24,8 +23,7 @@ TRIPLE = 1.21
 BETWEEN_TRIPLES = 1.37
 HYDROXYL = 0.957
 WATER_ANGLE = 104.5
-SILICON = 2.352
-METALS = {"Mg": 3.2, "Pb": 3.5}
+METALS = {"Mg": 3.2, "Pb": 3.5, "La": 3.77, "Ca": 3.95}
 
 # Å. Atoms of two water molecules keep this far apart, by the sum of their atomic numbers.
 CONTACTS = {H + H: 2.0, H + O: 1.75, O + O: 2.7}
@@ -76,10 +74,9 @@ def water_cluster(molecules: int, rng: Rng) -> Graphs:
             return _at_five([Graph.from_arrays(WATERS * repeats, pos) for pos in pair])
 
 
-def polytypes(first: str, second: str, rng: Rng) -> Graphs:
-    layers = [stacked(stacking, SILICON) for stacking in (first, second)]
-    silicon = atomic_numbers["Si"]
-    return _at_five([replace(cell, z=np.full(len(cell), silicon)) for cell in layers])
+def polytypes(metal: str, stacking: str, rng: Rng) -> Graphs:
+    """Against the cubic one. The atoms are so large that layers two apart are out of reach."""
+    return _at_five([_close_packed(metal, layers) for layers in (stacking, "c" * len(stacking))])
 
 
 def stacking_faults(metal: str, apart: int, rng: Rng) -> Graphs:
@@ -151,7 +148,7 @@ CONSTRUCTIONS = [
     *each(diformylpolyyne, "OHC–(C≡C){}–CHO, cis or trans.", 2, 3, 4, 5),
     *each(diphenylpolyyne, "Ph–(C≡C){}–Ph, flat or perpendicular.", 2, 3),
     *each(water_cluster, "Two clusters of {} waters, with the same distances at any cutoff.", 4, 8),
-    *each(polytypes, "Silicon as the polytypes 8H and 24R.", ("llllrrrr", "lllllrrr")),
+    *each(polytypes, "{}, close packed as {} or cubic.", ("Ca", "hh"), ("La", "hchc")),
     *each(
         stacking_faults,
         "Two stacking faults in {}, {} layers apart or one more.",

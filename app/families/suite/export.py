@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from app.errors import InputError
-from app.families.suite.catalogue import SuitePair, suite
+from app.families.suite.catalogue import VERSION, SuitePair, suite
 from app.files.writing import write_pair
 from app.geometry.motion import GROUPS
 from app.oracle.colours.joint import PERIODIC_DEPTH
@@ -15,15 +15,17 @@ from app.stored import Json, writable_folder
 COARSE = 0.02  # Å; a tolerance at which GWL must still separate each pair
 
 
-def write_suite(folder: Path, seed: int) -> Iterator[SuitePair]:
+def write_suite(folder: Path, seed: int, cutoff: float | None = None) -> Iterator[SuitePair]:
     """One file a pair, with the oracle's verdicts. It yields each pair once it is written."""
-    listed = suite(seed)
+    listed = suite(seed, None, cutoff)
     writable_folder(folder)
     for one in listed:
         facts: Json = {
             "axis": one.axis,
             "group": one.group,
             "seed": seed,
+            "suite_version": VERSION,
+            "cutoff": one.pair.graphs[0].cutoff,  # that gives its edges; None if they are bonds
             "expected": expected(one),
         }
         ending = "json"

@@ -25,10 +25,14 @@ class AxisScore:
 
     @property
     def edition(self) -> str:
-        """The version and the graph, which a score must be cited with.
+        return edition(self.version, self.cutoff)
 
-        >>> AxisScore(0, 0, 0, [], [], [], 0, version=2, cutoff=5.0).edition
-        'suite 2 at 5 Å'
-        """
-        graph = "on bonds" if self.cutoff is None else f"at {self.cutoff:g} Å"
-        return f"suite {self.version} {graph}"
+
+def edition(version: int, cutoff: float | None) -> str:
+    """The version and the graph, which a score must be cited with.
+
+    >>> edition(2, 5.0), edition(2, None)
+    ('suite 2 at 5 Å', 'suite 2 on bonds')
+    """
+    graph = "on bonds" if cutoff is None else f"at {cutoff:g} Å"
+    return f"suite {version} {graph}"
