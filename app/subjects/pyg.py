@@ -37,7 +37,9 @@ class OnBatches(nn.Module):
         super().__init__()
         self.network, self.fields = network, list(inspect.signature(network.forward).parameters)
         self.num_layers = next(filter(None, (_found(network, name) for name in DEPTHS[::-1])), None)
-        self.bound = {} if "edge_index" in self.fields else {"cutoff": _cutoff(network)}
+        self.bound: Arguments = {}
+        if "edge_index" not in self.fields:
+            self.bound["cutoff"] = _cutoff(network)
         if (
             type(network).__module__.startswith(("torch_geometric", "torchmdnet"))
             and self.num_layers

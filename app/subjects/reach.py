@@ -94,7 +94,7 @@ def _coupled_bonds(subject: NetworkSubject, far: int) -> int:
         derivatives = _second_derivatives(subject.networks[0], graph)
     except CodeError:  # the check of its gradients reports that
         return 0
-    is_coupled = derivatives.any(axis=1)
+    is_coupled = np.abs(derivatives).max(axis=1) > 0
     first_free = int(is_coupled.argmin())
     if is_coupled[first_free:].any() or not np.isfinite(derivatives).all():
         return 0

@@ -81,7 +81,7 @@ def polytypes(metal: str, stacking: str, rng: Rng) -> Graphs:
 
 def stacking_faults(metal: str, apart: int, rng: Rng) -> Graphs:
     """Two faults a cell. Magnesium is hexagonal, and lead is cubic with two twin planes."""
-    usual, fault = {"Mg": "hc", "Pb": "ch"}[metal]
+    usual, fault = {"Mg": ("h", "c"), "Pb": ("c", "h")}[metal]
     stackings = [
         fault + usual * (gap - 1) + fault + usual * (2 * apart + 1 - gap)
         for gap in (apart, apart + 1)

@@ -45,6 +45,8 @@ def scored(frames: Sequence[Frame], energies: Array, bound: Bound, training: Sca
 
 def _exact_floor(frames: Sequence[Frame], energies: Array, bound: Bound) -> float:
     """No network of ours is told a frame's charge or spin, so the frames lose their states."""
+    if not bound.local:  # a global model can tell any two structures apart
+        return 0.0
     is_local = TESTS[bound.key].local
     test = bound.key if is_local else "gwl"
     scanned = scan(
@@ -64,6 +66,6 @@ def _blind_twists(bound: Bound, training: Scan) -> list[Twist]:
     """Those along which the labels clearly vary, and that the bound sees only through noise."""
     test = TESTS[bound.key]
     order = inf if test.key == "gwl" else test.message_order or 0
-    hops = bound.hops if test.local else inf
+    hops = bound.hops if test.local and bound.local else inf
     clear = [twist for twist in training.twists if twist["is_clear"]]
     return [twist for twist in clear if not is_met(twist["needs"][0], order, hops)]
