@@ -33,7 +33,8 @@ class Potential:
     source: Callable[[str], Label]
     versions: Mapping[str, str] = field(default_factory=dict)  # of the packages behind it
     notes: Sequence[str] = ()
-    calculator: Any = None  # None for a file, which answers the fixed probes alone
+    # A `Recovering` calculator. None for a file, which answers the fixed probes alone.
+    calculator: Any = None
     recipe: str = "calculator = ...  # yours"  # Python that builds the calculator
     labels: dict[str, Label] = field(default_factory=dict)
     errors: dict[str, BaseException] = field(default_factory=dict)
@@ -49,6 +50,15 @@ class Potential:
             return None
         self.probes.setdefault(name, atoms)
         return self.label(name)
+
+    def try_once(self, atoms: Atoms) -> Label | None:
+        """About a structure that is kept as no probe, such as a step of a run."""
+        if self.calculator is None:
+            return None
+        try:
+            return self.calculator.label(atoms)
+        except (Exception, SystemExit):
+            return None
 
     def ask_again(self, name: str) -> None:
         """An earlier failure stays on record."""

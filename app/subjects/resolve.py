@@ -24,7 +24,8 @@ from app.files.frame import Frame
 from app.files.reading import is_path, read_frames
 from app.stored import require_known_format
 from app.subjects.labelled import from_results
-from app.subjects.potential import Label, Potential, Probes, calculated, hushed
+from app.subjects.potential import Label, Potential, Probes, hushed
+from app.subjects.recovery import Recovering, copier
 
 if TYPE_CHECKING:
     from app.subjects.network import NetworkSubject
@@ -116,10 +117,15 @@ class Calculator:
         with suppress(PackageNotFoundError):  # a user's own file
             versions[package] = version(package)
 
-        def source(probe: str) -> Label:
-            return calculated(built, probes[probe])
+        if isinstance(self.thing, str | type):
+            recovering = Recovering(built, lambda: self._build()[1])
+        else:
+            recovering = Recovering(built, copier(built))
 
-        return Potential(name, probes, source, versions, calculator=built, recipe=recipe)
+        def source(probe: str) -> Label:
+            return recovering.label(probes[probe])
+
+        return Potential(name, probes, source, versions, calculator=recovering, recipe=recipe)
 
     def _build(self) -> tuple[str, Any, str]:
         target, arguments = self.thing, dict(self.arguments)

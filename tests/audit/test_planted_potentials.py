@@ -47,7 +47,7 @@ NAMES = {
 @pytest.fixture(autouse=True)
 def without_blind_spots(monkeypatch):
     """Other tests cover them. The planted potential also gets a faster neighbour list."""
-    monkeypatch.setattr(pairs, "_paths", lambda species: {})
+    monkeypatch.setattr(pairs, "paths_of", lambda species: {})
     monkeypatch.setattr(reach, "INNER_ATOMS", range(1))
     monkeypatch.setattr(planted_potentials, "neighbor_list", neighbours)
 

@@ -34,7 +34,7 @@ def probes(species: Species) -> dict[str, Atoms]:
     found: dict[str, Atoms] = {}
     for three in (specimens(species, False) | specimens(species, True)).values():
         for name, atoms in three.items():
-            places = (atoms.positions + sign * STEP * _way(atoms) for sign in (-1, 0, 1))
+            places = (atoms.positions + sign * STEP * way(atoms) for sign in (-1, 0, 1))
             found |= {key: moved(atoms, pos) for key, pos in zip(_steps(name), places, strict=True)}
     first = molecules(species)[0]
     for gap in GAPS:
@@ -95,15 +95,16 @@ def balance(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
 
 
 def _work(bench: Bench, name: str) -> tuple[bool, float, list[str]] | None:
-    names, way = _steps(name), _way(bench.potential.probes[name])
+    names = _steps(name)
+    move = way(bench.potential.probes[name])
     labels = bench.potential.all_of(names) or []
-    pulls = [np.vdot(label.forces, way) for label in labels if label.forces is not None]
+    pulls = [np.vdot(label.forces, move) for label in labels if label.forces is not None]
     if len(pulls) < len(names):
         return None
     work, drop = STEP / 3 * np.dot([1, 4, 1], pulls), labels[0].energy - labels[2].energy
     miss, size = abs(work - drop), abs(drop) or abs(work) or 1.0
     # In a crystal the terms of the work cancel, so its size is no measure of their errors.
-    typical = STEP * np.linalg.norm(way) * bench.pull(names) / way.size**0.5
+    typical = STEP * np.linalg.norm(move) * bench.pull(names) / move.size**0.5
     share = IN_A_CELL if bench.potential.probes[name].pbc.any() else AGREE
     is_wrong = miss > MARGIN * bench.noise_of(names) + share * max(size, typical)
     return bool(is_wrong), float(miss / size), names
@@ -132,7 +133,7 @@ PERIODIC_FORCES = Section(
 BALANCE = Section("net_force", Check, balance, partial(_facts, "Net force", " eV/Å"))
 
 
-def _way(atoms: Atoms) -> Array:
+def way(atoms: Atoms) -> Array:
     """Random, and outwards too, so that the terms of the work do not cancel."""
     arms = atoms.positions - atoms.positions.mean(axis=0)
     return direction(atoms) + arms / (np.abs(arms).max() or 1)

@@ -94,9 +94,9 @@ def _turn(cards: Sequence[Json]) -> Plot:
     heights = np.concatenate([curve.y for curve in curves])
     margin = max(0.08 * np.ptp(heights), (span - np.ptp(heights)) / 2)
     return Plot(
-        f"The twist of {chain}",
+        f"The twist of a straight chain, {chain}",
         Axis("twist (degrees)", ticks=[0, 45, 90]),
-        Axis("eV above the flat molecule", (heights.min() - margin, heights.max() + margin)),
+        Axis("eV above the flat chain", (heights.min() - margin, heights.max() + margin)),
         curves,
         "\n".join(remarks),
     )

@@ -40,7 +40,10 @@ class Line:
         known, rows = bench.potential.probes, []
         for name, t in zip(map(self.probe, points), points, strict=True):
             label = bench.potential.ask(name, known[name] if name in known else self.build(t))
-            rows.append(np.ravel(np.nan if (value := getattr(label, of, None)) is None else value))
+            value = getattr(label, of, None)
+            if of == "forces" and value is not None:
+                value = value - value.mean(axis=0)  # a net force has a check of its own
+            rows.append(np.ravel(np.nan if value is None else value))
         return np.array(np.broadcast_arrays(*rows))
 
 
@@ -49,6 +52,10 @@ class Jump:
     size: float
     between: tuple[float, float]
     probes: tuple[str, str]
+
+    def is_beside(self, other: "Jump") -> bool:
+        width = max(np.ptp(self.between), np.ptp(other.between))
+        return bool(abs(np.mean(self.between) - np.mean(other.between)) < 3 * width)
 
 
 def jumps(bench: Bench, line: Line, of: str = "energy", tries: int = 3) -> Iterator[Jump]:
@@ -67,8 +74,22 @@ def jumps(bench: Bench, line: Line, of: str = "energy", tries: int = 3) -> Itera
         if bench.potential.calculator is not None:
             yield from _narrowed(bench, line, windows[at], of)
         elif score[at] > 10:
-            yield _jump(line, steps[at], windows[at])
+            yield _jump(line, _largest_step(values[at].T), windows[at])
         score[near] = score[max(at - 1, 0) : at + 2] = 0
+
+
+def step_across(bench: Bench, line: Line, jump: Jump, of: str) -> float:
+    """The height of a step at the place of a jump on another line. 0 if it is within the noise."""
+    low, high = jump.between
+    points = low + (high - low) * np.arange(-2, 4)
+    step = _largest_step(line.values(bench, points, of))
+    return step if step > _least(bench, line, points, of) else 0.0
+
+
+def _largest_step(values: Array) -> float:
+    """Of six rows of an energy or of forces. For forces it is that on one atom."""
+    steps = STENCIL @ values
+    return float(lengths(steps.reshape(-1, min(len(steps), 3))).max())
 
 
 def _narrowed(bench: Bench, line: Line, points: Array, of: str) -> Iterator[Jump]:
@@ -81,9 +102,10 @@ def _narrowed(bench: Bench, line: Line, points: Array, of: str) -> Iterator[Jump
         if not steps.max() > _least(bench, line, points, of):
             return
         heights.append(steps.max())
-    across = lengths(np.diff(line.values(bench, points, of), axis=0))
+    values = line.values(bench, points, of)
+    across = lengths(np.diff(values, axis=0))
     if np.ptp(heights[-3:]) < 0.2 * heights[-1] and across.argmax() in (1, 2, 3):
-        yield _jump(line, heights[-1], points)
+        yield _jump(line, _largest_step(values), points)
 
 
 def _least(bench: Bench, line: Line, points: Array, of: str) -> float:

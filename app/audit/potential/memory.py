@@ -12,7 +12,6 @@ from app.audit.potential.noise import MARGIN, base
 from app.audit.potential.species import moved, strained
 from app.audit.potential.specimens import crystals, own
 from app.report.blocks import Finding, Kind
-from app.subjects.potential import calculated
 
 REPEATS = 3
 SETTLED = 1e-5  # eV; an SCF ends a little elsewhere from another start
@@ -80,6 +79,6 @@ def _last_energy(bench: Bench, names: list[str]) -> list[float]:
     calculator, probes = bench.potential.calculator, bench.potential.probes
     if calculator is not None:
         with suppress(Exception, SystemExit):
-            labels = [calculated(calculator, probes[name], not n) for n, name in enumerate(names)]
+            labels = [calculator.label(probes[name], not n) for n, name in enumerate(names)]
             return [labels[-1].energy]
     return []

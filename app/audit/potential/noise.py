@@ -12,6 +12,7 @@ from ase import Atoms
 from ase.collections import g2
 
 from app.audit.potential.species import DECIMALS, Species, moved
+from app.audit.potential.specimens import triclinic
 from app.errors import InputError
 from app.geometry.graph import Array, Graph, lengths
 from app.subjects.potential import Label, Potential
@@ -21,6 +22,7 @@ STEPS = range(7)
 FEWEST, ATTEMPTS = 6, 4  # steps that must have an answer, and how often each is asked at most
 STEP = 3e-4  # Å
 MARGIN = 10  # by which a difference must exceed the noise
+TYPICAL_FORCE = 100  # eV/Å; no less than the norm of all forces on the distorted molecules
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,12 @@ class Noise:
         """In proportion to these energies, and never below their rounding."""
         size = float(np.nanmax(np.abs(energies)))
         return max(size * max(self.energy / self.size, self.precision), self.last_digit)
+
+    def unrounded(self, energies: Array) -> float:
+        """For structures whose coordinates were not rounded, as those of the probes are."""
+        rounding = 10 * self.precision * float(np.abs(energies).max())
+        is_from_positions = self.energy < self.position * TYPICAL_FORCE
+        return max(rounding, self.last_digit) if is_from_positions else self.at(energies)
 
     @property
     def position(self) -> float:
@@ -69,13 +77,14 @@ def probes(species: Species) -> dict[str, Atoms]:
     }
 
 
-def measure(potential: Potential) -> Noise:
+def measure(potential: Potential, species: Species) -> Noise:
     lines = _lines(potential) or _lines_of_one_element(potential)
+    lines = lines or _lines_through(potential, {"noise_crystal": triclinic(species)})
     if not lines:
         name, reason = next(iter(potential.failures.items()))
         raise InputError(
-            f"{potential.name} gives no energy for small molecules, so its noise cannot be "
-            f"measured ({name}: {reason}). elements= chooses the species."
+            f"{potential.name} gives no energy for small molecules or for a crystal, so its "
+            f"noise cannot be measured ({name}: {reason}). elements= chooses the species."
         )
     by_line = [{step: label.energy for step, label in line.items()} for line in lines]
     energies = np.concatenate([list(line.values()) for line in by_line])
@@ -115,11 +124,16 @@ def _lines(potential: Potential) -> list[dict[int, Label]]:
 
 def _lines_of_one_element(potential: Potential) -> list[dict[int, Label]]:
     """An unsupported element that takes the place of hydrogen is in every molecule."""
-    whole, lines = potential.probes[base(0)], []
-    for z in np.unique(whole.numbers).tolist():
-        atoms = whole[whole.numbers == z]
+    whole = potential.probes[base(0)]
+    parts = {f"noise_z{z}": whole[whole.numbers == z] for z in np.unique(whole.numbers).tolist()}
+    return _lines_through(potential, parts)
+
+
+def _lines_through(potential: Potential, structures: dict[str, Atoms]) -> list[dict[int, Label]]:
+    lines = []
+    for name, atoms in structures.items():
         steps = (moved(atoms, atoms.positions + step * STEP * direction(atoms)) for step in STEPS)
-        labels = [potential.ask(f"noise_z{z}_{step}", one) for step, one in enumerate(steps)]
+        labels = [potential.ask(f"{name}_{step}", one) for step, one in enumerate(steps)]
         lines.append({step: label for step, label in enumerate(labels) if label is not None})
     return [line for line in lines if len(line) >= FEWEST]
 

@@ -16,6 +16,7 @@ from app.audit.potential import (
     reach,
     small_cases,
     smoothness,
+    stiffness,
     stress,
     symmetry,
 )
@@ -42,6 +43,7 @@ def all_probes(species: Species) -> dict[str, Atoms]:
         cells,
         stress,
         smoothness,
+        stiffness,
     )
     return {name: one for asker in askers for name, one in asker.probes(species).items()}
 

@@ -1,6 +1,7 @@
 """How far along a chain a potential feels a displacement, and how far a twist.
 
 A cumulene H2C=(C)n=CH2 is straight, so only the two ends' directions tell flat from twisted.
+Without H and C the chain is no molecule. It still measures the reach, but shows no blind spot.
 """
 
 from dataclasses import dataclass
@@ -12,8 +13,10 @@ from app.audit.card import Card, Fact, Section
 from app.audit.potential import dimers
 from app.audit.potential.bench import NOT_MEASURED, Bench, ProbeFinding
 from app.audit.potential.noise import MARGIN
+from app.audit.potential.orientations import is_real_difference
 from app.audit.potential.species import Species, control, moved
-from app.families.suite.construction import bent_chain
+from app.audit.potential.symmetry import rotation_error
+from app.families.suite.construction import C, H, bent_chain
 from app.families.suite.rotors import rotor
 from app.geometry.graph import lengths
 from app.geometry.motion import rotation_about
@@ -31,7 +34,7 @@ class Twist:
     """One cumulene, turned through `ANGLES`. Energies are in eV above the flat molecule."""
 
     formula: str
-    length: float  # Å, from H to H along the axis
+    length: float  # Å, from end to end along the axis
     energies: list[float]
     noise: float
     torque: float | None  # eV/rad, at 45°
@@ -72,7 +75,7 @@ def probes(species: Species) -> dict[str, Atoms]:
 def measure(bench: Bench, earlier: Card) -> tuple[Reach, list[Finding]]:
     cutoffs = {pair: dimers.cutoff(bench, curve) for pair, curve in dimers.curves(bench).items()}
     longest = max((one for one in cutoffs.values() if one), default=None)
-    twists = _twists(bench)
+    twists = _twists(bench, rotation_error(earlier))
     listed = list(twists.values())
     reach = Reach(
         _finite(longest),
@@ -88,9 +91,12 @@ def measure(bench: Bench, earlier: Card) -> tuple[Reach, list[Finding]]:
         findings = notes(
             [f"Its dimers reach {reach.cutoff:g} Å, beyond the given cutoff of {given:g} Å."]
         )
-    if blind := [(n, one) for n, one in twists.items() if not one.seen]:
+    blind = [(n, one) for n, one in twists.items() if not one.seen]
+    if blind and (bench.species.parts[1], bench.species.parts[6]) == (H, C):
         n, twist = blind[0]
         text = f"It gives flat and twisted {twist.formula} one energy, all along the turn"
+        if rotation_error(earlier):
+            text += ", but for its error of rotation"
         if (felt := np.ptp(twist.energies)) > MARGIN * twist.noise:
             text = (
                 f"It barely feels the twist of {twist.formula}: {felt:.2g} eV from flat to twisted"
@@ -121,7 +127,7 @@ def facts(reach: Reach) -> list[Fact]:
 SECTION = Section("reach", Reach, measure, facts)
 
 
-def _twists(bench: Bench) -> dict[int, Twist]:
+def _twists(bench: Bench, rotation_error: float) -> dict[int, Twist]:
     potential, found = bench.potential, {}
     torques = {
         n: [_torque(bench, name, n) for name in (_path(n)[2], f"twist_{n}_control")]
@@ -141,6 +147,12 @@ def _twists(bench: Bench) -> dict[int, Twist]:
             bench.reference.energies(_path(n)) if bench.reference else None,
         )
         in_energy = bool(np.ptp(energies) > MARGIN * noise)
+        lowest, highest = (_path(n)[int(at)] for at in (energies.argmin(), energies.argmax()))
+        if in_energy and not is_real_difference(bench, lowest, highest, rotation_error):
+            in_energy = False
+            noise = float(np.ptp(energies))
+        if rotation_error:  # which gives a torque of its own
+            torque_noise = None
         is_faint = real is not None and np.ptp(energies) < FAINT * np.ptp(real) > LEAST_TWIST
         atoms = potential.probes[_path(n)[0]]
         found[n] = Twist(

@@ -11,8 +11,10 @@ from app.audit.potential import (
     cells,
     consistency,
     dimers,
+    drift,
     failures,
     memory,
+    minima,
     neighbour_cap,
     noise,
     pairs,
@@ -20,6 +22,7 @@ from app.audit.potential import (
     repulsion,
     small_cases,
     smoothness,
+    stiffness,
     stress,
     symmetry,
 )
@@ -39,7 +42,7 @@ from app.stored import plain_data, unstored, writable_folder, write_text
 from app.subjects.potential import Probes
 from app.subjects.resolve import Calculator, LabelledFile
 
-CURVES = "The twist of cumulenes, and the energy of two atoms."
+CURVES = "The twist of straight chains, and the energy of two atoms."
 
 
 def _versions(bench: Bench, earlier: Card) -> tuple[dict[str, str], list[Finding]]:
@@ -52,7 +55,7 @@ def _version_facts(versions: dict[str, str]) -> list[Fact]:
 
 def _summary(bench: Bench, earlier: Card) -> tuple[str, list[Finding]]:
     potential = bench.potential
-    earlier.findings[:] = root_causes(bench, earlier.findings)
+    earlier.findings[:] = root_causes(bench, earlier)
     faults = counted(len(earlier.texts(Kind.VIOLATION) + earlier.texts(Kind.WARNING)), "fault")
     blind = counted(len(earlier.texts(Kind.BLIND_SPOT)), "blind spot")
     text = f"{potential.name} shows {faults} and {blind} on {len(potential.probes)} probes"
@@ -77,12 +80,18 @@ SECTIONS: list[Section] = [
     dimers.SECTION,
     smoothness.SECTION,
     smoothness.TRIPLETS,
+    smoothness.CROSSING,
     smoothness.STRAIN,
+    smoothness.FORCE_JUMPS,
     repulsion.SECTION,
+    minima.SECTION,
+    stiffness.FORCE_CONSTANTS,
     reach.SECTION,
     neighbour_cap.SECTION,
     pairs.SECTION,
     pairs.TENSOR_ORDER,
+    stiffness.SOFTENING,
+    drift.SECTION,
     failures.SECTION,
     Section("summary", str, _summary),
 ]
@@ -128,12 +137,12 @@ def audit_potential(
         wanted += () if elements is None else Species.of(elements).numbers
         potential = subject.potential(probes)
         # A model that was fitted here knows its elements.
-        fitted = getattr(potential.calculator, "fitted_elements", None)
+        fitted = getattr(potential.calculator.calculator, "fitted_elements", None)
         species = replace(Species.of(wanted or fitted), own=own)
         probes |= all_probes(species)
     potential.notes = [*potential.notes, *remarks]
     real = reference.potential(probes) if reference else None
-    bench = Bench(potential, species, noise.measure(potential), real, bound)
+    bench = Bench(potential, species, noise.measure(potential, species), real, bound)
     progress.stage(f"Asking {potential.name}", len(probes))
     for name in list(probes):
         potential.label(name)

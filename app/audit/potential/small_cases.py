@@ -5,7 +5,7 @@ from ase import Atoms
 
 from app.audit.card import Card, Fact, Section
 from app.audit.potential.bench import NOT_MEASURED, Bench, ProbeFinding
-from app.audit.potential.noise import molecules
+from app.audit.potential.noise import base, molecules
 from app.audit.potential.species import Species, bond_length, boxed
 from app.report.blocks import Finding, Kind, judged
 from app.subjects.potential import Unlabelled
@@ -20,6 +20,7 @@ CASES = {
     "one_bond": ("no_triplets", "two bonded atoms, which form no triplet"),
     "no_cell": ("no_cell", "a molecule without a cell"),
 }
+OF_A_MOLECULE = ("isolated_atom", "no_cell")
 # The cases that fail along with another.
 ALSO = {"isolated_atom": ("two_atoms_apart", "one_atom"), "two_atoms_apart": ("one_atom",)}
 ALSO |= {"one_atom": ("one_atom_cell",), "one_bond": ("two_atoms_apart", "one_atom")}
@@ -39,6 +40,8 @@ def probes(species: Species) -> dict[str, Atoms]:
 def measure(bench: Bench, earlier: Card) -> tuple[dict[str, bool | None], list[Finding]]:
     potential, works = bench.potential, dict.fromkeys(CASES)
     for name in CASES:
+        if name in OF_A_MOLECULE and potential.label(base(0)) is None:
+            continue  # it fails on that molecule anyway
         if not isinstance(potential.errors.get(name), Unlabelled):
             for _ in range(2):  # a failure now and then is not one of this case
                 if name not in potential.labels:
@@ -49,7 +52,11 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, bool | None], list[F
     for name in (name for name in failed if name not in explained):
         key, case = CASES[name]
         text = f"It fails on {case}: {potential.failures[name]}."
-        findings.append(ProbeFinding(key, Kind.WARNING, text, [name]))
+        kind = Kind.WARNING
+        if name == "no_cell":  # as many codes for solids do, and no simulation runs into it
+            kind = Kind.NOTE
+            text += " Give molecules a box, as with atoms.center(vacuum=8)."
+        findings.append(ProbeFinding(key, kind, text, [name]))
     return works, list(findings)
 
 

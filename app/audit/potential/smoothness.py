@@ -1,4 +1,8 @@
-"""Whether the energy jumps: as two atoms part, as a third arrives, or as a crystal is strained."""
+"""Whether the energy or the forces jump.
+
+They are followed as two atoms part, as a third arrives, as two bonds cross in length, and as a
+crystal is strained.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,6 +10,7 @@ from functools import partial
 
 import numpy as np
 from ase import Atoms
+from ase.data import chemical_symbols
 
 from app.audit.card import Card, Fact, Section
 from app.audit.potential import dimers
@@ -14,23 +19,62 @@ from app.audit.potential.lines import Jump, Line, jumps
 from app.audit.potential.noise import molecules
 from app.audit.potential.species import Species, bond_length, boxed, strained
 from app.audit.potential.specimens import own, simplest_crystal
+from app.families.shapes import circle
 from app.report.blocks import Finding, Kind
 from app.report.wording import some_of
 
 HARMLESS = 1e-4  # eV; a smaller jump gets a note
+HARMLESS_FORCE = 0.01  # eV/Å; relaxations usually stop at this force
 STRAINS = np.arange(-8, 14) * 0.025 + 0.0013  # off the round numbers, where cutoffs lie
 OWN_STRAINS = np.arange(-7, 8) * 0.015 + 0.0013
 ARRIVAL = np.arange(12, 72) * 0.1
+CROSSING_STEPS = (np.arange(12) - 5.5) * 0.004  # Å by which one bond is longer than the other
+
+# Where a jump lies, from its place on the line.
+OF_A_DIMER = "at {:.3f} Å"
+OF_A_TRIMER = "when the third is {:.3f} Å from a bonded pair"
+OF_A_CROSSING = "where its two bonds cross in length"
 
 
 def probes(species: Species) -> dict[str, Atoms]:
-    lines = [_trimer(species), *_strains(species).values()]
+    lines = [_trimer(species), *_crossings(species).values(), *_strains(species).values()]
     return {name: atoms for line in lines for name, atoms in line.probes().items()}
 
 
 def of_dimers(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
-    lines = {dimers.formula(pair): dimers.line(pair, z) for pair, z in bench.species.pairs.items()}
-    return _measure(bench, "smoothness", lines, "at {:.3f} Å")
+    return _measure(bench, "smoothness", _dimers(bench.species), OF_A_DIMER)
+
+
+def of_crossing_bonds(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
+    """A potential that sorts the sides of a triangle changes their order here."""
+    return _measure(bench, "crossing", _crossings(bench.species), OF_A_CROSSING)
+
+
+def of_forces(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
+    """Kinks in the energy, as from a cutoff that is shifted and not smoothed."""
+    if bench.noise.forces is None:
+        return Check(None, None), []
+    places = [(name, line, OF_A_DIMER) for name, line in _dimers(bench.species).items()]
+    places += [(name, line, OF_A_CROSSING) for name, line in _crossings(bench.species).items()]
+    places += [("three atoms", _trimer(bench.species), OF_A_TRIMER)]
+    kinks = []
+    for name, line, at in places:
+        for jump, height in _placed(bench, line, "forces"):
+            is_step = any(jump.is_beside(step) for step in jumps(bench, line))
+            if region(height)[0] == VISITED and not is_step:
+                kinks.append((jump, name, at))
+    if not kinks:
+        return Check(True, 0.0), []
+    jump, name, at = max(kinks, key=lambda kink: kink[0].size)
+    text = f"The force in {name} jumps by {jump.size:.2g} eV/Å {at.format(np.mean(jump.between))}."
+    is_harmful = jump.size > HARMLESS_FORCE
+    if is_harmful:
+        text += " Relaxations can stall there, and a run at constant energy heats up."
+    else:
+        text += " That is too small to harm a simulation."
+    kind = Kind.WARNING if is_harmful else Kind.NOTE
+    finding = ProbeFinding("force_jump", kind, text, jump.probes, shows="forces", region=VISITED)
+    return Check(not is_harmful, jump.size), [finding]
 
 
 def under_strain(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
@@ -41,7 +85,7 @@ def of_triplets(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
     """A jump that a distant molecule removes comes from a structure's having no angle at all."""
     line = _trimer(bench.species)
     lines = {"three atoms": line}
-    check, found = _measure(bench, "trimer", lines, "when the third is {:.3f} Å from a bonded pair")
+    check, found = _measure(bench, "trimer", lines, OF_A_TRIMER)
     for jump in [] if check.ok is not False else list(jumps(bench, line))[:1]:
         company = replace(line, name="trimer_in_company", build=partial(_in_company, bench, line))
         if np.ptp(company.values(bench, jump.between)) < 0.1 * jump.size:
@@ -52,13 +96,17 @@ def of_triplets(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
     return check, found
 
 
-def _facts(name: str, check: Check) -> list[Fact]:
-    return [check.fact(name)]
+def _facts(name: str, check: Check, unit: str = " eV") -> list[Fact]:
+    return [check.fact(name, unit)]
 
 
 SECTION = Section("smoothness", Check, of_dimers, partial(_facts, "Smooth dimers"))
 TRIPLETS = Section("triplets", Check, of_triplets, partial(_facts, "Smooth trimer"))
 STRAIN = Section("strain", Check, under_strain, partial(_facts, "Smooth under strain"))
+CROSSING = Section("crossing", Check, of_crossing_bonds, partial(_facts, "Smooth as bonds cross"))
+FORCE_JUMPS = Section(
+    "force_jumps", Check, of_forces, partial(_facts, "Smooth forces", unit=" eV/Å")
+)
 
 
 def _measure(
@@ -83,12 +131,34 @@ def _measure(
     ]
 
 
-def _placed(bench: Bench, line: Line) -> Iterator[tuple[Jump, float]]:
+def _placed(bench: Bench, line: Line, of: str = "energy") -> Iterator[tuple[Jump, float]]:
     """Each with the most energy an atom that it takes to get there from the line's far end."""
     energies = line.values(bench, line.grid).ravel()
-    for jump, _ in zip(jumps(bench, line), range(2), strict=False):
+    for jump, _ in zip(jumps(bench, line, of), range(2), strict=False):
         on_the_way = energies[(line.grid > jump.between[0]) & np.isfinite(energies)]
         yield jump, float(on_the_way.max() - on_the_way[-1]) / len(line.build(0.0))
+
+
+def _dimers(species: Species) -> dict[str, Line]:
+    return {dimers.formula(pair): dimers.line(pair, z) for pair, z in species.pairs.items()}
+
+
+def _crossings(species: Species) -> dict[str, Line]:
+    """The backbone's element between two atoms of each element, at a wide and at a narrow angle."""
+    centre = species.parts[6]
+    lines = {}
+    for end in species.numbers:
+        atoms = "-".join(chemical_symbols[z] for z in (end, centre, end))
+        for angle in (109, 70):
+            build = partial(_bent, centre, end, angle)
+            line = Line(f"crossing_{atoms}_{angle}", build, CROSSING_STEPS, digits=3)
+            lines[f"{atoms} at {angle}°"] = line
+    return lines
+
+
+def _bent(centre: int, end: int, angle: float, excess: float) -> Atoms:
+    bonds = bond_length(centre, end) + np.array([[0], [excess]])
+    return boxed([centre, end, end], [(0, 0, 0), *(bonds * circle([0, angle]))])
 
 
 def _strains(species: Species) -> dict[str, Line]:

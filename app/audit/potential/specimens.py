@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from ase import Atoms
 from ase.build import bulk
-from ase.data import chemical_symbols, covalent_radii
+from ase.collections import g2
+from ase.data import chemical_symbols, covalent_radii, reference_states
 
 from app.audit.potential.species import Species, bond_length, boxed, rounded
 from app.errors import InputError
@@ -17,6 +18,9 @@ from app.files.reading import is_path, read_frames
 SKEW = np.array([(1.0, 0.0, 0.0), (0.12, 1.05, 0.0), (0.08, 0.15, 0.96)])
 MOST_STRUCTURES, MOST_ATOMS = 8, 500
 LEAST_RADIUS = 1.05  # Å; a close-packed crystal of smaller atoms would be crushed
+HYDRIDES = ("C2H6", "H2O", "NH3", "SiH4", "PH3", "SH2")
+LATTICES = ("fcc", "bcc", "hcp", "diamond")
+MOST_AT_REST = 4
 
 
 def own_structures(source: Any, elements: Any = None) -> tuple[list[Atoms], list[str]]:
@@ -63,6 +67,34 @@ def triclinic(species: Species) -> Atoms:
 
 def crystals(species: Species) -> dict[str, Atoms]:
     return {"triclinic": triclinic(species), **own(species, periodic=True)}
+
+
+def at_rest(species: Species) -> dict[str, Atoms]:
+    """Real structures near equilibrium, by name: the user's own, or else those of the elements."""
+    if species.own:
+        return {
+            f"own_{number}": atoms for number, atoms in enumerate(species.own) if len(atoms) > 1
+        }
+    structures = {}
+    for name in HYDRIDES:
+        molecule = g2[name]
+        if set(molecule.numbers) <= set(species.numbers):
+            structures[name] = boxed(molecule.numbers, molecule.positions)
+    structures = dict(list(structures.items())[: MOST_AT_REST // 2])
+    for z in sorted(species.numbers, key=lambda z: z != species.parts[6]):
+        if lattice_of(z) in LATTICES:
+            symbol = chemical_symbols[z]
+            structures[f"{lattice_of(z)}-{symbol}"] = rounded(bulk(symbol).repeat(2))
+    if not structures:
+        z = species.parts[6]
+        structures[f"fcc-{chemical_symbols[z]}"] = rounded(simplest_crystal(z, z).repeat(2))
+    return dict(list(structures.items())[:MOST_AT_REST])
+
+
+def lattice_of(z: int) -> str | None:
+    """Of the element's crystal, as ASE names it. None also if the cell needs a basis of its own."""
+    state = reference_states[z] or {}
+    return None if "basis" in state else state.get("symmetry")
 
 
 def simplest_crystal(first: int, second: int) -> Atoms:

@@ -75,10 +75,9 @@ def measure(bench: Bench, earlier: Card) -> tuple[Stress, list[Finding]]:
     name = next(name for name in trials if not agrees[name])
     cause, text = _diagnosis(name, trials[name])
     behind = ["triclinic", name] if name == "left_handed" else [name]
-    kind = Kind.WARNING if cause == "unknown" else Kind.VIOLATION
     key = "stress" if cause == "unknown" else f"stress_{cause}"
     return Stress(False, float(error), cause, agrees), [
-        ProbeFinding(key, kind, text, behind, shows="stress")
+        ProbeFinding(key, Kind.VIOLATION, text, behind, shows="stress")
     ]
 
 

@@ -77,6 +77,12 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, Check], list[Finding
     return checks, list(findings.values())
 
 
+def rotation_error(card: Card) -> float:
+    """In eV, on a small molecule. 0 if it is only noise."""
+    check = card["symmetry"]["rotation"]
+    return check.error if check.ok is False else 0.0
+
+
 def facts(checks: dict[str, Check]) -> list[Fact]:
     return [check.fact(name.capitalize()) for name, check in checks.items()]
 
