@@ -8,12 +8,18 @@ import pytest
 from ase.calculators.emt import EMT
 
 from app import InputError, assert_sound, audit
+from app.audit.potential import drift
 from app.audit.potential.probes import write_probes
 from tests.audit import toy_potentials as toys
 from tests.places import ROOT
 
 TOYS = ROOT / "tests" / "audit" / "toy_potentials.py"
 TWO = ["H", "C"]
+
+
+@pytest.fixture(autouse=True)
+def short_runs(monkeypatch):
+    monkeypatch.setattr(drift, "STEPS", 5)
 
 
 def failed(card):

@@ -1,4 +1,7 @@
-"""How fast the total energy drifts in a short run at constant energy."""
+"""How fast the total energy drifts in a short run at constant energy.
+
+A drift is the cost of wrong forces or of jumps, which have checks of their own. So it gets a note.
+"""
 
 from dataclasses import dataclass
 
@@ -42,13 +45,9 @@ def measure(bench: Bench, earlier: Card) -> tuple[Drift, list[Finding]]:
         f"In {drift.duration:.2g} ps of {drift.structure} at constant energy, started at "
         f"{TEMPERATURE} K, the total energy drifts by {drift.rate:.2g} meV an atom a ps."
     )
-    # Beside another fault or a small jump it is their cost, or cannot be told from that.
-    has_faults = earlier.texts(Kind.VIOLATION) or earlier.texts(Kind.WARNING)
-    has_jumps = earlier["smoothness"].error or earlier["force_jumps"].error
     start = f"start_{drift.structure}"
     bench.potential.ask(start, starts[str(drift.structure)])
-    kind = Kind.NOTE if has_faults or has_jumps else Kind.WARNING
-    return drift, [ProbeFinding("drift", kind, text, [start], shows="forces")]
+    return drift, [ProbeFinding("drift", Kind.NOTE, text, [start], shows="forces")]
 
 
 def facts(drift: Drift) -> list[Fact]:

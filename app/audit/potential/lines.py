@@ -18,6 +18,7 @@ from app.geometry.graph import Array, lengths
 
 STENCIL = np.array([-1, 5, -10, 10, -5, 1]) / 6
 HALVINGS = 9
+FINEST = 2.5e-5  # Å, or of a strain; float32 cannot place atoms much more finely
 LEAST = 1e-8  # eV, or eV/Å
 
 
@@ -94,7 +95,7 @@ def _largest_step(values: Array) -> float:
 
 def _narrowed(bench: Bench, line: Line, points: Array, of: str) -> Iterator[Jump]:
     heights = []
-    for _ in range(HALVINGS):
+    for _ in range(min(HALVINGS, int(np.log2((points[1] - points[0]) / FINEST)))):
         finer = np.linspace(points[1], points[4], 7)
         values = line.values(bench, finer, of)
         steps = lengths(sliding_window_view(values, len(STENCIL), axis=0) @ STENCIL)

@@ -1,25 +1,39 @@
-"""The wells of each dimer's curve. A real dimer has one, or two where its states cross."""
+"""The wells of each dimer's curve. A real dimer has one, or two where its states cross.
+
+Few potentials are trained on dimers, and many ripple there. So further wells are a fault only if a
+real molecule or crystal, as it is stretched, has more than one too.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+from ase import Atoms
 from scipy.signal import find_peaks
 
 from app.audit.card import Card, Fact, Section
 from app.audit.potential.bench import NOT_MEASURED, VISITED, WITHIN_REACH, Bench, ProbeFinding
 from app.audit.potential.dimers import DISTANCES, Curve, above_separate, curves, formula
 from app.audit.potential.noise import MARGIN
+from app.audit.potential.species import Species, strained
+from app.audit.potential.specimens import at_rest
 from app.report.blocks import Finding, Kind, judged
 from app.report.wording import listed, some_of
 
 LEAST_DEPTH = 0.025  # eV; kT at room temperature, so a shallower well holds no atom
 MOST_WELLS = 2
+STRAINS = np.arange(-6, 17) * 0.025
 
 
 @dataclass(frozen=True)
 class Well:
     distance: float  # Å
     depth: float  # eV below the lower of its two rims
+
+
+def probes(species: Species) -> dict[str, Atoms]:
+    """The first structure at rest, under uniform strain."""
+    name, atoms = next(iter(at_rest(species).items()))
+    return {f"strain_{name}_{size:.3f}": strained(atoms, size * np.eye(3)) for size in STRAINS}
 
 
 def measure(bench: Bench, earlier: Card) -> tuple[dict[str, list[Well]], list[Finding]]:
@@ -32,11 +46,11 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, list[Well]], list[Fi
     distances = listed([f"{well.distance:g}" for well in wells[pair]])
     depths = listed([f"{well.depth:.2g}" for well in wells[pair]])
     text = f"{formula(pair)} has {len(wells[pair])} minima, at {distances} Å, {depths} eV deep."
-    is_spurious = len(wells[pair]) > MOST_WELLS
+    is_spurious = len(wells[pair]) > MOST_WELLS and _wells_under_strain(bench) > 1
+    text += " Real dimers have one or two."
     if is_spurious:
-        text += " Real dimers have one or two, and a relaxation can end in any of them."
-    else:
-        text += " Some real dimers have two."
+        structure = next(iter(at_rest(bench.species)))
+        text += f" Under strain {structure} has several too, and a relaxation can end in any."
     if others:
         text += f" There is also more than one for {some_of(list(map(formula, others)))}."
     names = by_pair[pair].names
@@ -49,7 +63,7 @@ def facts(wells: dict[str, list[Well]]) -> list[Fact]:
     if not wells:
         return [("Minima of a dimer", NOT_MEASURED)]
     most = max(map(len, wells.values()))
-    return [("Minima of a dimer", judged(f"up to {most}", most <= MOST_WELLS))]
+    return [("Minima of a dimer", judged(f"up to {most}", most <= MOST_WELLS or None))]
 
 
 SECTION = Section("minima", dict[str, list[Well]], measure, facts)
@@ -68,3 +82,9 @@ def _wells(bench: Bench, curve: Curve) -> list[Well]:
     bottoms, shapes = find_peaks(-energies[wall:], prominence=least)
     distances = DISTANCES[known[wall + bottoms]]
     return list(map(Well, distances.tolist(), shapes["prominences"].tolist()))
+
+
+def _wells_under_strain(bench: Bench) -> int:
+    energies = bench.potential.energies(list(probes(bench.species)))
+    least = max(LEAST_DEPTH, MARGIN * bench.noise.energy)
+    return len(find_peaks(-energies[np.isfinite(energies)], prominence=least)[0])

@@ -70,7 +70,8 @@ def measure(bench: Bench, earlier: Card) -> tuple[dict[str, PairEnergy], list[Fi
         noise = max(bench.noise_of(names), blur * bench.pull(names))
         clear = [path.steps[i] for i in np.argsort(-differences) if differences[i] > MARGIN * noise]
         separated = any(
-            is_real_difference(bench, *step, rotation_error(earlier)) for step in clear[:2]
+            is_real_difference(bench, first, second, rotation_error(earlier))
+            for first, second in clear[:2]
         )
         if clear and not separated:  # it is all error of rotation
             noise = difference

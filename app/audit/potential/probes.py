@@ -11,6 +11,7 @@ from app.audit.potential import (
     cells,
     consistency,
     dimers,
+    minima,
     noise,
     pairs,
     reach,
@@ -44,6 +45,7 @@ def all_probes(species: Species) -> dict[str, Atoms]:
         stress,
         smoothness,
         stiffness,
+        minima,
     )
     return {name: one for asker in askers for name, one in asker.probes(species).items()}
 

@@ -172,7 +172,7 @@ def _slope(
     if effect.shows == "stress" and middle.stress is not None:
         stated = atoms.get_volume() * np.vdot(voigt_6_to_full_3x3_stress(middle.stress), strain)
     elif middle.forces is not None:
-        stated = -np.vdot(middle.forces, move)
+        stated = -(middle.forces * move).sum()
     else:
         return None
     noise = MARGIN * bench.noise.unrounded(np.array([middle.energy])) / step

@@ -28,7 +28,8 @@ HARMLESS_FORCE = 0.01  # eV/Å; relaxations usually stop at this force
 STRAINS = np.arange(-8, 14) * 0.025 + 0.0013  # off the round numbers, where cutoffs lie
 OWN_STRAINS = np.arange(-7, 8) * 0.015 + 0.0013
 ARRIVAL = np.arange(12, 72) * 0.1
-CROSSING_STEPS = (np.arange(12) - 5.5) * 0.004  # Å by which one bond is longer than the other
+# Å by which one bond is longer than the other. No halving of these lands on the tie itself.
+CROSSING_STEPS = (np.arange(12) - 5.3) * 0.004
 
 # Where a jump lies, from its place on the line.
 OF_A_DIMER = "at {:.3f} Å"
@@ -144,21 +145,25 @@ def _dimers(species: Species) -> dict[str, Line]:
 
 
 def _crossings(species: Species) -> dict[str, Line]:
-    """The backbone's element between two atoms of each element, at a wide and at a narrow angle."""
+    """An atom of the backbone's element, between another and one of each element.
+
+    At the narrow angle the two bonds are the longest sides of their triangle.
+    """
     centre = species.parts[6]
     lines = {}
     for end in species.numbers:
-        atoms = "-".join(chemical_symbols[z] for z in (end, centre, end))
-        for angle in (109, 70):
+        atoms = "-".join(chemical_symbols[z] for z in (centre, centre, end))
+        for angle in (55, 120):
+            name = f"crossing_{atoms}_{angle}"
             build = partial(_bent, centre, end, angle)
-            line = Line(f"crossing_{atoms}_{angle}", build, CROSSING_STEPS, digits=3)
-            lines[f"{atoms} at {angle}°"] = line
+            lines[f"{atoms} at {angle}°"] = Line(name, build, CROSSING_STEPS, digits=4)
     return lines
 
 
 def _bent(centre: int, end: int, angle: float, excess: float) -> Atoms:
-    bonds = bond_length(centre, end) + np.array([[0], [excess]])
-    return boxed([centre, end, end], [(0, 0, 0), *(bonds * circle([0, angle]))])
+    length = max(bond_length(centre, centre), bond_length(centre, end))
+    bonds = (length + np.array([[0], [excess]])) * circle([0, angle])
+    return boxed([centre, centre, end], [(0, 0, 0), *bonds])
 
 
 def _strains(species: Species) -> dict[str, Line]:

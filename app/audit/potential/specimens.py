@@ -71,10 +71,9 @@ def crystals(species: Species) -> dict[str, Atoms]:
 
 def at_rest(species: Species) -> dict[str, Atoms]:
     """Real structures near equilibrium, by name: the user's own, or else those of the elements."""
-    if species.own:
-        return {
-            f"own_{number}": atoms for number, atoms in enumerate(species.own) if len(atoms) > 1
-        }
+    theirs = {f"own_{n}": atoms for n, atoms in enumerate(species.own) if len(atoms) > 1}
+    if theirs:
+        return dict(list(theirs.items())[:MOST_AT_REST])
     structures = {}
     for name in HYDRIDES:
         molecule = g2[name]

@@ -45,7 +45,7 @@ class Softening:
 
 
 def probes(species: Species) -> dict[str, Atoms]:
-    structures = {}
+    structures: dict[str, Atoms] = {}
     for name, atoms in at_rest(species).items():
         for step in FILED_STEPS:
             structures |= _displaced(name, atoms, step)
@@ -59,24 +59,29 @@ def force_constants(bench: Bench, earlier: Card) -> tuple[ForceConstants, list[F
     results = []
     for name, atoms in at_rest(bench.species).items():
         constants = _constants(bench, name, atoms)
-        if USUAL_STEP in constants:
-            usual = constants[USUAL_STEP]
-            change = max(abs(constants[step] - usual) for step in constants if step <= USUAL_STEP)
-            results.append((change / max(AGREE * abs(usual), LEAST_CHANGE), name, constants))
+        harmonic = [constants[step] for step in constants if step <= USUAL_STEP]
+        if len(harmonic) > 1:
+            diverges = _excess(harmonic[0], harmonic[1]) > 1
+            results.append((diverges, _excess(harmonic[0], harmonic[-1]), name, constants))
     if not results:
         return ForceConstants(None), []
-    excess, name, constants = max(results, key=lambda result: result[0])
+    diverges, excess, name, constants = max(results, key=lambda result: result[:2])
     by_step = {f"{step:g}": constant for step, constant in constants.items()}
-    value = ForceConstants(excess <= 1, name, by_step)
-    if value.ok:
+    value = ForceConstants(not diverges, name, by_step)
+    if not diverges and excess <= 1:
         return value, []
     sizes = listed([f"{constant:.3g}" for constant in constants.values()])
     text = (
         f"Its force constants depend on the step: an atom in {name} has {sizes} eV/Å² at steps of "
-        f"{listed(list(by_step))} Å. Its phonons and elastic constants depend on it too."
+        f"{listed(list(by_step))} Å. "
     )
+    if diverges:
+        text += "They reach no limit, so its phonons mean little."
+    else:
+        text += "They do reach a limit, but phonons need a small step."
     names = list(_displaced(name, at_rest(bench.species)[name], min(constants)))
-    return value, [ProbeFinding("force_constants", Kind.WARNING, text, names, shows="forces")]
+    kind = Kind.WARNING if diverges else Kind.NOTE
+    return value, [ProbeFinding("force_constants", kind, text, names, shows="forces")]
 
 
 def softening(bench: Bench, earlier: Card) -> tuple[Softening, list[Finding]]:
@@ -119,6 +124,11 @@ def _softening_facts(value: Softening) -> list[Fact]:
 
 FORCE_CONSTANTS = Section("force_constants", ForceConstants, force_constants, _constant_facts)
 SOFTENING = Section("softening", Softening, softening, _softening_facts)
+
+
+def _excess(fine: float, coarse: float) -> float:
+    """The difference of two force constants, over what is allowed."""
+    return abs(fine - coarse) / max(AGREE * abs(coarse), LEAST_CHANGE)
 
 
 def _displaced(name: str, atoms: Atoms, step: float) -> dict[str, Atoms]:

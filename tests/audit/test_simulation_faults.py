@@ -1,0 +1,90 @@
+import pytest
+
+from app import audit
+from app.audit.potential import drift, pairs, paths, reach
+from app.audit.potential.species import Species
+from tests.audit import morse
+from tests.audit.morse import Morse
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    monkeypatch.setattr(pairs, "paths_of", lambda species: {})
+    monkeypatch.setattr(reach, "INNER_ATOMS", range(1))
+    monkeypatch.setattr(drift, "STEPS", 5)
+
+
+def faults(card):
+    return {one["key"]: one["kind"] for one in card["findings"] if one["kind"] != "blind spot"}
+
+
+def seen(card):
+    return {name for name, pair in card["pairs"].items() if pair["separated"]}
+
+
+@pytest.mark.parametrize(
+    ("calculator", "expected"),
+    [
+        (Morse(), {}),
+        (Morse(kink=True), {"force_jump": "warning"}),
+        (Morse(wiggle=0.1), {"minima": "warning"}),
+        (Morse(soft=0.5), {"softening": "warning"}),
+        (Morse(direct=0.05), {"forces": "violation"}),
+        (morse.WrongStress(), {"stress": "violation"}),
+        (morse.WrongStress(kink=True), {"stress": "violation", "force_jump": "warning"}),
+        (morse.WrongStress(direct=0.05), {"stress": "violation", "forces": "warning"}),
+        (morse.WrongStress(aniso=1e-3), {"stress": "violation", "rotation": "violation"}),
+    ],
+)
+def test_each_fault_is_found_and_none_is_blamed_on_another(quick, calculator, expected):
+    card = audit(calculator, elements="Cu", reference="emt")
+    assert faults(card) == expected
+    assert card["softening"]["ratio"] is not None
+    if calculator.kink:
+        slope = (morse.morse(4.501) - morse.morse(4.499)) / 0.002
+        assert card["force_jumps"]["error"] == pytest.approx(slope, rel=0.01)
+    if calculator.soft < 1:
+        assert card["softening"]["ratio"] == pytest.approx(0.5, rel=0.1)
+
+
+def test_an_error_of_rotation_sees_no_pair_and_explains_no_drift():
+    exact, skewed, direct = (
+        audit(calculator, elements="Cu")
+        for calculator in (Morse(), Morse(aniso=1e-3), Morse(aniso=1e-3, direct=0.05))
+    )
+    assert seen(skewed) == seen(exact) != set()
+    assert skewed["reach"]["twist"] == exact["reach"]["twist"]
+    assert (set(faults(skewed)), set(faults(direct))) == ({"rotation"}, {"rotation", "forces"})
+    assert abs(skewed["drift"]["rate"]) < 0.01 and direct["drift"]["rate"] > 1
+    assert [one["key"] for one in exact["findings"]] == ["chemistry_stacking_faults_Cu_3"]
+
+
+def test_sorted_bonds_are_no_cap_on_neighbours(quick):
+    card = audit(morse.SortsItsBonds(), elements="Cu")
+    assert card["neighbour_cap"] is None
+    assert {"force_jump", "force_constants"} <= set(faults(card))
+
+
+@pytest.mark.parametrize("calculator", [morse.SpoiledByACrash, morse.SpoiledByACrash()])
+def test_a_spoiled_calculator_is_built_afresh(quick, calculator):
+    card = audit(calculator, elements="Cu")
+    assert list(card["failures"]) == ["one_atom"]
+
+
+def test_a_potential_that_takes_only_crystals_gets_a_card(quick):
+    card = audit(morse.CrystalsAlone(), elements="Cu")
+    assert card["stress"]["ok"] and card["periodic_forces"]["ok"] and not card["violations"]
+    assert card["small_cases"]["no_cell"] is None
+
+
+@pytest.mark.parametrize(
+    ("elements", "real"),
+    [
+        ("H,O", {"water_cluster_4", "water_cluster_8"}),
+        ("Ti", {"stacking_faults_Ti_3"}),
+        ("Si", set()),
+    ],
+)
+def test_real_pairs_are_asked_only_in_their_own_elements(elements, real):
+    names = paths.paths_of(Species.of(elements))
+    assert {name.removeprefix("chemistry_") for name in names if "chemistry" in name} == real
