@@ -1,5 +1,6 @@
 """How far a network's output moves under what should leave it alone."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -69,7 +70,10 @@ def on_symmetric_molecules(subject: NetworkSubject) -> tuple[str, float] | None:
 
 def error_if_it_runs(subject: NetworkSubject, name: str, autocast: bool = False) -> float | None:
     try:
-        with torch.autocast("cpu", torch.bfloat16, enabled=autocast):
+        with (
+            torch.autocast("cpu", torch.bfloat16, enabled=autocast),
+            warnings.catch_warnings(action="ignore" if autocast else None),  # of slow paths in bf16
+        ):
             return relative_error(subject, name)
     except CodeError:
         return None

@@ -29,7 +29,7 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[Bound | None, list[
         for check in earlier["pairs"].values()
         if check.separated and not check.pair.oriented
     ]
-    if not earlier["symmetry"]["rotation"].molecule and _is_in_doubt(earlier):
+    if is_in_doubt(earlier):
         return _without_a_test(subject.bound, earlier), []
     sees_hands = earlier["chirality"] or any(one.group == "SO3" for one in of_the_suite)
     group = "SO3" if sees_hands else "O3"
@@ -48,8 +48,10 @@ def facts(bound: Bound | None) -> list[Fact]:
 SECTION = Section("measured_bound", Bound | None, measure, facts)
 
 
-def _is_in_doubt(card: Card) -> bool:
+def is_in_doubt(card: Card) -> bool:
     """Whether its error of rotation hides more pairs than it leaves clear."""
+    if card["symmetry"]["rotation"].molecule:  # it is exact on all but symmetric structures
+        return False
     scores = card["suite"].values()
     return sum(len(score.drowned) for score in scores) > sum(score.separated for score in scores)
 

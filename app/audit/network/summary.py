@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from app.audit.card import Card, Section
+from app.audit.network.measured_bound import is_in_doubt
 from app.audit.network.misses import advice
 from app.audit.network.pairs import PairCheck
 from app.audit.network.suite import simplicity
@@ -56,7 +57,7 @@ def _standing(name: str, telling: Mapping[str, PairCheck], card: Card) -> Iterat
         yield f"Its measured bound is {measured}."
         return
     yield f"{name} {_what_it_sees(card['measured_bound'])}."
-    if not card["bound"].local:
+    if not card["bound"].local or is_in_doubt(card):
         return
     missed = [
         label
@@ -68,7 +69,7 @@ def _standing(name: str, telling: Mapping[str, PairCheck], card: Card) -> Iterat
         is_flawless = not any(score.missed for score in card["suite"].values())
         reach = f"reaches it on every {'pair' if is_flawless else 'textbook pair'}"
     yield f"Its bound is {declared}, and it {reach}."
-    if measured != declared and card["measured_bound"].key != "gwl":
+    if measured != declared:
         yield f"Its measured bound, the weakest that allows all that it does, is {measured}."
 
 
@@ -98,7 +99,12 @@ def _in_the_suite(subject: NetworkSubject, scores: Mapping[str, AxisScore]) -> s
         f"allows {allowed}, and {real.separated} of {real.pairs} real structures at "
         f"{cutoff or DEFAULT_CUTOFF:g} Å."
     )
-    missed = [suite_pair(score.missed[0], 0, cutoff) for score in scores.values() if score.missed]
+    missed = [
+        suite_pair(name, 0, cutoff)
+        for score in scores.values()
+        for name in score.missed
+        if name not in score.drowned
+    ]
     if not missed:
         return text
     simplest = min(missed, key=simplicity)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from app.audit.card import Card, Section
+from app.audit.network.measured_bound import is_in_doubt
 from app.audit.network.suite import sorted_out
 from app.families.suite.catalogue import is_allowed
 from app.oracle.bound import Bound
@@ -26,7 +27,7 @@ class Trial:
 def measure(subject: NetworkSubject, earlier: Card) -> tuple[dict[Cause, Trial], list[Finding]]:
     """By the limit that each trial lifts."""
     bound = earlier["measured_bound"]
-    if bound is None:
+    if bound is None or is_in_doubt(earlier):
         return {}, []
     drowned = {name for score in earlier["suite"].values() for name in score.drowned}
     missed = [one for one in sorted_out(subject, earlier)[1] if one.pair.name not in drowned]
