@@ -109,7 +109,7 @@ def read(frames: list[Labelled]) -> DataSet:
     inputs = Inputs(Hints())
     inputs.add([frame.as_frame() for frame in frames])
     inputs.training_items = len(frames)
-    return take_in(inputs, None, partial(Request, [4.0], 0.0, None), False, jobs=1).data
+    return take_in(inputs, None, partial(Request, [4.0], 0.0, None), False, 1, drop_bad=False).data
 
 
 def judged(frames: list[Labelled]) -> tuple[set[int], list[SetFault]]:

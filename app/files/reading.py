@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from app.files.format_table import format_of
 from app.files.frame import Frame, Unparsed, parsed
 from app.files.hints import NO_HINTS, Hints
 from app.files.in_memory import converted
-from app.files.keys import Wanted, choose_keys
+from app.files.keys import Keys, Wanted, choose_keys, potential_energies
 from app.files.source import Source
 
 NO_WISHES = Wanted()
@@ -71,15 +72,11 @@ def entries(source: Any, hints: Hints = NO_HINTS) -> Iterator[Entry]:
 def file_entries(file: str, hints: Hints) -> Iterator[Entry]:
     source = Source(Path(file).expanduser(), hints)
     count = 0
-    entry = None
     try:
         if not source.path.is_dir():
             source.path.open("rb").close()  # a missing file is not one of an unknown format
-        for unparsed in format_of(source).read(source):
-            if count == 1 and entry is not None:
-                hints = _with_the_keys_of(entry)
-            entry = Entry(f"{file}, frame {count}", unparsed, hints, file)
-            yield entry
+        for unparsed, keys in _with_the_keys_of_the_file(format_of(source).read(source), hints):
+            yield Entry(f"{file}, frame {count}", unparsed, keys, file)
             source.unpacked = 0
             count += 1
         if not count:
@@ -104,12 +101,39 @@ def for_sources(hints: Hints, sources: Iterable[Any]) -> Hints:
     return replace(hints, scales_extended_xyz=True)
 
 
-def _with_the_keys_of(first: Entry) -> Hints:
-    """So that a frame which lacks one of the file's labels does not get that of another method."""
-    hints = first.hints
+def _with_the_keys_of_the_file(
+    frames: Iterable[Unparsed], hints: Hints
+) -> Iterator[tuple[Unparsed, Hints]]:
+    """So that a frame which lacks one of the file's labels does not get that of another method.
+
+    The keys are those of the first frame. If that has several energies and no clear choice, as a
+    lone atom with a model's prediction may, they are those of the second.
+    """
+    frames = iter(frames)
+    first = next(frames, None)
+    if first is None:
+        return
     try:
-        frame = first.parse()
+        second = next(frames, None)
+    except InputError:  # the first frame is sound, so the message must name the second
+        yield first, hints
+        raise
+    if second is None:
+        yield first, hints
+        return
+    keys, energies = _keys_and_energies(first, hints)
+    if keys.energy is None and len(energies) > 1:
+        keys, _ = _keys_and_energies(second, hints)
+    hints = replace(hints, wanted=replace(hints.wanted, first=keys))
+    for unparsed in chain([first, second], frames):
+        yield unparsed, hints
+
+
+def _keys_and_energies(unparsed: Unparsed, hints: Hints) -> tuple[Keys, list[str]]:
+    """The keys that this frame would be read with by itself, and all its potential energies."""
+    try:
+        frame = unparsed()
     except InputError:  # which comes again when the frame is asked for
-        return hints
+        return Keys(), []
     keys = choose_keys(frame.properties, frame.arrays, hints.wanted)
-    return replace(hints, wanted=replace(hints.wanted, first=keys))
+    return keys, potential_energies(frame.properties, frame.arrays)

@@ -228,3 +228,13 @@ def test_an_unknown_state_is_a_duplicate_of_one_state_and_never_joins_two(two_fi
     scanned = scan(two_files, cutoff=3)
     assert [(frames[0], len(frames)) for frames in scanned.duplicates] == [(0, 2), (1, 2), (2, 2)]
     assert scanned.near_duplicates == [[0, 3, 4], [1, 5, 6], [2, 7, 8]]
+
+
+def test_a_first_frame_with_two_methods_takes_that_of_the_rest(tmp_path):
+    lone = Atoms("Si", info={"gap_energy": -1.0, "dft_energy": -2.0})
+    lone.arrays["gap_force"] = lone.arrays["dft_force"] = np.zeros((1, 3))
+    solid = bulk("Si")
+    solid.info["dft_energy"] = -9.0
+    solid.arrays["dft_force"] = FORCES
+    ase.io.write(tmp_path / "a.xyz", [lone, solid])
+    assert [frame.labels.energy for frame in read_frames(tmp_path / "a.xyz")] == [-2.0, -9.0]
