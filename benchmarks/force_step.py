@@ -33,11 +33,14 @@ def ours(
 ) -> tuple[nn.Module, Predict]:
     from app.config.composer import run_config
     from app.subjects.energy import EnergyModel
+    from app.subjects.energy_calibration import Calibration
 
     settings = {"width": size.width, "num_layers": size.layers, "max_ell": size.order}
     config = run_config(f"model={name}").model.changed(**settings, max_radius=size.cutoff)
     config = config.changed(normalise=False) if name == "tfn" else config
-    model = EnergyModel(config, size.cutoff, 1.0, neighbours, dict.fromkeys(elements, 0.0))
+    model = EnergyModel(
+        config, Calibration(size.cutoff, 1.0, neighbours, dict.fromkeys(elements, 0.0))
+    )
     return model, lambda batch: model(batch)[:2]
 
 

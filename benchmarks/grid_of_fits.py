@@ -65,7 +65,8 @@ def _fit(training: Path, test: Path, rung: Rung) -> dict[str, float]:
     words = f"{data} {recipe} {trainer} {checks}".split()
     task = EnergyTask(run_config(*model_keys(rung), *words))
     started = time.process_time()
-    errors = task.errors(fit_for_a_score(task.module, task.data, task.training))
+    fit_for_a_score(task.module, task.data, task.training)
+    errors = task.errors(task.plan.split.test)
     return vars(errors) | {"seconds": time.process_time() - started}
 
 

@@ -19,6 +19,7 @@ from app.linear.ladder.rungs import LAYERS, ORDERS_AND_BODIES, Rung
 from app.memory import collect_seldom, keep_freed_memory
 from app.subjects.batching import to_batch
 from app.subjects.energy import EnergyModel
+from app.subjects.energy_calibration import Calibration
 
 CUTOFFS = (3.0, 5.0)  # Å; silicon has 4 and 28 neighbours within them
 FRAMES, REPEATS = 4, 7
@@ -28,7 +29,9 @@ def step(rung: Rung, graph: Graph) -> tuple[float, int, int]:
     """The CPU seconds of the fastest step on energies and forces, with its atoms and edges."""
     batch = to_batch(FRAMES * [connect(graph, rung.cutoff)], torch.float32)
     config = run_config(*model_keys(rung)).model.changed(max_radius=rung.cutoff)
-    model = EnergyModel(config, rung.cutoff, 1.0, batch.num_edges / batch.num_nodes, {14: 0.0})
+    model = EnergyModel(
+        config, Calibration(rung.cutoff, 1.0, batch.num_edges / batch.num_nodes, {14: 0.0})
+    )
     weights = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.Adam(weights, 1e-5, fused=True)
 

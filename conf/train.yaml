@@ -8,4 +8,5 @@ defaults:
 
 seed: 0
 ckpt_path: null
+init_from: null  # a fit's checkpoint, whose weights start a fit of other frames
 callbacks: {}  # beside our own, each under a name and with a _target_

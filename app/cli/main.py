@@ -14,6 +14,7 @@ from app.version import __version__
 
 COMMANDS = {
     "train": "train one model on a pair or on energies, beside the oracle's verdict",
+    "test": "score a fit of energies on other frames",
     "compare": "every verdict on two structures",
     "table": "a whole experiment, as a table and a figure",
     "audit": "the report card of a network or of an interatomic potential",

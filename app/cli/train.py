@@ -3,6 +3,7 @@
 gwl train model=mace data=kchains data.k=6 model.num_layers=4 trainer.devices=2
 gwl train model=mace data=labelled data.path=train.xyz data.cutoff=5
 gwl train ckpt_path=lightning_logs/version_0/checkpoints/last.ckpt trainer.max_epochs=200
+gwl train init_from=lightning_logs/version_0/checkpoints/last.ckpt data.path=more.xyz
 gwl train -m model=tfn,mace seed=0,1
 """
 
@@ -87,6 +88,10 @@ def _composed(arguments: Namespace, words: Words) -> DictConfig:
         from app.training.resuming import resumed_config
 
         return resumed_config(words, folders)
+    if "init_from" in words and value(words["init_from"]) and not arguments.config_name:
+        from app.training.resuming import continued_config
+
+        return continued_config(words, folders)
     name = (arguments.config_name or "train").removesuffix(".yaml")
     *inside, stem = name.split("/")
     require_choice("config name", stem, files := catalogue("/".join(inside), folders))

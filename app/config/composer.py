@@ -21,7 +21,16 @@ from app.errors import InputError, one_line, require_choice
 
 ROOT = "gwl_root"
 # These keys are checked by the code that takes them, so they need no plus.
-OPEN = ("trainer.", "logger.", "callbacks.", "model.bound.", "model.target.", "seed.", "ckpt_path.")
+OPEN = (
+    "trainer.",
+    "logger.",
+    "callbacks.",
+    "model.bound.",
+    "model.target.",
+    "seed.",
+    "ckpt_path.",
+    "init_from.",
+)
 # Hydra composes these settings of its own and then drops them, in two fifths of its time.
 HYDRA_GROUPS = (
     "output",

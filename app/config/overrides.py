@@ -18,7 +18,7 @@ from app.errors import InputError
 # By a key's last part. Hydra would read the folder 2024_10 as the number 202410.
 TEXTS = {"output", "html", "ckpt_path", "default_root_dir", "save_dir", "dirpath", "filename"}
 TEXTS |= {"name", "target", "_target_", "start", "reference", "energy_key", "forces_key"}
-TEXTS |= {"path", "test_path", "stress_key"}
+TEXTS |= {"path", "test_path", "stress_key", "init_from"}
 TEXT_LISTS = {"data.paths", "pairs", "rows", "columns", "calculator", "results", "cards"}
 TEXT_LISTS |= {"elements", "structures"}
 LISTS = {*TEXT_LISTS, "data.frames"}

@@ -19,7 +19,17 @@ from app.errors import InputError, require_choice, require_integer, require_posi
 # Keyword arguments for code that is not ours: a user's constructor, the Trainer, a logger.
 Arguments = dict[str, Any]
 
-KEYS = ("model", "data", "recipe", "trainer", "logger", "callbacks", "seed", "ckpt_path")
+KEYS = (
+    "model",
+    "data",
+    "recipe",
+    "trainer",
+    "logger",
+    "callbacks",
+    "seed",
+    "ckpt_path",
+    "init_from",
+)
 MAX_LAYERS = 64
 PRECISIONS = {
     **{name: name for name in ("32-true", "64-true", "bf16-mixed", "16-mixed")},
@@ -119,11 +129,17 @@ class PairRecipe(Recipe):
 
 @dataclass(frozen=True)
 class EnergyRecipe(Recipe):
+    lr: float = 3e-2
+    batch_size: int = 4
+    optimizer: str = "soap"
     energy_weight: float = 1.0
+    energy_delay: int = 1000
     forces_weight: float = 1.0
     stress_weight: float = 1.0
-    average: float = 0.99
-    patience: int = 20
+    average: float = 0.9999
+    pull: float = 0.97
+    patience: int = 50
+    wall: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -131,8 +147,11 @@ class EnergyRecipe(Recipe):
         require_integer("recipe.patience", self.patience, 1)
         if not (self.forces_weight >= 0 and self.stress_weight >= 0):
             raise InputError("recipe.forces_weight and recipe.stress_weight must be 0 or more.")
-        if not 0 <= self.average < 1:
-            raise InputError(f"recipe.average must be from 0 to below 1, not {self.average}.")
+        require_choice("recipe.optimizer", self.optimizer, ("soap", "adam"))
+        require_integer("recipe.energy_delay", self.energy_delay, 0)
+        for key, share in (("average", self.average), ("pull", self.pull)):
+            if not 0 <= share < 1:
+                raise InputError(f"recipe.{key} must be from 0 to below 1, not {share}.")
 
 
 RECIPES: dict[str, type[Recipe]] = {"pair": PairRecipe, "energy": EnergyRecipe}
@@ -180,10 +199,13 @@ class RunConfig:
     logger: Arguments
     callbacks: Arguments
     ckpt_path: Path | None
+    init_from: Path | None  # a fit whose weights this one starts from
     composed: Arguments  # all of the above as plain values, which a run saves
 
     def __post_init__(self) -> None:
         self.model.require_same_cutoff(self.data)
+        if self.init_from is not None and self.data.task != "energy":
+            raise InputError("init_from is for fits of energies. Add data=labelled data.path=FILE.")
 
     @classmethod
     def read(cls, composed: Arguments) -> Self:
@@ -201,6 +223,10 @@ class RunConfig:
             if data.get(key) is not None:
                 data[key] = str(Path(str(data[key])).expanduser().resolve())
         checkpoint = composed.get("ckpt_path")
+        init_from = composed.get("init_from")
+        if init_from is not None:
+            init_from = Path(str(init_from)).expanduser().resolve()
+            composed = composed | {"init_from": str(init_from)}
         return cls(
             ModelConfig.read(model),
             DataConfig.read(data),
@@ -210,6 +236,7 @@ class RunConfig:
             logger,
             _section("callbacks", composed.get("callbacks")),
             None if checkpoint is None else Path(str(checkpoint)).expanduser(),
+            init_from,
             composed | {"model": model, "data": data},
         )
 

@@ -6,6 +6,8 @@ from app.config.schema import TENSORBOARD, Arguments
 
 HEADER = "# format_version:"  # opens the config.yaml of a run
 MOVED = {"app.oracle.files.file_pair": "app.families.files.file_pair"}
+# How a fit was trained while its recipe had none of these keys.
+RECIPE_OF_FORMAT_4 = {"optimizer": "adam", "energy_delay": 0, "pull": 0.0, "wall": False}
 
 
 def has_header(file: Path) -> bool:
@@ -25,4 +27,7 @@ def upgraded(saved: Arguments) -> Arguments:
         target = section.pop("_target_", section.get("target"))
         if target is not None and key != "trainer":
             section["target"] = MOVED.get(target, target)
+    recipe = config.get("recipe")
+    if isinstance(recipe, dict) and recipe.get("task") == "energy" and "optimizer" not in recipe:
+        config["recipe"] = RECIPE_OF_FORMAT_4 | recipe
     return config

@@ -64,6 +64,19 @@ def state_of(graph: Graph, properties: Mapping[str, object], arrays: Mapping[str
     return State(charge, spin, multiplicity, head, moments)
 
 
+def as_inputs(state: State, spin_counts_unpaired: bool) -> dict[str, float]:
+    """What it states of a network's inputs. A `spin` of 0 can only count unpaired electrons.
+
+    >>> as_inputs(State(charge=1.0, spin=1.0), spin_counts_unpaired=True)
+    {'charge': 1.0, 'multiplicity': 2.0}
+    """
+    multiplicity = state.multiplicity
+    if math.isnan(multiplicity):
+        multiplicity = state.spin + (spin_counts_unpaired or state.spin == 0)
+    inputs = {"charge": state.charge, "multiplicity": multiplicity}
+    return {name: value for name, value in inputs.items() if math.isfinite(value)}
+
+
 def numbered_states(stated: Array, parts: Array | None = None) -> Array:
     """A number for each frame, equal for frames of the same charge, spin and head.
 

@@ -1,6 +1,6 @@
 """Geometric graphs and pairs of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -14,6 +14,9 @@ Array = NDArray[Any]
 EXACT = 5e-7  # Å; the tolerance for coordinates that were computed, not rounded
 MAX_NODES = 200_000
 MAX_COORDINATE = 1e7  # Å; beyond it float64 cannot resolve the tolerances
+# What a network may be told of a whole frame, with the value where nothing is said. Each is a field
+# `[graphs]` of every batch. To add one, name it here and read it in `files.states.as_inputs`.
+USUAL_INPUTS = {"charge": 0.0, "multiplicity": 1.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,7 @@ class Graph:
     vectors: Array | None = None  # [nodes, 3]
     cutoff: float | None = None  # set where the edges follow from the positions
     has_positions: bool = True  # if not, all nodes lie at one point
+    inputs: Mapping[str, float] = field(default_factory=dict)  # any of `USUAL_INPUTS`
 
     @classmethod
     def from_arrays(

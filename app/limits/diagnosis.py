@@ -15,12 +15,14 @@ MUCH_OF_THE_ERROR = 0.5  # of the best fit's RMSE
 AXES = ("cutoff", "depth", "order", "body_order")  # the limits that a rung's four settings can be
 
 
-def limits_of(ladder: Ladder, present: Rung) -> Limits:
-    """`present` must be one of the ladder's rungs."""
+def limits_of(ladder: Ladder, present: Rung, is_told: bool = False) -> Limits:
+    """`present` is one of the ladder's rungs. `is_told` says if that model reads the states."""
     comparison = Comparison(ladder)
     step = comparison.step(present)
     changes = [_along(limit, present, comparison) for limit in AXES]
-    changes += [_with_twice_the_data(step, comparison), _when_told_the_state(step, comparison)]
+    changes.append(_with_twice_the_data(step, comparison))
+    if not is_told:
+        changes.append(_when_told_the_state(step, comparison))
     possible = sorted(filter(None, changes), key=lambda change: -change.gain)
     best = ladder.best_on_forces()
     noise = noise_in(ladder, best)

@@ -86,8 +86,8 @@ class Wording:
         lines = self._on_the_forces(limits)
         if gains.get("state", 0) >= WORTH_IT:
             lines.append(
-                "The linear fits are told each frame's state, and our networks are not. Fit each "
-                "state on its own, or take a model that reads it."
+                "The linear fits are told each frame's state. Fit each state on its own, or take a "
+                "model that reads it, as ours do charge and spin."
             )
         return lines
 

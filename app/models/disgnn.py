@@ -9,7 +9,8 @@ from app.errors import InputError
 from app.models import bounds
 from app.models.layers.bases import dense, gaussians, mlp
 from app.models.layers.directional import Residual
-from app.models.layers.graph import TypeEmbedding, edge_vectors, faded, full_precision, safe_norm
+from app.models.layers.embedding import TypeEmbedding
+from app.models.layers.graph import edge_vectors, faded, full_precision, safe_norm
 from app.models.network import Network
 
 GAUSSIANS = 16
@@ -47,9 +48,10 @@ class DisGNN(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         _require_molecules(batch)
-        z, is_real = to_dense_batch(batch.z, batch.batch, batch_size=batch.num_graphs)
-        types = self.first(z)[:, :, None] * self.second(z)[:, None]
-        h = self.mix(types * self.relation(self._relations(batch, z.shape[1]))).to(batch.pos)
+        nodes = torch.arange(len(batch.z), device=batch.z.device)
+        node, is_real = to_dense_batch(nodes, batch.batch, batch_size=batch.num_graphs)
+        types = self.first(batch)[node][:, :, None] * self.second(batch)[node][:, None]
+        h = self.mix(types * self.relation(self._relations(batch, node.shape[1]))).to(batch.pos)
         mask = (is_real[:, :, None] & is_real[:, None])[..., None]
         for layer in self.layers:
             h = layer(h, mask)
@@ -65,7 +67,7 @@ class DisGNN(Network):
 
 
 def _require_molecules(batch: Batch) -> None:
-    if batch.shift.any():
+    if getattr(batch, "lattice_shift", batch.shift).any():
         raise InputError("DisGNN has one state for each pair of nodes, so it takes no crystals.")
     if torch.bincount(batch.batch).max() > MAX_NODES:
         raise InputError(f"DisGNN's cost is cubic, so it takes graphs of up to {MAX_NODES} nodes.")

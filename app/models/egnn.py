@@ -8,15 +8,8 @@ from torch_geometric.data import Batch
 
 from app.models import bounds
 from app.models.layers.bases import mlp
-from app.models.layers.graph import (
-    TypeEmbedding,
-    edge_vectors,
-    faded,
-    gather,
-    pool,
-    safe_norm,
-    sum_into,
-)
+from app.models.layers.embedding import TypeEmbedding
+from app.models.layers.graph import edge_vectors, faded, gather, pool, safe_norm, sum_into
 from app.models.network import Network
 
 
@@ -68,7 +61,7 @@ class EGNN(Network):
         )
 
     def forward(self, batch: Batch) -> Tensor:
-        h, x = self.embedding(batch.z), batch.pos
+        h, x = self.embedding(batch), batch.pos
         for layer in self.layers:
             h, x = layer(self.tame(h), x, batch)
         return pool(torch.cat([h, x - batch.pos], dim=1) if self.equivariant else h, batch)

@@ -8,7 +8,8 @@ from torch_geometric.nn import GINConv
 from app.errors import InputError
 from app.models import bounds
 from app.models.layers.bases import mlp
-from app.models.layers.graph import TypeEmbedding, pool
+from app.models.layers.embedding import TypeEmbedding
+from app.models.layers.graph import pool
 from app.models.network import Network
 
 
@@ -27,7 +28,7 @@ class GIN(Network):
         )
 
     def forward(self, batch: Batch) -> Tensor:
-        states = [self.embedding(batch.z)]
+        states = [self.embedding(batch)]
         for layer in self.layers:
             states.append(self.tame(layer(states[-1], batch.edge_index)))
         return pool(torch.cat(states, dim=1), batch)

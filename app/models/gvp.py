@@ -8,8 +8,8 @@ from torch_geometric.data import Batch
 from app.errors import require_integer
 from app.models import bounds
 from app.models.layers.bases import dense, gaussians
+from app.models.layers.embedding import TypeEmbedding
 from app.models.layers.graph import (
-    TypeEmbedding,
     edge_vectors,
     faded,
     full_precision,
@@ -113,7 +113,7 @@ class GVPGNN(Network):
         degree = torch.bincount(batch.edge_index[1], minlength=len(batch.z))
         # A count of the neighbours would jump at a cutoff, and their weights stand in for it.
         share = 1 / degree.clamp(1, 1 if "edge_weight" in batch else None).to(length)
-        h = self.embedding(batch.z), length.new_zeros(len(batch.z), 3, self.vectors)
+        h = self.embedding(batch), length.new_zeros(len(batch.z), 3, self.vectors)
         for layer in self.layers:
             h = layer(h, edges, batch, share)
         s, v = self.output(h)

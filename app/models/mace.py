@@ -12,8 +12,9 @@ from app.models import bounds
 from app.models.layers.bases import dense, mlp
 from app.models.layers.contraction import SymmetricContraction
 from app.models.layers.convolution import Convolution
+from app.models.layers.embedding import TypeEmbedding
 from app.models.layers.filters import Edges
-from app.models.layers.graph import TypeEmbedding, full_precision, pool
+from app.models.layers.graph import full_precision, pool
 from app.models.layers.irreps import MAX_ELL, Mix, added, check_orders
 from app.models.network import Network
 
@@ -100,7 +101,7 @@ class MACE(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         edges = Edges(batch, self.max_ell, self.max_radius, self.group)
-        h, species, outputs = self.embedding(batch.z)[None], self.species(batch.z), []
+        h, species, outputs = self.embedding(batch)[None], self.species(batch), []
         for layer, readout in zip(self.layers, self.readouts, strict=True):
             h = layer(h, species, edges)
             with full_precision(species):  # small differences between graphs end up here

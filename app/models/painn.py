@@ -8,8 +8,8 @@ from torch_geometric.data import Batch
 
 from app.models import bounds
 from app.models.layers.bases import bessel, dense, mlp
+from app.models.layers.embedding import TypeEmbedding
 from app.models.layers.graph import (
-    TypeEmbedding,
     edge_vectors,
     faded,
     full_precision,
@@ -97,7 +97,7 @@ class PaiNN(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         length, direction = length_and_direction(edge_vectors(batch))
-        radial, s = bessel(length, RADIAL_SIZE, self.max_radius), self.embedding(batch.z)
+        radial, s = bessel(length, RADIAL_SIZE, self.max_radius), self.embedding(batch)
         v = s.new_zeros(len(s), 3, s.shape[1])
         for message, update in zip(self.messages, self.updates, strict=True):
             s, v = update(self._tame_both(message((s, v), radial, direction, batch)))

@@ -6,15 +6,8 @@ from torch_geometric.nn.models.schnet import ShiftedSoftplus
 
 from app.models import bounds
 from app.models.layers.bases import dense, gaussians, mlp
-from app.models.layers.graph import (
-    TypeEmbedding,
-    edge_vectors,
-    faded,
-    gather,
-    pool,
-    safe_norm,
-    sum_into,
-)
+from app.models.layers.embedding import TypeEmbedding
+from app.models.layers.graph import edge_vectors, faded, gather, pool, safe_norm, sum_into
 from app.models.network import Network
 
 GAUSSIANS = 32
@@ -58,7 +51,7 @@ class SchNet(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         radial = gaussians(safe_norm(edge_vectors(batch)), GAUSSIANS, self.max_radius)
-        x = self.embedding(batch.z)
+        x = self.embedding(batch)
         for interaction in self.interactions:
             x = self.tame(interaction(x, radial, batch))
         return pool(self.output(x), batch)

@@ -9,8 +9,9 @@ from torch_geometric.data import Batch
 
 from app.models import bounds
 from app.models.layers.convolution import Convolution
+from app.models.layers.embedding import TypeEmbedding
 from app.models.layers.filters import Edges
-from app.models.layers.graph import TypeEmbedding, full_precision, gather, pool, sum_into
+from app.models.layers.graph import full_precision, gather, pool, sum_into
 from app.models.layers.irreps import Mix, added, check_orders, order_of_row
 from app.models.network import Network
 
@@ -73,7 +74,7 @@ class TFN(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         edges = Edges(batch, self.max_ell, self.max_radius, self.group)
-        features = self.embedding(batch.z)[None]
+        features = self.embedding(batch)[None]
         for layer in self.layers:
             features = self.tame(layer(features, edges), dims=(0, 2))
         if not self.equivariant:

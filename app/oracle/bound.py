@@ -24,6 +24,7 @@ class Bound:
     `message_order` is the highest tensor order that a node hands on, which tightens GWL to GWL(L).
     `local` is false for a global model, in which every atom hears every other at any distance. It
     may separate any two structures that differ under `group`.
+    `sees_state` says whether it reads each frame's charge and spin, which a fit gives it.
     """
 
     test: str
@@ -33,11 +34,14 @@ class Bound:
     cutoff: float | None = None
     message_order: int | None = None
     local: bool = True
+    sees_state: bool = False
 
     def __post_init__(self) -> None:
         require_test("bound.test", self.test)
         require_choice("bound.group", self.group, GROUPS)
         require_integer("bound.hops", self.hops, 0)
+        if not isinstance(self.sees_state, bool):
+            raise InputError(f"bound.sees_state must be true or false, not {self.sees_state!r}.")
         if self.order is not None:
             require_integer("bound.order", self.order, 0)
         if self.cutoff is not None:

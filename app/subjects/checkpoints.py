@@ -41,6 +41,16 @@ def read_checkpoint(path: Path) -> Checkpoint:
     return checkpoint
 
 
+def read_fit(path: Path) -> Checkpoint:
+    """The checkpoint of a fit of energies."""
+    checkpoint = read_checkpoint(path)
+    if "reference" not in checkpoint["hyper_parameters"]:
+        raise InputError(
+            f"{path} classifies a pair, and is no potential. Fit one with data=labelled."
+        )
+    return checkpoint
+
+
 def stored_model(
     checkpoint: Checkpoint, path: Path, target: Any = None, key: str = "model.target"
 ) -> ModelConfig:
@@ -65,6 +75,9 @@ def require_same_data(checkpoint: Checkpoint, fingerprint: list[float]) -> None:
     """An older checkpoint may have fewer numbers, and NaN for those that no longer compare."""
     saved = checkpoint["pair"]
     if not (np.isclose(fingerprint[: len(saved)], saved, rtol=1e-9) | np.isnan(saved)).all():
-        raise InputError(
+        message = (
             "The structures have changed since the checkpoint was written, or their labels have."
         )
+        if "reference" in checkpoint["hyper_parameters"]:
+            message += " To go on with other frames, write init_from= in place of ckpt_path=."
+        raise InputError(message)

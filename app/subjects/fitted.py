@@ -1,5 +1,6 @@
 """A fitted checkpoint as an ASE calculator."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,44 +12,72 @@ from ase.data import chemical_symbols
 from ase.stress import full_3x3_to_voigt_6_stress
 
 from app.errors import InputError
+from app.files.states import state_of
 from app.geometry.graph import Graph
 from app.geometry.neighbours import connect
+from app.report.wording import some_of
 from app.subjects.batching import to_batch
-from app.subjects.checkpoints import read_checkpoint, stored_model
+from app.subjects.calibration import in_words
+from app.subjects.checkpoints import read_fit, stored_model
 from app.subjects.energy import EnergyModel
-from app.subjects.trained import load_weights
-
-SETTINGS = ("cutoff", "scale", "neighbours", "reference")
 
 
 class FittedCalculator(Calculator):
+    """It takes a frame's `charge`, and its `spin` or `multiplicity`, from `atoms.info`."""
+
     implemented_properties = ("energy", "free_energy", "forces", "stress")
 
     def __init__(self, model: EnergyModel) -> None:
         super().__init__()
-        self.model = model.eval()
-        self.fitted_elements = [chemical_symbols[z] for z in sorted(model.reference)]
+        self.model = model
+        self.fitted_elements = [chemical_symbols[z] for z in sorted(model.calibration.reference)]
+        self.inputs: Mapping[str, float] = {}  # that the results are for
+
+    def check_state(self, atoms: Atoms, tol: float = 1e-15) -> list[str]:
+        """ASE does not look at `atoms.info`, and would keep the results for another charge."""
+        changes = super().check_state(atoms, tol)
+        if not changes and self._graph(atoms).inputs != self.inputs:
+            return ["info"]
+        return changes
 
     def calculate(
         self, atoms: Atoms | None = None, properties: Any = None, system_changes: Any = all_changes
     ) -> None:
         super().calculate(atoms, properties, system_changes)
-        atoms, model = self.atoms, self.model
-        if unknown := sorted(set(atoms.symbols) - set(self.fitted_elements)):
-            known = ", ".join(self.fitted_elements)
-            raise InputError(f"The model was fitted to {known}, and knows no {unknown[0]}.")
-        graph = Graph.from_arrays(atoms.numbers, atoms.positions, lattice=atoms.cell[atoms.pbc])
-        batch = to_batch([connect(graph, model.cutoff)], model.head.dtype)
-        found = model(batch, stress=bool(atoms.cell.rank == 3))
-        energy = found.energy.item() + sum(model.reference[z] for z in atoms.numbers.tolist())
+        atoms = self.atoms
+        calibration = self.model.calibration
+        graph = self._graph(atoms)
+        batch = to_batch([connect(graph, calibration.cutoff)], self.model.head.dtype)
+        prediction = self.model(batch, stress=bool(atoms.cell.rank == 3))
+        energy = prediction.energy.item() + calibration.reference_energy(graph)
+        self.inputs = graph.inputs
         self.results = {
             "energy": energy,
             "free_energy": energy,
-            "forces": np.array(found.forces.tolist()),
+            "forces": np.array(prediction.forces.tolist()),
         }
-        if found.virial is not None:
-            stress = found.virial[0].numpy() / atoms.get_volume()
+        if prediction.virial is not None:
+            stress = prediction.virial[0].numpy() / atoms.get_volume()
             self.results["stress"] = full_3x3_to_voigt_6_stress(stress)
+
+    def _graph(self, atoms: Atoms) -> Graph:
+        """With its inputs. An element or a state that training lacked is refused."""
+        calibration = self.model.calibration
+        unknown_elements = sorted(set(atoms.symbols) - set(self.fitted_elements))
+        if unknown_elements:
+            known = ", ".join(self.fitted_elements)
+            raise InputError(
+                f"The model was fitted to {known}, and knows no {unknown_elements[0]}."
+            )
+        graph = Graph.from_arrays(atoms.numbers, atoms.positions, lattice=atoms.cell[atoms.pbc])
+        state = state_of(graph, atoms.info, atoms.arrays)
+        unknown_inputs = calibration.unknown_inputs(state)
+        if unknown_inputs:
+            known = some_of(list(map(in_words, calibration.states)))
+            raise InputError(
+                f"The model was fitted to {known}, and not to {in_words(unknown_inputs)}."
+            )
+        return calibration.with_inputs(graph, state)
 
 
 def calculator(path: str | Path, target: str | type | None = None) -> FittedCalculator:
@@ -69,15 +98,6 @@ def calculator(path: str | Path, target: str | type | None = None) -> FittedCalc
 
 def read_calculator(path: Path, target: str | type | None, key: str) -> FittedCalculator:
     """As `calculator`, for a command line that takes `target` under `key`."""
-    checkpoint = read_checkpoint(path.expanduser())
-    saved = checkpoint["hyper_parameters"]
-    if "reference" not in saved:
-        raise InputError(
-            f"{path} classifies a pair, and is no potential. Fit one with data=labelled."
-        )
-    settings = {key: saved[key] for key in SETTINGS}
+    checkpoint = read_fit(path.expanduser())
     network = stored_model(checkpoint, path, target, key)
-    model = EnergyModel(network, **settings, dtype=torch.float64)
-    weights = checkpoint["state_dict"].items()
-    load_weights(model, {key.removeprefix("potential."): value for key, value in weights})
-    return FittedCalculator(model)
+    return FittedCalculator(EnergyModel.fitted(network, checkpoint, torch.float64))

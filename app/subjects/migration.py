@@ -89,13 +89,16 @@ def from_format_3(old: Any) -> Any:
 
 
 def from_format_4(old: Any) -> Any:
-    """A fit left no frame out then, and took the `energy` also where there was a free energy."""
+    """A fit left no frame out then, and took the `energy` also where there was a free energy.
+
+    It had no wall and was not told the state, as a `Calibration` without those fields says.
+    """
     new = old | {"format_version": 5}
+    if "config" in old:
+        new["config"] = upgraded(old["config"])
     data = old.get("config", {}).get("data", {})
-    if data.get("task") == "energy":
-        new["EnergyDataModule"] = {"left_out": []}
     if data.get("family") == "labelled" and data.get("energy_key") is None:
-        new["config"] = old["config"] | {"data": data | {"energy_key": "energy"}}
+        new["config"] = new["config"] | {"data": data | {"energy_key": "energy"}}
     return new
 
 

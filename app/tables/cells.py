@@ -120,7 +120,7 @@ def _fit(cell: Cell, gpu: int | None) -> FitScore:
     for seed in range(training.seed, training.seed + cell.seeds):
         task = EnergyTask(replace(cell.config, training=replace(training, seed=seed)))
         trainer = fit_for_a_score(task.module, task.data, task.training)
-        errors.append(task.errors(trainer))
+        errors.append(task.errors(task.plan.split.test))
     energies = [one.energy_rmse for one in errors]
     forces = [one.forces_rmse for one in errors if one.forces_rmse is not None]
     return FitScore(

@@ -5,19 +5,20 @@ from pathlib import Path
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
-from omegaconf import DictConfig
+from omegaconf import DictConfig, open_dict
 
-from app.config.overrides import Words, value
+from app.config.composer import compose
+from app.config.overrides import Words, under, value
 from app.config.schema import Arguments, RunConfig, flattened
 from app.config.targets import default_arguments
 from app.config.trust import is_built_in
 from app.errors import InputError
-from app.subjects.checkpoints import Checkpoint, read_checkpoint, require_same_data
+from app.subjects.checkpoints import Checkpoint, read_checkpoint, read_fit, require_same_data
 from app.training.stored_config import compose_stored, is_place
 from app.training.tasks.task import Task
 
 NAME_KEYS = {"model": "name", "data": "family", "recipe": "name"}
-FIXED = ("model.", "data.", "recipe.", "seed")
+FIXED = ("model.", "data.", "recipe.", "seed", "init_from")
 # Files may move, as their content is checked. The patience changes no step, but only the last one.
 FREE = {"data.path", "data.test_path", "data.paths", "recipe.patience"}
 # Where these are null, they stay as the run has chosen them.
@@ -38,6 +39,25 @@ def resumed_config(words: Words, folders: Sequence[Path]) -> DictConfig:
             raise _conflict(group, value(words[group]), name)
     overrides = {key: word for key, word in words.items() if key not in NAME_KEYS}
     return compose_stored(saved, path, overrides, folders)
+
+
+def continued_config(words: Words, folders: Sequence[Path]) -> DictConfig:
+    """A new fit's config, with the network and the cutoff of the fit that `init_from` names."""
+    path = Path(value(words["init_from"])).expanduser()
+    saved = read_fit(path)["hyper_parameters"]
+    of_the_model = under(words, "model")
+    name = saved["model"].get("name")
+    is_own = not is_built_in("model", saved["model"]["target"])
+    if "model" in words and value(of_the_model.pop("model")) not in (name, is_own and "custom"):
+        raise InputError(f"{words['model']} conflicts with {path}, whose network is {name}.")
+    model = compose_stored({"model": saved["model"]}, path, of_the_model, folders).model
+
+    defaults = {"data": "data=labelled", "data.cutoff": f"data.cutoff={float(saved['cutoff'])}"}
+    others = {key: word for key, word in words.items() if key not in under(words, "model")}
+    config = compose("train", defaults | others, folders)
+    with open_dict(config):
+        config.model = model
+    return config
 
 
 def read_resumable(path: Path) -> Checkpoint:

@@ -60,7 +60,7 @@ def run(config: RunConfig) -> tuple[Any, Path] | None:
             loggers.forget_from(saved["global_step"], trainer.loggers)
     try:
         with _threads_for(task):
-            steps = _fit_and_test(trainer, task, path)
+            fitted = _fit_and_test(trainer, task, path)
     except SystemExit as stop:  # how Lightning ends on Ctrl-C and SIGTERM
         raise _interrupted(config, trainer, folder, stop) from stop
     except Diverged:
@@ -69,9 +69,9 @@ def run(config: RunConfig) -> tuple[Any, Path] | None:
     if not trainer.is_global_zero:
         return None
 
-    result = task.result(trainer, steps, notes)
+    result = task.result(trainer, fitted, notes)
     result.save(folder)
-    loggers.log_result(trainer, config, steps)
+    loggers.log_result(trainer, config, int(fitted["steps"]))
     return result, folder
 
 
@@ -88,14 +88,14 @@ def _threads_for(task: Task) -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def _fit_and_test(trainer: Trainer, task: Task, checkpoint: Path | None) -> int:
-    """It returns the number of steps trained."""
+def _fit_and_test(trainer: Trainer, task: Task, checkpoint: Path | None) -> dict[str, float]:
+    """It returns the metrics at the end of training, such as the `steps`. The test clears them."""
     with explained():
         trainer.fit(task.module, datamodule=task.data, ckpt_path=checkpoint, weights_only=True)
-        steps = int(trainer.callback_metrics["steps"])
+        fitted = {name: float(metric) for name, metric in trainer.callback_metrics.items()}
         trainer.limit_test_batches = 1.0  # which fast_dev_run lowers
         trainer.test(task.module, datamodule=task.data, verbose=False)
-    return steps
+    return fitted
 
 
 def _trainer(config: RunConfig, folder: Path, ours: list[Callback]) -> Trainer:

@@ -141,6 +141,8 @@ def _why_not_the_gpu(training: Training) -> str | None:
         return None
     if is_apple and training.precision == "64-true":
         return "Apple's GPU has no float64"
+    if is_apple and getattr(training.recipe, "optimizer", None) == "soap":
+        return "Apple's GPU lacks the eigenvectors that recipe.optimizer=soap needs"
     if isinstance(devices, int) and devices > found:
         return f"trainer.devices={devices} is more than the {counted(found, 'GPU')} here"
     return None

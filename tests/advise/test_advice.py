@@ -73,7 +73,7 @@ def test_noise_is_measured_though_its_sum_is_zero():
 
 def limits(frames):
     """As a fit measures them, which takes only a few rungs."""
-    return measured_limits(frames, Bound("igwl_3", 1, cutoff=3.0, message_order=1))
+    return measured_limits(frames, Bound("igwl_3", 1, cutoff=3.0, message_order=1), is_told=False)
 
 
 def test_a_charge_that_the_model_is_not_told():

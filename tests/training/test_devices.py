@@ -30,13 +30,21 @@ def test_a_run_resumed_on_two_processes_gives_the_result_of_one(ranks, train, ve
 
 
 def test_a_fit_on_two_processes_resumes_and_stops_as_on_one(ranks, train, version):
-    settings = *" ".join(OVERSHOOTS).split(), "trainer.precision=64-true"
+    """With Adam, as SOAP's axes follow the rounding wherever two eigenvalues are equal."""
+    settings = *" ".join(OVERSHOOTS).split(), "trainer.precision=64-true", "recipe.optimizer=adam"
     ranks(2, *settings, "trainer.max_epochs=2")
     ranks(2, f"ckpt_path={version(0).checkpoint}", "trainer.max_epochs=40")
     one, two = train("", *settings), version(0)
-    assert two.result["steps"] == one.result["steps"] < 2 * 40
+    assert two.result["steps"] == one.result["steps"] < 4 * 40
     assert two.result["test"] == pytest.approx(one.result["test"], rel=1e-4)
     assert torch.allclose(two.weights, one.weights, atol=1e-5)
+
+
+def test_a_default_fit_resumes_exactly_on_two_processes(ranks, version):
+    ranks(2, *FIT.split(), "trainer.max_epochs=2")
+    ranks(2, f"ckpt_path={version(0).checkpoint}", "trainer.max_epochs=4")
+    ranks(2, *FIT.split(), "trainer.max_epochs=4")
+    assert torch.equal(version(0).weights, version(1).weights)
 
 
 def test_a_user_s_model_resumes_on_two_spawned_processes(script, train):

@@ -18,6 +18,7 @@ from app.geometry.graph import Graph
 from app.geometry.neighbours import connect
 from app.subjects.batching import to_batch
 from app.subjects.energy import EnergyModel
+from app.subjects.energy_calibration import Calibration
 from app.subjects.suiting import with_defaults
 from app.training.run import run
 from app.training.tasks.energy.data import Shares
@@ -63,7 +64,7 @@ def fitted(mixed, tmp_path_factory):
 def test_every_network_is_smooth_at_the_cutoff_and_learns_from_forces(name):
     config = run_config(f"model={name}", "model.num_layers=2", "model.width=4").model
     config = with_defaults(config, {"max_radius": 2.0, "normalise": False})
-    model = EnergyModel(config, 2.0, 1.0, 1.0, {1: 0.0}, dtype=torch.float64)
+    model = EnergyModel(config, Calibration(2.0, 1.0, 1.0, {1: 0.0}), dtype=torch.float64)
     near = [(0, 0, 0), (-0.7, 0.8, 0), (-0.9, -0.6, 0.3), (-1.6, 1.1, 0.9)]
     graphs = [
         connect(Graph.from_arrays([1] * 5, [*near, (x, 0, 0)]), 2) for x in (2 - 1e-6, 2 + 1e-6)

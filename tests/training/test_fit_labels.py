@@ -71,11 +71,13 @@ def test_a_bad_frame_is_named_and_left_out_unless_it_is_to_be_kept():
 def test_a_resumed_fit_leaves_out_what_its_run_left_out(before):
     config = run_config(*SMALL.split(), f"data.path={LABELS / 'onebad.xyz.gz'}")
     bad = [{"frame": n, "is_test": False, "kind": "", "atoms": [], "reason": ""} for n in before]
-    saved = {"EnergyDataModule": {"left_out": bad}, "hyper_parameters": {"precision": "32-true"}}
+    calibration = {"cutoff": 4.0, "scale": 1.0, "neighbours": 9.0, "reference": {29: 0.0, 79: 0.0}}
+    saved = {"EnergyDataModule": {"left_out": bad}}
+    saved["hyper_parameters"] = {"precision": "32-true", **calibration}
     fit = EnergyTask(config, saved)
     used = np.concatenate(list(vars(fit.plan.split).values()))
     assert np.setdiff1d(range(len(fit.plan.frames)), used).tolist() == before
-    assert fit.data.state_dict() == saved["EnergyDataModule"]
+    assert fit.data.state_dict()["left_out"] == bad
 
 
 def test_a_test_file_is_scored_whole(tmp_path):
@@ -110,7 +112,7 @@ def test_copies_of_one_frame_cannot_be_held_out(tmp_path):
 def test_the_floor_is_that_of_the_test_frames():
     words = f"data.test_path={LABELS / 'met.xyz.gz'}", "data.cutoff=1.7"
     plan = task("eth.xyz.gz", *words).plan
-    assert plan.validation_floor.energy_rmse_in_practice > 0.02
+    assert plan.on_validation_frames.floor.energy_rmse_in_practice > 0.02
     assert plan.on_test_frames.floor.energy_rmse_in_practice == 0
     assert plan.on_test_frames.blind_twists == []
 

@@ -112,9 +112,9 @@ def test_a_fit_that_has_stopped_goes_on_with_more_patience_as_an_unbroken_one(fi
 
 def test_a_user_s_early_stopping_counts_in_a_fit_and_takes_a_new_patience(train):
     run = train(FIT, *STOPS, "callbacks.stop.patience=1", "trainer.max_epochs=9")
-    assert run.result["steps"] == 2 * 2
+    assert run.result["steps"] == 2 * 4
     train("callbacks.stop.patience=3", f"ckpt_path={run.checkpoint}")
-    assert run.result["steps"] == 4 * 2
+    assert run.result["steps"] == 4 * 4
 
 
 def test_a_user_s_checkpoints_hold_the_average_of_their_own_epoch(finished, train):

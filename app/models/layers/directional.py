@@ -6,7 +6,8 @@ from torch.nn.functional import silu
 from torch_geometric.data import Batch
 
 from app.models.layers.bases import dense, mlp
-from app.models.layers.graph import TypeEmbedding, gather, sum_into
+from app.models.layers.embedding import TypeEmbedding
+from app.models.layers.graph import gather, sum_into
 
 RADIAL_SIZE = 6
 ORDERS = 4  # of the spherical harmonics: l = 0 … 3
@@ -32,7 +33,7 @@ class EmbeddingBlock(nn.Module):
         self.combine = dense(3 * width, width)
 
     def forward(self, batch: Batch, rbf: Tensor) -> tuple[Tensor, Tensor]:
-        h = self.types(batch.z)
+        h = self.types(batch)
         ends = [gather(h, end) for end in batch.edge_index]
         return h, silu(self.combine(torch.cat([*ends, self.radial(rbf)], dim=1)))
 

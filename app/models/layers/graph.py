@@ -3,26 +3,15 @@
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch_geometric.data import Batch
 
 from app.errors import InputError
 from app.models.tracing import has_values
 
-NODE_TYPES = 119  # up to oganesson
 FEW = 3  # terms of a sum, as many as a carbon has further bonds
 TAME = 100.0
 MAX_WALKS = 20_000_000
-
-
-class TypeEmbedding(nn.Embedding):
-    def __init__(self, width: int) -> None:
-        super().__init__(NODE_TYPES, width)
-
-    def forward(self, z: Tensor) -> Tensor:
-        if has_values(z) and (z.min() < 0 or z.max() >= NODE_TYPES):
-            raise InputError(f"The built-in models take node types from 0 to {NODE_TYPES - 1}.")
-        return super().forward(z)
 
 
 def full_precision(tensor: Tensor) -> AbstractContextManager:

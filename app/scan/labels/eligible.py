@@ -46,7 +46,7 @@ class Eligible:
             _has_common_elements(data, frames), f"more than {MOST_ELEMENTS} elements in the set"
         )
         frames = keep(_fits_the_budget(sizes[frames]), f"over {MOST_ATOMS:,} atoms in the set")
-        state = _states(read)
+        state = data.state
         counts = np.bincount(state[frames], minlength=1)
         commonest = np.argsort(-counts, kind="stable")[:MOST_STATES]
         commonest = commonest[counts[commonest] >= LEAST_FRAMES]
@@ -83,7 +83,7 @@ def _fits_the_budget(sizes: Array) -> Array:
     return is_kept
 
 
-def _states(read: DataSet) -> Array:
+def states_of(read: DataSet) -> Array:
     """Charge, spin and head; and whether there are initial moments, and any that point down."""
     facts = read.facts
     order = facts.is_magnetic.astype(int)

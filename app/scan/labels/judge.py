@@ -8,7 +8,7 @@ from app.geometry.graph import Array
 from app.scan.labels import exact
 from app.scan.labels.balance import Balance
 from app.scan.labels.by_fit import judged_by_fit, sample_of
-from app.scan.labels.eligible import CLOSEST, Eligible
+from app.scan.labels.eligible import CLOSEST, Eligible, states_of
 from app.scan.labels.extremes import high_stress_notes, huge_labels, huge_stresses_throughout
 from app.scan.labels.isolated_atoms import other_zero_of_energy
 from app.scan.labels.labelled import LabelledSet
@@ -25,7 +25,15 @@ def judge(read: DataSet, jobs: int) -> Verdicts:
     """Find the bad frames, the faults of the whole set, and what is only worth a note."""
     labels = read.labels
     reading = Reading.of(read.remarks.tally.summary(), read.remarks.hints)
-    data = LabelledSet(read.frames, labels.energy, labels.forces, labels.stress, read.size, reading)
+    data = LabelledSet(
+        read.frames,
+        labels.energy,
+        labels.forces,
+        labels.stress,
+        states_of(read),
+        read.size,
+        reading,
+    )
     tightest = read.contacts.tightest[:, 0]
     verdicts = Verdicts()
     for check in (exact.broken_labels, exact.unconverged, exact.missing_labels):

@@ -20,6 +20,7 @@ class LabelledSet:
         energy: `[frames]`.
         forces: `[atoms, 3]`.
         stress: `[frames, 6]`, with ASE's sign and order.
+        state: `[frames]`, a number that is equal for frames of one charge, spin and head.
         training_frames: The number of those.
         reading: The units that the labels were read in.
     """
@@ -28,6 +29,7 @@ class LabelledSet:
     energy: Array
     forces: Array
     stress: Array
+    state: Array
     training_frames: int
     reading: Reading = field(default_factory=Reading)
 

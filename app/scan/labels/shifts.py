@@ -7,6 +7,7 @@ import numpy as np
 from app.geometry.graph import Array
 from app.scan.labels.factors import Witness
 from app.scan.labels.fitting import normal_equations, one_per_frame
+from app.scan.labels.labelled import LabelledSet
 from app.scan.labels.result import SetFault
 from app.scan.labels.sample import Equations
 
@@ -14,6 +15,7 @@ SHIFTS = (1, -1)  # from a frame to the one that may hold its labels
 BETTER = 0.5  # the greatest share of the miss that may be left after the shift
 WELL_FITTED = 0.03  # the miss, as a share of the forces, at which a shift would do no harm
 LEAST_FRAMES = 6
+LEAST_ATOMS = 50  # with fewer forces, one fit can be twice as good as another by chance
 
 
 def shifted_forces(by_forces: Witness) -> SetFault | None:
@@ -21,7 +23,7 @@ def shifted_forces(by_forces: Witness) -> SetFault | None:
     data = by_forces.data
     sample = by_forces.sample
     forces = sample.equations["forces"]
-    is_inner = _is_in_a_run(data.formula)[sample.frames[forces.owner]]
+    is_inner = _is_in_a_run(data)[sample.frames[forces.owner]]
     if by_forces.miss < WELL_FITTED or is_inner.mean() < 0.5:
         return None
     forces = forces.only(is_inner)
@@ -30,7 +32,7 @@ def shifted_forces(by_forces: Witness) -> SetFault | None:
     is_labelled = np.isfinite(labels).all(axis=(1, 2))
     forces = forces.only(is_labelled)
     labels = labels[is_labelled]
-    if len(np.unique(forces.owner)) < LEAST_FRAMES:
+    if len(np.unique(forces.owner)) < LEAST_FRAMES or len(forces) < LEAST_ATOMS:
         return None
     best = _most_promising(by_forces, forces, labels)
     if best is None:
@@ -48,7 +50,7 @@ def shifted_energies(by_forces: Witness) -> SetFault | None:
     energies = by_forces.sample.equations.get("energy")
     if energies is None or not by_forces.is_reliable or by_forces.factor(energies) is not None:
         return None
-    energies = energies.only(_is_in_a_run(data.formula)[energies.item])
+    energies = energies.only(_is_in_a_run(data)[energies.item])
     for shift in SHIFTS:
         moved = replace(energies, labels=data.energy_per_atom[energies.item + shift])
         factor = by_forces.factor(moved.only(np.isfinite(moved.labels[:, 0])))
@@ -71,9 +73,12 @@ def _most_promising(by_forces: Witness, forces: Equations, labels: Array) -> int
     return int(np.argmin(shares)) if min(shares) < 0.8 * by_forces.miss else None
 
 
-def _is_in_a_run(formula: Array) -> Array:
-    """Which frames lie between two others of their formula."""
-    is_same = formula[1:] == formula[:-1]
+def _is_in_a_run(data: LabelledSet) -> Array:
+    """Which frames lie between two others of their formula and state.
+
+    Another state's labels may fit these positions well, as when each geometry has two charges.
+    """
+    is_same = (np.diff(data.formula) == 0) & (np.diff(data.state) == 0)
     return np.append(is_same, False) & np.append(False, is_same)
 
 

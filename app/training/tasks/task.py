@@ -18,5 +18,5 @@ class Task(Protocol):
     fingerprint: list[float]  # changes with the data, so that a resumed run can tell
     edges_in_a_batch: int
 
-    def result(self, trainer: Trainer, steps: int, notes: list[str]) -> Any:
-        """The `Result` of the run, once the Trainer has fitted and tested."""
+    def result(self, trainer: Trainer, fitted: dict[str, float], notes: list[str]) -> Any:
+        """The `Result`, once the Trainer has tested. `fitted` has the last metrics of training."""

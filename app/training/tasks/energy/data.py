@@ -15,10 +15,11 @@ from app.files.frame import Frame
 from app.geometry.graph import Array, Graph
 from app.geometry.motion import displaced
 from app.geometry.neighbours import connect
-from app.scan.labels.result import BadFrame
-from app.stored import Json, loaded, plain_data
+from app.stored import Json
 from app.subjects.batching import to_batch
+from app.subjects.energy_calibration import Calibration
 from app.training.loader import ResumableLoader
+from app.training.tasks.energy.record import Record
 from app.training.tasks.energy.split import Split
 
 KEPT_EDGES = 20_000_000  # 800 MB; the edges of any further frames are found again each time
@@ -46,10 +47,22 @@ def stress_or_nan(frame: Frame) -> Array:
 
 
 class Frames(Dataset):
+    """Labelled frames as a potential with this `calibration` takes them.
+
+    Attributes:
+        shapes: Each frame's atoms and inputs, without edges.
+        energies: `[frames]` in eV, above the reference energies. NaN for a frame without one.
+    """
+
     def __init__(
-        self, frames: Sequence[Frame], energies: Array, cutoff: float, dtype: torch.dtype
+        self, frames: Sequence[Frame], calibration: Calibration, dtype: torch.dtype
     ) -> None:
-        self.frames, self.energies, self.cutoff, self.dtype = frames, energies, cutoff, dtype
+        self.frames = frames
+        self.cutoff = calibration.cutoff
+        self.dtype = dtype
+        self.shapes = [calibration.with_inputs(frame.graph, frame.labels.state) for frame in frames]
+        labels = np.array([frame.labels.energy for frame in frames], float)
+        self.energies = labels - [calibration.reference_energy(shape) for shape in self.shapes]
         self.graphs: dict[int, Graph] = {}
         self.room = KEPT_EDGES
 
@@ -73,7 +86,7 @@ class Frames(Dataset):
 
     def graph(self, number: int) -> Graph:
         if (graph := self.graphs.get(number)) is None:
-            given = self.frames[number].graph
+            given = self.shapes[number]
             # Far from the origin, float32 would round the positions.
             graph = connect(displaced(given, -given.pos.mean(axis=0)), self.cutoff)
             if self.room > 0:
@@ -105,26 +118,18 @@ class Shares(DistributedSampler):
 
 
 class EnergyDataModule(LightningDataModule):
-    """`left_out` are the bad frames that the split lacks. A checkpoint keeps them."""
-
     def __init__(
-        self, frames: Frames, split: Split, left_out: list[BadFrame], batch_size: int, seed: int
+        self, frames: Frames, split: Split, record: Record, batch_size: int, seed: int
     ) -> None:
         super().__init__()
         self.frames = frames
         self.split = split
-        self.left_out = left_out
+        self.record = record
         self.batch_size = batch_size
         self.seed = seed
 
     def state_dict(self) -> Json:
-        return {"left_out": plain_data(self.left_out)}
-
-    @classmethod
-    def left_out_of(cls, checkpoint: Json | None) -> list[BadFrame] | None:
-        if checkpoint is None or cls.__name__ not in checkpoint:
-            return None
-        return loaded(list[BadFrame], checkpoint[cls.__name__], "left_out", "The checkpoint")
+        return self.record.as_stored()
 
     def train_dataloader(self) -> DataLoader:
         return self._loader(self.split.training, self.seed)

@@ -1,10 +1,10 @@
 """Whether training or the architecture holds a fit back, by the ladder of linear fits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from app.errors import InputError
 from app.files.frame import Frame
-from app.files.keys import ENERGY, FORCES
+from app.files.keys import ENERGY
 from app.files.targets import Target
 from app.limits.diagnosis import limits_of
 from app.limits.ladder import Ladder
@@ -14,6 +14,7 @@ from app.limits.wording import Wording
 from app.linear.ladder.rungs import LAYERS, MAX_ORDER, Rung
 from app.oracle.bound import Bound
 from app.oracle.hierarchy import TESTS
+from app.training.tasks.energy.result import Errors
 
 UNDERTRAINED = 1.25  # times the error of a linear fit that sees no more than the network
 
@@ -30,8 +31,14 @@ def rung_of(bound: Bound) -> Rung:
     return Rung(bound.cutoff, layers, order, 3 if bound.test == "igwl_3" else 4)
 
 
-def measured_limits(frames: Sequence[Frame], bound: Bound) -> Limits | None:
-    """On the training frames. None where they are too few, or beyond the ladder's limits."""
+def measured_limits(frames: Sequence[Frame], bound: Bound, is_told: bool) -> Limits | None:
+    """None where the frames are too few, or beyond the ladder's limits.
+
+    Args:
+        frames: The training frames.
+        bound: The network's, with its cutoff.
+        is_told: Whether the network gets all in which the frames' states differ.
+    """
     present = rung_of(bound)
     if present.cutoff > LONGEST_CUTOFF:
         return None
@@ -39,15 +46,15 @@ def measured_limits(frames: Sequence[Frame], bound: Bound) -> Limits | None:
         sample = drawn(frames, Target(ENERGY, ENERGY), present.cutoff, len(frames))
     except InputError:
         return None
-    return limits_of(Ladder(sample, sample.cutoffs(present.cutoff)), present)
+    return limits_of(Ladder(sample, sample.cutoffs(present.cutoff)), present, is_told)
 
 
-def is_undertrained(errors: Mapping[str, float], limits: Limits) -> bool:
-    """`errors` are the network's RMSEs by quantity, on held-out frames of the training file."""
+def is_undertrained(errors: Errors, limits: Limits) -> bool:
+    """`errors` are the network's, on held-out frames of the training file."""
     linear = _comparable(limits)
-    if FORCES in errors and linear.forces_rmse is not None:
-        return errors[FORCES] > UNDERTRAINED * linear.forces_rmse
-    return errors[ENERGY] > UNDERTRAINED * linear.energy_rmse
+    if errors.forces_rmse is not None and linear.forces_rmse is not None:
+        return errors.forces_rmse > UNDERTRAINED * linear.forces_rmse
+    return errors.energy_rmse > UNDERTRAINED * linear.energy_rmse
 
 
 def sentences(limits: Limits, undertrained: bool) -> list[str]:
@@ -64,6 +71,6 @@ def sentences(limits: Limits, undertrained: bool) -> list[str]:
 
 
 def _comparable(limits: Limits) -> Step:
-    """Our networks are not told the state, so they are held against the fit that is not either."""
+    """A network that is not told the state is held against the fit that is not either."""
     untold = [change.before for change in limits.changes if change.limit == "state"]
     return untold[0] if untold else limits.present

@@ -1,40 +1,53 @@
 """What is known of a model and a labelled set before training."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import torch
-from ase.data import chemical_symbols
 
 from app.config.schema import Arguments, ModelConfig
-from app.errors import InputError
 from app.families.labelled import LabelledSet
 from app.files.frame import Frame
-from app.geometry.graph import Array, fingerprint
-from app.geometry.neighbours import connect
-from app.models.layers.bases import envelope
+from app.files.states import PARTS, numbered_states
+from app.geometry.graph import fingerprint
 from app.oracle.bound import Bound
-from app.report.wording import counted
-from app.scan.labels.result import BadFrame
+from app.report.wording import counted, listed
 from app.scan.result import Scan
 from app.scan.run import scan
-from app.subjects.network import NetworkSubject
+from app.subjects.building import build_network
+from app.subjects.checkpoints import Checkpoint
+from app.subjects.energy import bound_in_a_fit, require_suited
+from app.subjects.energy_calibration import Calibration
 from app.subjects.suiting import with_defaults
-from app.training.tasks.energy.data import forces_or_nan, stress_or_nan
+from app.training.tasks.energy.calibrating import calibrated, with_wall
+from app.training.tasks.energy.continuing import EarlierFit
+from app.training.tasks.energy.data import Frames, stress_or_nan
 from app.training.tasks.energy.floor import Scored, scored
-from app.training.tasks.energy.result import Floor
-from app.training.tasks.energy.screening import Screening
-from app.training.tasks.energy.split import Split, split
-
-SAMPLE = 200  # frames, for the mean number of neighbours
+from app.training.tasks.energy.record import Record, marks_of
+from app.training.tasks.energy.screening import Screening, notes_on_states
+from app.training.tasks.energy.split import Split, continued_split, require_known_elements, split
 
 
 @dataclass(frozen=True)
 class Plan:
+    """Each part is worked out when it is first asked for.
+
+    Attributes:
+        given_model: The network, as the config has it.
+        data: The frames.
+        has_wall: Whether the potential gets a repulsive wall.
+        dtype: Of the weights and the batches.
+        resumed: The checkpoint of this very run, whose decisions stand.
+        earlier: Another fit, whose weights this one starts from.
+    """
+
     given_model: ModelConfig
     data: LabelledSet
-    left_out_before: list[BadFrame] | None = None  # by the run that this one resumes
+    has_wall: bool = True
+    dtype: torch.dtype = torch.float32
+    resumed: Checkpoint | None = None
+    earlier: EarlierFit | None = None
 
     @cached_property
     def frames(self) -> list[Frame]:
@@ -48,17 +61,14 @@ class Plan:
 
     @cached_property
     def bound(self) -> Bound:
-        bound = NetworkSubject(self.model).bound
-        if bound.test == "wl":
-            raise InputError(f"{self.model.name} reads no positions, so it cannot fit energies.")
-        if bound.cutoff not in (None, self.data.cutoff):
-            raise InputError(
-                f"data.cutoff={self.data.cutoff:g} would have no effect: the model builds its own "
-                f"graph at {bound.cutoff:g} Å. Make the two equal."
-            )
-        if any(frame.graph.periodic for frame in self.frames) and bound.cutoff:
-            raise InputError("A model that builds its own graph sees no cell, and these have one.")
-        return replace(bound, cutoff=self.data.cutoff)
+        network = build_network(self.model, 0, self.dtype)
+        require_suited(
+            network, self.model, [frame.graph for frame in self.frames], self.data.cutoff
+        )
+        bound = bound_in_a_fit(network, self.model, self.data.cutoff)
+        if self.resumed is not None and "states" not in self.resumed["hyper_parameters"]:
+            return replace(bound, sees_state=False)
+        return bound
 
     @cached_property
     def scanned(self) -> Scan:
@@ -68,74 +78,82 @@ class Plan:
 
     @cached_property
     def screening(self) -> Screening:
-        return Screening.of(self.data, self.scanned, self.left_out_before)
+        left_out = None if self.resumed is None else Record.of(self.resumed).left_out
+        return Screening.of(self.data, self.scanned, left_out)
 
     @cached_property
     def split(self) -> Split:
-        return split(self.data, self.scanned, self.screening.usable)
+        usable = self.screening.usable
+        if self.resumed is not None:
+            numbers = Record.of(self.resumed).numbers
+            if numbers and max(map(max, numbers.values())) < len(self.frames):
+                return Split(**numbers)
+        if self.earlier is not None and self.earlier.record.marks:
+            marks = marks_of(self.data.frames)[usable]
+            known = self.earlier.record.marks
+            before = Split(**{part: usable[np.isin(marks, known[part])] for part in known})
+            if len(before.training):
+                return continued_split(self.data, self.scanned, usable, before)
+        return split(self.data, self.scanned, usable)
 
     @cached_property
-    def energies(self) -> Array:
-        """NaN for a frame without one, which is left out."""
-        return np.array([frame.labels.energy for frame in self.frames], float)
+    def record(self) -> Record:
+        if self.resumed is not None and Record.of(self.resumed).marks:
+            return Record.of(self.resumed)
+        numbers = vars(self.split)
+        of_frames = marks_of(self.frames)
+        marks = {part: of_frames[numbers[part]] for part in numbers}
+        if self.earlier is not None and self.earlier.record.marks:
+            marks["training"] = np.union1d(marks["training"], self.earlier.record.marks["training"])
+        return Record(self.screening.left_out, numbers, marks)
 
     @cached_property
-    def reference(self) -> dict[int, float]:
-        """The energy of an atom of each element, by least squares on the energies per atom."""
-        training = [self.frames[number].graph.z for number in self.split.training]
-        elements = np.unique(np.concatenate(training))
-        shares = np.array([(z[:, None] == elements).mean(axis=0) for z in training])
-        per_atom = self.energies[self.split.training] / list(map(len, training))
-        fitted = np.linalg.lstsq(shares, per_atom, rcond=1e-10)[0]
-        return dict(zip(elements.tolist(), fitted.tolist(), strict=True))
+    def calibration(self) -> Calibration:
+        if self.resumed is not None:
+            return self._without_the_wall
+        if not self.has_wall:
+            return replace(self._without_the_wall, contacts=None)
+        return with_wall(self._without_the_wall, map(self.batches.graph, self.split.training))
+
+    @property
+    def stored_calibration(self) -> Arguments:
+        """As a checkpoint holds it. One without `states` is of a network that is not told them."""
+        stored = asdict(self.calibration)
+        if not self.bound.sees_state:
+            del stored["states"]
+        return stored
 
     @cached_property
-    def targets(self) -> Array:
-        """Each frame's energy above the reference energies of its atoms."""
-        by_element = np.zeros(len(chemical_symbols))
-        by_element[list(self.reference)] = list(self.reference.values())
-        return self.energies - [by_element[frame.graph.z].sum() for frame in self.frames]
+    def batches(self) -> Frames:
+        """All frames, as the network takes them."""
+        if self.resumed is None:
+            test_frames = self.data.test_frames or ()
+            require_known_elements(test_frames, self._without_the_wall.reference)
+        return Frames(self.frames, self._without_the_wall, self.dtype)
 
-    def settings(self) -> Arguments:
-        """The arguments of the `EnergyModel` that follow from the training frames."""
-        numbers = self.split.training
-        training = [self.frames[number] for number in numbers]
-        sizes = self.targets[numbers] / np.sqrt([len(frame.graph) for frame in training])
-        forces = np.concatenate(list(map(forces_or_nan, training)))
-        if np.isfinite(forces).any():
-            sizes = forces[np.isfinite(forces)]
-        graphs = [
-            connect(f.graph, self.data.cutoff) for f in training[:: 1 + len(numbers) // SAMPLE]
-        ]
-        lengths = torch.from_numpy(np.concatenate([graph.edge_lengths() for graph in graphs]))
-        if not len(lengths):
-            raise InputError(f"No two atoms are within data.cutoff={self.data.cutoff:g} Å.")
-        neighbours = float(envelope(lengths, self.data.cutoff).sum()) / sum(map(len, graphs))
-        scale = float(np.sqrt(np.mean(sizes**2))) or 1.0
-        return {
-            "cutoff": self.data.cutoff,
-            "scale": scale,
-            "neighbours": neighbours,
-            "reference": self.reference,
-        }
+    @cached_property
+    def _without_the_wall(self) -> Calibration:
+        """The wall needs the edges of the `batches`, which need the rest."""
+        if self.resumed is not None:
+            return Calibration.read(self.resumed["hyper_parameters"])
+        training = [self.frames[number] for number in self.split.training]
+        if self.earlier is not None:
+            return self.earlier.calibration(self.model, training, self.bound.sees_state)
+        return calibrated(training, self.data.cutoff, self.bound.sees_state)
 
     @cached_property
     def on_test_frames(self) -> Scored:
-        return self._scored(self.split.test)
+        return scored(self.batches, self.split.test, self.bound, self.scanned)
 
     @cached_property
-    def validation_floor(self) -> Floor:
-        return self._scored(self.split.validation).floor
-
-    def _scored(self, numbers: Array) -> Scored:
-        frames = [self.frames[number] for number in numbers]
-        return scored(frames, self.targets[numbers], self.bound, self.scanned)
+    def on_validation_frames(self) -> Scored:
+        return scored(self.batches, self.split.validation, self.bound, self.scanned)
 
     @property
     def notes(self) -> list[str]:
         scanned = self.scanned
         notes = [*self.screening.notes, *self.data.notes, *self._on_partial_labels()]
-        notes += self._on_the_gaps()
+        notes += self._on_the_gaps() + self._on_the_states() + self._on_the_earlier_fit()
         if leaks := scanned.near_repeats or scanned.repeats:
             notes.append(
                 f"{counted(len(leaks), 'test frame')} nearly repeat a training frame, which makes "
@@ -145,9 +163,45 @@ class Plan:
             notes.append(
                 "SphereNet's torsions jump as neighbours come and go, and so will its energy."
             )
-        if scanned.charge_and_spin["classes"]:
-            notes.append("Some frames differ in charge, spin or head, which the model is not told.")
         return notes
+
+    def _on_the_states(self) -> list[str]:
+        test_frames = [self.frames[number] for number in self.split.test]
+        notes = notes_on_states(test_frames, self.calibration)
+        if self.calibration.input_energies:
+            notes.append(
+                f"The model is told each frame's {listed(list(self.calibration.input_energies))}."
+            )
+        if self.untold:
+            notes.append(
+                f"The frames differ in {listed(self.untold)}, which the model is not told. "
+                "It must give one geometry one energy, whatever the state."
+            )
+        return notes
+
+    @cached_property
+    def untold(self) -> list[str]:
+        """The parts of the state in which the frames differ, and that the network does not get."""
+        rows = np.array([frame.labels.state.as_row() for frame in self.frames])
+        parts = ["head"] if self.bound.sees_state else ["charge", "spin", "head"]
+        untold = [part for part in parts if numbered_states(rows, np.equal(PARTS, part)).any()]
+        if self.scanned.charge_and_spin["classes"] and not numbered_states(rows).any():
+            untold.append("magnetic order")
+        return untold
+
+    def _on_the_earlier_fit(self) -> list[str]:
+        if self.earlier is None:
+            return []
+        if not self.earlier.record.marks:
+            return [] if self.data.test_frames else [self.earlier.unknown_frames]
+        known = self.earlier.record.marks["training"]
+        trained_on = int(np.isin(self.record.marks["test"], known).sum())
+        if not trained_on:
+            return []
+        return [
+            f"The earlier fit was trained on {counted(trained_on, 'test frame')}, which makes the "
+            "test error look better than it is."
+        ]
 
     def _on_the_gaps(self) -> list[str]:
         split = self.split
@@ -189,10 +243,10 @@ class Plan:
         """Numbers that change with the frames, their labels or their split."""
         z = np.concatenate([frame.graph.z for frame in self.frames])
         pos = np.concatenate([[*frame.graph.pos, *frame.graph.lattice] for frame in self.frames])
-        energies = np.nan_to_num(self.energies)
+        energies = np.nan_to_num(np.array([frame.labels.energy for frame in self.frames], float))
         labelled = [frame.labels for frame in self.frames if frame.labels.forces is not None]
         forces = np.concatenate([pos[:0], *(np.asarray(labels.forces) for labels in labelled)])
         stress = np.nan_to_num(np.array(list(map(stress_or_nan, self.frames))))
         # Those of total energies are so large that they would hide a change of some meV.
-        above_reference = np.nan_to_num(self.targets)
+        above_reference = np.nan_to_num(self.batches.energies)
         return fingerprint([z, pos, energies, forces, self.split.training, stress, above_reference])

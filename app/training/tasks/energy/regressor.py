@@ -1,6 +1,5 @@
 """The LightningModule: a network that learns energies, with forces and stress as gradients."""
 
-from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -11,44 +10,57 @@ from torchmetrics import MeanAbsoluteError, MeanMetric, MeanSquaredError, Metric
 
 from app.config.schema import Arguments, EnergyRecipe, ModelConfig
 from app.errors import InputError
+from app.files.keys import QUANTITIES
 from app.models.layers.graph import full_precision
 from app.subjects.checkpoints import Checkpoint
 from app.subjects.energy import EnergyModel
+from app.subjects.energy_calibration import Calibration
 from app.training.checkpoints import is_saving_last
 from app.training.precision import weights_dtype
 from app.training.tasks.energy.data import Labelled
+from app.training.tasks.energy.optimiser import soap
+from app.training.tasks.energy.predicting import Compared, compare
 from app.training.tasks.energy.weights import MovingAverage, Patience
 from app.training.tasks.module import NetworkModule
 
-QUANTITIES = ("energy", "forces", "stress")
-WARM_UP, DECAY = 50, 500  # steps
+WARM_UP = 50  # steps, over which the rate rises
+DECAY = 500  # steps, after which it has fallen by √2
 MAX_GRADIENT = 1.0
-
-Compared = dict[str, tuple[Tensor, Tensor]]  # by quantity: the prediction, and the label
 
 
 class EnergyRegressor(NetworkModule):
-    """`cutoff`, `scale`, `neighbours` and `reference` are those of the `EnergyModel`."""
+    """No schedule knows `max_epochs`, so a run that is resumed with more equals an unbroken one.
+
+    Args:
+        model: A `ModelConfig`, as plain values.
+        recipe: Likewise an `EnergyRecipe`.
+        quantities: Those that the validation frames (`val`) and the test frames (`test`) have.
+        earlier_steps: That another fit has trained these weights for. The schedules go on.
+        calibration: The fields of a `Calibration`.
+    """
 
     def __init__(
         self,
         model: Arguments,
         recipe: Arguments,
-        cutoff: float,
-        scale: float,
-        neighbours: float,
-        reference: dict[int, float],
-        quantities: dict[str, list[str]],  # that the validation and the test frames have
+        quantities: dict[str, list[str]],
         seed: int = 0,
         precision: str = "32-true",
+        earlier_steps: int = 0,
+        **calibration: Any,
     ) -> None:
         super().__init__()
         self.save_hyperparameters(logger=False)
-        self.recipe, self.seed, self.precision = EnergyRecipe(**recipe), seed, precision
-        settings = cutoff, scale, neighbours, reference, seed, weights_dtype(precision)
-        self.potential = EnergyModel(ModelConfig.read(model), *settings)
-        self.network_class, self.val_loss = type(self.potential.network), MeanMetric()
-        self.average = MovingAverage(self.recipe.average)
+        self.recipe = EnergyRecipe(**recipe)
+        self.seed = seed
+        self.precision = precision
+        self.earlier_steps = earlier_steps
+        self.potential = EnergyModel(
+            ModelConfig.read(model), Calibration(**calibration), seed, weights_dtype(precision)
+        )
+        self.network_class = type(self.potential.network)
+        self.val_loss = MeanMetric()
+        self.average = MovingAverage(self.recipe.average, self.recipe.pull)
         self.patience = Patience(self.average, self.recipe.patience)
         self.errors = nn.ModuleDict(
             {
@@ -67,23 +79,19 @@ class EnergyRegressor(NetworkModule):
 
         A label of weight 0 is only scored.
         """
-        recipe, is_scoring = self.recipe, not self.training
-        forces = batch.forces is not None and (is_scoring or recipe.forces_weight > 0)
-        stress = batch.stress is not None and (is_scoring or recipe.stress_weight > 0)
-        with full_precision(batch.energy) if is_scoring else nullcontext():
-            found = self.potential(batch.graphs, forces, stress)
-        compared = {"energy": (found.energy, batch.energy)}
-        if forces and batch.forces is not None:
-            compared["forces"] = found.forces, batch.forces
-        if stress and batch.stress is not None:
-            compared["stress"] = found.virial / batch.volume[:, None, None], batch.stress
-        return compared
+        if self.training:
+            recipe = self.recipe
+            return compare(
+                self.potential, batch, recipe.forces_weight > 0, recipe.stress_weight > 0
+            )
+        with full_precision(batch.energy):
+            return compare(self.potential, batch, forces=True, stress=True)
 
     def losses(self, batch: Labelled, compared: Compared) -> Tensor:
         """Of each frame: (w_E ΔE² + w_F Σ ΔF² / 3 + w_σ V² Σ Δσ² / 9N) / (N scale²), on N atoms."""
         recipe, atoms = self.recipe, batch.graphs.ptr.diff()
         errors = {name: found - label for name, (found, label) in compared.items()}
-        total = recipe.energy_weight * errors["energy"].square()
+        total = self._energy_weight(compared) * errors["energy"].square()
         if "forces" in errors:
             misses = errors["forces"].masked_fill(compared["forces"][1].isnan(), 0)
             of_atoms = recipe.forces_weight * misses.square().mean(dim=1)
@@ -91,7 +99,7 @@ class EnergyRegressor(NetworkModule):
         if "stress" in errors:
             virial = errors["stress"].masked_fill(compared["stress"][1].isnan(), 0).flatten(1)
             total = total + recipe.stress_weight * virial.square().mean(1) * batch.volume**2 / atoms
-        return total / atoms / self.potential.scale**2
+        return total / atoms / self.potential.calibration.scale**2
 
     def training_step(self, batch: Labelled) -> Tensor:
         loss = batch.weight * self.losses(batch, self.compared(batch)).sum()
@@ -108,9 +116,11 @@ class EnergyRegressor(NetworkModule):
         self._scored(batch, "test")
 
     def configure_optimizers(self) -> Any:
-        # The rate ignores max_epochs, so a run resumed with more is the same as an unbroken one.
-        optimiser = self.adam(self.recipe.lr)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, _share_of_the_rate)
+        if self.recipe.optimizer == "soap":
+            optimiser = soap(self, self.recipe.lr)
+        else:
+            optimiser = self.adam(self.recipe.lr)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, self._share_of_the_rate)
         return [optimiser], [{"scheduler": schedule, "interval": "step"}]
 
     def configure_callbacks(self) -> list[Callback]:
@@ -136,6 +146,17 @@ class EnergyRegressor(NetworkModule):
         if self.trainer.gradient_clip_val is None:
             nn.utils.clip_grad_norm_(self.parameters(), MAX_GRADIENT)
 
+    def _share_of_the_rate(self, step: int) -> float:
+        return min((step + 1) / WARM_UP, 1) / (1 + (self.earlier_steps + step) / DECAY) ** 0.5
+
+    def _energy_weight(self, compared: Compared) -> float:
+        """At first forces teach the surface's shape, which large misses of energy would spoil."""
+        recipe = self.recipe
+        if not self.training or "forces" not in compared:
+            return recipe.energy_weight
+        steps = self.earlier_steps + self.global_step + 1
+        return recipe.energy_weight * steps / (steps + recipe.energy_delay)
+
     def _scored(self, batch: Labelled, stage: str) -> Compared:
         compared = self.compared(batch)
         self.require_finite(
@@ -149,7 +170,3 @@ class EnergyRegressor(NetworkModule):
                 metrics.update(found[counts], label[counts])
                 self.log_dict(metrics)
         return compared
-
-
-def _share_of_the_rate(step: int) -> float:
-    return min((step + 1) / WARM_UP, 1) / (1 + step / DECAY) ** 0.5

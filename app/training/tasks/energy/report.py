@@ -3,25 +3,22 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from app.geometry.graph import Array
 from app.report.blocks import Block, Facts, Finding, Findings, Kind, Report, Table, notes
 from app.report.figures import figure_of, save
 from app.report.result import Result
 from app.report.wording import bound_phrase, counted, in_mev, needs_phrase
 from app.scan.expressivity.findings import twist_sentence
 from app.stored import unstored
-from app.training.tasks.energy import holding_back
+from app.training.tasks.energy import holding_back, tables
 from app.training.tasks.energy.parity import Parity
 from app.training.tasks.energy.result import Fit
 
-UNITS = {"energy": "meV", "forces": "meV/Å", "stress": "meV/Å³"}
+CONVERGED = 0.1  # the share of the error that the second half of the steps may have removed
 NEAR = 0.8  # of the floor in practice, which is an estimate; an error under that disproves it
 BELOW = 0.99  # of the exact floor; an error under that is no rounding
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FitResult(Fit, Result):
     parity: Parity = unstored()
 
@@ -39,7 +36,7 @@ class FitResult(Fit, Result):
         if self.test.energy_rmse < BELOW * self.floor.energy_rmse - 1e-3:
             text = "Its error is below its floor, so the model or its declared bound has a bug."
             found.append(Finding("bound", Kind.VIOLATION, text))
-        return found + notes(self.notes)
+        return found + notes([*self._on_convergence(), *self.notes])
 
     def in_brief(self) -> dict[str, str]:
         test, floor = self.test, in_mev(self.floor.energy_rmse_in_practice)
@@ -51,12 +48,7 @@ class FitResult(Fit, Result):
         }
 
     def report(self) -> Report:
-        errors, floor = vars(self.test), self.floor
-        rows = [
-            [name, *(f"{in_mev(errors[f'{name}_{kind}'])} {unit}" for kind in ("rmse", "mae"))]
-            for name, unit in UNITS.items()
-            if errors[f"{name}_rmse"] is not None
-        ]
+        floor = self.floor
         least = (
             f"{in_mev(floor.energy_rmse)} meV, from test frames that the bound cannot tell apart"
         )
@@ -66,7 +58,7 @@ class FitResult(Fit, Result):
         sizes = ", ".join(f"{count:,} for {part}" for part, count in self.frames.items())
         facts = [("Bound", f"{bound_phrase(self.bound)}."), ("Floor", f"{least}.")]
         facts.append(("Frames", f"{sizes}; {counted(self.steps, 'step')}."))
-        shown: list[Block] = [Findings(self.findings), Table(["test error", "RMSE", "MAE"], rows)]
+        shown: list[Block] = [Findings(self.findings), *tables.of_errors(self)]
         shown += [Facts(facts), self.parity.figure()]
         return Report(f"{self.model} on {self.data}", self._answer(), [*shown, *self._worst()])
 
@@ -82,7 +74,8 @@ class FitResult(Fit, Result):
         )
         lines = [
             f"{self.model} fits the energies of {self.data} to {in_mev(test.energy_rmse)} meV a "
-            f"frame{forces}. The reference energies alone give {in_mev(test.energy_baseline)} meV."
+            f"frame ({in_mev(test.energy_rmse_per_atom)} meV an atom){forces}. The reference "
+            f"energies alone give {in_mev(test.energy_baseline)} meV a frame."
         ]
         if self._is_held_back() and self.needs:
             lines.append(
@@ -92,6 +85,14 @@ class FitResult(Fit, Result):
         if self.limits is not None:
             lines += holding_back.sentences(self.limits, bool(self.is_undertrained))
         return [*lines, self.what_was_read]
+
+    def _on_convergence(self) -> list[str]:
+        if self.late_gain is None or self.late_gain < CONVERGED:
+            return []
+        return [
+            f"The fit has not converged: the second half of its steps still removed "
+            f"{self.late_gain:.0%} of the validation error. Resume it with more trainer.max_epochs."
+        ]
 
     def _is_held_back(self) -> bool:
         """The floor explains much of the error, and the error does not disprove it."""
@@ -110,7 +111,3 @@ class FitResult(Fit, Result):
         header = ["frame", "energy error, meV", "forces RMSE, meV/Å"]
         shown = [self.parity.structures(one.frame) for one in self.worst[:2]]
         return [Table(header, rows, "The worst test frames"), *shown]
-
-
-def rmse(values: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(values))))

@@ -11,11 +11,12 @@ from app.files.frame import Frame
 from app.files.hints import as_data_key
 from app.files.keys import ENERGY, STRESS
 from app.geometry.graph import Array
-from app.report.wording import counted, spans
+from app.report.wording import counted, some_of, spans
 from app.scan.labels.repairs import with_its_repair
 from app.scan.labels.result import BadFrame
 from app.scan.labels.verdicts import Kind
 from app.scan.result import Scan
+from app.subjects.energy_calibration import Calibration, in_words
 
 SHOWN = 5  # reasons
 
@@ -54,7 +55,10 @@ class Screening:
     def usable(self) -> Array:
         """The frames of the training file that may be trained on or held out."""
         left_out = [bad["frame"] for bad in self.left_out]
-        return np.setdiff1d(np.arange(len(self.data.frames)), left_out)
+        usable = np.setdiff1d(np.arange(len(self.data.frames)), left_out)
+        if not len(usable):
+            raise InputError(f"Every frame of {self.data.name} is bad. gwl scan lists the reasons.")
+        return usable
 
     @property
     def notes(self) -> list[str]:
@@ -94,6 +98,18 @@ class Screening:
                     f"{noun} {number} has {fault}, so it can be neither fitted nor scored. "
                     "Take it out of the file, as gwl scan --label KEY --write FILE --drop-bad does."
                 )
+
+
+def notes_on_states(test_frames: Sequence[Frame], calibration: Calibration) -> list[str]:
+    """On the test frames with a charge or spin that no training frame has."""
+    unknown = [calibration.unknown_inputs(frame.labels.state) for frame in test_frames]
+    states = [in_words(inputs) for inputs in unknown if inputs]
+    if not states:
+        return []
+    return [
+        f"The test errors include {counted(len(states), 'frame')} in a state that training lacks: "
+        f"{some_of(list(dict.fromkeys(states)))}."
+    ]
 
 
 def _require_sound_set(scanned: Scan) -> None:

@@ -1,6 +1,6 @@
 """Which frames are trained on, and which are held out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -40,8 +40,6 @@ def split(data: LabelledSet, scanned: Scan, usable: Array) -> Split:
         scanned: Their scan, which has the groups.
         usable: The numbers of the frames that are not left out as bad.
     """
-    if not len(usable):
-        raise InputError(f"Every frame of {data.name} is bad. gwl scan lists the reasons.")
     parts = 1 if data.test_frames else 2
     wanted = max(1, round(HELD_OUT * len(usable)))
     groups = _groups(data, scanned, usable)
@@ -58,9 +56,50 @@ def split(data: LabelledSet, scanned: Scan, usable: Array) -> Split:
             f"too close together, where data.within={data.within:g} Å is the least distance "
             "between a training frame and a held-out one."
         )
+    return _as_split(data, training, held)
+
+
+def continued_split(data: LabelledSet, scanned: Scan, usable: Array, before: Split) -> Split:
+    """For frames of which an earlier fit has used some, as when a set has grown.
+
+    Those keep their parts, so that nothing is scored on a frame that the weights have learnt. The
+    new frames are shared out as usual.
+
+    Args:
+        data: The frames.
+        scanned: Their scan.
+        usable: The numbers of the frames that are not left out as bad.
+        before: Those of them that the earlier fit had in each part.
+    """
+    held_before = [before.validation] if data.test_frames else [before.validation, before.test]
+    known = np.concatenate([before.training, *held_before])
+    new = np.setdiff1d(usable, known)
+    is_new = np.isin(np.arange(len(data.frames)), new)
+    new_groups = [group for group in _groups(data, scanned, usable) if is_new[group].all()]
+    held = [np.setdiff1d(part, before.training) for part in held_before]
+    if new_groups:
+        added = _whole_groups(data, new_groups, len(held), max(1, round(HELD_OUT * len(new))))
+        held = list(map(np.union1d, held, added))
+    training = np.setdiff1d(usable, np.concatenate(held))
+    held = [_apart_from(training, part, data) for part in held]
+    if not min(map(len, held)):
+        raise InputError(
+            f"The earlier fit was trained on nearly all frames of {data.name}, so none can be held "
+            "out. Add frames that it has not seen."
+        )
+    return _as_split(data, training, held)
+
+
+def require_known_elements(test_frames: Sequence[Frame], elements: Collection[int]) -> None:
+    for number, frame in enumerate(test_frames):
+        for z in set(frame.graph.z.tolist()) - set(elements):
+            symbol = chemical_symbols[z] if 0 <= z < len(chemical_symbols) else f"type {z}"
+            raise InputError(f"Test frame {number} has {symbol}, which training lacks.")
+
+
+def _as_split(data: LabelledSet, training: Array, held: list[Array]) -> Split:
     if not data.test_frames:
         return Split(training, *held)
-    _require_known_elements(data.test_frames, _atoms_by_element(data, training))
     return Split(training, held[0], len(data.frames) + np.arange(len(data.test_frames)))
 
 
@@ -141,14 +180,6 @@ def _apart_from(held: Array, numbers: Array, data: LabelledSet) -> Array:
 
 def _is_lone(frame: Frame) -> bool:
     return len(frame.graph) == 1 and not frame.graph.periodic
-
-
-def _require_known_elements(test_frames: Sequence[Frame], trained_atoms: Array) -> None:
-    for number, frame in enumerate(test_frames):
-        for z in frame.graph.z[trained_atoms[frame.graph.z] == 0]:
-            raise InputError(
-                f"Test frame {number} has {chemical_symbols[z]}, which training lacks."
-            )
 
 
 def _atoms_by_element(data: LabelledSet, numbers: Sequence[int] | Array) -> Array:

@@ -1,122 +1,117 @@
 """Fitting a network to energies, forces and stress."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
-import torch
 from lightning import Callback, Trainer
 
 from app.config.schema import RunConfig
 from app.families.building import make_labelled
-from app.files.frame import Frame
 from app.geometry.graph import Array
 from app.report import progress
 from app.subjects.checkpoints import Checkpoint
 from app.training.precision import weights_dtype
-from app.training.tasks.energy.data import EnergyDataModule, Frames, Shares, forces_or_nan
+from app.training.tasks.energy import errors
+from app.training.tasks.energy.continuing import EarlierFit
+from app.training.tasks.energy.data import EnergyDataModule
 from app.training.tasks.energy.floor_callback import FloorCallback
 from app.training.tasks.energy.holding_back import is_undertrained, measured_limits
 from app.training.tasks.energy.parity import Parity
 from app.training.tasks.energy.plan import Plan
-from app.training.tasks.energy.regressor import QUANTITIES, EnergyRegressor
-from app.training.tasks.energy.report import FitResult, rmse
-from app.training.tasks.energy.result import Errors, Worst
+from app.training.tasks.energy.predicting import labels_of, predictions
+from app.training.tasks.energy.regressor import EnergyRegressor
+from app.training.tasks.energy.report import FitResult
+from app.training.tasks.energy.result import Errors
 
-WORST = 5  # frames
+MOST_TRAINING_FRAMES = 1_000  # that the training error is measured on, evenly spread
 
 
 class EnergyTask:
     def __init__(self, config: RunConfig, saved: Checkpoint | None = None) -> None:
-        left_out_before = EnergyDataModule.left_out_of(saved)
-        self.plan = plan = Plan(config.model, make_labelled(config.data), left_out_before)
-        training, split = config.training, plan.split
+        training = config.training
+        earlier = None
+        earlier_steps = 0
         if saved is not None:
             training = training.in_precision(saved["hyper_parameters"]["precision"])
-        self.training, self.notes, self.fingerprint = training, plan.notes, plan.fingerprint()
-        recipe, dtype = training.recipe, weights_dtype(training.precision)
-        frames = Frames(plan.frames, plan.targets, plan.data.cutoff, dtype)
-        left_out = plan.screening.left_out
-        self.data = EnergyDataModule(frames, split, left_out, recipe.batch_size, training.seed)
+            earlier_steps = saved["hyper_parameters"].get("earlier_steps", 0)
+        elif config.init_from is not None:
+            earlier = EarlierFit(config.init_from)
+            earlier_steps = earlier.steps
+        recipe = training.recipe
+        dtype = weights_dtype(training.precision)
+        plan = Plan(config.model, make_labelled(config.data), recipe.wall, dtype, saved, earlier)
+        if earlier is not None:
+            earlier.require_same(plan.model, plan.data.cutoff)
+
+        split = plan.split
         held_out = {"val": split.validation, "test": split.test}
         self.module = EnergyRegressor(
             plan.model.as_dict(),
             asdict(recipe),
-            **plan.settings(),
-            quantities={key: _labels_of(plan.frames, one) for key, one in held_out.items()},
+            quantities={stage: labels_of(plan.frames, part) for stage, part in held_out.items()},
             seed=training.seed,
             precision=training.precision,
+            earlier_steps=earlier_steps,
+            **plan.stored_calibration,
         )
-        self.callbacks: list[Callback] = [FloorCallback(plan.validation_floor)]
+        if earlier is not None:
+            earlier.load_into(self.module.potential)
+        self.plan = plan
+        self.training = training
+        self.notes = plan.notes
+        self.fingerprint = plan.fingerprint()
+        self.data = EnergyDataModule(
+            plan.batches, split, plan.record, recipe.batch_size, training.seed
+        )
+        self.callbacks: list[Callback] = [FloorCallback(plan.on_validation_frames.floor)]
         self.floor = plan.on_test_frames.floor
-        self.edges_in_a_batch = recipe.batch_size * len(frames.graph(split.training[0]).shift)
+        self.edges_in_a_batch = recipe.batch_size * len(plan.batches.graph(split.training[0]).shift)
         progress.finish()  # the scan's bar
 
-    def errors(self, trainer: Trainer) -> Errors:
-        logged = {key.removeprefix("test_"): one for key, one in trainer.callback_metrics.items()}
-        keys = (f"{name}_{kind}" for name in QUANTITIES for kind in ("rmse", "mae"))
-        baseline = rmse(self.plan.targets[self.plan.split.test])
-        return Errors(
-            **{key: float(logged[key]) for key in keys if key in logged}, energy_baseline=baseline
-        )
+    def errors(self, numbers: Array) -> Errors:
+        """Of the module's present weights on these frames. Each process has seen only its share."""
+        compared = predictions(self.module.potential, self.plan.batches, numbers)
+        return errors.errors_of(compared, [self.plan.frames[number] for number in numbers])
 
-    def result(self, trainer: Trainer, steps: int, notes: list[str]) -> FitResult:
-        plan, split, parity = self.plan, self.plan.split, self._predictions(self.plan.split.test)
-        numbers = split.test - (len(plan.data.frames) if plan.data.test_frames else 0)
-        misses = np.subtract(*parity["energy"])
-        sizes = np.array([len(plan.frames[number].graph) for number in split.test])
-        of_frames: list[float | None] = [None] * len(numbers)
-        if "forces" in parity:
-            labelled = [np.isfinite(forces_or_nan(plan.frames[i])).sum() for i in split.test]
-            by_frame = np.split(np.subtract(*parity["forces"]), np.cumsum(labelled)[:-1])
-            of_frames = [rmse(errors) if len(errors) else None for errors in by_frame]
-        worst = np.argsort(-np.abs(misses) / np.sqrt(sizes))[:WORST]
-        limits = measured_limits([plan.frames[number] for number in split.training], plan.bound)
+    def result(self, trainer: Trainer, fitted: dict[str, float], notes: list[str]) -> FitResult:
+        plan = self.plan
+        split = plan.split
+        test_frames = [plan.frames[number] for number in split.test]
+        in_their_file = split.test - (len(plan.data.frames) if plan.data.test_frames else 0)
+        compared = predictions(self.module.potential, plan.batches, split.test)
+        parity = Parity(test_frames, in_their_file.tolist(), compared)
+        validation = self.errors(split.validation)
+        training = [plan.frames[number] for number in split.training]
+        limits = measured_limits(training, plan.bound, is_told=not plan.untold)
         return FitResult(
             task="energy",
             model=plan.model.name,
             data=plan.data.name,
-            steps=steps,
-            frames={part: len(frames) for part, frames in vars(split).items()},
-            test_frames=numbers.tolist(),
-            test=self.errors(trainer),
+            labels=plan.scanned.labels,
+            what_was_read=plan.scanned.what_was_read,
+            left_out=plan.screening.left_out,
+            steps=int(fitted["steps"]),
+            frames={part: len(numbers) for part, numbers in vars(split).items()},
+            test_frames=in_their_file.tolist(),
+            training=self.errors(split.training[:: 1 + len(training) // MOST_TRAINING_FRAMES]),
+            validation=validation,
+            test=errors.errors_of(compared, test_frames),
+            by_config_type=errors.by_kind(parity),
+            by_element=errors.by_element(parity),
+            worst=errors.worst_frames(parity),
             floor=self.floor,
             bound=plan.bound,
             needs=plan.scanned.needs,
             blind_twists=plan.on_test_frames.blind_twists,
-            labels=plan.scanned.labels,
-            what_was_read=plan.scanned.what_was_read,
-            left_out=plan.screening.left_out,
+            late_gain=None if np.isnan(fitted["late_gain"]) else fitted["late_gain"],
             limits=limits,
-            is_undertrained=is_undertrained(self._held_out_errors(), limits) if limits else None,
-            worst=[Worst(int(numbers[i]), float(misses[i]), of_frames[i]) for i in worst],
+            is_undertrained=is_undertrained(self._held_out(validation), limits) if limits else None,
             notes=notes,
-            parity=Parity([plan.frames[i] for i in split.test], numbers.tolist(), parity),
+            parity=parity,
         )
 
-    def _held_out_errors(self) -> dict[str, float]:
-        """The RMSEs on frames like the training ones, which those of a test file need not be."""
-        split = self.plan.split
-        numbers = split.validation
-        if not self.plan.data.test_frames:
-            numbers = np.concatenate([numbers, split.test])
-        parity = self._predictions(numbers)
-        return {name: rmse(predicted - label) for name, (predicted, label) in parity.items()}
-
-    @torch.no_grad()
-    def _predictions(self, numbers: Array) -> dict[str, tuple[Array, Array]]:
-        """And their labels, on all these frames. Each process has seen only its share."""
-        data, module = self.data, self.module.eval()
-        shares = Shares(numbers, data.batch_size, (1, 0), None)
-        parts = [module.compared(data.frames[share]) for share in shares]
-        parity = {}
-        for name in _labels_of(self.plan.frames, numbers):
-            both = zip(*(part[name] for part in parts if name in part), strict=True)
-            found, label = (torch.cat(side).flatten().double().numpy() for side in both)
-            parity[name] = found[np.isfinite(label)], label[np.isfinite(label)]
-        return parity
-
-
-def _labels_of(frames: Sequence[Frame], numbers: Array) -> list[str]:
-    labels = [frames[number].labels for number in numbers]
-    return [name for name in QUANTITIES if any(getattr(each, name) is not None for each in labels)]
+    def _held_out(self, validation: Errors) -> Errors:
+        """On frames like the training ones, which those of a test file need not be."""
+        if self.plan.data.test_frames:
+            return validation
+        return self.errors(np.concatenate([self.plan.split.validation, self.plan.split.test]))

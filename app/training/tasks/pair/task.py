@@ -30,13 +30,13 @@ class PairTask:
         ]
         self.edges_in_a_batch = self.data.batch_size * self.data.pair.graphs[0].edge_index.shape[1]
 
-    def result(self, trainer: Trainer, steps: int, notes: list[str]) -> PairResult:
+    def result(self, trainer: Trainer, fitted: dict[str, float], notes: list[str]) -> PairResult:
         plan, accuracy = self.plan, float(trainer.callback_metrics["test_accuracy"])
         standing = outcome(accuracy == 1, plan.oracle.distinguishable)
         return PairResult(
             model=plan.model.name,
             pair=plan.pair.name,
-            steps=steps,
+            steps=int(fitted["steps"]),
             test_graphs=TEST_GRAPHS,
             accuracy=accuracy,
             solved=accuracy == 1,
