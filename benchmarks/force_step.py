@@ -19,11 +19,9 @@ from app.geometry.graph import Graph
 from app.geometry.neighbours import connect
 from app.memory import collect_seldom, keep_freed_memory, use_huge_pages
 from app.subjects.batching import to_batch
-from benchmarks import peers
-from benchmarks.peers import Predict, Size
+from benchmarks.peers import PEERS, Predict, Size
 from benchmarks.timing import seconds
 
-PEERS = {"nequip": peers.nequip, "mace-torch": peers.mace_torch}
 OURS = ("tfn", "mace")
 STEPS = 8
 

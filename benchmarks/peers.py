@@ -101,3 +101,6 @@ def mace_torch(size: Size, elements: list[int], neighbours: float) -> tuple[nn.M
         return found["energy"], found["forces"]
 
     return model, predict
+
+
+PEERS = {"nequip": nequip, "mace-torch": mace_torch}

@@ -25,6 +25,7 @@ WIDTH = 12  # limits, from the reference to a molecule of its cluster
 TILE = 700  # frames on each side, whose pairs stay in the processor's cache
 ROUNDING = 0.01  # of a squared distance in float32, in units of the limit
 MAX_STRAIN = 0.02
+LEAST_ATOMS = 2  # of a crystal; a single atom has no displacement
 MAX_CRYSTAL = 2_000  # atoms
 MAX_TURNS = 200  # with more, as at a loose limit, aligning each pair is cheaper
 COMPARED = 32  # atoms of a crystal, whose displacements are enough to tell
@@ -174,7 +175,7 @@ def crystal_cluster(
     limit: float,
 ) -> Cluster | None:
     centre = cell_of(reference)
-    if centre.dims == 1 or not LEAST <= len(centre) <= MAX_CRYSTAL:
+    if centre.dims == 1 or not LEAST_ATOMS <= len(centre) <= MAX_CRYSTAL:
         return None
     width = min(40 * limit, 0.2 * centre.shells.min())  # so that no atom is taken for another
     members, fits = [], []
