@@ -17,9 +17,9 @@ from app.geometry.graph import Graph
 from app.geometry.neighbours import connect
 from app.report.wording import some_of
 from app.subjects.batching import to_batch
-from app.subjects.calibration import in_words
 from app.subjects.checkpoints import read_fit, stored_model
 from app.subjects.energy import EnergyModel
+from app.subjects.energy_calibration import in_words
 
 
 class FittedCalculator(Calculator):
