@@ -33,8 +33,9 @@ class Potential:
     source: Callable[[str], Label]
     versions: Mapping[str, str] = field(default_factory=dict)  # of the packages behind it
     notes: Sequence[str] = ()
-    # A `Recovering` calculator. None for a file, which answers the fixed probes alone.
-    calculator: Any = None
+    calculator: Any = None  # None for a file, which answers the fixed probes alone
+    # Labels any structure, with the calculator reset before unless the flag is false.
+    calculate: Callable[[Atoms, bool], Label] | None = None
     recipe: str = "calculator = ...  # yours"  # Python that builds the calculator
     labels: dict[str, Label] = field(default_factory=dict)
     errors: dict[str, BaseException] = field(default_factory=dict)
@@ -51,12 +52,12 @@ class Potential:
         self.probes.setdefault(name, atoms)
         return self.label(name)
 
-    def try_once(self, atoms: Atoms) -> Label | None:
+    def try_once(self, atoms: Atoms, afresh: bool = True) -> Label | None:
         """About a structure that is kept as no probe, such as a step of a run."""
-        if self.calculator is None:
+        if self.calculate is None:
             return None
         try:
-            return self.calculator.label(atoms)
+            return self.calculate(atoms, afresh)
         except (Exception, SystemExit):
             return None
 
@@ -73,7 +74,8 @@ class Potential:
 
     def answers(self) -> Self:
         """The labels so far, without the calculator, which may hold a large model."""
-        return replace(self, source=self.labels.__getitem__, errors={}, calculator=None)
+        source = self.labels.__getitem__
+        return replace(self, source=source, errors={}, calculator=None, calculate=None)
 
     def all_of(self, names: Sequence[str]) -> list[Label] | None:
         found = [label for name in names if (label := self.label(name))]

@@ -125,7 +125,15 @@ class Calculator:
         def source(probe: str) -> Label:
             return recovering.label(probes[probe])
 
-        return Potential(name, probes, source, versions, calculator=recovering, recipe=recipe)
+        return Potential(
+            name,
+            probes,
+            source,
+            versions,
+            calculator=built,
+            calculate=recovering.label,
+            recipe=recipe,
+        )
 
     def _build(self) -> tuple[str, Any, str]:
         target, arguments = self.thing, dict(self.arguments)

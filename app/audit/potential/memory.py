@@ -1,7 +1,6 @@
 """Whether an answer depends on chance, or on what was asked before, as with a stale list."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 from ase import Atoms
@@ -76,9 +75,7 @@ def _predecessors(atoms: Atoms) -> Iterator[tuple[str, Atoms]]:
 
 def _last_energy(bench: Bench, names: list[str]) -> list[float]:
     """Of these in a row, with no reset between. Empty for a file, and after a crash."""
-    calculator, probes = bench.potential.calculator, bench.potential.probes
-    if calculator is not None:
-        with suppress(Exception, SystemExit):
-            labels = [calculator.label(probes[name], not n) for n, name in enumerate(names)]
-            return [labels[-1].energy]
-    return []
+    potential = bench.potential
+    labels = [potential.try_once(potential.probes[name], not n) for n, name in enumerate(names)]
+    energies = [label.energy for label in labels if label is not None]
+    return energies[-1:] if len(energies) == len(names) else []

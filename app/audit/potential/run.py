@@ -137,7 +137,7 @@ def audit_potential(
         wanted += () if elements is None else Species.of(elements).numbers
         potential = subject.potential(probes)
         # A model that was fitted here knows its elements.
-        fitted = getattr(potential.calculator.calculator, "fitted_elements", None)
+        fitted = getattr(potential.calculator, "fitted_elements", None)
         species = replace(Species.of(wanted or fitted), own=own)
         probes |= all_probes(species)
     potential.notes = [*potential.notes, *remarks]
