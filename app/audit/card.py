@@ -65,10 +65,10 @@ class Card(Result):
         ]
         measurements = Details("Every measurement", [Facts(facts), *details])
         blocks: list[Block] = [Findings(self.findings), self.curves(), measurements]
-        answer = [self._first_step(), *self["summary"].splitlines()]
+        answer = [self.first_step(), *self["summary"].splitlines()]
         return Report(f"Audit of {self['model']}", answer, blocks)
 
-    def _first_step(self) -> str:
+    def first_step(self) -> str:
         """What the reader should do, by the most serious kind of finding."""
         model = self["model"]
         if self.texts(Kind.VIOLATION):
@@ -76,9 +76,7 @@ class Card(Result):
         if self.texts(Kind.WARNING):
             return f"Before you use {model}, check whether the warnings below concern your work."
         if self.texts(Kind.BLIND_SPOT):
-            return (
-                f"Use {model} only where its blind spots do not matter. The audit found no fault."
-            )
+            return f"Use {model} only where its blind spots do not matter."
         return f"There is nothing to repair in {model}: the audit found no fault."
 
     def save(self, folder: str | Path) -> None:

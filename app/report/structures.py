@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from app.geometry.graph import Array, Graph, Pair, lengths
+from app.geometry.lattice import reduced
 from app.geometry.motion import displaced, rotated, rotation_about
 from app.geometry.neighbours import DEFAULT_CUTOFF, connect
 from app.geometry.pieces import boxed_molecule, pieces
@@ -15,7 +16,8 @@ from app.oracle.bound import Bound, verdicts_for
 from app.oracle.colouring import differing_atoms
 from app.oracle.matching.moves import smallest_move
 from app.report.blocks import Arrows, Structure, Structures
-from app.report.superposition import least_motion, superposition
+from app.report.superposition import least_motion, superposition, surroundings
+from app.report.wording import forms_in
 
 MAX_NODES_LAID_OUT = 400  # by their distances; more go on a circle
 TILTS = [  # of the widest side, so that depth shows; the first is the usual one
@@ -23,6 +25,7 @@ TILTS = [  # of the widest side, so that depth shows; the first is the usual one
     for forwards in (25, 10, 40, -25, -10, -40)
     for sideways in (15, 30)
 ]
+SLIGHT_TILT = rotation_about([1, 0, 0], 5) @ rotation_about([0, 1, 0], 7)
 MOST_UNHIDDEN = 60  # atoms; among more, some are hidden from every side
 BALL = 0.6  # Å across
 MOVED = 0.1  # Å; the eye does not see less
@@ -36,8 +39,9 @@ def as_they_are(caption: str, graphs: Mapping[str, Graph]) -> Structures:
     return Structures(caption, partial(from_the_widest_side, shown))
 
 
-def difference(caption: str, pair: Pair, bound: Bound, labels: Sequence[str] = "AB") -> Structures:
+def difference(caption: str, pair: Pair, bound: Bound, labels: Sequence[str] = ()) -> Structures:
     """A pair, with rings on the atoms at which the oracle first tells its graphs apart."""
+    labels = labels or forms_in(pair.about) or "AB"
     if pair.oriented:
         return as_they_are(caption, dict(zip(labels, pair.graphs, strict=True)))
     return Structures(caption, partial(_ringed, pair, bound, labels))
@@ -183,11 +187,14 @@ def widest_view(graph: Graph, partner: Array | None = None) -> Array:
     """A rotation that turns the graph's widest side to the viewer. It keeps handedness.
 
     Args:
-        graph: A small molecule is also tilted so that its atoms hide each other least.
+        graph: A small molecule is also tilted so that its atoms hide each other least. A bulk
+            crystal has no widest side, and is seen down a row of its atoms.
         partner: `[points, 3]` that will be seen through the same rotation, and should show too.
     """
     if not graph.has_positions:
         return np.eye(3)
+    if len(graph.lattice) == 3 and _is_bulk(graph):
+        return SLIGHT_TILT @ _down_a_row(reduced(graph.lattice))
     centred = np.vstack([graph.pos - graph.pos.mean(axis=0), 10 * graph.lattice])
     axes = np.linalg.eigh(centred.T @ centred)[1].T[::-1]
     axes[2] *= np.linalg.det(axes)
@@ -196,6 +203,22 @@ def widest_view(graph: Graph, partner: Array | None = None) -> Array:
         return TILTS[0] @ axes
     views = [tilt @ axes for tilt in TILTS]
     return min(views, key=lambda view: round(sum(_hidden(pos @ view.T) for pos in clouds), 6))
+
+
+def _is_bulk(graph: Graph) -> bool:
+    """Whether the atoms around one spread in all directions, unlike those of a sheet or a wire."""
+    _, offsets = surroundings(graph, graph.pos[0], MOST_UNHIDDEN)
+    thinnest, _, thickest = np.linalg.eigvalsh(np.cov(offsets.T))
+    return bool(thinnest > thickest / 4)
+
+
+def _down_a_row(lattice: Array) -> Array:
+    """Along the shortest cell vector, where a stacking shows. The longest one points up."""
+    shortest, _, longest = lattice
+    towards = shortest / lengths(shortest)
+    right = np.cross(longest, towards)
+    right /= lengths(right)
+    return np.array([right, np.cross(towards, right), towards])
 
 
 def _hidden(pos: Array) -> float:

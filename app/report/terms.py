@@ -25,7 +25,7 @@ class Term:
 TERMS = (
     Term(
         "tensor order",
-        r"[Tt]ensor[ _]orders?",
+        r"[Tt]ensor[ _]orders?|tensors of order",
         "The l_max that atoms pass on: 0 for numbers, 1 for vectors, 3 to sense a methyl's turn.",
     ),
     Term(
@@ -37,6 +37,11 @@ TERMS = (
         "bound",
         r"[Bb]ounds?",
         "The most that an architecture can tell apart, however it is trained.",
+    ),
+    Term(
+        "orientations",
+        r"orientations(?= across|, through)",
+        "How the surroundings of two atoms are turned against each other, as in a torsion.",
     ),
     Term("hop", r"[Hh]ops?", "One step from an atom to a neighbour. Most layers add one."),
     Term("iteration", r"iterations?", "One round of a test, which is like one layer of a network."),

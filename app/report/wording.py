@@ -1,5 +1,6 @@
 """Phrases that several reports share."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -82,6 +83,16 @@ def bound_phrase(bound: Bound) -> str:
 
 def rotor_phrase(order: int | None, unknown: str) -> str:
     return {None: unknown, 0: "none"}.get(order, f"up to {order}-fold")
+
+
+def forms_in(about: str) -> tuple[str, str] | None:
+    """What the two conformers of a built-in pair are called, where its description ends on that.
+
+    >>> forms_in("The cumulene C5H4, flat or twisted by 90°.")
+    ('flat', 'twisted by 90°')
+    """
+    match = re.search(r"\b(eclipsed|flat|cis) or ([\w °]+)\.$", about)
+    return None if match is None else (match[1], match[2])
 
 
 def diagnosis(can_represent: bool | None) -> str:

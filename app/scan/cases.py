@@ -76,7 +76,7 @@ class Cases:
     def different(self, frames: Sequence[int]) -> list[int]:
         """The places of up to `SHOWN` frames in this list, of which no two repeat each other.
 
-        The first, the last and the middle one are tried first, and other formulas are preferred.
+        The first, the last and the middle one are tried first, and other elements are preferred.
         """
         step = 1 + len(frames) // LOOKED_AT
         places = [0, len(frames) - 1, len(frames) // 2, *range(0, len(frames), step)]
@@ -84,12 +84,15 @@ class Cases:
         groups = {frame: frame for frame in candidates}
         for group in [*self.duplicates, *self.near_duplicates]:
             groups |= dict.fromkeys(candidates.intersection(group), group[0])
-        formulas = {frame: sorted(self.graph_of(frame).z.tolist()) for frame in candidates}
+        elements = {frame: set(self.graph_of(frame).z.tolist()) for frame in candidates}
         chosen: list[int] = []
-        for trait in (formulas, groups):
+        for needs_other_elements in (True, False):
             for place in places:
-                is_new = all(trait[frames[place]] != trait[frames[each]] for each in chosen)
-                if is_new and len(chosen) < SHOWN:
+                frame = frames[place]
+                earlier = [frames[each] for each in chosen]
+                if needs_other_elements and elements[frame] in map(elements.get, earlier):
+                    continue
+                if groups[frame] not in map(groups.get, earlier) and len(chosen) < SHOWN:
                     chosen.append(place)
         return sorted(chosen)
 

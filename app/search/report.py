@@ -7,7 +7,17 @@ from app.oracle.bound import verdicts_for
 from app.oracle.colouring import colouring
 from app.oracle.demands import Cause
 from app.oracle.hierarchy import TESTS
-from app.report.blocks import Facts, Finding, Findings, Kind, Report, Structures, Text
+from app.report.blocks import (
+    Facts,
+    Finding,
+    Findings,
+    Kind,
+    ListedFinding,
+    Listing,
+    Report,
+    Structures,
+    Text,
+)
 from app.report.figures import save
 from app.report.pair_picture import pair_picture
 from app.report.result import Result
@@ -42,11 +52,16 @@ class SearchResult(Search, Result):
                 Finding("pair", Kind.BLIND_SPOT, text, [difference("", self.pair, self.bound)])
             )
         for cause, key, kind, which in MOVES:
-            if moves := [move for move in self.moves or [] if move.cause == cause]:
-                lines = first_few(list(map(_described, moves)), LISTED)
-                text = "\n".join([f"Moves of {self.start} that {which} (atoms from 0):", *lines])
-                shown = [self._before_and_after(move) for move in moves[:SHOWN]]
-                found.append(Finding(key, kind, text, shown))
+            moves = [move for move in self.moves or [] if move.cause == cause]
+            if not moves:
+                continue
+            lines = list(map(_described, moves))
+            head = f"Moves of {self.start} that {which} (atoms from 0):"
+            text = "\n".join([head, *first_few(lines, LISTED)])
+            shown = [self._before_and_after(move) for move in moves[:SHOWN]]
+            rows: list[list[str | float]] = [[line] for line in lines]
+            listing = Listing("All these moves", f"{key}.csv", ["move"], rows.copy)
+            found.append(ListedFinding(key, kind, text, shown, listing if lines[SHOWN:] else None))
         return found
 
     def report(self) -> Report:
@@ -73,7 +88,7 @@ class SearchResult(Search, Result):
         if self.pair is not None:
             atoms = " and ".join(dict.fromkeys(str(len(graph)) for graph in self.pair.graphs))
             found = f"{self.model} gives one output for two structures of {atoms} atoms."
-            return [found, self._blame()]
+            return [self._first_step(), found, self._blame()]
         lines = [
             f"Found no pair that {self.model} confuses and its bound tells apart.",
             "Finding nothing proves nothing: another seed or a larger budget may find one.",
@@ -81,6 +96,13 @@ class SearchResult(Search, Result):
         if self.moves == []:
             lines.append(f"The model sees every move of {self.start} that was tried.")
         return lines
+
+    def _first_step(self) -> str:
+        if self.remedy:
+            return f"Set {self.remedy} if {self.model} must tell the structures below apart."
+        if self.cause == Cause.ORDER:
+            return f"Raise the tensor order if {self.model} must tell the structures below apart."
+        return f"Take another model than {self.model} if structures like those below matter to you."
 
     def _blame(self) -> str:
         if self.remedy and self.cause:

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from ase.build import molecule
+from ase.build import bulk, molecule
 from ase.io import write
 
 from app import compare, scan
@@ -74,6 +74,12 @@ def test_the_leaks_that_are_shown_are_different_structures():
     [finding] = [f for f in scan(training, against=tested, cutoff=2).findings if f.key == "repeats"]
     sizes = [shown.make()[0].graph.pos.std(axis=0).max() for shown in finding.structures]
     assert len(set(np.round(sizes, 2))) == 3
+
+
+def test_one_crystal_in_two_cells_is_shown_once():
+    cells = [bulk("Cu"), bulk("Cu", cubic=True)]
+    [finding] = [f for f in scan(cells, against=cells, cutoff=3).findings if f.key == "repeats"]
+    assert len(finding.listing.make()) == 2 and len(finding.structures) == 1
 
 
 def test_a_list_that_outgrows_a_page_is_cut_and_says_so(monkeypatch):

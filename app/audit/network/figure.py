@@ -61,7 +61,7 @@ def _symmetry(card: Card) -> Plot:
         layers.append(
             Series(places, range(len(checks)), name, COLOURS[number], None, MARKERS[number])
         )
-    x = Axis("relative error, logarithmic", (SMALLEST / 5, 10), is_log=True)
+    x = Axis("relative error, logarithmic", (SMALLEST / 5, 10), is_log=True, ticks=[1e-16, 1e-8, 1])
     return Plot("How exactly it keeps each symmetry", x, Axis(rows=list(checks)), layers)
 
 

@@ -103,7 +103,7 @@ def has_fixed_reach(card: Card) -> bool:
 def facts(misses: Misses | None) -> list[Fact]:
     if misses is None or misses.behaves_as_order is None:
         return []
-    return [("Behaves as order", str(misses.behaves_as_order))]
+    return [("Behaves as tensor order", str(misses.behaves_as_order))]
 
 
 def blocks(misses: Misses | None) -> list[Block]:

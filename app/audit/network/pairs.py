@@ -114,7 +114,7 @@ def blocks(checks: dict[str, PairCheck]) -> list[Block]:
     for name, check in checks.items():
         verdicts = [_verdict(check.oracle, test) for test in ("igwl", "gwl")]
         if order := check.oracle.lowest_order:
-            verdicts = ["order", f"≥ {order}"]
+            verdicts = ["-", f"tensor order ≥ {order}"]
         allowed = check.oracle.distinguishable
         answer = Cell(ANSWERS[check.separated], STATES.get((check.separated, allowed), State.WEAK))
         numbers = scientific(check.distance), scientific(check.spread)

@@ -27,7 +27,7 @@ from app.audit.network.figure import card_figure, card_plots
 from app.config.schema import Training
 from app.errors import InputError
 from app.geometry.graph import Pair
-from app.report.blocks import Figure
+from app.report.blocks import Figure, Kind
 from app.stored import Json
 from app.subjects.invariance import require_signal
 from app.subjects.network import NetworkSubject
@@ -45,6 +45,14 @@ class NetworkCard(Card):
     def as_dict(self) -> Json:
         causes = self["misses"] and self["misses"].counts()
         return super().as_dict() | {"suite": self["suite"] | {"causes": causes}}
+
+    def first_step(self) -> str:
+        """Without a fault, it is the change that was seen to gain most."""
+        gains = {trial.setting: len(trial.gained) for trial in self["trials"].values()}
+        if self.texts(Kind.VIOLATION) or self.texts(Kind.WARNING) or not any(gains.values()):
+            return super().first_step()
+        best = max(gains, key=gains.__getitem__)
+        return f"For {self['model']} to tell more structures apart, use {best}. It shows no fault."
 
     def curves(self) -> Figure:
         return Figure("Its symmetries, its depth and its score.", partial(card_plots, self))

@@ -4,6 +4,9 @@ import re
 
 from ase import Atoms
 
+from app.families.suite.catalogue import BY_NAME
+from app.report.wording import forms_in
+
 # For each pattern of a probe's name, the words. The first that fits the whole name counts.
 WORDS = {
     r"twist_\d+_0": "flat",
@@ -44,15 +47,29 @@ def in_words(name: str, atoms: Atoms) -> str:
     """
     >>> in_words("rotor_2_on_5_0", Atoms("C5H4"))
     'C5H4, eclipsed'
+    >>> in_words("chemistry_diformylpolyyne_2_1_b", Atoms("C6H2O2"))
+    'C6H2O2, trans'
     >>> in_words("two_atoms_apart", Atoms("C2"))
     'C2, two atoms apart'
     """
     formula = atoms.get_chemical_formula()
+    forms = _forms_of_its_pair(name)
+    if forms is not None:
+        return f"{formula}, {forms[name.endswith('_b')]}"
     for pattern, words in WORDS.items():
         match = re.fullmatch(pattern, name)
         if match:
             return f"{formula}, {words.format(*match.groups())}"
     return f"{formula}, {name.replace('_', ' ')}"
+
+
+def _forms_of_its_pair(name: str) -> tuple[str, str] | None:
+    """For a probe that is one structure of a pair of the suite, at some size."""
+    match = re.fullmatch(r"(.+)_[\d.]+_[ab]", name)
+    if match is None or match[1] not in BY_NAME:
+        return None
+    _, construction = BY_NAME[match[1]]
+    return forms_in(construction.about)
 
 
 def is_a_twist(name: str) -> bool:

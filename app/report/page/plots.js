@@ -26,6 +26,7 @@ function drawPlot(element, content) {
   const axis = {
     automargin: true,
     zeroline: false,
+    tickangle: 0,
     showline: true,
     ticks: "outside",
     gridcolor: themeColour("--stage"),
