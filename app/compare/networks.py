@@ -9,7 +9,7 @@ from app.geometry.graph import Pair
 from app.models.bounds import BOUNDS, MOST_PRODUCTS, OF_ANY_ORDER, USUAL_PRODUCTS
 from app.oracle.bound import Bound
 from app.oracle.harmonics import HIGHEST, harmonic_order
-from app.oracle.verdicts import Verdicts, judge
+from app.oracle.verdicts import PairVerdicts, judge
 
 Settings = dict[str, Any]
 
@@ -25,12 +25,12 @@ class Networks:
     loose: list[str] = field(default_factory=list)  # it takes tensors, and their bound has no order
 
 
-def networks(pair: Pair, verdicts: Verdicts) -> Networks:
+def networks(pair: Pair, verdicts: PairVerdicts) -> Networks:
     joint, found = verdicts.joint, verdicts.iterations
     first, second = (replace(graph, vectors=None) for graph in pair.graphs)
 
     @cache
-    def under(group: str) -> Verdicts:
+    def under(group: str) -> PairVerdicts:
         # SO(3) can only be earlier than O(3), and every network of ours reaches the first hop.
         is_settled = group == joint.group or (found["gwl"] == found["igwl_2"] in (0, 1))
         if is_settled and joint.vectors is None:
@@ -63,7 +63,7 @@ def networks(pair: Pair, verdicts: Verdicts) -> Networks:
     return result
 
 
-def within_a_star(verdicts: Verdicts, body_order: int) -> int:
+def within_a_star(verdicts: PairVerdicts, body_order: int) -> int:
     """The order of harmonics that one layer needs, or 0 where none is known to be too low."""
     found = verdicts.iterations
     if found["igwl_2"] in (0, 1) or found.get(f"igwl_{body_order}") != 1:
@@ -71,7 +71,7 @@ def within_a_star(verdicts: Verdicts, body_order: int) -> int:
     return harmonic_order(verdicts.joint, body_order) or 0
 
 
-def _settings(name: str, verdicts: Verdicts) -> Iterator[Settings]:
+def _settings(name: str, verdicts: PairVerdicts) -> Iterator[Settings]:
     """The defaults, and then the changes that may help, from the smallest on."""
     yield {}
     if name not in OF_ANY_ORDER:
@@ -92,7 +92,7 @@ def _words(name: str, settings: Settings) -> str:
     return " ".join(f"model.{key}={value}" for key, value in settings.items())
 
 
-def _fewest_layers(bound_of: Callable[[int], Bound], verdicts: Verdicts) -> int | None:
+def _fewest_layers(bound_of: Callable[[int], Bound], verdicts: PairVerdicts) -> int | None:
     deep = bound_of(2)
     if (iteration := verdicts.iteration(deep.key)) is None:
         return None

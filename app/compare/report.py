@@ -15,7 +15,7 @@ from app.compare.result import Comparison
 from app.geometry.graph import Graph, Pair
 from app.oracle.hierarchy import TESTS, in_order
 from app.oracle.refinements.fwl import MAX_NODES
-from app.oracle.verdicts import Verdicts
+from app.oracle.verdicts import PairVerdicts
 from app.report.blocks import (
     Block,
     Cell,
@@ -52,7 +52,7 @@ class ComparisonResult(Comparison, Result):
     file_name = "compare.json"
 
     pair: Pair = unstored()
-    judged: Verdicts = unstored()
+    judged: PairVerdicts = unstored()
 
     @cached_property
     def networks(self) -> Networks:

@@ -19,7 +19,7 @@ from app.oracle.matching.alignment import Alignment
 from app.oracle.matching.isomorphism import isomorphism
 from app.oracle.matching.sameness import same_structure
 from app.oracle.near_miss import EFFORT, LOOSEST
-from app.oracle.verdicts import Verdicts, judge
+from app.oracle.verdicts import PairVerdicts, judge
 from app.report.result import page_file
 
 
@@ -82,7 +82,7 @@ def compare(
     return result
 
 
-def summarise(pair: Pair, verdicts: Verdicts) -> ComparisonResult:
+def summarise(pair: Pair, verdicts: PairVerdicts) -> ComparisonResult:
     (a, b), joint, tolerance = pair.graphs, verdicts.joint, pair.tolerance
     exact = verdicts.alignment
     if exact is None and joint.group == "SO3" and pair.has_positions:
@@ -114,7 +114,7 @@ def summarise(pair: Pair, verdicts: Verdicts) -> ComparisonResult:
     )
 
 
-def _harmonic_order(verdicts: Verdicts) -> int | None:
+def _harmonic_order(verdicts: PairVerdicts) -> int | None:
     if not verdicts.joint.has_positions or verdicts.joint.vectors is not None:
         return None
     return within_a_star(verdicts, 3) or within_a_star(verdicts, 4) or None

@@ -10,10 +10,10 @@ from ase import Atoms
 from ase.data import covalent_radii
 from scipy.spatial.distance import cdist
 
+from app.geometry.bond_lengths import BONDED
 from app.geometry.graph import Array, Graph, lengths
 from app.geometry.motion import rotation_about
 
-BONDED = 1.25  # times the sum of two covalent radii
 MAX_FOLD = 6
 STRAIGHT = 5  # degrees; an angle that close to 180 leaves the torsions through it undefined
 

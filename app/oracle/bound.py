@@ -9,7 +9,7 @@ from app.geometry.neighbours import at_cutoff
 from app.oracle.hierarchy import TESTS, order_key, require_test, weaker_than
 from app.oracle.orders import Need
 from app.oracle.orientation import lowest_order
-from app.oracle.verdicts import Verdicts, judge
+from app.oracle.verdicts import PairVerdicts, judge
 
 AT, BELOW = "at the bound", "below the bound"
 IMPOSSIBLE, BEATS = "impossible, as expected", "beats the bound"
@@ -98,12 +98,12 @@ def ruling(pair: Pair, bound: Bound) -> Ruling:
     return ruling_from(verdicts_for(pair, bound), pair, bound)
 
 
-def verdicts_for(pair: Pair, bound: Bound) -> Verdicts:
+def verdicts_for(pair: Pair, bound: Bound) -> PairVerdicts:
     further = [] if TESTS[bound.key].by_default else [bound.key]
     return judge(bound.as_seen(pair), bound.group, max(bound.hops, 1), further)
 
 
-def ruling_from(verdicts: Verdicts, pair: Pair, bound: Bound) -> Ruling:
+def ruling_from(verdicts: PairVerdicts, pair: Pair, bound: Bound) -> Ruling:
     if bound.test in verdicts.undecided:  # the next stronger test bounds the model too
         stronger = next(key for key in verdicts.iterations if bound.test in weaker_than(key))
         bound = replace(bound, test=stronger)

@@ -10,17 +10,17 @@ from app.oracle.colours.joint import JointGraph
 from app.oracle.refinements.gwl import gwl_colours
 from app.oracle.refinements.igwl import igwl
 from app.oracle.refinements.wl import wl
-from app.oracle.verdicts import Verdicts
+from app.oracle.verdicts import PairVerdicts
 
 DEEP_COLOURS_UP_TO = 400  # nodes; a larger picture is no clearer for its deeper colours
 
 
-def strongest(verdicts: Verdicts) -> str:
+def strongest(verdicts: PairVerdicts) -> str:
     """Of the tests that colour nodes hop by hop."""
     return "gwl" if verdicts.joint.has_positions else "wl"
 
 
-def colouring(verdicts: Verdicts, fallback_depth: int) -> tuple[Array, int]:
+def colouring(verdicts: PairVerdicts, fallback_depth: int) -> tuple[Array, int]:
     """The colours of both graphs' nodes, at the iteration that separates them if one does."""
     joint, depth = verdicts.joint, verdicts.iterations[strongest(verdicts)]
     if depth is None:
@@ -40,7 +40,7 @@ def colours_at(joint: JointGraph, depth: int) -> Array:
     return gwl_colours(joint, depth, joint.distance_classes)
 
 
-def differing_atoms(verdicts: Verdicts) -> list[list[int]] | None:
+def differing_atoms(verdicts: PairVerdicts) -> list[list[int]] | None:
     """The atoms whose colour is commoner in their own graph, when the graphs first differ."""
     iteration, joint = verdicts.iterations[strongest(verdicts)], verdicts.joint
     if iteration is None:

@@ -10,7 +10,7 @@ from app.oracle.colours.steps import first_all_apart
 from app.oracle.harmonics import harmonic_order
 from app.oracle.hierarchy import TESTS, order_key, weaker_than
 from app.oracle.matching.isomorphism import isomorphism
-from app.oracle.orders import Ladder, Need, least_combinations
+from app.oracle.orders import Need, OrderLadder, least_combinations
 from app.oracle.verdicts import require_defined
 
 
@@ -80,12 +80,12 @@ class Demands:
         return Cause.ORDER if self.verdict("igwl") is None else Cause.BODY_ORDER
 
     @cached_property
-    def _ladder(self) -> Ladder:
+    def _ladder(self) -> OrderLadder:
         joint, steps = self.joint, self._compositions
         first, second = joint.graphs
         if first_all_apart(steps) == 0 or isomorphism(first, second, joint.group, joint.tolerance):
-            return Ladder(joint, steps, steps)
-        return Ladder(joint, TESTS["igwl"].refinement(joint, steps))
+            return OrderLadder(joint, steps, steps)
+        return OrderLadder(joint, TESTS["igwl"].refinement(joint, steps))
 
     def _verdict(self, key: str) -> int | None:
         if key == "gwl":

@@ -14,7 +14,7 @@ from app.geometry.graph import Array
 from app.oracle.colours.hashing import count_distinct
 from app.oracle.colours.joint import JointGraph
 from app.oracle.colours.steps import Steps, first_all_apart
-from app.oracle.orders import Ladder
+from app.oracle.orders import OrderLadder
 from app.oracle.refinements.directional import directional
 from app.oracle.refinements.fwl import fwl
 from app.oracle.refinements.gwl import gwl
@@ -86,7 +86,7 @@ def _nwl(t: int, d: int) -> Test:
 
 def _gwl_l(order: int) -> Test:
     def refinement(joint: JointGraph, known: Steps) -> Steps:
-        return Ladder(joint, by_nodes(igwl)(joint, known)).at(order)
+        return OrderLadder(joint, by_nodes(igwl)(joint, known)).at(order)
 
     sees = f"orientations, through tensors of order {order}" if order else "whole neighbourhoods"
     traits: dict[str, Any] = {"by_default": False, "sight": None, "message_order": order}

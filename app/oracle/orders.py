@@ -18,7 +18,7 @@ class Need(TypedDict):
     layers: int
 
 
-class Ladder:
+class OrderLadder:
     """The colour history of each order, worked out when it is asked for.
 
     An order is run only if some star's symmetry makes it differ from the one below, and none is

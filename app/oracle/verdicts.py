@@ -19,17 +19,17 @@ from app.oracle.hierarchy import TESTS, Test, defined_tests, weaker_than
 from app.oracle.matching.alignment import Alignment
 from app.oracle.matching.isomorphism import isomorphism
 from app.oracle.near_miss import resolving_tolerance
-from app.oracle.orders import Ladder, Need, least_combinations
+from app.oracle.orders import Need, OrderLadder, least_combinations
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class PairVerdicts:
     alignment: Alignment | None  # if the graphs have positions, and are isomorphic
     iterations: dict[str, int | None]  # by test: the first that separates them, or None for never
     joint: JointGraph
     undecided: Sequence[str] = ()  # the tests that were too costly, and have no verdict
     isomorphic: bool | None = False  # None where it is undecided
-    ladder: Ladder | None = None  # for two different graphs with positions
+    ladder: OrderLadder | None = None  # for two different graphs with positions
 
     @property
     def needs(self) -> list[Need]:
@@ -56,7 +56,7 @@ class Verdicts:
 
 def judge(
     pair: Pair, group: str = "O3", periodic_depth: int = PERIODIC_DEPTH, tests: Sequence[str] = ()
-) -> Verdicts:
+) -> PairVerdicts:
     """The verdict of every usual test on a pair, and of the further `tests`.
 
     >>> from app.families.kchains import kchains
@@ -72,10 +72,10 @@ def judge(
     keys = list(dict.fromkeys([*usual, *tests]))
     if pair.has_positions:
         if alignment := isomorphism(*pair.graphs, group, pair.tolerance):
-            return Verdicts(alignment, dict.fromkeys(keys), joint, isomorphic=True)
+            return PairVerdicts(alignment, dict.fromkeys(keys), joint, isomorphic=True)
         joint.tolerance = resolving_tolerance(*pair.graphs, pair.tolerance)
     histories = run_requested(joint, tests) | run_tests(joint)
-    ladder = Ladder(joint, histories["igwl"], histories["gwl"]) if pair.has_positions else None
+    ladder = OrderLadder(joint, histories["igwl"], histories["gwl"]) if pair.has_positions else None
     for key in tests:
         if ladder and (order := TESTS[key].message_order) is not None:
             histories[key] = ladder.at(order)
@@ -85,9 +85,9 @@ def judge(
         from app.oracle.without_positions import are_isomorphic  # networkx is slow to import
 
         if (answer := are_isomorphic(*pair.graphs)) is None:
-            return Verdicts(None, iterations, joint, ["isomorphic"], None)
+            return PairVerdicts(None, iterations, joint, ["isomorphic"], None)
         isomorphic = answer
-    return Verdicts(None, iterations, joint, undecided, isomorphic, ladder)
+    return PairVerdicts(None, iterations, joint, undecided, isomorphic, ladder)
 
 
 def require_defined(tests: Sequence[str], joint: JointGraph) -> None:

@@ -9,6 +9,7 @@ from ase.data import chemical_symbols, covalent_radii
 from ase.data.colors import jmol_colors
 from scipy.spatial import cKDTree
 
+from app.geometry.bond_lengths import CLEARLY_BONDED
 from app.geometry.graph import Array, Graph, lengths
 from app.geometry.lattice import reduced
 from app.report.blocks import Arrows, Structure, Structures
@@ -20,7 +21,6 @@ from app.stored import Json
 MAX_STICKS = 1_200  # in one scene, which keeps a page small
 PIECE = 20  # atoms shown of a crystal with a small cell, for each periodic direction
 SPARSE = 4.5  # neighbours of an atom, up to which a cutoff's edges look like bonds
-BOND = 1.2  # times the sum of two covalent radii
 NAMED = 6  # ringed atoms, up to which each is named with its element
 LONGEST_ARROW = 0.5  # of the scene's radius
 VECTOR_LENGTH = 0.7  # Å, of a node vector of length 1
@@ -261,7 +261,7 @@ def _sticks(graph: Graph, atoms: Array, pos: Array, looks: Array) -> Array:
             return ends[(ends[:, 0] >= 0) & (ends[:, 0] < ends[:, 1])]
     elif graph.cutoff and 0 < edges <= SPARSE * len(graph):
         return cKDTree(pos).query_pairs(graph.cutoff, output_type="ndarray")
-    radii = BOND * covalent_radii[looks]
+    radii = CLEARLY_BONDED * covalent_radii[looks]
     near = cKDTree(pos).query_pairs(2 * radii.max(), output_type="ndarray")
     return near[lengths(pos[near[:, 0]] - pos[near[:, 1]]) < radii[near].sum(axis=1)]
 

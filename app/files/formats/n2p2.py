@@ -22,11 +22,11 @@ from app.files.frame import Frame, Unparsed
 from app.files.in_memory import from_atoms
 from app.files.source import Source
 from app.files.units import ASK_FOR_UNITS, BOHR, IN_HARTREE, Units
+from app.geometry.bond_lengths import LONGEST_BOND, SHORTEST_BOND
 from app.geometry.graph import Array
 from app.geometry.neighbours import connect
 
 SAMPLE = 50  # frames
-BONDED = (0.72, 1.3)  # an atom's nearest neighbour, in sums of their covalent radii
 NOBLE_GASES = [2, 10, 18, 36, 54, 86]
 NOTES = {
     BOHR: "It states no units. Its bonds fit bohr, so it is read in bohr and hartree.",
@@ -73,7 +73,7 @@ def _frame(text: str, unit: float, is_given: bool) -> Frame:
 def _unit_of_the_bonds(frames: list[Atoms]) -> float:
     ratios = np.concatenate([_nearest_over_bond(atoms) for atoms in frames])
     for unit in NOTES:
-        is_bonded = (BONDED[0] < unit * ratios) & (unit * ratios < BONDED[1])
+        is_bonded = (unit * ratios > SHORTEST_BOND) & (unit * ratios < LONGEST_BOND)
         if len(ratios) and is_bonded.mean() >= 0.8:
             return unit
     raise InputError(f"it states no units, and its distances do not show them; {ASK_FOR_UNITS}")
@@ -82,7 +82,7 @@ def _unit_of_the_bonds(frames: list[Atoms]) -> float:
 def _nearest_over_bond(atoms: Atoms) -> Array:
     """For each atom that can have a bond, the least distance over the length of that bond."""
     radii = covalent_radii[atoms.numbers]
-    graph = connect(from_atoms(atoms).graph, 2 * radii.max() * BONDED[1] / BOHR)
+    graph = connect(from_atoms(atoms).graph, 2 * radii.max() * LONGEST_BOND / BOHR)
     nearest, ends = np.full(len(graph), np.inf), graph.edge_index
     np.minimum.at(nearest, ends[0], graph.edge_lengths() / radii[ends].sum(axis=0))
     return nearest[~np.isin(graph.z, NOBLE_GASES) & (graph.periodic or len(graph) > 1)]

@@ -14,7 +14,7 @@ BATCH = 200_000  # distances in memory at once
 
 
 @dataclass(frozen=True)
-class Fits:
+class MoleculeFits:
     """Some fits, each of the molecules of one `pair`. Atom i goes to atom `mapping[i]`."""
 
     pair: Array
@@ -29,7 +29,7 @@ class Fits:
 
 def fits(
     a: Array, z_a: Array, b: Array, z_b: Array, group: str, tolerance: float
-) -> Iterator[Fits]:
+) -> Iterator[MoleculeFits]:
     """Every fit that the anchors allow, for centred positions `[pairs, atoms, 3]`.
 
     >>> water = np.array([[[0, 0.4, 0], [0.8, -0.2, 0], [-0.8, -0.2, 0]]])
@@ -64,18 +64,20 @@ def fits(
             mapping = _nearest(guess[kept], z_a[some], theirs[kept], z_b[some])
             source, target = a[some], b[some[:, None], mapping]
             rotation = best_rotation(source, target, determinant)
-            yield Fits(some, mapping, rotation, lengths(source @ rotation.mT - target).max(axis=1))
+            yield MoleculeFits(
+                some, mapping, rotation, lengths(source @ rotation.mT - target).max(axis=1)
+            )
 
 
 def first_fits(
     a: Array, z_a: Array, b: Array, z_b: Array, group: str, tolerance: float, enough: float
-) -> Iterator[Fits]:
+) -> Iterator[MoleculeFits]:
     """As `fits`, but a pair that fits well `enough` in the atoms' given order gets no others."""
     rotation = best_rotation(a, b, 1)
     error = lengths(a @ rotation.mT - b).max(axis=1)
     is_done = (error <= enough) & (z_a == z_b).all(axis=1)
     order = np.tile(np.arange(a.shape[1]), (is_done.sum(), 1))
-    yield Fits(np.flatnonzero(is_done), order, rotation[is_done], error[is_done])
+    yield MoleculeFits(np.flatnonzero(is_done), order, rotation[is_done], error[is_done])
     if len(rest := np.flatnonzero(~is_done)):
         for found in fits(a[rest], z_a[rest], b[rest], z_b[rest], group, tolerance):
             yield replace(found, pair=rest[found.pair])

@@ -20,7 +20,7 @@ NO_SHIFT = np.zeros((1, 3))
 SKEW = 2  # at most, a step along a shortest cell's axes over its true length
 
 
-class Cell:
+class CrystalCell:
     """Fractional coordinates run along `basis`: the lattice, then unit vectors across it."""
 
     def __init__(self, graph: Graph) -> None:

@@ -12,13 +12,13 @@ import numpy as np
 from app.geometry.graph import Array, lengths
 from app.geometry.motion import best_rotation
 from app.oracle.matching.alignment import Alignment
-from app.oracle.matching.cell import NO_SHIFT, PROBES, Cell
+from app.oracle.matching.cell import NO_SHIFT, PROBES, CrystalCell
 from app.oracle.matching.lattices import lattice_maps, mirrors
-from app.oracle.matching.placements import Placement, PlacementSearch, is_whole, placements
+from app.oracle.matching.placements import CrystalPlacement, PlacementSearch, is_whole, placements
 
 
 def crystal_alignments(
-    a: Cell, b: Cell, group: str, tolerance: float, attempts: int | None = None
+    a: CrystalCell, b: CrystalCell, group: str, tolerance: float, attempts: int | None = None
 ) -> Iterator[Alignment]:
     """Ways to lay one cell on the other, in which the cell vectors too match within `tolerance`."""
     if len(a) != len(b) or not _have_one_formula(a, b):
@@ -30,7 +30,9 @@ def crystal_alignments(
                 yield fit
 
 
-def crystal_distance(a: Cell, b: Cell, group: str, limit: float, enough: float) -> float:
+def crystal_distance(
+    a: CrystalCell, b: CrystalCell, group: str, limit: float, enough: float
+) -> float:
     """The distance, or infinity above `limit`. The search ends at one that is small `enough`."""
     b, a = sorted((a, b), key=lambda cell: cell.order)
     found = closest_placement(a, b, group, limit, enough)
@@ -38,8 +40,8 @@ def crystal_distance(a: Cell, b: Cell, group: str, limit: float, enough: float) 
 
 
 def closest_placement(
-    a: Cell, b: Cell, group: str, limit: float, enough: float
-) -> Placement | None:
+    a: CrystalCell, b: CrystalCell, group: str, limit: float, enough: float
+) -> CrystalPlacement | None:
     """Of `a` on `b`, which has no more atoms."""
     if not _have_one_formula(a, b):
         return None
@@ -53,7 +55,9 @@ def closest_placement(
     return best
 
 
-def same_site(a: Cell, one: int, b: Cell, other: int, group: str, tolerance: float) -> bool:
+def same_site(
+    a: CrystalCell, one: int, b: CrystalCell, other: int, group: str, tolerance: float
+) -> bool:
     """Whether the two crystals match with atom `one` of `a` on atom `other` of `b`."""
     if not _have_one_formula(a, b) or a.z[one] != b.z[other]:
         return False
@@ -65,12 +69,14 @@ def same_site(a: Cell, one: int, b: Cell, other: int, group: str, tolerance: flo
     )
 
 
-def _have_one_formula(a: Cell, b: Cell) -> bool:
+def _have_one_formula(a: CrystalCell, b: CrystalCell) -> bool:
     """Up to a factor, as the cells may differ in size."""
     return a.dims == b.dims and (a.formula * len(b) - b.formula * len(a)) % 2**64 == 0
 
 
-def _maps_in_any_cell(a: Cell, b: Cell, group: str, tolerance: float) -> Iterator[Array]:
+def _maps_in_any_cell(
+    a: CrystalCell, b: CrystalCell, group: str, tolerance: float
+) -> Iterator[Array]:
     """Those of one cell onto the other, and then the rest, which need a smaller cell in `a`."""
     if len(a) == len(b):
         yield lattice_maps(a, b, group, tolerance, NO_SHIFT, slack=np.inf)
@@ -80,7 +86,9 @@ def _maps_in_any_cell(a: Cell, b: Cell, group: str, tolerance: float) -> Iterato
         yield maps if len(a) <= PROBES else _keeping_translations(a, b, maps, shifts, tolerance)
 
 
-def _keeping_translations(a: Cell, b: Cell, maps: Array, shifts: Array, tolerance: float) -> Array:
+def _keeping_translations(
+    a: CrystalCell, b: CrystalCell, maps: Array, shifts: Array, tolerance: float
+) -> Array:
     """Large cells fit each other in many orientations, but few keep the short translations."""
     shortest, reach = shifts[np.argsort(lengths(shifts @ a.basis))[1:7]], 2.05 * tolerance
     _, steps = a.nearest(a.z, a.fractions + shortest[:, None], reach)
@@ -89,7 +97,7 @@ def _keeping_translations(a: Cell, b: Cell, maps: Array, shifts: Array, toleranc
     return maps[lengths(steps).max(axis=1, initial=0) <= 2.05 * reach]
 
 
-def _as_alignment(a: Cell, b: Cell, found: Placement) -> Alignment:
+def _as_alignment(a: CrystalCell, b: CrystalCell, found: CrystalPlacement) -> Alignment:
     """The rigid motion nearest to the placement. Its error includes the cell vectors' own."""
     target = found.matrix @ b.basis
     rotation = best_rotation(a.basis, target, -1 if mirrors(a, b, found.matrix) else 1)

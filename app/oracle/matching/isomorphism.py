@@ -7,7 +7,7 @@ import numpy as np
 
 from app.geometry.graph import Array, Graph
 from app.oracle.matching.alignment import Alignment, alignments
-from app.oracle.matching.cell import Cell
+from app.oracle.matching.cell import CrystalCell
 from app.oracle.matching.cloud import clouds
 from app.oracle.matching.crystal import crystal_alignments
 
@@ -23,7 +23,7 @@ def isomorphisms(
     a: Graph, b: Graph, group: str, tolerance: float, attempts: int | None = None
 ) -> Iterator[Alignment]:
     if a.periodic and b.periodic:
-        yield from crystal_alignments(Cell(a), Cell(b), group, tolerance, attempts)
+        yield from crystal_alignments(CrystalCell(a), CrystalCell(b), group, tolerance, attempts)
     if a.periodic or b.periodic:
         return
     first, second = clouds(a, b)

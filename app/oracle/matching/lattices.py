@@ -4,13 +4,13 @@ import numpy as np
 
 from app.geometry.graph import Array, lengths
 from app.oracle.matching.alignment import ANCHOR_SLACK
-from app.oracle.matching.cell import Cell, completed
+from app.oracle.matching.cell import CrystalCell, completed
 
 STRAIN_LENGTH = 2.5  # Å; a strain counts as the change that it makes to a bond this long
 
 
 def lattice_maps(
-    a: Cell, b: Cell, group: str, tolerance: float, shifts: Array, slack: float
+    a: CrystalCell, b: CrystalCell, group: str, tolerance: float, shifts: Array, slack: float
 ) -> Array:
     """Matrices `[maps, 3, 3]` from fractions of `a` to fractions of `b`.
 
@@ -40,17 +40,17 @@ def lattice_maps(
     return maps if group == "O3" else maps[~mirrors(a, b, maps)]
 
 
-def mirrors(a: Cell, b: Cell, maps: Array) -> Array:
+def mirrors(a: CrystalCell, b: CrystalCell, maps: Array) -> Array:
     return np.linalg.det(a.dual @ maps @ b.basis) < 0
 
 
-def strain(a: Cell, b: Cell, maps: Array) -> Array:
+def strain(a: CrystalCell, b: CrystalCell, maps: Array) -> Array:
     """`STRAIN_LENGTH` times the largest |ln λ| over the principal stretches λ of each map."""
     stretches = np.linalg.svd(a.dual @ maps @ b.basis, compute_uv=False)
     return STRAIN_LENGTH * np.abs(np.log(stretches)).max(axis=-1)
 
 
-def _completed(lattices: Array, a: Cell, b: Cell, tolerance: float) -> Array:
+def _completed(lattices: Array, a: CrystalCell, b: CrystalCell, tolerance: float) -> Array:
     """A slab can be turned over, and a wire about its axis, which its farthest atom fixes."""
     arms = a.arms_across()[:1]
     if b.dims == 1:

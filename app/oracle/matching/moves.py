@@ -7,13 +7,13 @@ import numpy as np
 
 from app.geometry.graph import Array, Graph
 from app.oracle.matching.alignment import alignments
-from app.oracle.matching.cell import Cell
+from app.oracle.matching.cell import CrystalCell
 from app.oracle.matching.cloud import clouds
 from app.oracle.matching.crystal import closest_placement
 
 
 @dataclass(frozen=True)
-class Move:
+class Displacement:
     """Row i is a step of an atom of the first structure, which ends on atom `mapping[i]`.
 
     The rows run through the atoms again and again, where the cells only fit in a common multiple.
@@ -30,16 +30,16 @@ class Move:
         return left * np.log(stretches) @ left.T, right.T * np.log(stretches) @ right
 
 
-def smallest_move(a: Graph, b: Graph, group: str, limit: float) -> Move | None:
+def smallest_move(a: Graph, b: Graph, group: str, limit: float) -> Displacement | None:
     """None beyond `limit`. `a` has at least as many atoms as `b`."""
     if a.periodic and b.periodic:
-        one, other = Cell(a), Cell(b)
+        one, other = CrystalCell(a), CrystalCell(b)
         if found := closest_placement(one, other, group, limit, enough=1e-7):
             deformation = one.dual @ found.matrix @ other.basis
-            return Move(found.mapping, found.steps, deformation, found.distance)
+            return Displacement(found.mapping, found.steps, deformation, found.distance)
     first, second = clouds(a, b)
     fit = min(alignments(first, second, group, limit), key=attrgetter("error"), default=None)
     if fit is None:
         return None
     steps = b.pos[fit.mapping] - a.pos @ fit.rotation.T - fit.translation
-    return Move(fit.mapping, steps, fit.rotation.T, fit.error)
+    return Displacement(fit.mapping, steps, fit.rotation.T, fit.error)

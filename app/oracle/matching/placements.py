@@ -11,7 +11,7 @@ from app.geometry.graph import Array, lengths
 from app.geometry.motion import rotation_about
 from app.oracle.colours.hashing import combine
 from app.oracle.matching.alignment import one_to_one
-from app.oracle.matching.cell import PROBES, SKEW, Cell
+from app.oracle.matching.cell import PROBES, SKEW, CrystalCell
 from app.oracle.matching.lattices import STRAIN_LENGTH, strain
 
 # A supercell lies on itself in up to 48 ways for each atom. Past these, only the best are tried.
@@ -23,7 +23,7 @@ WORTH_HAVING = 0.01  # the share by which a placement must improve on another
 
 
 @dataclass(frozen=True)
-class Placement:
+class CrystalPlacement:
     """Atom i of `a` lands on atom `mapping[i]` of `b`, short of it by `steps[i]`."""
 
     matrix: Array  # from fractions of a to fractions of b
@@ -33,13 +33,13 @@ class Placement:
 
 
 def placements(
-    a: Cell,
-    b: Cell,
+    a: CrystalCell,
+    b: CrystalCell,
     maps: Array,
     tolerance: float,
     attempts: int | None = None,
     improving: bool = False,
-) -> Iterator[Placement]:
+) -> Iterator[CrystalPlacement]:
     """All within `tolerance`, or only those `improving` on the last. `a` is the larger cell."""
     if not len(maps):
         return
@@ -71,8 +71,8 @@ def is_whole(maps: Array, dims: int) -> Array:
 class PlacementSearch:
     """A candidate is a lattice map, and the atom of `b` on which `a`'s anchor lands."""
 
-    a: Cell
-    b: Cell
+    a: CrystalCell
+    b: CrystalCell
     maps: Array
     anchor: int
     tolerance: float
@@ -84,7 +84,7 @@ class PlacementSearch:
         # The anchor may be a tolerance off, and so may the atom that fixes a wire's turn.
         self.reach = self.tolerance * (6 if self.a.dims == 1 else 2.05)
 
-    def at(self, partners: Array, attempts: int | None) -> Iterator[Placement]:
+    def at(self, partners: Array, attempts: int | None) -> Iterator[CrystalPlacement]:
         """With `attempts`, only the first partners are tried."""
         if attempts is not None:
             partners = partners[: 1 + attempts // len(self.maps)]
@@ -132,7 +132,7 @@ class PlacementSearch:
         slots = slot.reshape(offsets.shape[:2])
         return np.array([_scatter(found[:, s] - o) for s, o in zip(slots, offsets, strict=True)])
 
-    def _placed(self, which: Array, partner: Array) -> Iterator[Placement]:
+    def _placed(self, which: Array, partner: Array) -> Iterator[CrystalPlacement]:
         places = self._landing(slice(None), self.maps[which], partner)
         mappings, steps = self.b.nearest(self.a.z, places, self.reach)
         least = np.where(lengths(steps).max(axis=1) <= self.reach, self.strains[which], np.inf)
@@ -147,7 +147,7 @@ class PlacementSearch:
                 if self.improving:
                     self.tolerance = found.distance * (1 - WORTH_HAVING)
 
-    def _settled(self, which: int, places: Array, mapping: Array) -> Placement | None:
+    def _settled(self, which: int, places: Array, mapping: Array) -> CrystalPlacement | None:
         matrix = self.maps[which]
         a, b, z = self.a, self.b, self.a.z
         if a.dims == 1:
@@ -169,7 +169,7 @@ class PlacementSearch:
         steps = b.steps(places, mapping)
         steps -= steps.mean(axis=0)
         moves = [lengths(steps).max(), self.strains[which], self._vector_error(matrix, mapping)]
-        return Placement(matrix, mapping, steps, float(max(moves)))
+        return CrystalPlacement(matrix, mapping, steps, float(max(moves)))
 
     def _turned(self, matrix: Array, places: Array, mapping: Array) -> tuple[Array, Array]:
         """Fit the turn about a wire's axis, across which fractions are in Å."""

@@ -6,7 +6,7 @@ from app.geometry.graph import Graph
 from app.geometry.neighbours import Cutoff, connect
 from app.geometry.pieces import boxed_molecule, pieces
 from app.oracle.matching.alignment import alignments
-from app.oracle.matching.cell import Cell
+from app.oracle.matching.cell import CrystalCell
 from app.oracle.matching.cloud import clouds
 from app.oracle.matching.crystal import crystal_distance
 
@@ -33,7 +33,7 @@ def same_structure(a: Graph, b: Graph, group: str, rule: Cutoff) -> bool:
     if (
         a.periodic
         and b.periodic
-        and crystal_distance(Cell(a), Cell(b), group, limit, limit) <= limit
+        and crystal_distance(CrystalCell(a), CrystalCell(b), group, limit, limit) <= limit
     ):
         return True
     first, second = (_as_molecule(graph, rule) for graph in (a, b))

@@ -14,9 +14,9 @@ import numpy as np
 from app.geometry.graph import Array, lengths
 from app.geometry.motion import best_rotation
 from app.oracle.matching import batched
-from app.oracle.matching.cell import NO_SHIFT, Cell
+from app.oracle.matching.cell import NO_SHIFT, CrystalCell
 from app.oracle.matching.lattices import STRAIN_LENGTH, lattice_maps, strain
-from app.oracle.matching.placements import Placement, placements
+from app.oracle.matching.placements import CrystalPlacement, placements
 from app.scan.duplicates.grid import ATOMS, Grid
 from app.scan.reading.frames import Frames
 
@@ -168,7 +168,7 @@ def molecule_cluster(
 
 
 def crystal_cluster(
-    cell_of: Callable[[int], Cell],
+    cell_of: Callable[[int], CrystalCell],
     reference: int,
     around: Callable[[float], Array],
     group: str,
@@ -221,7 +221,7 @@ def crystal_cluster(
     return Cluster(np.array(members), displacements, images, slack, atoms)
 
 
-def _inner(cells: list[Cell], fits: list[Placement], limit: float) -> Array:
+def _inner(cells: list[CrystalCell], fits: list[CrystalPlacement], limit: float) -> Array:
     """The members' translations within their cell, in fractions of the reference's.
 
     Two members that each nearly have a smaller cell can match in ways that keep no supercell.
@@ -234,7 +234,9 @@ def _inner(cells: list[Cell], fits: list[Placement], limit: float) -> Array:
     return shifts - np.rint(shifts)
 
 
-def _on_the_reference(cell: Cell, centre: Cell, group: str, width: float) -> Placement | None:
+def _on_the_reference(
+    cell: CrystalCell, centre: CrystalCell, group: str, width: float
+) -> CrystalPlacement | None:
     if len(cell) != len(centre) or cell.graph.vectors is not None:
         return None
     maps = _maps(cell, centre, group, min(width, MAX_STRAIN * STRAIN_LENGTH))
@@ -245,5 +247,5 @@ def _on_the_reference(cell: Cell, centre: Cell, group: str, width: float) -> Pla
     return next(chain.from_iterable(guesses), None)
 
 
-def _maps(a: Cell, b: Cell, group: str, tolerance: float) -> Array:
+def _maps(a: CrystalCell, b: CrystalCell, group: str, tolerance: float) -> Array:
     return lattice_maps(a, b, group, tolerance, NO_SHIFT, slack=np.inf)

@@ -9,7 +9,7 @@ import numpy as np
 from app.geometry.graph import Array, Graph, ranges, starts
 from app.oracle.colours.hashing import combine
 from app.oracle.matching import batched
-from app.oracle.matching.cell import Cell
+from app.oracle.matching.cell import CrystalCell
 from app.oracle.matching.crystal import crystal_distance
 from app.oracle.matching.sameness import molecule_distance
 from app.scan.duplicates.clusters import Cluster, crystal_cluster, molecule_cluster
@@ -134,9 +134,9 @@ class Crystals(Space):
             self.kind = combine(self.kind, smallest)
         self.cell = lru_cache(maxsize=8192)(self._new_cell)
 
-    def _new_cell(self, frame: int) -> Cell:
+    def _new_cell(self, frame: int) -> CrystalCell:
         """With what the survey has found out already."""
-        cell, invariants = Cell(self.frames.graph(frame)), self.data.invariants
+        cell, invariants = CrystalCell(self.frames.graph(frame)), self.data.invariants
         cell.shells = invariants.shells[self.first_shell[frame] :][: len(cell)]
         if invariants.smallest_cell[self.row[frame]] == len(cell):
             cell.searched_to = LEAST_LIMIT

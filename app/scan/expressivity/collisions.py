@@ -18,7 +18,7 @@ from app.oracle.colours.joint import JointGraph
 from app.oracle.colours.steps import Steps, assembled, extended
 from app.oracle.hierarchy import TESTS, defined_tests, in_order, order_key
 from app.oracle.near_miss import is_braced, least_difference, near_limit, sorted_lengths
-from app.oracle.orders import Ladder
+from app.oracle.orders import OrderLadder
 from app.oracle.verdicts import run_requested, run_tests
 from app.scan.duplicates.search import Search
 from app.scan.duplicates.tolerances import levels
@@ -146,7 +146,7 @@ class Collisions:
             some = [graphs[place] for place in places]
             joint = JointGraph(some, self.group, tolerance, self.periodic_depth)
             found = run_requested(joint, self._further(on_lengths=True)) | run_tests(joint)
-            by_order = Ladder(joint, found["igwl"], found["gwl"]).whole()
+            by_order = OrderLadder(joint, found["igwl"], found["gwl"]).whole()
             found |= {order_key(order): steps for order, steps in enumerate(by_order)}
             if len(seen):
                 histories, found = with_orders(histories, found), with_orders(found, histories)

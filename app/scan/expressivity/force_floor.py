@@ -16,7 +16,7 @@ from app.geometry.neighbours import Cutoff, connect
 from app.oracle.colours.closeness import has_neighbour, link_rows
 from app.oracle.colours.hashing import combine, shared_classes
 from app.oracle.colours.joint import JointGraph
-from app.oracle.matching.cell import Cell, shells
+from app.oracle.matching.cell import CrystalCell, shells
 from app.oracle.matching.crystal import same_site
 from app.oracle.refinements.balls import Ball, Balls, congruence
 from app.scan.expressivity.result import Forces
@@ -46,7 +46,7 @@ class Surroundings:
         self.magnitudes = self.data.facts.magnitudes[: sizes.sum()]
         self._graph, self._ball = lru_cache(256)(self._new_graph), lru_cache(256)(self._new_ball)
         self._balls = lru_cache(64)(self._new_balls)
-        self._cell = lru_cache(256)(lambda frame: Cell(self.data.frames.graph(frame)))
+        self._cell = lru_cache(256)(lambda frame: CrystalCell(self.data.frames.graph(frame)))
 
     def forces(self) -> Forces:
         """The floor is on the length of the error vector, in the mean square over all atoms."""

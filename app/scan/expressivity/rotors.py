@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 
 import networkx as nx
 import numpy as np
-from ase.data import chemical_symbols, covalent_radii
+from ase.data import chemical_symbols
 from ase.formula import Formula
 
+from app.geometry.bond_lengths import BONDED, radii
 from app.geometry.graph import Array, Graph, Pair, lengths
-from app.geometry.internal import BONDED, bonds, symmetrised
+from app.geometry.internal import bonds, symmetrised
 from app.geometry.motion import displaced, rotation_about
 from app.geometry.neighbours import at_cutoff, connect
 from app.oracle.demands import Demands
@@ -75,7 +76,7 @@ class Rotor:
 
 
 def molecule_of(graph: Graph) -> nx.Graph:
-    longest = 2 * BONDED * covalent_radii.take(graph.z, mode="clip").max()
+    longest = 2 * BONDED * radii(graph.z).max()
     return bonds(connect(graph, longest))
 
 

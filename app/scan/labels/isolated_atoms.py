@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from ase.data import chemical_symbols
 
+from app.geometry.bond_lengths import BONDED
 from app.geometry.graph import Array, lengths
 from app.scan.labels.labelled import LabelledSet
 from app.scan.labels.verdicts import Fault, Kind
@@ -30,7 +31,7 @@ def other_zero_of_energy(data: LabelledSet, frames: Array, tightest: Array) -> I
     """
     is_isolated = is_isolated_atom(data)
     lone = frames[is_isolated[frames]]
-    bonded = frames[(tightest[frames] > UNSTRAINED) & (tightest[frames] < 1.25)]
+    bonded = frames[(tightest[frames] > UNSTRAINED) & (tightest[frames] < BONDED)]
     if not len(lone) or not len(bonded):
         return
     lone_element = data.frames.z[data.frames.start[lone]]

@@ -5,16 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from app.files.units import BOHR
+from app.geometry.bond_lengths import LONGEST_BOND, SHORTEST_BOND, radii
 from app.geometry.graph import Array
 from app.geometry.neighbours import connect
 from app.scan.labels.columns import evenly
 from app.scan.labels.labelled import LabelledSet
-from app.scan.reading.contacts import radii
 
 LENGTH_UNITS = {"bohr": BOHR, "nm": 10.0}  # in Å
-# Nearest neighbours, in covalent radii: from the bond of N₂ to the contacts in lead.
-SHORTEST_BOND = 0.72
-LONGEST_BOND = 1.3
 MEASURED_FRAMES = 16
 MOST = 0.9  # of the frames, and of their atoms
 NOBLE_GASES = (2, 10, 18, 36, 54, 86)  # whose contacts are as long as bonds in bohr

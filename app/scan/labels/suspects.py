@@ -14,7 +14,7 @@ from app.files.keys import ENERGY
 from app.files.precision import DEFAULT_TOLERANCE
 from app.geometry.graph import Array, lengths
 from app.oracle.matching.lattices import STRAIN_LENGTH
-from app.oracle.matching.moves import Move, smallest_move
+from app.oracle.matching.moves import Displacement, smallest_move
 from app.scan.duplicates.repeats import Nearness
 from app.scan.floors import label_gaps, rounding
 from app.scan.labels.result import Suspect
@@ -94,7 +94,7 @@ def _of_many_frames(ranked: Array, low: Array, high: Array) -> Iterator[int]:
 
 
 def _explained(
-    move: Move,
+    move: Displacement,
     frames: tuple[Frame, Frame] | None,
     sizes: Array,
     tolerance: float,

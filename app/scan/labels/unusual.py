@@ -5,14 +5,13 @@ from collections.abc import Collection, Iterator
 import numpy as np
 from ase.data import chemical_symbols
 
+from app.geometry.bond_lengths import CLEARLY_BONDED, IN_CONTACT
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import shared_classes
 from app.report.wording import counted, some_of, spans
 from app.scan.labels.labelled import LabelledSet
 from app.scan.reading.contacts import ELEMENTS, Contacts
 
-TOUCHING = 1.2  # in covalent radii
-APART = 1.5
 LEAST_FRAMES = 10  # of a formula
 SAME_VOLUME = 0.05  # since a scan of the volume breaks bonds on purpose
 MOST = 0.9  # of those, which must have the same number of bonds
@@ -56,8 +55,8 @@ def unseen_in_training(data: LabelledSet, contacts: Contacts) -> Iterator[str]:
         symbols = [_symbol(element) for element in np.unique(frames.z[atoms])]
         yield _note(f"an element ({some_of(symbols)})", with_new_element - size)
     owner = np.repeat(np.arange(len(frames)), contacts.pair_count)
-    known = np.unique(contacts.pair[(owner < size) & (contacts.pair_distance < APART)])
-    is_new = (contacts.pair_distance < TOUCHING) & ~np.isin(contacts.pair, known)
+    known = np.unique(contacts.pair[(owner < size) & (contacts.pair_distance < IN_CONTACT)])
+    is_new = (contacts.pair_distance < CLEARLY_BONDED) & ~np.isin(contacts.pair, known)
     is_new &= ~np.isin(owner, with_new_element)
     if is_new.any():
         pairs = [divmod(pair, ELEMENTS) for pair in np.unique(contacts.pair[is_new]).tolist()]

@@ -18,7 +18,7 @@ from app.geometry.graph import Array, lengths
 from app.geometry.neighbours import Cutoff
 from app.geometry.pieces import boxed_molecule
 from app.oracle.colours.steps import Steps
-from app.oracle.matching.cell import SHELL_REACH, Cell, shells
+from app.oracle.matching.cell import SHELL_REACH, CrystalCell, shells
 from app.scan.reading.contacts import Contacts
 from app.scan.reading.frames import Frames
 from app.scan.reading.invariants import Invariants
@@ -120,7 +120,7 @@ def survey(batch: Batch, request: Request) -> tuple[Survey | None, Remarks]:
     return Survey(*tables, surveyor.wl, borderline, surveyor.histogram), remarks
 
 
-def _add_sparse(surveyor: Surveyor, index: int) -> tuple[bool, Cell | None]:
+def _add_sparse(surveyor: Surveyor, index: int) -> tuple[bool, CrystalCell | None]:
     """Whether the frame is a molecule in a box, and its cell. One neighbour search serves both."""
     frames = surveyor.frames
     graph = frames.graph(index)
@@ -129,7 +129,7 @@ def _add_sparse(surveyor: Surveyor, index: int) -> tuple[bool, Cell | None]:
     connected, parts = surveyor.add_sparse(index, wide, distances)
     if not graph.periodic:
         return False, None
-    cell = Cell(wide)
+    cell = CrystalCell(wide)
     graph.lattice[:] = cell.lattice  # so that it need not be reduced again
     cell.shells = shells(wide.edge_index[0], distances, len(graph))
     if (molecule := boxed_molecule(graph, connected, parts)) is not None:

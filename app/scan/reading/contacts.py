@@ -6,19 +6,18 @@ from typing import Self
 import numpy as np
 from ase.data import covalent_radii
 
+from app.geometry.bond_lengths import BONDED, BROKEN, radii
 from app.geometry.graph import Array
 from app.scan.reading.frames import Frames
 
 REACH = 1.6
-BONDED = 1.25  # a pair under this is surely bonded
-LOOSE = 1.45  # and one over this surely is not
 ELEMENTS = len(covalent_radii)
 
 
 @dataclass(frozen=True)
 class Contacts:
     tightest: Array  # [frames, 2]: the distance in radii, and in Å; infinite beyond `REACH`
-    bonds: Array  # [frames, 2]: the number of pairs under `BONDED`, and under `LOOSE`
+    bonds: Array  # [frames, 2]: the number of pairs under `BONDED`, and under `BROKEN`
     pair_count: Array  # of the rows that each frame has below
     pair: Array  # two elements, as low · ELEMENTS + high
     pair_distance: Array  # their least
@@ -31,7 +30,7 @@ class Contacts:
         np.minimum.at(tightest[:, 0], frame, in_radii)
         is_tightest = in_radii == tightest[frame, 0]
         tightest[frame[is_tightest], 1] = distance[is_tightest]
-        bonds = [np.bincount(frame, in_radii < limit, len(frames)) for limit in (BONDED, LOOSE)]
+        bonds = [np.bincount(frame, in_radii < limit, len(frames)) for limit in (BONDED, BROKEN)]
         keys, place = np.unique((frame * ELEMENTS + low) * ELEMENTS + high, return_inverse=True)
         least = np.full(len(keys), np.inf)
         np.minimum.at(least, place, in_radii)
@@ -51,7 +50,3 @@ def touching(frame: Array, one: Array, other: Array, distance: Array) -> tuple[A
     frame, one, other = (np.broadcast_to(x, distance.shape)[near] for x in (frame, one, other))
     low, high = np.sort([one, other], axis=0).clip(max=ELEMENTS - 1)
     return frame, low, high, distance[near], in_radii[near]
-
-
-def radii(z: Array) -> Array:
-    return covalent_radii.take(z, mode="clip")

@@ -10,7 +10,7 @@ import numpy as np
 
 from app.geometry.graph import Array, lengths
 from app.oracle.colours.hashing import combine
-from app.oracle.matching.cell import NEIGHBOURS, NO_SHIFT, PROBES, Cell
+from app.oracle.matching.cell import NEIGHBOURS, NO_SHIFT, PROBES, CrystalCell
 from app.oracle.matching.lattices import STRAIN_LENGTH
 from app.scan.reading.frames import Frames
 
@@ -35,7 +35,7 @@ class Invariants:
     shells: Array  # [their atoms, NEIGHBOURS]
 
     @classmethod
-    def of(cls, frames: Frames, is_boxed: Array, cells: list[Cell], limits: Array) -> Self:
+    def of(cls, frames: Frames, is_boxed: Array, cells: list[CrystalCell], limits: Array) -> Self:
         radii = np.zeros((len(frames), RADII), np.float32)
         for size in np.unique(frames.size):
             same = np.flatnonzero((frames.size == size) & ((frames.dims == 0) | is_boxed))
@@ -73,7 +73,7 @@ def bounded(distances: Array) -> Array:
     return STRAIN_LENGTH * np.log(2 + distances / STRAIN_LENGTH)
 
 
-def _smallest_cell(cell: Cell, limit: float) -> tuple[int, Array]:
+def _smallest_cell(cell: CrystalCell, limit: float) -> tuple[int, Array]:
     """Its atoms and its translations, if it is clear.
 
     A translation of one of two matching crystals is one of the other, at twice the limit. So both
@@ -94,7 +94,7 @@ def _is_a_group(shifts: Array) -> bool:
     return bool((np.abs(misses - np.rint(misses)).max(axis=3).min(axis=2) < 1e-9).all())
 
 
-def _crystal(cell: Cell, shifts: Array) -> Array:
+def _crystal(cell: CrystalCell, shifts: Array) -> Array:
     """The extremes of the k-th neighbour's distance, the volume an atom, and short translations."""
     shells = bounded(cell.shells[:, SHELL_RANKS])
     spacing = np.log(abs(np.linalg.det(cell.basis)) / len(cell)) / cell.dims
@@ -110,6 +110,6 @@ def _unusual(shells: Array) -> Array:
     return np.argsort(-oddness).take(range(UNUSUAL), mode="clip")
 
 
-def _proportions(cell: Cell) -> int:
+def _proportions(cell: CrystalCell) -> int:
     lowest_terms = cell.counts // np.gcd.reduce(cell.counts)
     return hash((cell.dims, *sorted(set(cell.z.tolist())), *lowest_terms.tolist()))

@@ -5,14 +5,14 @@ from lightning import LightningModule, Trainer
 from app.geometry.graph import Pair
 from app.oracle.bound import Ruling
 from app.oracle.colouring import colouring
-from app.oracle.verdicts import Verdicts
+from app.oracle.verdicts import PairVerdicts
 from app.report.pair_picture import pair_picture, pixels
 from app.training.callbacks import OracleCurve, boards
 from app.training.tasks.pair.result import ruling_facts
 
 
 class OracleCallback(OracleCurve):
-    def __init__(self, pair: Pair, verdicts: Verdicts, ruling: Ruling) -> None:
+    def __init__(self, pair: Pair, verdicts: PairVerdicts, ruling: Ruling) -> None:
         super().__init__("accuracy", "allowed_accuracy", 1.0 if ruling.distinguishable else 0.5)
         self.pair, self.verdicts, self.ruling = pair, verdicts, ruling
 

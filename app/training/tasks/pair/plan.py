@@ -9,7 +9,7 @@ from app.config.blame import CodeError
 from app.config.schema import ModelConfig, Training
 from app.geometry.graph import Pair
 from app.oracle.bound import Ruling, ruling_from, verdicts_for
-from app.oracle.verdicts import Verdicts
+from app.oracle.verdicts import PairVerdicts
 from app.subjects.network import NetworkSubject
 from app.subjects.separation import MARGIN, Separation, separation
 
@@ -28,7 +28,7 @@ class Plan:
     given_training: Training
 
     @cached_property
-    def verdicts(self) -> Verdicts:
+    def verdicts(self) -> PairVerdicts:
         return verdicts_for(self.pair, self._subject.bound)
 
     @cached_property
