@@ -19,9 +19,17 @@ def suite_bars(title: str, scores: Mapping[str, AxisScore | None]) -> Plot:
         Bars([getattr(score, key, 0) for score in scores.values()], [fill] * len(scores), name)
         for key, (fill, name) in BARS.items()
     ]
-    x = Axis("pairs", (0, max(1, *bars[0].lengths)), is_count=True)
+    x = Axis(_label(scores), (0, max(1, *bars[0].lengths)), is_count=True)
     values = [_value(score) for score in scores.values()]
     return Plot(title, x, Axis(rows=list(scores)), bars, row_values=values)
+
+
+def _label(scores: Mapping[str, AxisScore | None]) -> str:
+    """With the suite's version, and the cutoff if all rows have the same."""
+    known = [score for score in scores.values() if score is not None]
+    if len({score.edition for score in known}) == 1:
+        return f"pairs of {known[0].edition}"
+    return f"pairs of suite {known[0].version}" if known else "pairs"
 
 
 def _value(score: AxisScore | None) -> str:

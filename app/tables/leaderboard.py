@@ -71,6 +71,8 @@ def findings(table: Table) -> Iterator[Finding]:
 
 def plots(table: Table) -> list[Plot]:
     rows = _ranked(table)
+    if len(set(map(_graphs, rows.values()))) > 1:
+        rows = {_with_its_cutoff(row, scores): scores for row, scores in rows.items()}
     return [
         suite_bars(column, {row: scores.get(column) for row, scores in rows.items()})
         for column in _sizes(table)
@@ -99,6 +101,11 @@ def _counted(scores: Scores) -> list[AxisScore]:
 
 def _separated(scores: Scores) -> int:
     return sum(score.separated for score in _counted(scores))
+
+
+def _with_its_cutoff(row: str, scores: Scores) -> str:
+    cutoffs = {f"{score.cutoff:g} Å" for score in scores.values() if score.cutoff is not None}
+    return " at ".join([row, *(cutoff for cutoff in sorted(cutoffs) if cutoff not in row)])
 
 
 def _graphs(scores: Scores) -> str:

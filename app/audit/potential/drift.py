@@ -35,7 +35,7 @@ class Drift:
 
 
 def measure(bench: Bench, earlier: Card) -> tuple[Drift, list[Finding]]:
-    """The worse of a crystal and a free structure, whose atoms meet more varied surroundings."""
+    """The worse of the runs. A cluster has more varied surroundings than a crystal."""
     starts = _starts(bench.species)
     drifts = [_drift(bench, name, atoms) for name, atoms in starts.items()]
     drift = max(drifts, key=lambda one: (one.ok is False, abs(one.rate or 0)), default=Drift(None))
@@ -59,17 +59,15 @@ SECTION = Section("drift", Drift, measure, facts)
 
 
 def _starts(species: Species) -> dict[str, Atoms]:
-    """The first molecule and the first crystal. Without a molecule, a cluster is cut from that."""
-    small = {name: atoms for name, atoms in at_rest(species).items() if len(atoms) <= MOST_ATOMS}
-    molecules = [name for name in small if not small[name].pbc.any()]
-    crystals = [name for name in small if small[name].pbc.any()]
-    starts = {name: small[name] for name in molecules[:1] + crystals[:1]}
-    if crystals and not molecules and not species.own:
-        crystal = small[crystals[0]]
-        starts[f"{crystal.get_chemical_formula()}-cluster"] = boxed(
-            crystal.numbers, crystal.positions
-        )
-    return starts
+    """The first structure at rest. If that is a crystal of ours, also a cluster cut from it."""
+    for name, atoms in at_rest(species).items():
+        if len(atoms) > MOST_ATOMS:
+            continue
+        if species.own or not atoms.pbc.any():
+            return {name: atoms}
+        cluster = boxed(atoms.numbers, atoms.positions)
+        return {name: atoms, f"{cluster.get_chemical_formula()}-cluster": cluster}
+    return {}
 
 
 def _drift(bench: Bench, name: str, atoms: Atoms) -> Drift:

@@ -83,7 +83,9 @@ def at_rest(species: Species) -> dict[str, Atoms]:
     for z in sorted(species.numbers, key=lambda z: z != species.parts[6]):
         if lattice_of(z) in LATTICES:
             symbol = chemical_symbols[z]
-            structures[f"{lattice_of(z)}-{symbol}"] = rounded(bulk(symbol).repeat(2))
+            cell = bulk(symbol)
+            eight_atoms = cell.repeat(2 if len(cell) == 1 else (2, 2, 1))
+            structures[f"{lattice_of(z)}-{symbol}"] = rounded(eight_atoms)
     if not structures:
         z = species.parts[6]
         structures[f"fcc-{chemical_symbols[z]}"] = rounded(simplest_crystal(z, z).repeat(2))
