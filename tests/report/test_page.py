@@ -102,6 +102,14 @@ def test_a_notebook_shows_the_same_page(name, tmp_path):
     assert html.escape((tmp_path / "a.html").read_text("utf-8")) in result._repr_html_()
 
 
+def test_an_audit_prints_its_measurements_only_on_request(gwl, tmp_path):
+    run = gwl("audit", "calculator=emt", "elements=Cu", "output=card", "--all")
+    assert (tmp_path / "card" / "audit.txt").read_text("utf-8") in run.out
+    brief = gwl("audit", "cards=card").out
+    assert "Translation" in run.out and "Translation" not in brief
+    assert "no effect" in gwl("audit", "cards=card", "--all", "--json").refusal()
+
+
 def test_a_page_never_replaces_another_file(gwl):
     assert "must end in .html" in gwl("compare", *BUTENES, "--html", BUTENES[0]).refusal()
     assert "Cannot write" in gwl("audit", "calculator=emt", "html=nowhere/a.html").refusal()
