@@ -13,7 +13,7 @@ from app.models.layers.bases import dense, mlp
 from app.models.layers.contraction import SymmetricContraction
 from app.models.layers.convolution import Convolution
 from app.models.layers.embedding import TypeEmbedding
-from app.models.layers.filters import Edges
+from app.models.layers.filters import EdgeFilters
 from app.models.layers.graph import full_precision, pool
 from app.models.layers.irreps import MAX_ELL, Mix, added, check_orders
 from app.models.network import Network
@@ -51,7 +51,7 @@ class Layer(nn.Module):
         self.update = Mix([1] * (ell_out + 1), width)
         self.residual = Mix([1] * (min(ell_in, ell_out) + 1), width)
 
-    def forward(self, h: Tensor, species: Tensor, edges: Edges) -> Tensor:
+    def forward(self, h: Tensor, species: Tensor, edges: EdgeFilters) -> Tensor:
         with full_precision(species):
             h = normalised(h)
             sent = self.before(h) / self.average_neighbours
@@ -100,7 +100,7 @@ class MACE(Network):
         self.readouts.append(mlp(width, width, width))
 
     def forward(self, batch: Batch) -> Tensor:
-        edges = Edges(batch, self.max_ell, self.max_radius, self.group)
+        edges = EdgeFilters(batch, self.max_ell, self.max_radius, self.group)
         h, species, outputs = self.embedding(batch)[None], self.species(batch), []
         for layer, readout in zip(self.layers, self.readouts, strict=True):
             h = layer(h, species, edges)

@@ -10,7 +10,7 @@ from torch_geometric.data import Batch
 from app.models import bounds
 from app.models.layers.convolution import Convolution
 from app.models.layers.embedding import TypeEmbedding
-from app.models.layers.filters import Edges
+from app.models.layers.filters import EdgeFilters
 from app.models.layers.graph import full_precision, gather, pool, sum_into
 from app.models.layers.irreps import Mix, added, check_orders, order_of_row
 from app.models.network import Network
@@ -31,7 +31,7 @@ class Layer(nn.Module):
         self.order_of_row: Tensor  # of the tensors, counted from l = 1
         self.register_buffer("order_of_row", order_of_row(max_ell)[1:] - 1, persistent=False)
 
-    def forward(self, features: Tensor, edges: Edges) -> Tensor:
+    def forward(self, features: Tensor, edges: EdgeFilters) -> Tensor:
         neighbours = self.convolution(features, edges)
         with full_precision(features):
             v = added(neighbours, self.centre(features))
@@ -73,7 +73,7 @@ class TFN(Network):
             cast(Layer, layer).convolution.favour_transport(TRANSPORT)
 
     def forward(self, batch: Batch) -> Tensor:
-        edges = Edges(batch, self.max_ell, self.max_radius, self.group)
+        edges = EdgeFilters(batch, self.max_ell, self.max_radius, self.group)
         features = self.embedding(batch)[None]
         for layer in self.layers:
             features = self.tame(layer(features, edges), dims=(0, 2))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from app.config.schema import ModelConfig
 from app.config.trust import as_words, is_built_in, unnamed_code
@@ -13,11 +14,24 @@ from app.errors import InputError
 from app.stored import require_known_format
 from app.subjects.migration import FORMAT_VERSION, upgraded_checkpoint
 
-Checkpoint = dict[str, Any]  # as Lightning lays it out
+# A checkpoint is Lightning's dict, with `state_dict`, `hyper_parameters` and so on. We add:
+#   format_version  which layout it has; `migration.py` upgrades the earlier ones
+#   task            what it was trained on: "pair" or "energy"
+#   config          the run's whole config, as plain values
+#   pair            the fingerprint of the run's data, whatever the task
+#   stopped_early   whether a callback has ended the run
+# One that holds weights alone, or that a user's own Trainer wrote, lacks the last three.
+Checkpoint = dict[str, Any]
+
+FINGERPRINT_TOLERANCE = 1e-9  # relative; its sums round differently on another machine
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """In the current format. No code in the file is run."""
+    """Read a checkpoint onto the CPU and upgrade it to today's format. No code in it is run.
+
+    Raises:
+        InputError: If the file is missing, damaged, not ours, or from a later release.
+    """
     if not path.is_file():
         raise InputError(f"There is no checkpoint file at {path}.")
     try:
@@ -31,53 +45,79 @@ def read_checkpoint(path: Path) -> Checkpoint:
     if not is_ours:
         raise InputError(f"{path} was not written by gwl-lab.")
     require_known_format(checkpoint, str(path), FORMAT_VERSION)
+
     try:
         checkpoint = upgraded_checkpoint(checkpoint)
-        is_whole = "target" in checkpoint["hyper_parameters"]["model"]
+        names_its_network = "target" in checkpoint["hyper_parameters"]["model"]
     except (LookupError, TypeError, AttributeError):
-        is_whole = False
-    if not is_whole:
+        names_its_network = False
+    if not names_its_network:
         raise InputError(f"{path} is damaged: it does not say which network it holds.")
+    if "task" not in checkpoint:
+        raise InputError(f"{path} is damaged: it does not say which task it was trained on.")
     return checkpoint
 
 
 def read_fit(path: Path) -> Checkpoint:
-    """The checkpoint of a fit of energies."""
+    """Read the checkpoint of a fit of energies, and refuse that of any other task."""
     checkpoint = read_checkpoint(path)
-    if "reference" not in checkpoint["hyper_parameters"]:
-        raise InputError(
-            f"{path} classifies a pair, and is no potential. Fit one with data=labelled."
-        )
-    return checkpoint
+    if checkpoint["task"] == "energy":
+        return checkpoint
+    purpose = f"is for the task {checkpoint['task']!r}"
+    if checkpoint["task"] == "pair":
+        purpose = "classifies a pair"
+    raise InputError(f"{path} {purpose}, and is no potential. Fit one with data=labelled.")
 
 
 def stored_model(
     checkpoint: Checkpoint, path: Path, target: Any = None, key: str = "model.target"
 ) -> ModelConfig:
-    """The checkpoint's network, if that is one of ours or the user has named it.
+    """The config of the checkpoint's network, if that is built in or the user has named it.
 
     Args:
         checkpoint: From `read_checkpoint`.
         path: Its file, for the message.
         target: The network's class as the user names it, which takes the place of the stored one.
         key: Under which the command line takes `target`.
+
+    Raises:
+        InputError: If the checkpoint names code that is not built in, and there is no `target`.
     """
     section = checkpoint["hyper_parameters"]["model"]
     if target is not None:
         return ModelConfig.read(section | {"target": target})
-    stored = section["target"]
-    if not is_built_in("model", stored):
-        raise unnamed_code(path, f"{as_words({key: stored})} (in Python, target={stored!r})")
+    stored_target = section["target"]
+    if not is_built_in("model", stored_target):
+        override = as_words({key: stored_target})
+        raise unnamed_code(path, f"{override} (in Python, target={stored_target!r})")
     return ModelConfig.read(section)
 
 
+def network_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
+    """The weights of the network alone, without the task's head, under the network's own names."""
+    prefix = "network."
+    if checkpoint["task"] == "energy":
+        prefix = "potential.network."
+    weights = {}
+    for name, tensor in checkpoint["state_dict"].items():
+        if name.startswith(prefix):
+            weights[name.removeprefix(prefix)] = tensor
+    return weights
+
+
 def require_same_data(checkpoint: Checkpoint, fingerprint: list[float]) -> None:
-    """An older checkpoint may have fewer numbers, and NaN for those that no longer compare."""
+    """Raise an `InputError` unless the data are those on which the checkpoint was trained.
+
+    Args:
+        checkpoint: Of a whole run. An older one may have a shorter fingerprint, with NaN for the
+            numbers that no longer compare.
+        fingerprint: Sums over the structures and labels as they are now.
+    """
     saved = checkpoint["pair"]
-    if not (np.isclose(fingerprint[: len(saved)], saved, rtol=1e-9) | np.isnan(saved)).all():
-        message = (
-            "The structures have changed since the checkpoint was written, or their labels have."
-        )
-        if "reference" in checkpoint["hyper_parameters"]:
-            message += " To go on with other frames, write init_from= in place of ckpt_path=."
-        raise InputError(message)
+    agrees = np.isclose(fingerprint[: len(saved)], saved, rtol=FINGERPRINT_TOLERANCE)
+    if (agrees | np.isnan(saved)).all():
+        return
+    message = "The structures have changed since the checkpoint was written, or their labels have."
+    if checkpoint["task"] == "energy":
+        message += " To go on with other frames, write init_from= in place of ckpt_path=."
+    raise InputError(message)

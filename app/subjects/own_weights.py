@@ -7,7 +7,7 @@ from torch import nn
 
 from app.config.schema import Arguments, ModelConfig
 from app.subjects.calibration import calibrated
-from app.subjects.checkpoints import read_checkpoint, stored_model
+from app.subjects.checkpoints import network_weights, read_checkpoint, stored_model
 from app.subjects.network import NetworkSubject
 from app.subjects.pyg import adapted
 from app.subjects.reach import MOST_HOPS, hops_heard
@@ -27,10 +27,9 @@ def of_module(module: nn.Module, bound: Arguments, layers: int | None) -> Networ
 def of_checkpoint(path: Path, bound: Arguments, target: str | type | None) -> NetworkSubject:
     """`target` is the network's class as the user names it, for one that is not built in."""
     checkpoint = read_checkpoint(path)
-    saved, state = checkpoint["hyper_parameters"], checkpoint["state_dict"]
+    saved = checkpoint["hyper_parameters"]
     model = stored_model(checkpoint, path, target)
     model = replace(model, bound=model.bound | bound)
-    prefix = "potential.network." if "reference" in saved else "network."
-    weights = {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
+    weights = network_weights(checkpoint)
     equivariant = saved.get("equivariant", False) and NetworkSubject(model).has_equivariant_readout
     return NetworkSubject(model, trained=Saved(model, equivariant, weights))

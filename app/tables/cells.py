@@ -85,11 +85,11 @@ def _survey(cell: Cell, gpu: int | None) -> AxisScore:
 
 def _train(cell: Cell, gpu: int | None) -> Score:
     from app.training.tasks.pair.fitting import score
-    from app.training.tasks.pair.plan import Plan
+    from app.training.tasks.pair.plan import PairPlan
 
     _spare_the_libraries()
     started, config = time.process_time(), cell.config
-    plan = Plan(config.model, make_pair(config.data), config.training)
+    plan = PairPlan(config.model, make_pair(config.data), config.training)
     scores = score(plan.model, plan.pair, _on(gpu, plan.training), cell.seeds)
     oracle = plan.oracle
     solved, possible = scores.accuracies.count(1), oracle.distinguishable

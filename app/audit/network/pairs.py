@@ -132,9 +132,9 @@ def _trained(
     check: PairCheck, subject: NetworkSubject, pair: Pair, training: Training
 ) -> tuple[TrainedPairCheck, list[str]]:
     from app.training.tasks.pair.fitting import score  # Lightning is slow to import
-    from app.training.tasks.pair.plan import Plan
+    from app.training.tasks.pair.plan import PairPlan
 
-    plan = Plan(subject.model, pair, training)
+    plan = PairPlan(subject.model, pair, training)
     try:
         scores = score(plan.model, pair, plan.training)
     except Diverged:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from app.models.kernel.availability import is_available
 from app.models.kernel.function import run
 from app.models.layers.bases import dense
-from app.models.layers.filters import RADIAL_SIZE, Edges, messages, paths
+from app.models.layers.filters import RADIAL_SIZE, EdgeFilters, messages, paths
 from app.models.layers.graph import full_precision, gather, normaliser, sum_into
 from app.models.layers.irreps import Mix
 
@@ -52,7 +52,7 @@ class Convolution(nn.Module):
         if len(self.rows_in) > 1:
             self.radial_output[:, self.paths_from_scalars] *= factor
 
-    def forward(self, features: Tensor, edges: Edges) -> Tensor:
+    def forward(self, features: Tensor, edges: EdgeFilters) -> Tensor:
         hidden = self.radial_hidden(edges.radial).to(edges.radial)
         if edges.weights is not None:
             hidden = hidden * edges.weights[:, None]
@@ -63,7 +63,7 @@ class Convolution(nn.Module):
                 sums = sums / divisor.to(sums)[:, None]
             return self.mix(sums)
 
-    def _in_torch(self, features: Tensor, hidden: Tensor, edges: Edges) -> Tensor:
+    def _in_torch(self, features: Tensor, hidden: Tensor, edges: EdgeFilters) -> Tensor:
         scalars, *tensors = gather(features.transpose(0, 1), edges.sender).split(self.rows_in, 1)
         coupled = edges.filters(0) * scalars
         if tensors:
@@ -74,7 +74,7 @@ class Convolution(nn.Module):
         sums = sum_into(sent, edges.receiver, edges.nodes)
         return sums.view(edges.nodes, len(self.path_of_row), -1).transpose(0, 1)
 
-    def _in_one_pass(self, features: Tensor, hidden: Tensor, edges: Edges) -> Tensor:
+    def _in_one_pass(self, features: Tensor, hidden: Tensor, edges: EdgeFilters) -> Tensor:
         """The same with no message ever stored."""
         radial = (hidden @ self.radial_output.flatten(1)).unflatten(1, self.radial_output.shape[1:])
         program = messages(len(self.rows_in) - 1, edges.max_ell, edges.group)

@@ -15,7 +15,7 @@ RADIAL_SIZE = 8
 SENDER, RECEIVER = range(2)
 
 
-class Edges:
+class EdgeFilters:
     """A path's filter is Σ_m C Y_m, a matrix from the m of its input to those of its output."""
 
     def __init__(self, batch: Batch, max_ell: int, max_radius: float, group: str) -> None:

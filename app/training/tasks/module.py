@@ -1,6 +1,6 @@
 """What the LightningModules of all tasks share."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from lightning import LightningModule
@@ -8,20 +8,37 @@ from torch import Tensor, nn
 
 from app.config.blame import blaming
 from app.errors import Diverged
-from app.subjects import checkpoints
 from app.subjects.building import INTERFACE
+from app.subjects.checkpoints import Checkpoint
+from app.subjects.migration import FORMAT_VERSION
 
 
 class NetworkModule(LightningModule):
-    """Wraps one of our networks or a user's, whose faults it reports in plain words."""
+    """Wraps one of our networks or a user's, whose faults it reports in plain words.
 
+    Attributes:
+        task: The task that its checkpoints state. It is the name of the folder in which the task's
+            module is defined, such as "pair".
+        seed: The run's seed. Each subclass sets it.
+        network_class: The class that is blamed for a failed backward pass. Each subclass sets it.
+    """
+
+    task: ClassVar[str]
     seed: int
     network_class: type
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if not hasattr(cls, "task"):  # a subclass of a task's module keeps that task
+            cls.task = cls.__module__.split(".")[-2]  # app.training.tasks.FOLDER.file
+
     def adam(self, lr: float) -> torch.optim.Adam:
+        """Adam with the learning rate `lr`, on all weights that are not frozen."""
         weights = [weight for weight in self.parameters() if weight.requires_grad]
-        fused = not self.trainer.gradient_clip_val and self.device.type == "cpu"
-        return torch.optim.Adam(weights, lr=lr, fused=fused or None)
+        # The fused step is faster, but Lightning cannot clip its gradients in mixed precision.
+        if self.device.type == "cpu" and not self.trainer.gradient_clip_val:
+            return torch.optim.Adam(weights, lr=lr, fused=True)
+        return torch.optim.Adam(weights, lr=lr)
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         # For a user's dropout: its random numbers then need no place in the checkpoint.
@@ -42,16 +59,26 @@ class NetworkModule(LightningModule):
             gradients = [weight.grad for weight in self.parameters() if weight.grad is not None]
             self.log("grad_norm", nn.utils.get_total_norm(gradients))
 
-    def on_save_checkpoint(self, checkpoint: checkpoints.Checkpoint) -> None:
-        checkpoint["format_version"] = checkpoints.FORMAT_VERSION
+    def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        checkpoint["format_version"] = FORMAT_VERSION
+        checkpoint["task"] = self.task
 
     def require_finite(self, values: Tensor, name: str) -> None:
-        # Decided together, so that no process waits for one that has stopped.
-        if not self.trainer.strategy.reduce_boolean_decision(bool(values.isfinite().all())):
-            advice = "run `gwl audit` on the model to find the graphs that it fails on"
-            if not self.global_step:
-                raise Diverged(f"The {name} is NaN or infinite before any training, so {advice}.")
-            raise Diverged(
-                f"The {name} is NaN or infinite in epoch {self.current_epoch}. Lower recipe.lr, or "
-                f"{advice}."
-            )
+        """Raise `Diverged` in every process if any of them has a NaN or an infinity.
+
+        The processes decide together, so that none waits for one that has stopped.
+
+        Args:
+            values: This process's numbers, of any shape.
+            name: What they are, for the message, such as "loss".
+        """
+        is_finite_here = bool(values.isfinite().all())
+        if self.trainer.strategy.reduce_boolean_decision(is_finite_here, all=True):
+            return
+        advice = "run `gwl audit` on the model to find the graphs that it fails on"
+        if self.global_step == 0:
+            raise Diverged(f"The {name} is NaN or infinite before any training, so {advice}.")
+        raise Diverged(
+            f"The {name} is NaN or infinite in epoch {self.current_epoch}. Lower recipe.lr, or "
+            f"{advice}."
+        )

@@ -20,7 +20,7 @@ FLOAT32_OVER_64 = float(np.finfo(np.float32).eps / np.finfo(np.float64).eps)
 
 
 @dataclass(frozen=True)
-class Plan:
+class PairPlan:
     """`model` and `training` are the given ones, with the defaults that follow the pair."""
 
     given_model: ModelConfig

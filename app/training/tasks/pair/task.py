@@ -9,7 +9,7 @@ from app.subjects.checkpoints import Checkpoint
 from app.training.tasks.pair.data import TEST_GRAPHS
 from app.training.tasks.pair.fitting import make_modules
 from app.training.tasks.pair.oracle_callback import OracleCallback
-from app.training.tasks.pair.plan import IN_FLOAT64, Plan
+from app.training.tasks.pair.plan import IN_FLOAT64, PairPlan
 from app.training.tasks.pair.result import PairResult
 
 
@@ -20,7 +20,7 @@ class PairTask:
             chosen = saved["hyper_parameters"]
             model = model.changed(**ModelConfig.read(chosen["model"]).arguments)
             training = training.in_precision(chosen["precision"])
-        self.plan = plan = Plan(model, pair, training)
+        self.plan = plan = PairPlan(model, pair, training)
         self.training, self.notes, self.fingerprint = plan.training, plan.notes, pair.fingerprint()
         if training.precision == "64-true" and not config.training.chooses_its_precision:
             self.notes = [IN_FLOAT64]  # as the run said when it chose that
