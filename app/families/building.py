@@ -10,26 +10,35 @@ from app.errors import InputError
 from app.families.labelled import LabelledSet
 from app.geometry.graph import Pair
 
-Made = TypeVar("Made")
+Built = TypeVar("Built")
 
 
 def make_pair(data: DataConfig) -> Pair:
+    """Call the function that a `data` config names, with its arguments, for a pair of graphs.
+
+    Raises:
+        InputError: If the config is for a fit, or the function fails or gives something else.
+    """
     if data.task != "pair":
         raise InputError("This needs a pair of graphs, and labelled data is for fitting energies.")
-    return _made(data, Pair, "pair")
+    return _build(data, Pair, "pair")
 
 
 def make_labelled(data: DataConfig) -> LabelledSet:
-    return _made(data, LabelledSet, "frames")
+    """Call the function that a `data` config names, with its arguments, for labelled frames.
+
+    Raises:
+        InputError: If the function fails or gives something else.
+    """
+    return _build(data, LabelledSet, "frames")
 
 
-def _made(data: DataConfig, kind: type[Made], noun: str) -> Made:
+def _build(data: DataConfig, expected_type: type[Built], noun: str) -> Built:
     family = load_target(data.target, "data.target")
     arguments = checked_arguments(family, data.arguments, "data.")
     with blaming(family, f"could not make its {noun}"):
-        made = family(**arguments)
-    if not isinstance(made, kind):
-        raise InputError(
-            f"{data.target} gave a {type(made).__name__}, and must give a {kind.__name__}."
-        )
-    return made
+        built = family(**arguments)
+    if not isinstance(built, expected_type):
+        given = type(built).__name__
+        raise InputError(f"{data.target} gave a {given}, and must give a {expected_type.__name__}.")
+    return built

@@ -20,14 +20,30 @@ def file_pair(
     elements: Sequence[str] | str | None = None,
     units: str | float | None = None,
 ) -> Pair:
+    """Read two structures as a pair.
+
+    Args:
+        paths: Two files, or one that holds both structures.
+        cutoff: Atoms within this many Å are neighbours. The default is 5, or the listed edges.
+        tolerance: By how many Å an atom may be off. The default suits the files' digits.
+        frames: Which two frames to take, counted from 0, where the files hold more.
+        format: The files' format, if their names do not tell it.
+        elements: The elements of a LAMMPS file's atom types, in order.
+        units: The unit of length of files that state none, such as `"bohr"`.
+    """
     pair = read_pair(paths, cutoff, tolerance, frames, Hints.of(format, elements, units))
-    if pair.has_positions and (fit := isomorphism(*pair.graphs, "O3", pair.tolerance)):
-        # Two copies of one structure: a model must not see the edges that rounding has flipped.
-        return replace(pair, graphs=(pair.graphs[0], rotated(pair.graphs[0], fit.rotation)))
-    return pair
+    if not pair.has_positions:
+        return pair
+    first, second = pair.graphs
+    alignment = isomorphism(first, second, "O3", pair.tolerance)
+    if alignment is None:
+        return pair
+    # Two copies of one structure: a model must not see the edges that rounding has flipped.
+    return replace(pair, graphs=(first, rotated(first, alignment.rotation)))
 
 
 def file_pairs(paths: Sequence[str | Path] | str | Path) -> dict[str, Pair]:
-    """One pair from each file, under the file's name."""
-    listed = [paths] if isinstance(paths, str | Path) else paths
-    return {str(path): file_pair([str(path)]) for path in listed}
+    """Read one pair from each file, and return them under the files' names."""
+    if isinstance(paths, str | Path):
+        paths = [paths]
+    return {str(path): file_pair([str(path)]) for path in paths}

@@ -1,4 +1,7 @@
-"""Pairs that differ in their cycles, for the tests on tuples and subgraphs."""
+"""Pairs that differ in their cycles, for the tests on tuples and subgraphs.
+
+Each construction builds the first graph of its pair, or the `second`.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,22 +16,28 @@ from app.geometry.graph import Graph, Pair
 
 CYCLES = range(3, 17)
 CFI_ORDERS = range(1, 5)
+ROOK_STEPS = [(0, 1), (0, 2), (1, 0), (2, 0)]
+SHRIKHANDE_STEPS = [(0, 1), (1, 0), (1, 1)]
 
 
 def cycles(size: int, second: bool) -> Graph:
     """One cycle of twice the size, or two."""
-    half = nx.cycle_graph(size)
-    return from_networkx(
-        nx.disjoint_union(half, half) if second else nx.cycle_graph(2 * size)
-    ).graph
+    if second:
+        cycle = nx.cycle_graph(size)
+        return from_networkx(nx.disjoint_union(cycle, cycle)).graph
+    return from_networkx(nx.cycle_graph(2 * size)).graph
 
 
 def rook_shrikhande(second: bool) -> Graph:
     """Two strongly regular graphs (16, 6, 2, 2), on the points of a 4 × 4 torus."""
-    steps = [(0, 1), (1, 0), (1, 1)] if second else [(0, 1), (0, 2), (1, 0), (2, 0)]
-    points = product(range(4), repeat=2)
-    edges = [((x, y), ((x + dx) % 4, (y + dy) % 4)) for x, y in points for dx, dy in steps]
-    return from_networkx(nx.Graph(edges)).graph
+    steps = ROOK_STEPS
+    if second:
+        steps = SHRIKHANDE_STEPS
+    graph = nx.Graph()
+    for x, y in product(range(4), repeat=2):
+        for dx, dy in steps:
+            graph.add_edge((x, y), ((x + dx) % 4, (y + dy) % 4))
+    return from_networkx(graph).graph
 
 
 def cfi(k: int, second: bool) -> Graph:
@@ -37,28 +46,38 @@ def cfi(k: int, second: bool) -> Graph:
     Each node becomes two ends for each of its edges, and a middle for each even choice of ends. The
     second graph joins the ends of one edge crosswise.
     """
-    base, graph = nx.complete_graph(k + 2), nx.Graph()
+    base = nx.complete_graph(k + 2)
+    graph = nx.Graph()
     for node in base:
         for bits in product((0, 1), repeat=k + 1):
-            if sum(bits) % 2 == 0:
-                graph.add_node((node, bits), z=2 + node)
-                graph.add_edges_from(
-                    ((node, bits), (node, other, bit))
-                    for other, bit in zip(base[node], bits, strict=True)
-                )
-    for (one, other), bit in product(combinations(base, 2), (0, 1)):
-        is_twisted = second and (one, other) == (0, 1)
-        graph.add_edge((one, other, bit), (other, one, bit ^ is_twisted))
-    nx.set_node_attributes(graph, {node: 1 for node in graph if len(node) == 3}, "z")
+            if sum(bits) % 2:
+                continue
+            middle = (node, bits)
+            graph.add_node(middle, z=2 + node)
+            for neighbour, bit in zip(base[node], bits, strict=True):
+                end = (node, neighbour, bit)
+                graph.add_node(end, z=1)
+                graph.add_edge(middle, end)
+    for node, neighbour in combinations(base, 2):
+        for bit in (0, 1):
+            partner_bit = bit
+            if second and (node, neighbour) == (0, 1):
+                partner_bit = 1 - bit
+            graph.add_edge((node, neighbour, bit), (neighbour, node, partner_bit))
     return from_networkx(graph).graph
 
 
 def cube_rings(second: bool) -> Graph:
     """One ring through a cube's corners, or two faces. All bonds and all angles are the same."""
     square = [(0, 0), (1.5, 0), (1.5, 1.5), (0, 1.5)]
-    pos = [(*corner, 0) for corner in square] + [(*corner, 1.5) for corner in square[::-1]]
-    closing = [(3, 0), (7, 4)] if second else [(3, 4), (7, 0)]
-    return plain(pos, [(i, i + 1) for i in (0, 1, 2, 4, 5, 6)] + closing)
+    bottom = [(x, y, 0.0) for x, y in square]
+    top = [(x, y, 1.5) for x, y in reversed(square)]
+    edges = [(0, 1), (1, 2), (2, 3), (4, 5), (5, 6), (6, 7)]
+    if second:
+        edges += [(3, 0), (7, 4)]
+    else:
+        edges += [(3, 4), (7, 0)]
+    return plain(bottom + top, edges)
 
 
 GRAPHS: dict[str, Callable[[bool], Graph]] = {
@@ -70,5 +89,7 @@ GRAPHS: dict[str, Callable[[bool], Graph]] = {
 
 
 def graphs(name: str) -> Pair:
+    """Build the pair that has this `name` in `GRAPHS`."""
     require_choice("data.name", name, GRAPHS)
-    return Pair((GRAPHS[name](False), GRAPHS[name](True)), name, "A counterexample to WL.")
+    build = GRAPHS[name]
+    return Pair((build(False), build(True)), name, "A counterexample to WL.")

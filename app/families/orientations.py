@@ -9,7 +9,7 @@ from app.geometry.motion import rotated, rotation_about
 
 MAX_FOLD = 60
 _CUBE = signed_cycles(1, 1, 1)
-SOLIDS = {
+SOLIDS = {  # the corners of each, `[corners, 3]`
     "tetrahedron": _CUBE[_CUBE.prod(axis=1) > 0],
     "cube": _CUBE,
     "octahedron": signed_cycles(1, 0, 0),
@@ -19,19 +19,24 @@ SOLIDS = {
 
 
 def rotsym(fold: int) -> Pair:
-    """A star with `fold` arms, and the same star turned by half the angle between two arms."""
+    """A star with `fold` arms, and the same star rotated by half the angle between two arms."""
     require_integer("data.fold", fold, 2, MAX_FOLD)
     shape = star(circle(np.arange(fold) * 360 / fold))
-    return _two_orientations(shape, rotation_about([0, 0, 1], 180 / fold), f"{fold}-fold stars")
+    rotation = rotation_about([0, 0, 1], 180 / fold)
+    return _two_orientations(shape, rotation, f"{fold}-fold stars")
 
 
 def polyhedra(name: str) -> Pair:
-    """A Platonic solid's corners around a centre, turned about an axis that is none of its own."""
+    """A Platonic solid's corners around a centre, and the same rotated about a general axis.
+
+    Args:
+        name: A key of `SOLIDS`.
+    """
     require_choice("data.name", name, SOLIDS)
     corners = SOLIDS[name] / lengths(SOLIDS[name])[:, None]
     return _two_orientations(star(corners), rotation_about([1, 2, 3], 40), name)
 
 
-def _two_orientations(shape: Graph, turn: Array, name: str) -> Pair:
+def _two_orientations(shape: Graph, rotation: Array, name: str) -> Pair:
     about = "A counterexample to equivariant features of an order below that of its symmetry."
-    return Pair((shape, rotated(shape, turn)), name, about, oriented=True)
+    return Pair((shape, rotated(shape, rotation)), name, about, oriented=True)

@@ -15,14 +15,22 @@ from app.geometry.graph import Array, Graph, Pair
 from app.geometry.lattice import cells_within, images, reduced, wrapped
 from app.geometry.motion import scaled
 
-DEFAULT_CUTOFF = 5.0  # Å
+DEFAULT_CUTOFF = 5.0  # Å; usual for potentials
 CLOSEST = 0.7  # Å; about the bond of H₂
-MAX_EDGES = 12_000_000  # directed, in one graph
-CLEARANCE = 1e-3  # Å between a made-up distance and a cutoff
+MAX_EDGES = 12_000_000  # directed, in one graph; more would exhaust a laptop's memory
 MAX_STRETCH = 20  # tolerances by which the cutoff may move to reach a gap
+CLEARANCE = 1e-3  # Å between a made-up distance and a cutoff; far above float32 rounding
+STRETCH_FACTOR = 1.003  # carries a distance of 1 Å across that clearance in one step
+SAMPLED_ATOMS = 100  # whose neighbours are counted, to estimate the number of edges
+
+# To sort periodic edges quickly, each is packed into one integer: start, image, end.
+NODE_BITS = 18
+IMAGE_BITS = 27
 
 
 class TooManyEdges(InputError):
+    """A cutoff would give more than `MAX_EDGES`."""
+
     def __init__(self, reason: float | str) -> None:
         """`reason` is the cutoff, or the whole message."""
         if not isinstance(reason, str):
@@ -34,12 +42,21 @@ class TooManyEdges(InputError):
 
 
 def connect(graph: Graph, cutoff: float) -> Graph:
-    """Join all nodes, and all periodic images, that are at most `cutoff` apart."""
+    """Join all nodes, and all periodic images, that are at most `cutoff` Å apart.
+
+    Returns:
+        The graph with these edges in place of its own. A periodic graph also gets its shortest
+        cell, and its atoms are wrapped into that.
+
+    Raises:
+        TooManyEdges: If they would not fit in memory.
+    """
     if graph.periodic:
         return _connect_periodic(graph, cutoff)
     tree = cKDTree(graph.pos)
     _refuse_too_many_edges(tree, graph.pos, cutoff)
     low, high = tree.query_pairs(cutoff, output_type="ndarray").T
+    # With its start in the upper 32 bits and its end in the lower, an edge sorts as one integer.
     keys = np.sort(np.concatenate([low << 32 | high, high << 32 | low]))
     edge_index = np.stack([keys >> 32, keys & 0xFFFFFFFF])
     return replace(graph, edge_index=edge_index, shift=np.zeros((len(keys), 3)), cutoff=cutoff)
@@ -57,29 +74,42 @@ class Cutoff:
     Edges reach one tolerance past the radius, and on to the first gap among the distances that
     rounding cannot bridge. Large structures have no such gap, and keep the least reach.
 
+    Attributes:
+        radius: The cutoff that the user gave, in Å.
+        tolerance: In Å. A number, or a column of them for the rows of a table of distances.
+
     >>> rule = Cutoff(1.5, tolerance=1e-4)
     >>> rule.reach([np.array([1.50009]), np.array([1.50011, 1.5015])])
     1.50011
     """
 
     radius: float
-    tolerance: Any  # a number, or a column of them for the rows of a table of distances
+    tolerance: Any
 
     @property
     def least_reach(self) -> Any:
+        """The distance in Å up to which two atoms are always neighbours."""
         return self.radius + self.tolerance
 
     @property
     def most_reach(self) -> float:
+        """The distance in Å beyond which two atoms are never neighbours."""
         return self.radius + MAX_STRETCH * self.tolerance
 
     def connect_alike(self, graphs: Sequence[Graph]) -> list[Graph]:
+        """Give all the graphs their edges with one reach, so that copies get the same edges."""
         candidates = [self.candidates(graph) for graph in graphs]
-        reach = self.reach([distances for _, distances in candidates]) or self.least_reach
+        reach = self.reach([distances for _, distances in candidates])
+        if reach is None:
+            reach = self.least_reach
         return [self.trimmed(graph, distances, reach) for graph, distances in candidates]
 
     def candidates(self, graph: Graph, at_least: float = 0.0) -> tuple[Graph, Array]:
-        """The graph with every edge that it may get, or those `at_least`, and their lengths."""
+        """Connect a graph out to `most_reach`, or to `at_least` Å if that is further.
+
+        Returns:
+            The graph with every edge that it may get, and their lengths `[edges]` in Å.
+        """
         try:
             wide = connect(graph, max(self.most_reach, at_least))
         except TooManyEdges:
@@ -87,65 +117,104 @@ class Cutoff:
         return wide, wide.edge_lengths()
 
     def is_borderline(self, distances: Array) -> Array:
+        """Which `distances`, in Å, are so near the radius that they can affect the reach."""
         return (distances > self.radius - self.tolerance) & (distances <= self.most_reach)
 
     def reach(self, distances: Sequence[Array]) -> float | None:
-        """Where the first gap in all the graphs' distances begins, or None if there is none."""
+        """Find where the first gap past the radius begins.
+
+        Args:
+            distances: For each graph, the lengths `[edges]` of its candidate edges, in Å.
+
+        Returns:
+            The length of the longest edge to allow, in Å, or None if there is no gap.
+        """
         together = np.concatenate(distances)
-        near = np.sort(together[self.is_borderline(together)])
-        bounds = np.concatenate([[-np.inf], near, [self.most_reach]])
-        is_gap = (np.diff(bounds) > 2 * self.tolerance) & (bounds[1:] > self.least_reach)
-        return max(self.least_reach, float(bounds[is_gap.argmax()])) if is_gap.any() else None
+        borderline = np.sort(together[self.is_borderline(together)])
+        bounds = np.concatenate([[-np.inf], borderline, [self.most_reach]])
+        is_wide = np.diff(bounds) > 2 * self.tolerance
+        is_gap = is_wide & (bounds[1:] > self.least_reach)
+        if not is_gap.any():
+            return None
+        return max(self.least_reach, float(bounds[is_gap.argmax()]))
 
     def trimmed(self, graph: Graph, distances: Array, reach: float) -> Graph:
+        """Keep the edges whose lengths, `distances` `[edges]`, are at most `reach` Å."""
         kept = distances <= reach
-        edge_index, shift = graph.edge_index.compress(kept, 1), graph.shift.compress(kept, 0)
+        edge_index = graph.edge_index.compress(kept, axis=1)
+        shift = graph.shift.compress(kept, axis=0)
         return replace(graph, edge_index=edge_index, shift=shift, cutoff=self.radius)
 
 
 def at_cutoff(pair: Pair, cutoff: float) -> Pair:
-    """The pair with all edges up to `cutoff`, and no others.
+    """The pair with all edges up to `cutoff` Å, and no others.
 
     A made-up pair with a distance right at the cutoff is stretched a little. Else rounding would
     give each of its rotated copies other edges.
     """
     graphs = list(pair.graphs)
-    for _ in range(0 if pair.rounded else MAX_STRETCH):
-        rule = Cutoff(cutoff, CLEARANCE / MAX_STRETCH)
-        longest = [rule.candidates(one)[1].max(initial=0) for one in graphs]
-        if max(longest) < cutoff - CLEARANCE:
-            break
-        graphs = [scaled(graph, 1.003) for graph in graphs]
+    if not pair.rounded:
+        graphs = _stretched_clear_of(cutoff, graphs)
     first, second = Cutoff(cutoff, pair.tolerance).connect_alike(graphs)
     return replace(pair, graphs=(first, second))
 
 
+def _stretched_clear_of(cutoff: float, graphs: list[Graph]) -> list[Graph]:
+    rule = Cutoff(cutoff, CLEARANCE / MAX_STRETCH)  # its candidates reach `CLEARANCE` further
+    for _ in range(MAX_STRETCH):
+        longest = 0.0
+        for graph in graphs:
+            _, distances = rule.candidates(graph)
+            longest = max(longest, distances.max(initial=0))
+        if longest < cutoff - CLEARANCE:
+            break
+        graphs = [scaled(graph, STRETCH_FACTOR) for graph in graphs]
+    return graphs
+
+
 def _connect_periodic(graph: Graph, cutoff: float) -> Graph:
     lattice = reduced(graph.lattice)
-    pos, size, directions = wrapped(graph.pos, lattice), len(graph), len(lattice)
+    pos = wrapped(graph.pos, lattice)
     extent = cells_within(lattice, cutoff)
-    box, points = lattice, pos
-    if directions < 3:  # vesin wants a whole box, so the open directions get one that holds all
-        across = np.linalg.svd(lattice)[2][directions:]
-        heights = pos @ across.T
-        box = np.vstack([lattice, across * (np.ptp(heights, axis=0) + cutoff)[:, None]])
-        points = pos - heights.min(axis=0) @ across
-    if np.prod(2.0 * extent + 1) * size**2 > MAX_EDGES:
+    box, points = _whole_box(lattice, pos, cutoff)
+
+    atom_pairs = len(graph) ** 2
+    if np.prod(2.0 * extent + 1) * atom_pairs > MAX_EDGES:
         _refuse_too_many_edges(cKDTree(pos), pos, cutoff)
-        if size**2 * 4 / 3 * np.pi * cutoff**3 > MAX_EDGES * abs(np.linalg.det(box)):
+        sphere_volume = 4 / 3 * np.pi * cutoff**3
+        if atom_pairs * sphere_volume > MAX_EDGES * abs(np.linalg.det(box)):
             raise TooManyEdges(cutoff)
+
     # vesin leaves out a pair that lies right at its cutoff.
     finder = _vesin().NeighborList(cutoff=cutoff * (1 + 1e-12), full_list=True, n_threads=1)
-    start, end, steps = finder.compute(points, box, np.arange(3) < directions, "ijS", copy=False)
+    is_periodic = np.arange(3) < len(lattice)
+    start, end, cells = finder.compute(points, box, is_periodic, "ijS", copy=False)
+
     # Sorted by start, image and end, so that no version of vesin changes a pair's fingerprint.
-    shape = 2 * extent + 3
-    image = np.ravel_multi_index(tuple(steps.T[:directions] + extent[:, None] + 1), shape)
-    keys = np.sort(start << 45 | image << 18 | end)  # MAX_NODES is below 2¹⁸
-    edge_index = np.stack([keys >> 45, keys & 2**18 - 1])
-    shift = (images(extent + 1) @ lattice).take(keys >> 18 & 2**27 - 1, axis=0)
+    block = extent + 1
+    from_corner = cells.T[: len(lattice)] + block[:, None]
+    image = np.ravel_multi_index(tuple(from_corner), 2 * block + 1)
+    keys = np.sort(start << (IMAGE_BITS + NODE_BITS) | image << NODE_BITS | end)
+    start = keys >> (IMAGE_BITS + NODE_BITS)
+    image = (keys >> NODE_BITS) & (2**IMAGE_BITS - 1)
+    end = keys & (2**NODE_BITS - 1)
+
+    edge_index = np.stack([start, end])
+    shift = (images(block) @ lattice).take(image, axis=0)
     return replace(
         graph, pos=pos, lattice=lattice, edge_index=edge_index, shift=shift, cutoff=cutoff
     )
+
+
+def _whole_box(lattice: Array, pos: Array, cutoff: float) -> tuple[Array, Array]:
+    """A box `[3, 3]`, as vesin wants, and the atoms in it. Open directions hold all the atoms."""
+    if len(lattice) == 3:
+        return lattice, pos
+    open_directions = np.linalg.svd(lattice).Vh[len(lattice) :]
+    heights = pos @ open_directions.T
+    sides = np.ptp(heights, axis=0) + cutoff
+    box = np.vstack([lattice, open_directions * sides[:, None]])
+    return box, pos - heights.min(axis=0) @ open_directions
 
 
 @cache
@@ -157,12 +226,15 @@ def _vesin() -> Any:
     try:
         return import_module("vesin")
     finally:  # a calculator that imports vesin later gets a copy that does take tensors
-        for name in [name for name in sys.modules if name == "torch" or name.startswith("vesin")]:
-            del sys.modules[name]
+        for name in list(sys.modules):
+            if name == "torch" or name.startswith("vesin"):
+                del sys.modules[name]
 
 
 def _refuse_too_many_edges(tree: cKDTree, pos: Array, cutoff: float) -> None:
-    if tree.n * len(pos) > MAX_EDGES:
-        sample = pos[:: max(1, len(pos) // 100)]
-        if tree.query_ball_point(sample, cutoff, return_length=True).mean() * len(pos) > MAX_EDGES:
-            raise TooManyEdges(cutoff)
+    if tree.n * len(pos) <= MAX_EDGES:
+        return
+    sample = pos[:: max(1, len(pos) // SAMPLED_ATOMS)]
+    mean_neighbours = tree.query_ball_point(sample, cutoff, return_length=True).mean()
+    if mean_neighbours * len(pos) > MAX_EDGES:
+        raise TooManyEdges(cutoff)
