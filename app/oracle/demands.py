@@ -10,14 +10,16 @@ from app.oracle.colours.steps import first_all_apart
 from app.oracle.harmonics import harmonic_order
 from app.oracle.hierarchy import TESTS, order_key, weaker_than
 from app.oracle.matching.isomorphism import isomorphism
-from app.oracle.orders import Need, OrderLadder, least_combinations
+from app.oracle.orders import Need, OrderLadder
 from app.oracle.verdicts import require_defined
 
 
 class Cause(StrEnum):
-    DEPTH = "depth"
-    ORDER = "order"
-    BODY_ORDER = "body_order"
+    """Why a network gives two different graphs one output."""
+
+    DEPTH = "depth"  # it has too few layers
+    ORDER = "order"  # its tensors are of too low an order
+    BODY_ORDER = "body_order"  # a layer sees too few neighbours at a time
     REACH = "reach"  # it takes more hops, and the network's layers add none
     FADING = "fading"  # under the first weights, the difference fades below the rounding
     ROTATION_ERROR = "rotation_error"  # that of a nearly symmetric network hides the difference
@@ -26,7 +28,7 @@ class Cause(StrEnum):
 
 
 class Demands:
-    """Verdicts for exact coordinates, each worked out when it is asked for.
+    """Verdicts on a pair with exact coordinates, each worked out when it is asked for.
 
     That is a fraction of the work of `judge`, and follows a crystal to any depth.
 
@@ -38,63 +40,98 @@ class Demands:
 
     def __init__(self, pair: Pair, group: str) -> None:
         self.joint = JointGraph(pair.graphs, group, pair.tolerance)
-        self._compositions = self.joint.graph_colours(self.joint.z)[None]
+        self._compositions = self.joint.compositions()
         self._verdicts: dict[str, int | None] = {}
 
     @property
     def needs(self) -> list[Need]:
-        return least_combinations(list(map(first_all_apart, self._ladder.whole())))
+        """The least combinations of tensor order and depth that separate the pair."""
+        return self._ladder.needs()
 
     def verdict(self, key: str) -> int | None:
+        """The first iteration at which the test `key` separates the pair, or None for never."""
         if key not in self._verdicts:
             require_defined([key], self.joint)
             self._verdicts[key] = self._verdict(key)
         return self._verdicts[key]
 
     def separates(self, key: str, hops: int) -> bool:
-        return (verdict := self.verdict(key)) is not None and verdict <= hops
+        """Whether the test `key` separates the pair within `hops` iterations."""
+        verdict = self.verdict(key)
+        return verdict is not None and verdict <= hops
 
     def allows(self, bound: Bound) -> bool:
+        """Whether a network with this bound may separate the pair."""
         return self.separates(bound.key, bound.hops)
 
     def cause(self, bound: Bound, body_order: int | None = None) -> Cause:
-        """Why a network gives both graphs one output. `body_order` is that of one of its layers.
+        """Say why a network gives both graphs one output.
 
         Where more order or more depth would each do, the order is named.
+
+        Args:
+            bound: The network's bound.
+            body_order: That of one of its layers, if it is known.
         """
-        hops, order = bound.hops, bound.message_order
-        is_in_a_star = self.separates("igwl", hops)
         if self.allows(bound):
-            terms = f"igwl_{body_order}" if body_order in (2, 3, 4) else "igwl"
-            if is_in_a_star and not self.separates(terms, hops):
-                return Cause.BODY_ORDER
-            is_in_angles = self.verdict("igwl") == 1 != self.verdict("igwl_2")
-            needed = is_in_angles and harmonic_order(self.joint, 3 if body_order in (2, 3) else 4)
-            return Cause.ORDER if order and (needed or 0) > order else Cause.ARCHITECTURE
+            return self._cause_within_the_bound(bound, body_order)
         if self.verdict("gwl") is None:
             return Cause.GROUP
-        if self.separates("gwl", hops):
-            return Cause.BODY_ORDER if is_in_a_star else Cause.ORDER
-        if self.verdict(order_key(order) if order else bound.test) is not None:
+
+        if self.separates("gwl", bound.hops):  # it is deep enough
+            if self.separates("igwl", bound.hops):  # scalar messages would do
+                return Cause.BODY_ORDER
+            return Cause.ORDER
+
+        test = bound.test
+        if bound.message_order:
+            test = order_key(bound.message_order)
+        if self.verdict(test) is not None:
             return Cause.DEPTH
-        return Cause.ORDER if self.verdict("igwl") is None else Cause.BODY_ORDER
+        if self.verdict("igwl") is None:
+            return Cause.ORDER
+        return Cause.BODY_ORDER
+
+    def _cause_within_the_bound(self, bound: Bound, body_order: int | None) -> Cause:
+        """The bound grants each node its whole first neighbour shell, and a layer may see less."""
+        layer_test = "igwl"
+        if body_order in (2, 3, 4):
+            layer_test = f"igwl_{body_order}"
+        if self.separates("igwl", bound.hops) and not self.separates(layer_test, bound.hops):
+            return Cause.BODY_ORDER
+
+        if bound.message_order and self.verdict("igwl") == 1 and self.verdict("igwl_2") != 1:
+            # The difference lies in angles, which the layer's harmonics may be too coarse to see.
+            if body_order in (2, 3):
+                needed_order = harmonic_order(self.joint, body_order=3)
+            else:
+                needed_order = harmonic_order(self.joint, body_order=4)
+            if needed_order is not None and needed_order > bound.message_order:
+                return Cause.ORDER
+        return Cause.ARCHITECTURE
 
     @cached_property
     def _ladder(self) -> OrderLadder:
-        joint, steps = self.joint, self._compositions
+        joint = self.joint
         first, second = joint.graphs
-        if first_all_apart(steps) == 0 or isomorphism(first, second, joint.group, joint.tolerance):
-            return OrderLadder(joint, steps, steps)
-        return OrderLadder(joint, TESTS["igwl"].refinement(joint, steps))
+        differ_in_composition = first_all_apart(self._compositions) == 0
+        if differ_in_composition or isomorphism(first, second, joint.group, joint.tolerance):
+            return OrderLadder(joint, igwl=self._compositions, gwl=self._compositions)
+        return OrderLadder(joint, igwl=TESTS["igwl"].refinement(joint, self._compositions))
 
     def _verdict(self, key: str) -> int | None:
         if key == "gwl":
             return first_all_apart(self._ladder.whole()[-1])
-        if (order := 0 if key == "igwl" else TESTS[key].message_order) is not None:
-            return first_all_apart(self._ladder.at(order))
+        if key == "igwl":
+            return first_all_apart(self._ladder.at(0))
+        test = TESTS[key]
+        if test.message_order is not None:
+            return first_all_apart(self._ladder.at(test.message_order))
         if first_all_apart(self._compositions) == 0:
             return 0
         try:
-            return first_all_apart(TESTS[key].refinement(self.joint, self._compositions))
+            return first_all_apart(test.refinement(self.joint, self._compositions))
         except TooCostly:  # a stronger test bounds it
-            return self.verdict("igwl" if key in weaker_than("igwl") else "gwl")
+            if key in weaker_than("igwl"):
+                return self.verdict("igwl")
+            return self.verdict("gwl")

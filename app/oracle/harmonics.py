@@ -1,64 +1,98 @@
-"""The order of the spherical harmonics with which one layer sees a difference within a star.
+"""The order of the spherical harmonics with which one layer sees a difference in angles.
 
-GWL(L) grants a node its whole star. A network such as PaiNN or MACE knows the star only through
-sums over the neighbours of harmonics up to some order l. Their invariants are the sums, over
-tuples of edges, of the products of cosines in which no edge occurs more than l times.
+GWL(L) grants a node its whole first neighbour shell. A network such as PaiNN or MACE knows that
+shell only through sums over the neighbours of harmonics up to some order l. Their invariants are
+sums, over tuples of edges, of the products of cosines in which no edge occurs more than l times.
 """
 
-from contextlib import suppress
 from itertools import combinations, product
 
 import numpy as np
 
-from app.geometry.graph import lengths
+from app.geometry.graph import Array, lengths
 from app.oracle.colours.closeness import link_values
 from app.oracle.colours.hashing import combine, multisets, numbered
 from app.oracle.colours.joint import JointGraph, TooCostly
 
-HIGHEST = 12
-MAX_TUPLES = 100_000
+HIGHEST = 12  # order that is tried; networks use far lower ones
+MAX_TUPLES = {2: 1_000_000, 3: 100_000}  # by edges in a tuple; triples have far more products
 
 
 def harmonic_order(joint: JointGraph, body_order: int) -> int | None:
-    """The least order at which terms of `body_order` 3 or 4 tell two graphs apart in one layer.
+    """Find the least order of harmonics at which one layer tells two graphs apart.
 
-    None if no order up to `HIGHEST` does, or if there are too many tuples to tell.
+    Args:
+        joint: The two graphs.
+        body_order: 3 for a layer that sees pairs of neighbours, and 4 for triples.
+
+    Returns:
+        None if no order up to `HIGHEST` does, or if there are too many tuples to tell.
 
     >>> from app.families.counterexamples import counterexample
     >>> pairs = counterexample("two_body"), counterexample("three_body")
     >>> [harmonic_order(JointGraph(pair.graphs, "O3", 1e-6), 3) for pair in pairs]
     [1, None]
     """
-    with suppress(TooCostly):
-        return _least_order(joint, body_order - 1)
-    return None
+    size = body_order - 1
+    tuple_count = (joint.degree.astype(float) ** size).sum()
+    if not 0 < tuple_count <= MAX_TUPLES[size]:
+        return None
+    try:
+        edges = joint.edge_tuples(size)
+    except TooCostly:
+        return None
+    return _least_order(joint, edges)
 
 
-def _least_order(joint: JointGraph, size: int) -> int | None:
-    if not 0 < (joint.degree.astype(float) ** size).sum() <= MAX_TUPLES * 10 ** (3 - size):
-        raise TooCostly
-    edges, distances = joint.edge_tuples(size), lengths(joint.edge_vectors).clip(joint.tolerance)
-    ends = numbered(combine(joint.z[joint.centre], joint.z[joint.neighbour]))
-    shells = link_values(ends, distances, 2 * joint.tolerance)
-    kinds, centres = combine(*(shells[column] for column in edges)), joint.centre[edges[0]]
-    _, first, sums = np.unique(combine(kinds, centres), return_index=True, return_inverse=True)
-    counts, colours, groups = np.bincount(sums), combine(kinds[first]), numbered(kinds[first])
-    units = [(joint.edge_vectors / distances[:, None])[column] for column in edges]
-    invariants = {ij: (units[ij[0]] * units[ij[1]]).sum(1) for ij in combinations(range(size), 2)}
-    factors = [(np.isin(range(size), ij), cosine) for ij, cosine in invariants.items()]
-    if size == 3 and joint.group == "SO3":
-        factors.append((np.ones(size, bool), np.linalg.det(np.stack(units, axis=1))))
-    occurrences = np.array([uses for uses, _ in factors], int)
-    angles = np.arccos(np.clip([cosine for _, cosine in factors], -1, 1))
+def _least_order(joint: JointGraph, edges: list[Array]) -> int | None:
+    distances = lengths(joint.edge_vectors).clip(min=joint.tolerance)
+    directions = joint.edge_vectors / distances[:, None]
+    angles, uses_edge = _angles([directions[column] for column in edges], joint.group)
+
+    # Radial functions tell edges apart by their types and lengths. So a node has a separate sum
+    # for each kind of tuple.
+    type_pairs = numbered(combine(joint.z[joint.centre], joint.z[joint.neighbour]))
+    edge_kinds = link_values(type_pairs, distances, 2 * joint.tolerance)
+    tuple_kinds = combine(*[edge_kinds[column] for column in edges])
+    centres = joint.centre[edges[0]]
+    sum_keys = combine(tuple_kinds, centres)
+    _, first_tuple, sum_of_tuple = np.unique(sum_keys, return_index=True, return_inverse=True)
+    terms_in_sum = np.bincount(sum_of_tuple)
+    sum_kinds = numbered(tuple_kinds[first_tuple])
+    sum_colours = combine(tuple_kinds[first_tuple])
+
     for order in range(HIGHEST + 1):
-        for powers in product(range(order + 1), repeat=len(factors)):
-            if (powers @ occurrences).max() == order:
-                # cos nθ has the degree of cosⁿθ, and shows a difference far above the rounding.
-                term = np.cos(np.array(powers)[:, None] * angles).prod(axis=0)
-                gap = max(sum(powers), 1) * joint.tolerance / distances.min()
-                means = np.bincount(sums, term) / counts
-                colours = combine(colours, counts, link_values(groups, means, gap))
-        nodes = multisets(colours, centres[first], joint.size)
-        if np.not_equal(*joint.graph_colours(nodes)):
+        for powers in product(range(order + 1), repeat=len(angles)):
+            if (powers @ uses_edge).max() != order:
+                continue
+            # cos nθ has the degree of cosⁿθ, and shows a difference far above the rounding.
+            terms = np.cos(np.array(powers)[:, None] * angles).prod(axis=0)
+            means = np.bincount(sum_of_tuple, terms) / terms_in_sum
+            rounding = max(sum(powers), 1) * joint.tolerance / distances.min()
+            labels = link_values(sum_kinds, means, rounding)
+            sum_colours = combine(sum_colours, terms_in_sum, labels)
+        node_colours = multisets(sum_colours, centres[first_tuple], joint.size)
+        if joint.separates_pair(node_colours):
             return order
     return None
+
+
+def _angles(directions: list[Array], group: str) -> tuple[Array, Array]:
+    """The angles within tuples of edges, from a unit vector `[tuples, 3]` for each place in them.
+
+    Under SO(3) the signed volume of a triple counts as one more cosine.
+
+    Returns:
+        The angles `[angles, tuples]` in radians, and `[angles, places]` with a 1 for each edge that
+        an angle uses.
+    """
+    places = range(len(directions))
+    cosines = []
+    uses_edge = []
+    for first, second in combinations(places, 2):
+        cosines.append((directions[first] * directions[second]).sum(axis=1))
+        uses_edge.append([place in (first, second) for place in places])
+    if len(directions) == 3 and group == "SO3":
+        cosines.append(np.linalg.det(np.stack(directions, axis=1)))
+        uses_edge.append([True, True, True])
+    return np.arccos(np.clip(cosines, -1, 1)), np.array(uses_edge, int)

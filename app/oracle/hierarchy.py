@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
-from typing import Any
+from itertools import islice, product
 
 import numpy as np
 
@@ -30,23 +29,44 @@ ORDER_KEY = re.compile(r"gwl_l(0|[1-9][0-9]{0,8})")
 
 @dataclass(frozen=True)
 class Test:
+    """One row of the hierarchy.
+
+    Attributes:
+        key: Its name in JSON, in configs and on the command line.
+        name: Its name in reports.
+        sees: What it can tell apart, in a few words.
+        refinement: The function that runs it.
+        cost: Its place in the order of running.
+        implies: The keys of the next weaker tests. One that always runs is never later than those.
+        starts_as: The key of a test that it equals up to iteration 1.
+        by_default: Whether it runs without being asked for.
+        local: Whether each iteration looks one hop further.
+        periodic: Whether it is defined on crystals.
+        vectors: Whether it is defined on graphs with node vectors.
+        needs_positions: Whether it is undefined on plain graphs.
+        sight: The hops over which it knows distances. None if those grow with the depth.
+        head_start: The iterations that a network has done before its first layer.
+        message_order: The L of GWL(L).
+    """
+
     key: str
     name: str
     sees: str
     refinement: Refinement
-    cost: int  # its place in the order of running
-    implies: tuple[str, ...] = ()  # the next weaker tests; one that always runs is never later
-    starts_as: str | None = None  # the test that it equals up to iteration 1
-    by_default: bool = True  # it runs without being asked for
-    local: bool = True  # each iteration looks one hop further
-    periodic: bool = True  # it is defined on crystals
-    vectors: bool = True  # it is defined on graphs with node vectors
+    cost: int
+    implies: tuple[str, ...] = ()
+    starts_as: str | None = None
+    by_default: bool = True
+    local: bool = True
+    periodic: bool = True
+    vectors: bool = True
     needs_positions: bool = True
-    sight: int | None = 2  # hops over which it knows distances; None if those grow with the depth
-    head_start: int = 0  # iterations that a network has done before its first layer
-    message_order: int | None = None  # the L of GWL(L)
+    sight: int | None = 2
+    head_start: int = 0
+    message_order: int | None = None
 
     def hops_for(self, layers: int) -> int:
+        """The iterations of this test that bound a network with so many layers."""
         return layers + self.head_start
 
 
@@ -65,39 +85,72 @@ def by_nodes(iterations: Callable[[JointGraph], Iterator[Array]]) -> Refinement:
     return refinement
 
 
-def _on_tuples(key: str, name: str, sees: str, refinement: Refinement, **traits: Any) -> Test:
+def _on_tuples(
+    key: str, name: str, sees: str, refinement: Refinement, implies: tuple[str, ...], sight: int
+) -> Test:
     """Such a test is costly, and needs a finite graph."""
-    flags: dict[str, Any] = dict.fromkeys(
-        ["by_default", "local", "periodic", "needs_positions"], False
+    return Test(
+        key,
+        name,
+        sees,
+        refinement,
+        cost=7,
+        implies=implies,
+        by_default=False,
+        local=False,
+        periodic=False,
+        needs_positions=False,
+        sight=sight,
     )
-    return Test(key, name, sees, refinement, 7, **flags | traits)
 
 
 def _fwl(k: int, sees: str, implies: tuple[str, ...]) -> Test:
-    return _on_tuples(f"fwl_{k}", f"{k}-FWL", sees, partial(fwl, k=k), implies=implies, sight=1)
+    return _on_tuples(f"fwl_{k}", f"{k}-FWL", sees, partial(fwl, k=k), implies, sight=1)
 
 
 def _nwl(t: int, d: int) -> Test:
-    weaker = tuple(f"nwl_{a}_{b}" for a, b in ((t - 1, d), (t, d - 1)) if a and b) or ("wl",)
-    sees = f"{('single nodes', 'pairs', 'triples')[t - 1]} within {d} {'hops' if d > 1 else 'hop'}"
+    weaker = []
+    if t > 1:
+        weaker.append(f"nwl_{t - 1}_{d}")
+    if d > 1:
+        weaker.append(f"nwl_{t}_{d - 1}")
+    if not weaker:
+        weaker.append("wl")
+    subsets = {1: "single nodes", 2: "pairs", 3: "triples"}[t]
+    sees = f"{subsets} within {d} hops"
+    if d == 1:
+        sees = f"{subsets} within 1 hop"
     refinement = by_nodes(partial(nwl, t=t, d=d))
-    return _on_tuples(f"nwl_{t}_{d}", f"N({t},{d})-WL", sees, refinement, implies=weaker, sight=0)
+    return _on_tuples(f"nwl_{t}_{d}", f"N({t},{d})-WL", sees, refinement, tuple(weaker), sight=0)
 
 
 def _gwl_l(order: int) -> Test:
     def refinement(joint: JointGraph, known: Steps) -> Steps:
-        return OrderLadder(joint, by_nodes(igwl)(joint, known)).at(order)
+        igwl_history = by_nodes(igwl)(joint, known)
+        return OrderLadder(joint, igwl_history).at(order)
 
-    sees = f"orientations, through tensors of order {order}" if order else "whole neighbourhoods"
-    traits: dict[str, Any] = {"by_default": False, "sight": None, "message_order": order}
-    return Test(order_key(order), f"GWL(L={order})", sees, refinement, 6, ("igwl",), **traits)
+    sees = f"orientations, through tensors of order {order}"
+    if order == 0:
+        sees = "whole neighbourhoods"
+    return Test(
+        order_key(order),
+        f"GWL(L={order})",
+        sees,
+        refinement,
+        cost=6,
+        implies=("igwl",),
+        by_default=False,
+        sight=None,
+        message_order=order,
+    )
 
 
 def order_key(order: int) -> str:
+    """The key of GWL(L) for L = `order`."""
     return f"gwl_l{order}"
 
 
-class _Table(dict[str, Test]):
+class _TestTable(dict[str, Test]):
     """GWL(L) has a row for any L, which is made when it is looked up."""
 
     def __missing__(self, key: str) -> Test:
@@ -108,8 +161,18 @@ class _Table(dict[str, Test]):
 
 _ROWS = (
     Test("wl", "WL", "types and edges", by_nodes(wl), cost=0, needs_positions=False, sight=0),
-    Test("igwl_2", "IGWL(2)", "distances", by_nodes(partial(igwl_k, k=2)), 1, ("wl",), sight=1),
-    Test("igwl_3", "IGWL(3)", "angles", by_nodes(partial(igwl_k, k=3)), 3, ("igwl_2",)),
+    Test(
+        "igwl_2",
+        "IGWL(2)",
+        "distances",
+        by_nodes(partial(igwl_k, k=2)),
+        cost=1,
+        implies=("wl",),
+        sight=1,
+    ),
+    Test(
+        "igwl_3", "IGWL(3)", "angles", by_nodes(partial(igwl_k, k=3)), cost=3, implies=("igwl_2",)
+    ),
     Test(
         "igwl_4",
         "IGWL(4)",
@@ -135,49 +198,62 @@ _ROWS = (
         "GWL",
         "orientations across neighbourhoods",
         gwl,
-        6,
-        ("igwl", "directional"),
+        cost=6,
+        implies=("igwl", "directional"),
         sight=None,
     ),
-    *(_nwl(t, d) for t in (1, 2, 3) for d in (1, 2, 3)),
+    *[_nwl(t, d) for t, d in product((1, 2, 3), repeat=2)],
     _fwl(2, "pairs of nodes", ("igwl_2", "nwl_2_3")),
     _fwl(3, "triples of nodes", ("fwl_2", "nwl_3_3")),
 )
-TESTS = _Table({test.key: test for test in _ROWS})  # from weak to strong
+TESTS = _TestTable({test.key: test for test in _ROWS})  # from weak to strong
 
 
 def require_test(name: str, key: str) -> None:
+    """Refuse a `key` that is no test's. The message calls the setting `name`."""
     if not ORDER_KEY.fullmatch(str(key)):
-        require_choice(name, key, [*TESTS, *map(order_key, range(5))])
+        examples = [order_key(order) for order in range(5)]
+        require_choice(name, key, [*TESTS, *examples])
 
 
 def in_order(keys: Iterable[str]) -> list[str]:
     """The tests among `keys`, from weak to strong, as reports list them."""
     given = set(keys)
-    orders = sorted(filter(ORDER_KEY.fullmatch, given), key=lambda key: (len(key), key))
-    rows = list(TESTS)
-    rows[rows.index("gwl") : rows.index("gwl")] = orders
-    return [key for key in rows if key in given]
+    order_keys = [key for key in given if ORDER_KEY.fullmatch(key)]
+    order_keys.sort(key=lambda key: int(key.removeprefix("gwl_l")))
+    ordered = []
+    for key in TESTS:
+        if key == "gwl":
+            ordered += order_keys
+        if key in given:
+            ordered.append(key)
+    return ordered
 
 
 def defined_tests(with_vectors: bool, with_positions: bool = True) -> list[Test]:
-    """Those that run without being asked for."""
-    usual = (test for test in TESTS.values() if test.by_default)
-    return [
-        test
-        for test in usual
-        if (test.vectors or not with_vectors) and (with_positions or not test.needs_positions)
-    ]
+    """The tests that run without being asked for, on graphs with or without these."""
+    tests = []
+    for test in TESTS.values():
+        if with_vectors and not test.vectors:
+            continue
+        if test.needs_positions and not with_positions:
+            continue
+        if test.by_default:
+            tests.append(test)
+    return tests
 
 
 def requested_tests(tests: Sequence[str] | str | None) -> list[str]:
-    """From `["fwl_2"]` or `"fwl_2,nwl_2_1"`, in the table's order.
+    """Check the user's tests, as `["fwl_2"]` or `"fwl_2,nwl_2_1"`, and give their keys in order.
 
     >>> requested_tests("FWL_2, nwl_2_1")
     ['nwl_2_1', 'fwl_2']
     """
-    words = tests.replace(",", " ").split() if isinstance(tests, str) else tests or ()
-    keys = [str(word).lower() for word in words]
+    if not tests:
+        return []
+    if isinstance(tests, str):
+        tests = tests.replace(",", " ").split()
+    keys = [str(word).lower() for word in tests]
     for key in keys:
         require_test("test", key)
     return in_order(keys)
@@ -189,5 +265,8 @@ def weaker_than(key: str) -> set[str]:
     >>> sorted(weaker_than("igwl_3"))
     ['igwl_2', 'wl']
     """
-    direct = TESTS[key].implies
-    return set(direct).union(*map(weaker_than, direct))
+    weaker = set()
+    for implied in TESTS[key].implies:
+        weaker.add(implied)
+        weaker |= weaker_than(implied)
+    return weaker

@@ -11,46 +11,74 @@ import numpy as np
 
 from app.geometry.graph import MAX_COORDINATE, Array, Graph
 from app.geometry.pieces import pieces
+from app.oracle.matching.alignment import Alignment
 from app.oracle.matching.isomorphism import isomorphism
 
-NEAR = 32  # tolerances
+NEAR = 32  # tolerances; twice the slack with which an alignment pairs points up
 LOOSEST = 0.3  # Å; about as far as one conformation stretches
 EFFORT = 20_000  # atoms times attempts, for a loose alignment
-BRACED_DEGREE = 4
+BRACED_DEGREE = 4  # neighbours an atom, on average; a chain or a ring, which can bend, has 2
+BRACED_RESOLUTION = 100  # a braced structure shows a miss in lengths this much below the tolerance
+RESOLVED = 64  # times the tests' tolerance, so that close values cannot link across the difference
 
 
 def near_limit(tolerance: float) -> float:
+    """The distance in Å up to which two structures are a near miss, at a `tolerance` in Å."""
     return min(NEAR * tolerance, LOOSEST)
 
 
+def loose_alignment(a: Graph, b: Graph, limit: float) -> Alignment | None:
+    """Try, with bounded effort, to superimpose `a` on `b` or its mirror image within `limit` Å."""
+    return isomorphism(a, b, "O3", limit, attempts=max(2, EFFORT // len(a)))
+
+
 def resolving_tolerance(a: Graph, b: Graph, tolerance: float) -> float:
-    """The tolerance for the tests on two graphs that are not isomorphic."""
+    """Choose the tolerance, in Å, for the tests on two graphs that are not isomorphic.
+
+    It is the given one, unless they are a near miss.
+    """
     limit = near_limit(tolerance)
+    if limit <= tolerance:
+        return tolerance
     difference = np.ptp(sorted_lengths([a, b]), axis=0).max(initial=0)
-    if not least_difference(tolerance, braced=True) < difference <= 2 * limit or limit <= tolerance:
+    if difference <= least_difference(tolerance, braced=True) or difference > 2 * limit:
         return tolerance
-    if difference <= least_difference(tolerance, braced=False) and not all(
-        is_braced(len(graph), graph.edge_index.shape[1], pieces(graph).is_whole) for graph in (a, b)
-    ):
+    if difference <= least_difference(tolerance, braced=False):
+        for graph in (a, b):
+            if not is_braced(len(graph), graph.edge_index.shape[1], pieces(graph).is_whole):
+                return tolerance
+    if loose_alignment(a, b, limit) is None:
         return tolerance
-    is_near = isomorphism(a, b, "O3", limit, attempts=max(2, EFFORT // len(a))) is not None
-    return min(tolerance, difference / 64) if is_near else tolerance
+    return min(tolerance, difference / RESOLVED)
 
 
 def is_braced(atoms: Array | int, edges: Array | int, is_whole: Array | bool) -> Array:
-    """With this many edges, hardly any move keeps all their lengths."""
+    """Whether a structure has so many edges that hardly any move keeps all their lengths.
+
+    Args:
+        atoms: Their number, or `[structures]` of those.
+        edges: Their number, counted in both directions.
+        is_whole: Whether the edges join it into one piece.
+    """
     return is_whole & (edges >= atoms * np.minimum(BRACED_DEGREE, atoms - 1))
 
 
 def least_difference(tolerance: float, braced: bool) -> float:
-    """Of an edge's length, that counts. Where a hinge can turn unseen, rounding must not."""
-    return tolerance / 100 if braced else tolerance
+    """The least difference in an edge's length that counts, in Å.
+
+    Where a part can rotate about a hinge unseen, rounding must not count as the difference.
+    """
+    if braced:
+        return tolerance / BRACED_RESOLUTION
+    return tolerance
 
 
 def sorted_lengths(graphs: Sequence[Graph]) -> Array:
-    """`[graphs, edges]`. An edge that one graph lacks counts as the cutoff."""
+    """The edge lengths in order: `[graphs, edges]` in Å. A missing edge counts as the cutoff."""
     reach = min(graph.cutoff or MAX_COORDINATE for graph in graphs)
-    table = np.full((len(graphs), max(graph.edge_index.shape[1] for graph in graphs)), reach, float)
+    most_edges = max(graph.edge_index.shape[1] for graph in graphs)
+    table = np.full((len(graphs), most_edges), reach, float)
     for row, graph in zip(table, graphs, strict=True):
-        row[: graph.edge_index.shape[1]] = np.sort(graph.edge_lengths()).clip(max=reach)
+        distances = np.sort(graph.edge_lengths())
+        row[: len(distances)] = distances.clip(max=reach)
     return table

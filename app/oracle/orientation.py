@@ -15,45 +15,59 @@ from app.geometry.graph import Array, Pair, lengths
 from app.geometry.motion import rotation_about
 from app.oracle.matching.isomorphism import isomorphism, isomorphisms
 
-MAX_ORDER = 64
+MAX_ORDER = 64  # above the fold of any built-in pair
+NOT_ZERO = 1e-6  # far above the rounding of a mean of characters
 
 
 def lowest_order(pair: Pair, group: str = "O3") -> int | None:
-    """None if the two graphs have the same orientation.
+    """Find the lowest tensor order that can tell two orientations of one structure apart.
+
+    Returns:
+        None if the two graphs have the same orientation.
+
+    Raises:
+        InputError: If they are not one structure under `group`.
 
     >>> from app.families.orientations import polyhedra
     >>> lowest_order(polyhedra("cube"))
     4
     """
-    turn = isomorphism(*pair.graphs, group, pair.tolerance)
-    if turn is None:
+    first, second = pair.graphs
+    alignment = isomorphism(first, second, group, pair.tolerance)
+    if alignment is None:
         raise InputError(f"{pair.name} is not one structure in two orientations.")
     symmetries = _point_group(pair, group)
+    rotated_symmetries = alignment.rotation @ symmetries
     for order in range(1, MAX_ORDER + 1):
-        moved = _characters(symmetries, order) - _characters(turn.rotation @ symmetries, order)
-        if moved.mean() > 1e-6:
+        change = _characters(symmetries, order) - _characters(rotated_symmetries, order)
+        if change.mean() > NOT_ZERO:
             return order
     return None
 
 
 def _point_group(pair: Pair, group: str) -> Array:
-    """`[symmetries, 3, 3]`. Many-fold turns stand in for the endless ones of a line or a point."""
+    """`[symmetries, 3, 3]`. A many-fold axis stands in for the endless rotations of a line."""
     graph = pair.graphs[0]
-    fits = isomorphisms(graph, graph, group, pair.tolerance)
-    distinct = {(tuple(fit.mapping), fit.mirrored): fit.rotation for fit in fits}
-    found = np.array(list(distinct.values()))
+    distinct = {}
+    for fit in isomorphisms(graph, graph, group, pair.tolerance):
+        distinct[tuple(fit.mapping), fit.mirrored] = fit.rotation
+    symmetries = np.array(list(distinct.values()))
+
     arms = np.vstack([graph.pos - graph.pos.mean(axis=0), graph.vectors_or_zeros()])
     axis = arms[lengths(arms).argmax()]
     if lengths(axis) <= pair.tolerance:
         raise InputError(f"{pair.name} is a single point, which has no orientation.")
-    if lengths(np.cross(arms, axis)).max() > pair.tolerance * lengths(axis):
-        return found
+    is_straight = lengths(np.cross(arms, axis)).max() <= pair.tolerance * lengths(axis)
+    if not is_straight:
+        return symmetries
     angles = np.arange(MAX_ORDER + 1) * 360 / (MAX_ORDER + 1)
-    return np.concatenate([rotation_about(axis, angle) @ found for angle in angles])
+    return np.concatenate([rotation_about(axis, angle) @ symmetries for angle in angles])
 
 
 def _characters(matrices: Array, order: int) -> Array:
     """χ(R) = Σ_m cos(mθ) for a rotation by θ, and (−1)^l χ(−R) for a reflection."""
     sign = np.sign(np.linalg.det(matrices))
-    angle = np.arccos(np.clip((sign * np.trace(matrices, axis1=1, axis2=2) - 1) / 2, -1, 1))
-    return sign**order * np.cos(np.outer(angle, np.arange(-order, order + 1))).sum(axis=1)
+    trace = sign * np.trace(matrices, axis1=1, axis2=2)  # 1 + 2 cos θ
+    angle = np.arccos(np.clip((trace - 1) / 2, -1, 1))
+    m = np.arange(-order, order + 1)
+    return sign**order * np.cos(np.outer(angle, m)).sum(axis=1)

@@ -9,13 +9,21 @@ from app.geometry.graph import Array, lengths
 from app.geometry.motion import best_rotation
 from app.oracle.matching.alignment import ANCHOR_SLACK, GUESS_SLACK, determinants
 
-MAX_ATOMS = 100
+MAX_ATOMS = 100  # a table of all distances grows with the square, so larger ones take a tree
 BATCH = 200_000  # distances in memory at once
+GENERAL_DIRECTION = np.sqrt([2, 3, 5])  # along which no molecule is likely to lie
 
 
 @dataclass(frozen=True)
 class MoleculeFits:
-    """Some fits, each of the molecules of one `pair`. Atom i goes to atom `mapping[i]`."""
+    """Attempts to superimpose molecules. The caller decides which are good enough.
+
+    Attributes:
+        pair: `[fits]`, the pair of molecules to which each belongs.
+        mapping: `[fits, atoms]`, the partner in the second molecule of each atom of the first.
+        rotation: `[fits, 3, 3]`, which acts on the first molecule.
+        error: `[fits]`, the largest distance between partners, in Å.
+    """
 
     pair: Array
     mapping: Array
@@ -24,73 +32,108 @@ class MoleculeFits:
 
     @property
     def is_one_to_one(self) -> Array:
-        return np.count_nonzero(np.diff(np.sort(self.mapping), axis=1) == 0, axis=1) == 0
+        """`[fits]`, true where no two atoms have the same partner."""
+        is_repeat = np.diff(np.sort(self.mapping), axis=1) == 0
+        return ~is_repeat.any(axis=1)
 
 
 def fits(
     a: Array, z_a: Array, b: Array, z_b: Array, group: str, tolerance: float
 ) -> Iterator[MoleculeFits]:
-    """Every fit that the anchors allow, for centred positions `[pairs, atoms, 3]`.
+    """Find, in batches, every fit that the anchors allow.
+
+    Args:
+        a: `[pairs, atoms, 3]`, the first molecule of each pair, in Å from its centroid.
+        z_a: `[pairs, atoms]`, its atomic numbers.
+        b: The second molecule, as `a`.
+        z_b: Its atomic numbers.
+        group: `"O3"` to allow reflections, or `"SO3"`.
+        tolerance: In Å. Every fit within it is found, and some worse ones too.
 
     >>> water = np.array([[[0, 0.4, 0], [0.8, -0.2, 0], [-0.8, -0.2, 0]]])
     >>> z = np.array([[8, 1, 1]])
     >>> next(fits(water, z, water, z, "SO3", 0.01)).mapping.tolist()
     [[0, 1, 2], [0, 2, 1]]
     """
-    rows, radii = np.arange(len(a)), lengths(a)
-    first = radii.argmax(axis=1)
-    along, across = _cylindrical(a, a[rows, first])
-    second = across.argmax(axis=1)
-    own = a @ _axes(a[rows, first], a[rows, second])
-
-    is_like = z_b == z_a[rows, first, None]
-    pair, i = np.nonzero(is_like & (np.abs(lengths(b) - radii[rows, first, None]) <= tolerance))
-    other_along, other_across = _cylindrical(b[pair], b[pair, i])
-    goal = pair, second[pair], None
-    miss = np.hypot(other_along - along[goal], other_across - across[goal])
-    which, j = np.nonzero((z_b[pair] == z_a[goal]) & (miss <= ANCHOR_SLACK * tolerance))
-    pair, i, size = pair[which], i[which], 1 + BATCH // a.shape[1] ** 2
-
-    for start in range(0, len(pair), size):
-        p, one, two = (index[start : start + size] for index in (pair, i, j))
-        theirs = b[p] @ _axes(b[p, one], b[p, two])
+    standard_a, pair, first_b, second_b = _anchors(a, z_a, b, z_b, tolerance)
+    batch_size = 1 + BATCH // a.shape[1] ** 2
+    for start in range(0, len(pair), batch_size):
+        batch = slice(start, start + batch_size)
+        tried = pair[batch]
+        standard_b = b[tried] @ _axes(b[tried, first_b[batch]], b[tried, second_b[batch]])
         for determinant in determinants(group):
-            guess = own[p] * [1, 1, determinant]
+            guess = standard_a[tried] * [1, 1, determinant]
             # The atom farthest out of the anchors' plane rules out most guesses at little cost.
-            probe = np.abs(guess[:, :, 2]).argmax(axis=1)
-            miss = lengths(theirs - guess[np.arange(len(p)), probe, None]).min(axis=1)
-            kept = miss <= GUESS_SLACK * tolerance
-            some = p[kept]
-            mapping = _nearest(guess[kept], z_a[some], theirs[kept], z_b[some])
-            source, target = a[some], b[some[:, None], mapping]
+            outermost = np.abs(guess[:, :, 2]).argmax(axis=1)
+            probe = guess[np.arange(len(tried)), outermost, None]
+            is_kept = lengths(standard_b - probe).min(axis=1) <= GUESS_SLACK * tolerance
+            kept = tried[is_kept]
+
+            mapping = _nearest(guess[is_kept], z_a[kept], standard_b[is_kept], z_b[kept])
+            source = a[kept]
+            target = b[kept[:, None], mapping]
             rotation = best_rotation(source, target, determinant)
-            yield MoleculeFits(
-                some, mapping, rotation, lengths(source @ rotation.mT - target).max(axis=1)
-            )
+            error = lengths(source @ rotation.mT - target).max(axis=1)
+            yield MoleculeFits(kept, mapping, rotation, error)
 
 
 def first_fits(
     a: Array, z_a: Array, b: Array, z_b: Array, group: str, tolerance: float, enough: float
 ) -> Iterator[MoleculeFits]:
-    """As `fits`, but a pair that fits well `enough` in the atoms' given order gets no others."""
+    """Try the atoms in their given order first, and call `fits` only for the pairs that need it.
+
+    The arguments are those of `fits`. A pair that fits within `enough` Å gets no further fits.
+    """
     rotation = best_rotation(a, b, 1)
     error = lengths(a @ rotation.mT - b).max(axis=1)
     is_done = (error <= enough) & (z_a == z_b).all(axis=1)
-    order = np.tile(np.arange(a.shape[1]), (is_done.sum(), 1))
-    yield MoleculeFits(np.flatnonzero(is_done), order, rotation[is_done], error[is_done])
-    if len(rest := np.flatnonzero(~is_done)):
-        for found in fits(a[rest], z_a[rest], b[rest], z_b[rest], group, tolerance):
-            yield replace(found, pair=rest[found.pair])
+    given_order = np.tile(np.arange(a.shape[1]), (is_done.sum(), 1))
+    yield MoleculeFits(np.flatnonzero(is_done), given_order, rotation[is_done], error[is_done])
+
+    rest = np.flatnonzero(~is_done)
+    if len(rest):
+        for batch in fits(a[rest], z_a[rest], b[rest], z_b[rest], group, tolerance):
+            yield replace(batch, pair=rest[batch.pair])
 
 
-def _nearest(points: Array, z: Array, others: Array, other_z: Array) -> Array:
-    squares = points @ (-2 * others.mT)  # ‖x − y‖² less ‖x‖², which is the same for all y
-    squares += lengths(others)[:, None] ** 2
-    squares[z[:, :, None] != other_z[:, None]] = np.inf
+def _anchors(
+    a: Array, z_a: Array, b: Array, z_b: Array, tolerance: float
+) -> tuple[Array, Array, Array, Array]:
+    """Choose two anchor atoms in each molecule of `a`, and find all like pairs of atoms in `b`.
+
+    Returns:
+        `a` in its standard orientation, with the first anchor along x and the second in the xy
+        plane. Then three arrays `[candidates]`: the pair, and the partners of the two anchors.
+    """
+    rows = np.arange(len(a))
+    radii = lengths(a)
+    first = radii.argmax(axis=1)
+    along_a, across_a = _cylindrical(a, a[rows, first])
+    second = across_a.argmax(axis=1)
+    standard_a = a @ _axes(a[rows, first], a[rows, second])
+
+    is_like_first = z_b == z_a[rows, first, None]
+    first_misses = np.abs(lengths(b) - radii[rows, first, None])
+    pair, first_b = np.nonzero(is_like_first & (first_misses <= tolerance))
+
+    along_b, across_b = _cylindrical(b[pair], b[pair, first_b])
+    second_a = (pair, second[pair], None)  # an index, which gives a column
+    is_like_second = z_b[pair] == z_a[second_a]
+    second_misses = np.hypot(along_b - along_a[second_a], across_b - across_a[second_a])
+    candidate, second_b = np.nonzero(is_like_second & (second_misses <= ANCHOR_SLACK * tolerance))
+    return standard_a, pair[candidate], first_b[candidate], second_b
+
+
+def _nearest(a: Array, z_a: Array, b: Array, z_b: Array) -> Array:
+    """For each atom of `a`, the nearest of its element in `b`."""
+    squares = a @ (-2 * b.mT)  # ‖x − y‖² less ‖x‖², which is the same for all y
+    squares += lengths(b)[:, None] ** 2
+    squares[z_a[:, :, None] != z_b[:, None]] = np.inf
     return squares.argmin(axis=2)
 
 
 def _cylindrical(points: Array, direction: Array) -> tuple[Array, Array]:
+    """Each point's height along its molecule's `direction`, and its distance from that axis."""
     axis = _unit(direction)[:, None]
     along = (points * axis).sum(axis=2)
     return along, lengths(points - along[:, :, None] * axis)
@@ -100,12 +143,13 @@ def _axes(first: Array, second: Array) -> Array:
     """Right-handed columns: along `first`, towards `second`, and across both."""
     x = _unit(first)
     z = np.cross(x, second)
-    on_the_axis = lengths(z) < 1e-9
-    z[on_the_axis] = np.cross(x[on_the_axis], np.sqrt([2, 3, 5]))
+    is_straight = lengths(z) < 1e-9
+    z[is_straight] = np.cross(x[is_straight], GENERAL_DIRECTION)
     z = _unit(z)
     return np.stack([x, np.cross(z, x), z], axis=2)
 
 
 def _unit(vectors: Array) -> Array:
+    """The vectors scaled to length 1. A zero vector becomes the x axis."""
     sizes = lengths(vectors)[:, None]
     return np.where(sizes > 0, vectors / np.maximum(sizes, 1e-300), [1, 0, 0])

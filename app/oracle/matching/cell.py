@@ -13,30 +13,52 @@ from app.oracle.colours.closeness import sort_within
 from app.oracle.colours.hashing import combine
 from app.oracle.matching.cloud import LABEL_SPACING
 
-NEIGHBOURS, SHELL_REACH = 16, 4.0  # how many of an atom's distances describe it, and up to what Å
+NEIGHBOURS = 16  # distances that describe an atom; a close packing has 12 in its first shell
+SHELL_REACH = 4.0  # Å, up to which those are measured
 PROBES = 24  # atoms that are tried before all are
 EFFORT = 200_000  # atoms times translations, up to which all of both are tried
-NO_SHIFT = np.zeros((1, 3))
 SKEW = 2  # at most, a step along a shortest cell's axes over its true length
+# Tolerances by which the vector between two atoms can be off: one for each, and a margin.
+PAIR_SLACK = 2.05
+NO_SHIFT = np.zeros((1, 3))
 
 
 class CrystalCell:
-    """Fractional coordinates run along `basis`: the lattice, then unit vectors across it."""
+    """A crystal, slab or wire, with its atoms in fractional coordinates.
+
+    Attributes:
+        graph: The structure as it was given.
+        z: `[atoms]`, the atomic numbers.
+        dims: The number of periodic directions.
+        lattice: `[dims, 3]`, the shortest cell vectors, in Å.
+        basis: `[3, 3]`, the lattice, and then unit vectors across it.
+        dual: `[3, 3]`, the inverse of the basis.
+        sides: `[3]`, the lengths of the basis vectors, in Å.
+        is_periodic: `[3]`, for each basis vector.
+        fractions: `[atoms, 3]`, the coordinates along the basis.
+        element: `[atoms]`, the elements numbered 0, 1, 2, …
+        counts: `[elements]`, how many atoms each has.
+        shifts: The result of `translations`, once that has been called.
+        searched_to: The tolerance, in Å, up to which `shifts` is complete.
+    """
 
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.z, self.dims = graph, graph.z, len(graph.lattice)
+        self.graph = graph
+        self.z = graph.z
+        self.dims = len(graph.lattice)
         self.lattice = reduced(graph.lattice)
         self.basis = self.lattice
         if self.dims < 3:
             arms = self.arms_across()
             self.basis = completed(self.lattice, arms[lengths(arms).argmax()])
         self.dual = np.linalg.inv(self.basis)
-        self.fractions = graph.pos @ self.dual
-        self.is_periodic = np.arange(3) < self.dims
         self.sides = lengths(self.basis)
-        self.element = np.searchsorted(sorted(set(self.z.tolist())), self.z)  # 0, 1, 2, …
+        self.is_periodic = np.arange(3) < self.dims
+        self.fractions = graph.pos @ self.dual
+        self.element = np.searchsorted(sorted(set(self.z.tolist())), self.z)
         self.counts = np.bincount(self.element)
-        self.searched_to, self.shifts = 0.0, NO_SHIFT
+        self.shifts = NO_SHIFT
+        self.searched_to = 0.0
 
     def __len__(self) -> int:
         return len(self.z)
@@ -47,37 +69,54 @@ class CrystalCell:
         return int(combine(self.z).sum())
 
     @cached_property
-    def order(self) -> tuple[int, bytes]:
+    def sort_key(self) -> tuple[int, bytes]:
+        """Sorts cells by size, and equal sizes in a way that does not depend on their order."""
         return len(self), self.fractions.tobytes()
 
     def vectors(self, longest: float, shifts: Array) -> Array:
-        """All up to this length, and some more, of the lattice plus one of the `shifts`."""
+        """List the lattice vectors, each with each of the `shifts` added.
+
+        Args:
+            longest: All up to this length in Å are listed, and some longer ones.
+            shifts: `[shifts, 3]`, in fractions of the cell.
+
+        Returns:
+            `[vectors, 3]`, in Å.
+        """
         shifts = shifts[:, : self.dims]
-        cells = longest * lengths(self.dual.T[: self.dims]) + np.abs(shifts).max(axis=0) + 1e-9
-        return (shifts[:, None] + images(cells.astype(int))).reshape(-1, self.dims) @ self.lattice
+        extent = longest * lengths(self.dual.T[: self.dims]) + np.abs(shifts).max(axis=0) + 1e-9
+        fractions = shifts[:, None] + images(extent.astype(int))
+        return fractions.reshape(-1, self.dims) @ self.lattice
 
     def arms_across(self) -> Array:
         """The parts of the atoms' offsets, and of their vectors, that leave the lattice."""
-        graph = self.graph
-        vectors = [] if graph.vectors is None else [graph.vectors]
-        arms = np.vstack([graph.pos - graph.pos.mean(axis=0), *vectors])
+        arms = self.graph.pos - self.graph.pos.mean(axis=0)
+        if self.graph.vectors is not None:
+            arms = np.vstack([arms, self.graph.vectors])
         return arms - arms @ dual(self.lattice) @ self.lattice
 
     @cached_property
     def tree(self) -> cKDTree:
-        box = np.append(0, self.sides * self.is_periodic)
+        """A periodic k-d tree of the atoms, to be queried with `points`."""
+        box = np.append(0, self.sides * self.is_periodic)  # zero for a direction that is open
         return cKDTree(self.points(self.z, self.fractions), boxsize=box, balanced_tree=False)
 
     def points(self, z: Array, fractions: Array) -> Array:
-        """`[…, 4]` in the tree's space, where unlike elements are far apart."""
+        """`[…, 4]` in the tree's space: the element, and the wrapped Å along each basis vector."""
         points = np.empty((*fractions.shape[:-1], 4))
         points[..., 0] = z * LABEL_SPACING
         along = (fractions - np.floor(fractions) * self.is_periodic) * self.sides
-        points[..., 1:] = along - self.sides * (self.is_periodic & (along >= self.sides))
+        is_on_far_face = self.is_periodic & (along >= self.sides)  # by rounding
+        points[..., 1:] = along - self.sides * is_on_far_face
         return points
 
     def nearest(self, z: Array, fractions: Array, reach: float) -> tuple[Array, Array]:
-        """The nearest atom of element `z`, and the step to it in Å; too long if none is near."""
+        """Find the nearest atom of element `z` to each of the places `fractions` `[…, 3]`.
+
+        Returns:
+            The atoms `[…]`, and the steps `[…, 3]` to them in Å. Where no atom is within `reach`
+            Å, the step is longer than that and the atom has no meaning.
+        """
         _, atoms = self.tree.query(self.points(z, fractions), distance_upper_bound=SKEW * reach)
         is_lost = atoms == len(self)
         atoms[is_lost] = 0
@@ -86,89 +125,123 @@ class CrystalCell:
         return atoms, steps
 
     def steps(self, fractions: Array, atoms: Array) -> Array:
-        """From each place to the nearest image of its atom, in Å."""
+        """The vector in Å from each place `[…, 3]` to the nearest image of its atom `[…]`."""
         offsets = self.fractions[atoms] - fractions
         return (offsets - np.rint(offsets) * self.is_periodic) @ self.basis
 
     @cached_property
     def shells(self) -> Array:
-        wide = connect(self.graph, SHELL_REACH)
-        return shells(wide.edge_index[0], wide.edge_lengths(), len(self))
+        """Each atom's shortest distances in order: `[atoms, NEIGHBOURS]`, in Å."""
+        connected = connect(self.graph, SHELL_REACH)
+        return shells(connected.edge_index[0], connected.edge_lengths(), len(self))
 
     @cached_property
-    def telling_first(self) -> Array:
-        """The atoms, the anchor first: of the rarest element, the one in the oddest surroundings.
+    def probe_order(self) -> Array:
+        """The atoms in the order in which they refute a wrong match soonest.
 
-        Then odd atoms alternate with a spread of the rest, as the odd ones may all be alike.
+        First comes the anchor: of the rarest element, the atom in the oddest surroundings. Then odd
+        atoms alternate with a spread of the rest, as the odd ones may all be alike.
         """
-        counts = self.counts
+        abundance = self.counts[self.element]
         if len(self) <= PROBES:
-            return np.argsort(counts[self.element], kind="stable")
-        element, oddness = self.element, np.zeros(len(self))
-        for kind in range(len(counts)):
-            own = self.shells[element == kind]
-            oddness[element == kind] = lengths(own - np.median(own, axis=0))
-        order = np.argsort(-oddness, kind="stable")
-        anchor = order[counts[element[order]].argmin()]
-        spread = order[np.linspace(len(order) - 1, 0, PROBES // 2).astype(int)]
-        mixed = np.concatenate([[anchor], np.ravel([order[: PROBES // 2], spread], "F"), order])
-        return mixed[np.sort(np.unique(mixed, return_index=True)[1])]
+            return np.argsort(abundance, kind="stable")
+        oddness = np.zeros(len(self))
+        for element in range(len(self.counts)):
+            is_element = self.element == element
+            distances = self.shells[is_element]
+            oddness[is_element] = lengths(distances - np.median(distances, axis=0))
+        oddest_first = np.argsort(-oddness, kind="stable")
+        anchor = oddest_first[abundance[oddest_first].argmin()]
+        spread = oddest_first[np.linspace(len(self) - 1, 0, PROBES // 2).astype(int)]
+        alternating = np.column_stack([oddest_first[: PROBES // 2], spread]).ravel()
+        with_repeats = np.concatenate([[anchor], alternating, oddest_first])
+        _, first_places = np.unique(with_repeats, return_index=True)
+        return with_repeats[np.sort(first_places)]
 
     def translations(self, tolerance: float) -> Array:
-        """Zero, and the fractions of the cell by which a smaller cell may repeat.
+        """Zero, and the fractions of the cell by which a smaller cell may repeat: `[shifts, 3]`.
 
-        A structure within `tolerance` of one with that smaller cell moves onto itself within twice
-        as much. Only some atoms are tried, so there may be too many, but none is missed.
+        A structure within `tolerance` Å of one with that smaller cell moves onto itself within
+        twice as much. Only some atoms are tried, so there may be too many, but none is missed.
         """
         if tolerance > self.searched_to:
-            self.searched_to, self.shifts = tolerance, self.find_translations(tolerance)[0]
+            self.shifts, _ = self.find_translations(tolerance)
+            self.searched_to = tolerance
         return self.shifts
 
     def find_translations(self, tolerance: float) -> tuple[Array, Array]:
-        """The same, each with the least tolerance at which it is found."""
-        copies, reach = gcd(*self.counts.tolist()), 2.05 * tolerance
-        if copies == 1:
+        """Search for the `translations`, without the cache.
+
+        Returns:
+            The shifts `[shifts, 3]`, and the least tolerance `[shifts]` in Å that finds each.
+        """
+        most_copies = gcd(*self.counts.tolist())  # of a smaller cell in this one
+        if most_copies == 1:
             return NO_SHIFT, np.zeros(1)
-        anchor, *probes = self.telling_first[:PROBES]
-        shifts = self.fractions[self.z == self.z[anchor]] - self.fractions[anchor]
-        # A true translation, repeated as often as the smaller cell fits, is a lattice vector.
-        orders = np.flatnonzero(copies % np.arange(1, copies + 1) == 0)[:, None, None] + 1
-        exact = np.rint(orders * shifts) / orders * self.is_periodic
-        fits = lengths((exact - shifts) @ self.basis) <= reach
-        simplest = exact[fits.argmax(axis=0), np.arange(len(shifts))][fits.any(axis=0)]
-        # At a loose tolerance several fractions fit one atom, and any of them may be the true one.
-        possible = np.unique(np.rint(exact[fits] * copies) % copies, axis=0) / copies
-        is_in_doubt = len(simplest) < len(possible) <= EFFORT / len(self)
-        shifts = self._true_among(possible, reach) if is_in_doubt else simplest
+        reach = PAIR_SLACK * tolerance
+        anchor, *probes = self.probe_order[:PROBES]
+        shifts = self._shifts_of_anchor(anchor, most_copies, reach)
+
+        rounds = [probes]
+        if len(shifts) > PROBES:
+            rounds = [probes[:2], probes]
         misses = np.zeros(len(shifts))
-        for some in (probes[:2], probes) if len(shifts) > PROBES else [probes]:
+        for atoms in rounds:
             if len(shifts) > 1:
-                _, steps = self.nearest(self.z[some], self.fractions[some] + shifts[:, None], reach)
+                places = self.fractions[atoms] + shifts[:, None]
+                _, steps = self.nearest(self.z[atoms], places, reach)
                 misses = lengths(steps).max(axis=1)
-                shifts, misses = shifts[misses <= reach], misses[misses <= reach]
-        return shifts - np.rint(shifts), misses / 2.05
+                shifts = shifts[misses <= reach]
+                misses = misses[misses <= reach]
+        return shifts - np.rint(shifts), misses / PAIR_SLACK
+
+    def _shifts_of_anchor(self, anchor: int, most_copies: int, reach: float) -> Array:
+        """The exact fractions of the cell that carry the anchor near an atom of its element."""
+        offsets = self.fractions[self.z == self.z[anchor]] - self.fractions[anchor]
+        # A true translation, repeated as often as the smaller cell fits, is a lattice vector.
+        numbers = np.arange(1, most_copies + 1)
+        repeats = numbers[most_copies % numbers == 0, None, None]
+        exact = np.rint(repeats * offsets) / repeats * self.is_periodic  # [repeats, offsets, 3]
+        fits = lengths((exact - offsets) @ self.basis) <= reach
+        simplest = exact[fits.argmax(axis=0), np.arange(len(offsets))][fits.any(axis=0)]
+        # At a loose tolerance several fractions fit one atom, and any of them may be the true one.
+        possible = np.unique(np.rint(exact[fits] * most_copies) % most_copies, axis=0) / most_copies
+        if len(simplest) < len(possible) <= EFFORT / len(self):
+            return self._true_among(possible, reach)
+        return simplest
 
     def _true_among(self, shifts: Array, reach: float) -> Array:
         """A true translation permutes the atoms, and their steps to each other then cancel."""
         atoms, steps = self.nearest(self.z, self.fractions + shifts[:, None], reach)
+        is_near = lengths(steps).max(axis=1) <= reach
         is_permutation = (np.sort(atoms) == np.arange(len(self))).all(axis=1)
-        cancel = lengths(steps.mean(axis=1)) < 1e-6
-        return shifts[(lengths(steps).max(axis=1) <= reach) & (cancel | ~is_permutation)]
+        steps_cancel = lengths(steps.mean(axis=1)) < 1e-6
+        return shifts[is_near & (steps_cancel | ~is_permutation)]
 
 
 def completed(lattice: Array, arm: Array) -> Array:
-    """A basis of space: a slab's lattice and its normal, or a wire's with `arm` across it."""
+    """A basis `[3, 3]` of space: a slab's lattice and its normal, or a wire's with `arm` across."""
     if len(lattice) == 1:
-        arm = arm if lengths(arm) > 1e-9 else np.linalg.svd(lattice)[2][1]
+        if lengths(arm) <= 1e-9:  # all atoms lie on the axis, so any direction across it will do
+            arm = np.linalg.svd(lattice).Vh[1]
         lattice = np.vstack([lattice, arm / lengths(arm)])
-    normal = np.cross(*lattice)
+    normal = np.cross(lattice[0], lattice[1])
     return np.vstack([lattice, normal / lengths(normal)])
 
 
 def shells(centre: Array, distances: Array, atoms: int) -> Array:
-    """Each atom's shortest distances in order, `[atoms, NEIGHBOURS]`, none above `SHELL_REACH`."""
+    """List each atom's shortest distances in order.
+
+    Args:
+        centre: `[edges]`, the atom at which each edge starts.
+        distances: `[edges]`, their lengths in Å.
+        atoms: How many there are.
+
+    Returns:
+        `[atoms, NEIGHBOURS]` in Å. A longer or missing distance counts as `SHELL_REACH`.
+    """
     degree = np.bincount(centre, minlength=atoms)
-    ranked = np.append(distances[sort_within(centre, distances)], SHELL_REACH)
+    padded = np.append(distances[sort_within(centre, distances)], SHELL_REACH)
     ranks = np.arange(NEIGHBOURS)
     picks = np.where(ranks < degree[:, None], starts(degree)[:, None] + ranks, -1)
-    return ranked[picks].clip(max=SHELL_REACH)
+    return padded[picks].clip(max=SHELL_REACH)

@@ -12,16 +12,25 @@ from app.oracle.colours.hashing import shared_classes
 def leaders(
     groups: Array, profiles: Array, gap: float, congruent: Callable[[int, int], bool]
 ) -> Array:
-    """For each shape, the first one that it is congruent to.
+    """Find each shape's leader: the first shape that it is congruent to, which may be itself.
 
-    `congruent(shape, leader)` is asked only within a group, and only where the `profiles`, which
-    are invariants, agree within `gap`.
+    Args:
+        groups: `[shapes]`, colours. Shapes of different colours are never compared.
+        profiles: `[shapes, n]`, lengths in Å that no rotation changes.
+        gap: In Å. Shapes are compared only where their profiles agree within it.
+        congruent: The costly check, which is called with a shape and a leader.
+
+    Returns:
+        `[shapes]`, the number of each one's leader.
     """
     leader_of = np.arange(len(groups))
     for candidates in shared_classes(link_rows(groups, profiles, gap)):
-        found: list[int] = []
+        known_leaders: list[int] = []
         for shape in candidates.tolist():
-            leader_of[shape] = next((one for one in found if congruent(shape, one)), shape)
+            for leader in known_leaders:
+                if congruent(shape, leader):
+                    leader_of[shape] = leader
+                    break
             if leader_of[shape] == shape:
-                found.append(shape)
+                known_leaders.append(shape)
     return leader_of

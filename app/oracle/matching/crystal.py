@@ -3,6 +3,8 @@
 The distance of two crystals is the larger of two moves: that of the atom which moves most, once the
 strain between the lattices is taken out, and the change which that strain makes to 2.5 Å. Neither
 depends on the choice of cell.
+
+The lattices are matched first, in `lattices.py`, and then the atoms, in `placements.py`.
 """
 
 from collections.abc import Iterator
@@ -12,97 +14,142 @@ import numpy as np
 from app.geometry.graph import Array, lengths
 from app.geometry.motion import best_rotation
 from app.oracle.matching.alignment import Alignment
-from app.oracle.matching.cell import NO_SHIFT, PROBES, CrystalCell
-from app.oracle.matching.lattices import lattice_maps, mirrors
-from app.oracle.matching.placements import CrystalPlacement, PlacementSearch, is_whole, placements
+from app.oracle.matching.cell import NO_SHIFT, PAIR_SLACK, PROBES, CrystalCell
+from app.oracle.matching.lattices import is_whole, lattice_maps, mirrors
+from app.oracle.matching.placements import CrystalPlacement, PlacementSearch, placements
+
+SHORT_TRANSLATIONS = 6  # that screen the lattice maps: three directions, both ways
 
 
 def crystal_alignments(
     a: CrystalCell, b: CrystalCell, group: str, tolerance: float, attempts: int | None = None
 ) -> Iterator[Alignment]:
-    """Ways to lay one cell on the other, in which the cell vectors too match within `tolerance`."""
+    """Find the ways to superimpose one cell on the other, rotations before reflections.
+
+    The cell vectors too must match within the tolerance. The arguments are as for `alignments`.
+    """
     if len(a) != len(b) or not _have_one_formula(a, b):
         return
     maps = lattice_maps(a, b, group, tolerance, NO_SHIFT, slack=tolerance)
-    for some in (maps[~mirrors(a, b, maps)], maps[mirrors(a, b, maps)]):  # rotations first
-        for found in placements(a, b, some, tolerance, attempts):
-            if (fit := _as_alignment(a, b, found)).error <= tolerance:
-                yield fit
+    is_mirror = mirrors(a, b, maps)
+    for maps_of_one_handedness in (maps[~is_mirror], maps[is_mirror]):
+        for placement in placements(a, b, maps_of_one_handedness, tolerance, attempts):
+            alignment = _as_alignment(a, b, placement)
+            if alignment.error <= tolerance:
+                yield alignment
 
 
 def crystal_distance(
     a: CrystalCell, b: CrystalCell, group: str, limit: float, enough: float
 ) -> float:
-    """The distance, or infinity above `limit`. The search ends at one that is small `enough`."""
-    b, a = sorted((a, b), key=lambda cell: cell.order)
-    found = closest_placement(a, b, group, limit, enough)
-    return np.inf if found is None else found.distance
+    """Measure the distance of two crystals, whose cells may differ in size.
+
+    Args:
+        a: One crystal.
+        b: The other. Their order does not matter.
+        group: `"O3"` to allow reflections, or `"SO3"`.
+        limit: The largest distance of interest, in Å.
+        enough: The search ends at the first distance that is this small, in Å.
+
+    Returns:
+        The distance in Å, or infinity above `limit`.
+    """
+    smaller, larger = sorted((a, b), key=lambda cell: cell.sort_key)
+    placement = closest_placement(larger, smaller, group, limit, enough)
+    if placement is None:
+        return np.inf
+    return placement.distance
 
 
 def closest_placement(
     a: CrystalCell, b: CrystalCell, group: str, limit: float, enough: float
 ) -> CrystalPlacement | None:
-    """Of `a` on `b`, which has no more atoms."""
+    """Find the best placement of `a` on `b`, or None above `limit`.
+
+    `a` has at least as many atoms as `b`. The other arguments are those of `crystal_distance`.
+    """
     if not _have_one_formula(a, b):
         return None
     best = None
     for maps in _maps_in_any_cell(a, b, group, limit):
-        for found in placements(a, b, maps, best.distance if best else limit, improving=True):
-            if best is None or found.distance < best.distance:
-                best = found
+        if best is not None:
+            limit = best.distance
+        for placement in placements(a, b, maps, limit, improving=True):
+            if best is None or placement.distance < best.distance:
+                best = placement
             if best.distance <= enough:
                 return best
     return best
 
 
 def same_site(
-    a: CrystalCell, one: int, b: CrystalCell, other: int, group: str, tolerance: float
+    a: CrystalCell, atom_a: int, b: CrystalCell, atom_b: int, group: str, tolerance: float
 ) -> bool:
-    """Whether the two crystals match with atom `one` of `a` on atom `other` of `b`."""
-    if not _have_one_formula(a, b) or a.z[one] != b.z[other]:
+    """Whether two crystals match within `tolerance` Å, with `atom_a` of `a` on `atom_b` of `b`."""
+    if not _have_one_formula(a, b) or a.z[atom_a] != b.z[atom_b]:
         return False
     if len(a) < len(b):
-        return same_site(b, other, a, one, group, tolerance)
-    return any(
-        next(PlacementSearch(a, b, maps, one, tolerance).at(np.array([other]), None), None)
-        for maps in _maps_in_any_cell(a, b, group, tolerance)
-    )
+        return same_site(b, atom_b, a, atom_a, group, tolerance)
+    for maps in _maps_in_any_cell(a, b, group, tolerance):
+        search = PlacementSearch(a, b, maps, atom_a, tolerance)
+        if next(search.at(np.array([atom_b]), attempts=None), None) is not None:
+            return True
+    return False
 
 
 def _have_one_formula(a: CrystalCell, b: CrystalCell) -> bool:
-    """Up to a factor, as the cells may differ in size."""
-    return a.dims == b.dims and (a.formula * len(b) - b.formula * len(a)) % 2**64 == 0
+    """Whether the periodic directions and the proportions of the elements agree."""
+    if a.dims != b.dims:
+        return False
+    return (a.formula * len(b) - b.formula * len(a)) % 2**64 == 0
 
 
 def _maps_in_any_cell(
     a: CrystalCell, b: CrystalCell, group: str, tolerance: float
 ) -> Iterator[Array]:
-    """Those of one cell onto the other, and then the rest, which need a smaller cell in `a`."""
+    """The maps of one cell onto the other, and then the rest, which need a smaller cell in `a`."""
     if len(a) == len(b):
         yield lattice_maps(a, b, group, tolerance, NO_SHIFT, slack=np.inf)
-    if len(shifts := a.translations(tolerance)) > 1:
-        maps = lattice_maps(a, b, group, tolerance, shifts, slack=np.inf)
-        maps = maps[~is_whole(maps, a.dims)] if len(a) == len(b) else maps
-        yield maps if len(a) <= PROBES else _keeping_translations(a, b, maps, shifts, tolerance)
+    shifts = a.translations(tolerance)
+    if len(shifts) <= 1:
+        return
+    maps = lattice_maps(a, b, group, tolerance, shifts, slack=np.inf)
+    if len(a) == len(b):
+        maps = maps[~is_whole(maps, a.dims)]  # those were given above
+    if len(a) > PROBES:
+        maps = _keeping_translations(a, b, maps, shifts, tolerance)
+    yield maps
 
 
 def _keeping_translations(
     a: CrystalCell, b: CrystalCell, maps: Array, shifts: Array, tolerance: float
 ) -> Array:
     """Large cells fit each other in many orientations, but few keep the short translations."""
-    shortest, reach = shifts[np.argsort(lengths(shifts @ a.basis))[1:7]], 2.05 * tolerance
-    _, steps = a.nearest(a.z, a.fractions + shortest[:, None], reach)
-    true = shortest[lengths(steps).max(axis=1) <= reach]
-    _, steps = b.nearest(b.z[0], b.fractions[0] + true @ maps, 2.05 * reach)
-    return maps[lengths(steps).max(axis=1, initial=0) <= 2.05 * reach]
+    by_length = np.argsort(lengths(shifts @ a.basis))
+    shortest = shifts[by_length[1 : 1 + SHORT_TRANSLATIONS]]  # the first is zero
+    reach_in_a = PAIR_SLACK * tolerance
+    _, steps = a.nearest(a.z, a.fractions + shortest[:, None], reach_in_a)
+    translations = shortest[lengths(steps).max(axis=1) <= reach_in_a]
+
+    reach_in_b = PAIR_SLACK * reach_in_a
+    _, steps = b.nearest(b.z[0], b.fractions[0] + translations @ maps, reach_in_b)
+    return maps[lengths(steps).max(axis=1, initial=0) <= reach_in_b]
 
 
-def _as_alignment(a: CrystalCell, b: CrystalCell, found: CrystalPlacement) -> Alignment:
-    """The rigid motion nearest to the placement. Its error includes the cell vectors' own."""
-    target = found.matrix @ b.basis
-    rotation = best_rotation(a.basis, target, -1 if mirrors(a, b, found.matrix) else 1)
-    turned = a.graph.pos @ rotation.T
-    shift = b.graph.pos[found.mapping[0]] - turned[0]
-    translation = shift + b.steps((turned + shift) @ b.dual, found.mapping).mean(axis=0)
-    error = max(found.distance, lengths(a.basis @ rotation.T - target)[: a.dims].max())
-    return Alignment(rotation, translation, found.mapping, float(error))
+def _as_alignment(a: CrystalCell, b: CrystalCell, placement: CrystalPlacement) -> Alignment:
+    """The rigid motion nearest to the placement. Its error includes that of the cell vectors."""
+    determinant = 1
+    if mirrors(a, b, placement.matrix):
+        determinant = -1
+    target_basis = placement.matrix @ b.basis
+    rotation = best_rotation(a.basis, target_basis, determinant)
+
+    # Put the first atom on its partner, and then even out the steps of all atoms.
+    rotated = a.graph.pos @ rotation.T
+    shift = b.graph.pos[placement.mapping[0]] - rotated[0]
+    steps = b.steps((rotated + shift) @ b.dual, placement.mapping)
+    translation = shift + steps.mean(axis=0)
+
+    cell_error = lengths(a.basis @ rotation.T - target_basis)[: a.dims].max()
+    error = max(placement.distance, cell_error)
+    return Alignment(rotation, translation, placement.mapping, float(error))

@@ -12,17 +12,31 @@ from app.oracle.matching.crystal import crystal_distance
 
 
 def molecule_distance(a: Graph, b: Graph, group: str, limit: float, enough: float) -> float:
-    """The largest move of an atom after the best fit, or infinity above `limit`."""
-    first, second = clouds(a, b)
+    """Measure the distance of two molecules: the largest move of an atom after the best fit.
+
+    Args:
+        a: One molecule.
+        b: The other.
+        group: `"O3"` to allow reflections, or `"SO3"`.
+        limit: The largest distance of interest, in Å.
+        enough: The search ends at the first distance that is this small, in Å.
+
+    Returns:
+        The distance in Å, or infinity above `limit`.
+    """
+    cloud_a, cloud_b = clouds(a, b)
     best = np.inf
-    for fit in alignments(first, second, group, limit):
-        if (best := min(best, fit.error)) <= enough:
+    for fit in alignments(cloud_a, cloud_b, group, limit):
+        best = min(best, fit.error)
+        if best <= enough:
             break
     return best
 
 
 def same_structure(a: Graph, b: Graph, group: str, rule: Cutoff) -> bool:
-    """One crystal in two cells, or one molecule in any box whose images are out of reach.
+    """Whether `a` and `b` are one crystal in two cells, or one molecule in any box.
+
+    `rule` gives the tolerance, and the cutoff beyond which a boxed molecule's images must lie.
 
     >>> chain = Graph.from_arrays([1], [[0, 0, 0]], lattice=[[1, 0, 0]])
     >>> doubled = Graph.from_arrays([1, 1], [[0, 0, 0], [0, 1, 0]], lattice=[[0, 2, 0]])
@@ -30,16 +44,15 @@ def same_structure(a: Graph, b: Graph, group: str, rule: Cutoff) -> bool:
     True
     """
     limit = rule.tolerance
-    if (
-        a.periodic
-        and b.periodic
-        and crystal_distance(CrystalCell(a), CrystalCell(b), group, limit, limit) <= limit
-    ):
-        return True
-    first, second = (_as_molecule(graph, rule) for graph in (a, b))
-    if first is None or second is None:
+    if a.periodic and b.periodic:
+        distance = crystal_distance(CrystalCell(a), CrystalCell(b), group, limit, enough=limit)
+        if distance <= limit:
+            return True
+    molecule_a = _as_molecule(a, rule)
+    molecule_b = _as_molecule(b, rule)
+    if molecule_a is None or molecule_b is None:
         return False
-    return molecule_distance(first, second, group, limit, limit) <= limit
+    return molecule_distance(molecule_a, molecule_b, group, limit, enough=limit) <= limit
 
 
 def _as_molecule(graph: Graph, rule: Cutoff) -> Graph | None:

@@ -23,20 +23,26 @@ def _edge_colours(joint: JointGraph) -> Iterator[Array]:
     distances = tuple_orbits(joint, joint.edge_tuples(1))
     colours = combine(joint.z[joint.centre], joint.z[joint.neighbour], distances)
     yield colours
+
+    # All pairs of different edges that leave one node j.
     to_i, to_k = joint.edge_tuples(2)
-    to_i, to_k = to_i[to_i != to_k], to_k[to_i != to_k]
-    angles, receiver = tuple_orbits(joint, [to_i, to_k]), _reverse_edges(joint)[to_i]
+    is_different = to_i != to_k
+    to_i = to_i[is_different]
+    to_k = to_k[is_different]
+    angles = tuple_orbits(joint, [to_i, to_k])
+    receiver = _reverse_edges(joint)[to_i]
     while True:
-        colours = combine(
-            colours, multisets(combine(colours[to_k], angles), receiver, len(colours))
-        )
+        messages = combine(colours[to_k], angles)
+        colours = combine(colours, multisets(messages, receiver, len(colours)))
         yield colours
 
 
 def _reverse_edges(joint: JointGraph) -> Array:
+    """`[edges]`: for each edge, the one that runs the other way."""
     # Parallel periodic edges differ by a lattice vector, so a generic direction orders them.
     along = joint.edge_vectors @ np.sqrt([2.0, 3.0, 5.0])
-    reverse = np.empty(len(along), int)
     forwards = np.lexsort((along, joint.neighbour, joint.centre))
-    reverse[forwards] = np.lexsort((-along, joint.centre, joint.neighbour))
+    backwards = np.lexsort((-along, joint.centre, joint.neighbour))
+    reverse = np.empty(len(along), int)
+    reverse[forwards] = backwards
     return reverse

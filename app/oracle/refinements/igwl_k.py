@@ -17,20 +17,31 @@ def igwl_k(joint: JointGraph, k: int) -> Iterator[Array]:
     colours = combine(joint.z)
     yield colours
     edges = joint.edge_tuples(k - 1)
-    orbits, centre = tuple_orbits(joint, edges), joint.centre[edges[0]]
+    orbits = tuple_orbits(joint, edges)
+    centre = joint.centre[edges[0]]
     members = [joint.neighbour[column] for column in edges]
     while True:
-        tuples = combine(orbits, *(colours[member] for member in members))
+        tuples = combine(orbits, *[colours[member] for member in members])
         colours = combine(colours, multisets(tuples, centre, joint.size))
         yield colours
 
 
 def tuple_orbits(joint: JointGraph, edges: list[Array]) -> Array:
-    """Equal labels for the tuples of edges that one group element lays on each other."""
+    """Label tuples of edges, with equal labels for those that can be superimposed.
+
+    Args:
+        joint: The graphs.
+        edges: The result of `joint.edge_tuples`, or some of those tuples.
+
+    Returns:
+        `[tuples]`.
+    """
     centre = joint.centre[edges[0]]
     vectors = [joint.edge_vectors.take(column, axis=0) for column in edges]
     if joint.vectors is not None:
-        vectors += [joint.vectors[centre], *(joint.vectors[joint.neighbour[e]] for e in edges)]
+        vectors.append(joint.vectors[centre])
+        for column in edges:
+            vectors.append(joint.vectors[joint.neighbour[column]])
     labels = joint.distance_classes[centre]
     for values in _invariants(vectors, joint.group):
         labels = link_values(labels, values, 2 * joint.tolerance)
@@ -43,12 +54,16 @@ def _invariants(vectors: list[Array], group: str) -> Iterator[Array]:
     Distances fix the orbit under O(3), but hardly change when a flat tuple bends. Areas and
     volumes do, and the sign of a volume is the handedness.
     """
-    sized = [(vector, lengths(vector)) for vector in vectors]
-    yield from (norm for _, norm in sized)
-    tiny = np.finfo(float).tiny
-    for (u, a), (v, b) in combinations(sized, 2):
-        yield lengths(u - v)
-        yield lengths(np.cross(u, v)) / (2 * (a + b) + tiny)
-    for (u, a), (v, b), (w, c) in combinations(sized, 3):
-        volume = (np.cross(u, v) * w).sum(axis=1) / (2 * (a * b + b * c + c * a) + tiny)
-        yield volume if group == "SO3" else np.abs(volume)
+    norms = [lengths(vector) for vector in vectors]
+    yield from norms
+    tiny = np.finfo(float).tiny  # so that vectors of length zero give zero
+    for i, j in combinations(range(len(vectors)), 2):
+        yield lengths(vectors[i] - vectors[j])
+        area = lengths(np.cross(vectors[i], vectors[j]))
+        yield area / (2 * (norms[i] + norms[j]) + tiny)
+    for i, j, k in combinations(range(len(vectors)), 3):
+        volume = (np.cross(vectors[i], vectors[j]) * vectors[k]).sum(axis=1)
+        if group == "O3":
+            volume = np.abs(volume)
+        surface = 2 * (norms[i] * norms[j] + norms[j] * norms[k] + norms[k] * norms[i])
+        yield volume / (surface + tiny)

@@ -24,19 +24,40 @@ def wl_by_graph(z: Array, sizes: Array, gather: Gather) -> Steps:
     """Graph colours that do not depend on which other graphs are coloured with them.
 
     A graph's colour freezes one iteration after its own partition of nodes has become stable.
+
+    Args:
+        z: `[nodes]`, the types of all graphs' nodes, one graph after another.
+        sizes: `[graphs]`, the number of nodes in each.
+        gather: Sums hashes `[nodes]` over each node's neighbours.
+
+    Returns:
+        `[iterations, graphs]`.
     """
+    first_node = starts(sizes)
+    graph_of = np.repeat(np.arange(len(sizes)), sizes)
+    is_active = np.ones(len(sizes), bool)
+    previous_counts = np.zeros(len(sizes), int)
     steps: list[Array] = []
-    known, active = np.zeros(len(sizes), int), np.ones(len(sizes), bool)
-    first, graph_of = starts(sizes), np.repeat(np.arange(len(sizes)), sizes)
     for colours in _iterations(z, gather):
-        latest = np.add.reduceat(combine(colours), first)
-        steps.append(np.where(active, latest, steps[-1]) if steps else latest)
-        by_graph = np.sort(graph_of.astype(np.uint64) << COLOUR_BITS | colours >> 64 - COLOUR_BITS)
-        counts = np.add.reduceat(np.append(True, by_graph[1:] != by_graph[:-1]), first, dtype=int)
-        active, known = active & (counts > known), counts
-        if not active.any():
+        graph_colours = np.add.reduceat(combine(colours), first_node)
+        if steps:
+            graph_colours = np.where(is_active, graph_colours, steps[-1])
+        steps.append(graph_colours)
+
+        counts = _counts_by_graph(colours, graph_of, first_node)
+        is_active &= counts > previous_counts
+        previous_counts = counts
+        if not is_active.any():
             break
     return np.array(steps)
+
+
+def _counts_by_graph(colours: Array, graph_of: Array, first_node: Array) -> Array:
+    """The number of different node colours in each graph, by one sort for all graphs."""
+    shortened = colours >> (64 - COLOUR_BITS)
+    keys = np.sort(graph_of.astype(np.uint64) << COLOUR_BITS | shortened)
+    is_new = np.append(True, keys[1:] != keys[:-1])
+    return np.add.reduceat(is_new, first_node, dtype=int)
 
 
 def _iterations(z: Array, gather: Gather) -> Iterator[Array]:
