@@ -1,14 +1,12 @@
 """Edges from a cutoff, with no cap on the number of neighbours."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from app.errors import InputError
 from app.geometry.graph import Array, Graph, Pair
@@ -18,6 +16,8 @@ from app.geometry.motion import scaled
 DEFAULT_CUTOFF = 5.0  # Å; usual for potentials
 CLOSEST = 0.7  # Å; about the bond of H₂
 MAX_EDGES = 12_000_000  # directed, in one graph; more would exhaust a laptop's memory
+FEW_PAIRS = 500_000  # up to here, all distances are computed faster than a tree is searched
+ROUNDING = 1e-12  # relative; it keeps a periodic pair that lies right at the cutoff
 MAX_STRETCH = 20  # tolerances by which the cutoff may move to reach a gap
 CLEARANCE = 1e-3  # Å between a made-up distance and a cutoff; far above float32 rounding
 STRETCH_FACTOR = 1.003  # carries a distance of 1 Å across that clearance in one step
@@ -173,62 +173,42 @@ def _stretched_clear_of(cutoff: float, graphs: list[Graph]) -> list[Graph]:
 
 
 def _connect_periodic(graph: Graph, cutoff: float) -> Graph:
+    """Join the atoms of the cell to those of its images.
+
+    The edges are sorted by start, image and end. A checkpoint's fingerprint depends on that order.
+    """
     lattice = reduced(graph.lattice)
     pos = wrapped(graph.pos, lattice)
     extent = cells_within(lattice, cutoff)
-    box, points = _whole_box(lattice, pos, cutoff)
-
-    atom_pairs = len(graph) ** 2
-    if np.prod(2.0 * extent + 1) * atom_pairs > MAX_EDGES:
-        _refuse_too_many_edges(cKDTree(pos), pos, cutoff)
-        sphere_volume = 4 / 3 * np.pi * cutoff**3
-        if atom_pairs * sphere_volume > MAX_EDGES * abs(np.linalg.det(box)):
-            raise TooManyEdges(cutoff)
-
-    # vesin leaves out a pair that lies right at its cutoff.
-    finder = _vesin().NeighborList(cutoff=cutoff * (1 + 1e-12), full_list=True, n_threads=1)
-    is_periodic = np.arange(3) < len(lattice)
-    start, end, cells = finder.compute(points, box, is_periodic, "ijS", copy=False)
-
-    # Sorted by start, image and end, so that no version of vesin changes a pair's fingerprint.
-    block = extent + 1
-    from_corner = cells.T[: len(lattice)] + block[:, None]
-    image = np.ravel_multi_index(tuple(from_corner), 2 * block + 1)
-    keys = np.sort(start << (IMAGE_BITS + NODE_BITS) | image << NODE_BITS | end)
-    start = keys >> (IMAGE_BITS + NODE_BITS)
-    image = (keys >> NODE_BITS) & (2**IMAGE_BITS - 1)
-    end = keys & (2**NODE_BITS - 1)
-
-    edge_index = np.stack([start, end])
-    shift = (images(block) @ lattice).take(image, axis=0)
+    if np.prod(2.0 * extent + 1) * len(pos) > MAX_EDGES:
+        raise TooManyEdges(cutoff)
+    shifts = images(extent) @ lattice
+    copies = (shifts[:, None] + pos).reshape(-1, 3)  # [images × atoms, 3]
+    start, copy = _close_pairs(pos, copies, cutoff * (1 + ROUNDING))
+    image, end = np.divmod(copy, len(pos))
+    is_edge = (start != end) | (image != len(shifts) // 2)  # the middle image is the cell itself
+    edge_index = np.stack([start[is_edge], end[is_edge]])
+    shift = shifts.take(image[is_edge], axis=0)
     return replace(
         graph, pos=pos, lattice=lattice, edge_index=edge_index, shift=shift, cutoff=cutoff
     )
 
 
-def _whole_box(lattice: Array, pos: Array, cutoff: float) -> tuple[Array, Array]:
-    """A box `[3, 3]`, as vesin wants, and the atoms in it. Open directions hold all the atoms."""
-    if len(lattice) == 3:
-        return lattice, pos
-    open_directions = np.linalg.svd(lattice).Vh[len(lattice) :]
-    heights = pos @ open_directions.T
-    sides = np.ptp(heights, axis=0) + cutoff
-    box = np.vstack([lattice, open_directions * sides[:, None]])
-    return box, pos - heights.min(axis=0) @ open_directions
-
-
-@cache
-def _vesin() -> Any:
-    """Importing vesin would import torch, which takes seconds and which we do not need here."""
-    if "torch" in sys.modules:
-        return import_module("vesin")
-    sys.modules["torch"] = None  # type: ignore[assignment]
-    try:
-        return import_module("vesin")
-    finally:  # a calculator that imports vesin later gets a copy that does take tensors
-        for name in list(sys.modules):
-            if name == "torch" or name.startswith("vesin"):
-                del sys.modules[name]
+def _close_pairs(pos: Array, copies: Array, cutoff: float) -> tuple[Array, Array]:
+    """The numbers of each atom and each copy within `cutoff` of it, sorted by atom and by copy."""
+    is_near = (copies >= pos.min(axis=0) - cutoff) & (copies <= pos.max(axis=0) + cutoff)
+    near = np.flatnonzero(is_near[:, 0] & is_near[:, 1] & is_near[:, 2])
+    copies = copies.take(near, axis=0)
+    if len(pos) * len(copies) < FEW_PAIRS:
+        is_close = cdist(pos, copies, "sqeuclidean") <= cutoff**2
+        atom, copy = np.divmod(np.flatnonzero(is_close), len(copies))
+        return atom, near[copy]
+    tree = cKDTree(copies, balanced_tree=False, compact_nodes=False)
+    _refuse_too_many_edges(tree, pos, cutoff)
+    pairs = cKDTree(pos).sparse_distance_matrix(tree, cutoff, output_type="ndarray")
+    # Both numbers are packed into one, which sorts fastest.
+    keys = np.sort(pairs["i"] << 32 | pairs["j"])
+    return keys >> 32, near[keys & 0xFFFFFFFF]
 
 
 def _refuse_too_many_edges(tree: cKDTree, pos: Array, cutoff: float) -> None:
