@@ -4,6 +4,7 @@ import io
 import textwrap
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -12,9 +13,8 @@ from matplotlib import text
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.font_manager import fontManager
 from matplotlib.ticker import MaxNLocator
-from noto_cjk_sans_otc import FONT_PATH
 from rich.cells import cell_len
 
 from app.errors import InputError, require_choice
@@ -22,6 +22,8 @@ from app.report.blocks import Row
 from app.report.plots import GREY, Axis, Band, Bars, Guide, Marker, Plot, Series
 from app.stored import require_writable, write_bytes
 
+# Parts of the names of fonts for Chinese, Japanese and Korean on Linux, macOS and Windows.
+CJK_FONTS = ("CJK", "WenQuanYi", "Arial Unicode", "Hiragino Sans", "YaHei", "Yu Gothic", "Malgun")
 PANEL_WIDTH = 3.9  # inches
 PANEL_HEIGHT = 3.1
 ROW_HEIGHT = 0.25
@@ -166,7 +168,7 @@ def column_widths(rows: Sequence[Row]) -> list[int]:
 def as_bytes(figure: Figure, format: str, dpi: int = 170) -> bytes:
     for label in figure.findobj(text.Text):
         if max(label.get_text(), default="") >= "\u1100":  # from the first script of East Asia on
-            label.set_fontfamily([*label.get_fontfamily(), _cjk_family()])
+            label.set_fontfamily([*label.get_fontfamily(), *_cjk_families()])
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the figure shows that itself
@@ -183,7 +185,11 @@ def save(figure: Figure, path: Path) -> None:
 
 
 @cache
-def _cjk_family() -> str:
-    """Matplotlib's own font has no Chinese, Japanese or Korean."""
-    fontManager.addfont(str(FONT_PATH))
-    return FontProperties(fname=str(FONT_PATH)).get_name()
+def _cjk_families() -> list[str]:
+    """Matplotlib's own font has no Chinese, Japanese or Korean. With no other, it draws boxes."""
+    with suppress(ImportError):
+        from noto_cjk_sans_otc import FONT_PATH  # the extra `cjk`
+
+        fontManager.addfont(str(FONT_PATH))
+    names = sorted(fontManager.get_font_names())
+    return [name for name in names if any(part in name for part in CJK_FONTS)]

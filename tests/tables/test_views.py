@@ -51,6 +51,11 @@ def test_a_model_that_looks_further_than_its_layers_does_not_seem_to_beat_the_or
     assert "DimeNet: more hops than layers" in str(table)
 
 
+def test_a_chinese_label_needs_no_font(monkeypatch):
+    monkeypatch.setattr("app.report.figures._cjk_families", list)
+    assert as_bytes(table_figure(table_with("模型")), "png", 60).startswith(b"\x89PNG")
+
+
 def test_chinese_and_japanese_labels_are_not_all_the_same_box():
     labels = "模型", "网络", "モデ"
     assert len({as_bytes(table_figure(table_with(label)), "png", 60) for label in labels}) == 3
