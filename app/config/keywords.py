@@ -1,50 +1,63 @@
-"""Finding the arguments that `**kwargs` swallows, as ASE's calculators do with any mistyped one."""
+"""Refusing the mistyped arguments that `**kwargs` would swallow, as ASE's calculators do."""
 
-import ast
 import inspect
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from textwrap import dedent
-from typing import Any
 
 from app.errors import InputError
 
-STORING = ("ase.calculators.calculator", "torch.nn", "builtins", "abc")  # their classes read none
+NEAR_MISS = 0.8  # difflib's similarity; that of `widht` and `width`
 
 
-def require_read(keys: Iterable[str], factory: Any, built: object, group: str) -> None:
-    """Refuse an argument that no code of the built object ever names.
+def require_declared(keys: Iterable[str], factory: Callable, built: object, group: str) -> None:
+    """Refuse an argument that a network or a calculator has accepted, and does not declare.
 
-    Code that hands its keywords on, as to a program's input file, may mean any name. There only a
-    near miss of a known name is refused.
+    An object that declares no settings, or that writes them into another program's input file, may
+    mean any name. Of such an object's arguments, only a near miss of a declared name is refused.
+
+    Args:
+        keys: The names of the arguments that `factory` was called with.
+        factory: The class or the function that the user has named.
+        built: What it returned.
+        group: The section of the config, such as `calculator`, for the message.
     """
-    named = [*inspect.signature(factory).parameters, *getattr(built, "default_parameters", ())]
-    if not (unknown := sorted(set(keys) - set(named))):
-        return
-    classes = [one for one in type(built).__mro__ if not one.__module__.startswith(STORING)]
-    try:
-        own = ast.parse("\n".join(dedent(inspect.getsource(one)) for one in (factory, *classes)))
-        modules = {inspect.getmodule(one) for one in (factory, *classes)}
-        words = set(re.findall(r"\w+", "\n".join(inspect.getsource(one) for one in modules if one)))
-    except (OSError, TypeError, SyntaxError):  # compiled, or typed at a prompt
-        return
-    receivers = {"__init__", "set", *(one.__name__ for one in classes)}
-    is_open = hasattr(built, "write_input") or hasattr(built, "write_inputfiles")
-    is_open = is_open or any(_hands_on(node, receivers) for node in ast.walk(own))
-    for key in unknown:
-        alike = get_close_matches(key, named, n=1, cutoff=0.8)
-        if key not in words and (alike or not is_open):
-            advice = f" Did you mean {group}.{alike[0]}?" if alike else ""
-            name = type(built).__name__
-            raise InputError(f"{group}.{key} would have no effect: {name} never reads it.{advice}")
+    declared = _declared_names(factory, built)
+    name = type(built).__name__
+    for key in sorted(keys):
+        if key in declared or key in getattr(built, "__dict__", ()):
+            continue
+        refusal = f"{group}.{key} would have no effect: {name} declares no such setting."
+        near_misses = get_close_matches(key, declared, n=1, cutoff=NEAR_MISS)
+        if near_misses:
+            raise InputError(f"{refusal} Did you mean {group}.{near_misses[0]}?")
+        if declared and _is_only_stored(key, built):
+            raise InputError(
+                f"{refusal} If it does read it, name a function of your own that builds it with "
+                f"{key}."
+            )
 
 
-def _hands_on(node: ast.AST, receivers: set[str]) -> bool:
-    """Whether this unpacks keywords into a call other than the object's own, or walks them all."""
-    if not isinstance(node, ast.Call):
+def _declared_names(factory: Callable, built: object) -> list[str]:
+    """The arguments of the factory and of its classes, and a calculator's `default_parameters`."""
+    constructors = []
+    if factory is not type(built):
+        constructors.append(factory)
+    for kind in type(built).__mro__:
+        is_base_of_ase = kind.__module__ == "ase.calculators.calculator"
+        if inspect.isfunction(vars(kind).get("__init__")) and not is_base_of_ase:
+            constructors.append(vars(kind)["__init__"])
+    names = list(getattr(built, "default_parameters", ()))
+    for constructor in constructors:
+        for parameter in inspect.signature(constructor).parameters.values():
+            is_catch_all = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            if parameter.name != "self" and not is_catch_all:
+                names.append(parameter.name)
+    return names
+
+
+def _is_only_stored(key: str, built: object) -> bool:
+    """Whether the key has ended up in `parameters`, where ASE keeps what nobody has claimed."""
+    if hasattr(built, "write_input") or hasattr(built, "write_inputfiles"):
         return False
-    called = ast.unparse(node.func)
-    is_unpacked = any(keyword.arg is None for keyword in node.keywords)
-    walks_all = called.endswith((".parameters.items", "kwargs.items"))
-    return walks_all or (is_unpacked and called.rpartition(".")[2] not in receivers)
+    parameters = getattr(built, "parameters", None)
+    return isinstance(parameters, dict) and key in parameters

@@ -11,7 +11,7 @@ from torch_geometric.data import Batch
 
 from app.config.arguments import checked_arguments
 from app.config.blame import CodeError, blaming, place_of
-from app.config.keywords import require_read
+from app.config.keywords import require_declared
 from app.config.schema import ModelConfig
 from app.config.targets import load_target
 from app.errors import require_choice
@@ -42,7 +42,7 @@ def build_network(
         network = factory(**arguments)
     if not isinstance(network, nn.Module):
         raise CodeError(f"{model.target} gave a {type(network).__name__}. {INTERFACE}")
-    require_read(arguments.keys() - {"num_layers"}, factory, network, "model")
+    require_declared(arguments.keys() - {"num_layers"}, factory, network, "model")
     return adapted(network).to(dtype)
 
 

@@ -16,7 +16,7 @@ from app.config.arguments import checked, checked_arguments
 from app.config.blame import CodeError, blaming
 from app.config.catalogue import catalogue
 from app.config.composer import group_config
-from app.config.keywords import require_read
+from app.config.keywords import require_declared
 from app.config.schema import Arguments, ModelConfig, take_target
 from app.config.targets import load_target
 from app.errors import InputError, refuse_unused, require_choice, require_integer
@@ -156,7 +156,7 @@ class Calculator:
             arguments = checked_arguments(factory, arguments, f"{self.key}.")
             with blaming(factory, "could not be built"):
                 built = factory(**arguments)
-        require_read(arguments, factory, built, self.key)
+        require_declared(arguments, factory, built, self.key)
         if "model" in arguments:
             name += f" {arguments['model']}"
         return str(arguments.get("method", name)), built, _recipe(target, arguments)
