@@ -7,13 +7,13 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import field, fields
-from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
 from app.errors import InputError
 
 FORMAT_VERSION = 1  # of the JSON files
+WRITE_PERMISSIONS = 0o222  # of the owner, the group and all others
 
 Json = dict[str, Any]
 
@@ -22,20 +22,17 @@ Json = dict[str, Any]
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Yield a new file, which takes the place of `path` only once the block has succeeded.
 
-    Where the system allows, the file has no name until then, so that a kill leaves nothing behind.
+    Until then it is a hidden draft beside `path`. A killed process leaves `path` as it was, and the
+    next write to `path` removes its draft.
     """
     target = path.resolve()  # a link keeps pointing at the result
     draft = target.with_name(f".{target.name}.{os.getpid()}.draft")
     try:
-        nameless = _nameless_file(target.parent)
-        if nameless is None:
-            _remove_dead_drafts(target)
-        with nameless or draft.open("wb") as file:
+        _remove_dead_drafts(target)
+        with draft.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())  # or a crash of the machine could leave the name on no data
-            if nameless:  # naming a descriptor makes `link` follow the entry in /proc
-                os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
         draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
@@ -47,54 +44,90 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 def replacing_folder(path: Path) -> Iterator[Path]:
     """Yield a new folder, which gets the name `path` only once the block has succeeded."""
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as parent:
-        (draft := Path(parent, path.name)).mkdir()
+        draft = Path(parent, path.name)
+        draft.mkdir()
         yield draft
         draft.rename(path)
 
 
-def _nameless_file(folder: Path) -> IO[bytes] | None:
-    """Linux has these, though not on network file systems."""
-    try:
-        return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
-    except (AttributeError, OSError):
-        return None
-
-
 def _remove_dead_drafts(target: Path) -> None:
-    import psutil
-
     for draft in target.parent.glob(f".{glob.escape(target.name)}.*.draft"):
-        process = draft.suffixes[-2][1:]
+        import psutil
+
+        process = draft.suffixes[-2].lstrip(".")
         if process.isdecimal() and not psutil.pid_exists(int(process)):
             draft.unlink(missing_ok=True)
 
 
 def require_writable(path: Path, inputs: Sequence[str] = ()) -> None:
-    """Refuse a result's file before the work that fills it begins."""
+    """Refuse a result's file before the work that fills it begins.
+
+    Args:
+        path: The file that is to be written.
+        inputs: The files that the job reads, which it must never overwrite.
+    """
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder, or lies in none that exists.")
-    for file in (Path(name).expanduser() for name in inputs) if path.exists() else ():
-        if file.exists() and path.samefile(file):
-            raise InputError(f"{path} is an input, and is never overwritten. Choose another name.")
+    if path.exists():
+        for name in inputs:
+            file = Path(name).expanduser()
+            if file.exists() and path.samefile(file):
+                raise InputError(
+                    f"{path} is an input, and is never overwritten. Choose another name."
+                )
     folder = path.resolve().parent
-    for place in filter(Path.exists, (path, folder)):
-        if not (os.access(place, os.W_OK) and place.stat().st_mode & 0o222):
+    for place in (path, folder):
+        if place.exists() and _is_read_only(place):
             raise InputError(f"Cannot write {path}: {place} is read-only.")
     writable_folder(folder)
 
 
+def _is_read_only(path: Path) -> bool:
+    """The permissions count too, since the superuser has access to everything."""
+    return not os.access(path, os.W_OK) or not path.stat().st_mode & WRITE_PERMISSIONS
+
+
+def writable_folder(folder: Path) -> Path:
+    """Make a folder if it is missing, try whether it takes a file, and return it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"Cannot write to the folder {folder}: {error.strerror}.") from error
+    return folder
+
+
+def new_version_folder(parent: Path) -> Path:
+    """Make the next `version_N` in `parent`. Runs that start together get different folders."""
+    number = 0
+    for path in writable_folder(parent).iterdir():
+        suffix = path.name.removeprefix("version_")
+        if suffix.isdecimal():
+            number = max(number, int(suffix) + 1)
+    while True:
+        folder = parent / f"version_{number}"
+        try:
+            folder.mkdir()
+            return folder
+        except FileExistsError:
+            number += 1
+
+
 def write_bytes(path: Path, content: bytes) -> None:
+    """Write a file whole, or not at all."""
     with replacing(path) as file:
         file.write(content)
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a file as UTF-8, whole or not at all. Bytes that were read as no UTF-8 are restored."""
     write_bytes(path, text.encode(errors="surrogateescape"))
 
 
 def plain_data(result: Any) -> Json:
     """A result as dicts and lists. This is the one place where dataclasses become JSON."""
-    return json.loads(json.dumps(result, default=_fields, allow_nan=False))
+    text = json.dumps(result, default=_stored_fields, allow_nan=False)
+    return json.loads(text)
 
 
 def unstored(default: Any = None) -> Any:
@@ -102,21 +135,25 @@ def unstored(default: Any = None) -> Any:
     return field(default=default, repr=False, compare=False)
 
 
-def _fields(result: Any) -> Json:
+def _stored_fields(result: Any) -> Json:
     if hasattr(result, "as_dict"):
         return result.as_dict()
-    return {one.name: getattr(result, one.name) for one in fields(result) if one.repr}
+    names = [entry.name for entry in fields(result) if entry.repr]
+    return {name: getattr(result, name) for name in names}
 
 
 def to_json(result: Any) -> str:
+    """A result, which is a dataclass or a dict, as JSON that begins with its `format_version`."""
     return json.dumps({"format_version": FORMAT_VERSION, **plain_data(result)}, indent=2)
 
 
 def write_json(path: Path, content: Any) -> None:
+    """Write a result as `to_json` gives it, whole or not at all."""
     write_text(path, to_json(content) + "\n")
 
 
 def read_json(path: Path) -> Json:
+    """Read a result's JSON file. One that a later release wrote is refused."""
     try:
         content = json.loads(path.read_bytes())
     except ValueError:
@@ -128,46 +165,40 @@ def read_json(path: Path) -> Json:
 
 
 def loaded(kind: Any, content: Json, key: str, source: str) -> Any:
-    """One entry of stored JSON as the type `kind`. Fields that it lacks take their defaults."""
+    """Give one entry of stored JSON its type again. Fields that it lacks take their defaults.
+
+    Args:
+        kind: The type, such as a dataclass or a list of them.
+        content: What `read_json` returned.
+        key: The entry of `content` to load.
+        source: The file's name, for the message.
+    """
     from pydantic import TypeAdapter, ValidationError
 
     try:
         return TypeAdapter(kind).validate_python(content[key])
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, [key, *first["loc"]]))
-        fault = "lacks the key" if first["type"] == "missing" else "has a wrong value at"
-        raise InputError(f"{source} {fault} {place!r}.") from error
+        fault = error.errors()[0]
+        place = ".".join(str(part) for part in (key, *fault["loc"]))
+        if fault["type"] == "missing":
+            raise InputError(f"{source} lacks the key {place!r}.") from error
+        raise InputError(f"{source} has a wrong value at {place!r}.") from error
 
 
 def require_known_format(content: Json, source: str, newest: int = FORMAT_VERSION) -> None:
+    """Refuse a file whose `format_version` is no number, or is that of a later release.
+
+    Args:
+        content: The file's values. Without a `format_version`, it has the first.
+        source: The file's name, for the message.
+        newest: The last version that this release reads.
+    """
     stated = content.get("format_version", 1)
-    if not (version := str(stated).strip().removesuffix(".0")).isdecimal() or not int(version):
+    version = str(stated).strip().removesuffix(".0")
+    if not version.isdecimal() or int(version) == 0:
         raise InputError(f"{source} has the format_version {stated!r}, which is no version number.")
     if int(version) > newest:
         raise InputError(
             f"{source} has format version {version}, and this gwl-lab reads up to version "
             f"{newest}. Upgrade gwl-lab to open it."
         )
-
-
-def writable_folder(folder: Path) -> Path:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"Cannot write to the folder {folder}: {error.strerror}.") from error
-    return folder
-
-
-def new_version_folder(parent: Path) -> Path:
-    """Claim the next `version_N`. Runs that start together get different folders."""
-    suffixes = [path.name.removeprefix("version_") for path in writable_folder(parent).iterdir()]
-    numbers = count(max((int(s) for s in suffixes if s.isdecimal()), default=-1) + 1)
-    while True:
-        folder = parent / f"version_{next(numbers)}"
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        return folder

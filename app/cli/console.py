@@ -16,13 +16,15 @@ from app.report.result import Result
 from app.report.text import as_text
 from app.stored import to_json
 
+WIDEST_TEXT = 120  # characters
+# What to print for a character that the terminal lacks. Any other gets its escape, such as \u03b1.
 STAND_INS = {"─": "-", "≥": ">=", "→": "->", "…": "...", "±": "+-", "Å": "A"}
 
 _json_streams: list[TextIO] = []
 
 
 def prepare_console() -> None:
-    """A character that the terminal's encoding lacks must not end a command."""
+    """Keep a character that the terminal lacks, or a full disk, from ending in a traceback."""
     codecs.register_error("stand_in", _stand_in)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="stand_in")
@@ -47,20 +49,37 @@ def json_alone() -> Iterator[None]:
 
 
 def show(result: Result, as_json: bool = False, *closing: str, details: bool = False) -> int:
-    """Print a result and any `closing` lines. It returns the exit code, 1 for a violation."""
+    """Print a job's result.
+
+    Args:
+        result: What the job returned.
+        as_json: Print its JSON in place of its report. This needs `json_alone`.
+        closing: Lines to print below the report, such as where it was saved.
+        details: Also print the parts of the report that are shown only on request.
+
+    Returns:
+        The exit code: 1 if a finding is a violation, and else 0.
+    """
     progress.finish()
     if as_json:
         print(to_json(result), file=_json_streams[-1], flush=True)
     else:
-        width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else None
-        print(
-            as_text(result.report(), width, details), *(["", *closing] if closing else []), sep="\n"
-        )
-    return int(any(finding.kind == Kind.VIOLATION for finding in result.findings))
+        print(as_text(result.report(), _text_width(), details))
+        if closing:
+            print("", *closing, sep="\n")
+    has_violation = any(finding.kind == Kind.VIOLATION for finding in result.findings)
+    return int(has_violation)
+
+
+def _text_width() -> int | None:
+    """In characters, or None if the output goes to a file or a pipe."""
+    if not sys.stdout.isatty():
+        return None
+    return min(shutil.get_terminal_size().columns, WIDEST_TEXT)
 
 
 def give_up_on_stdout() -> None:
-    """Python would try again at exit to write what is left, and complain."""
+    """Drop the output that cannot be written. Python would try again at exit, and complain."""
     try:
         sys.stdout.flush()
     except OSError:
@@ -70,10 +89,11 @@ def give_up_on_stdout() -> None:
 def _stand_in(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     character = error.object[error.start]
-    return STAND_INS.get(character, ascii(character)[1:-1]), error.start + 1
+    escape = ascii(character)[1:-1]
+    return STAND_INS.get(character, escape), error.start + 1
 
 
 def _quiet_about_the_disk(failure: threading.ExceptHookArgs) -> None:
-    """TensorBoard's writer hands such an error to the main thread, which reports it once."""
+    """TensorBoard's writer passes such an error to the main thread, which reports it once."""
     if not isinstance(failure.exc_value, OSError):
         threading.__excepthook__(failure)

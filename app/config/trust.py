@@ -31,12 +31,20 @@ def as_words(settings: Mapping[str, Any]) -> str:
     >>> as_words({"model.target": "net.py:Net", "logger.name": "a; b"})
     "model.target=net.py:Net 'logger.name=a; b'"
     """
-    words = [f"{key}={value}" for key, value in settings.items()]
-    return shlex.join("".join(filter(str.isprintable, word)) for word in words)
+    words = []
+    for key, value in settings.items():
+        printable = filter(str.isprintable, f"{key}={value}")
+        words.append("".join(printable))
+    return shlex.join(words)
 
 
 def unnamed_code(source: Any, remedy: str) -> InputError:
-    """The refusal of the file `source`. `remedy` has the words with which to name its code."""
+    """The error for a file that names code which the user has not named.
+
+    Args:
+        source: The file.
+        remedy: The words with which the user can name that code, as `as_words` gives them.
+    """
     return InputError(
         f"{source} names code that is not built in, and a file may not run that by itself. "
         f"If you trust that code, name it again: {remedy}"
@@ -45,7 +53,11 @@ def unnamed_code(source: Any, remedy: str) -> InputError:
 
 @cache
 def _built_in(group: str) -> set[tuple[str, str]]:
-    """From the package's own catalogue, since ./conf may have come with the file."""
-    configs = [yaml.safe_load(file.read_bytes()) for file in (BUILT_IN / group).glob("*.yaml")]
-    targets = [home_and_name(config.get("target")) for config in configs]
-    return {(home, name) for home, name in targets if home.startswith("app.")}
+    """The home and the name of our own targets. ./conf does not count: it may have come along."""
+    targets = set()
+    for file in (BUILT_IN / group).glob("*.yaml"):
+        config = yaml.safe_load(file.read_bytes())
+        home, name = home_and_name(config.get("target"))
+        if home.startswith("app."):
+            targets.add((home, name))
+    return targets

@@ -16,17 +16,18 @@ def has_header(file: Path) -> bool:
 
 
 def upgraded(saved: Arguments) -> Arguments:
-    """Upgrading twice changes nothing, so every saved config is read through here.
+    """Bring a saved config to today's form. Upgrading twice changes nothing.
 
     >>> upgraded({"data": {"_target_": "app.oracle.files.file_pair"}})["data"]
     {'target': 'app.families.files.file_pair'}
     """
     config = {"logger": TENSORBOARD, **saved}  # the first release had no other logger
     for key in config.keys() & {"model", "data", "trainer"}:
-        section = config[key] = dict(config[key])
+        section = dict(config[key])
         target = section.pop("_target_", section.get("target"))
         if target is not None and key != "trainer":
             section["target"] = MOVED.get(target, target)
+        config[key] = section
     recipe = config.get("recipe")
     if isinstance(recipe, dict) and recipe.get("task") == "energy" and "optimizer" not in recipe:
         config["recipe"] = RECIPE_OF_FORMAT_4 | recipe

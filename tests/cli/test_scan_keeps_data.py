@@ -1,6 +1,5 @@
 """What `gwl scan` must neither lose nor misjudge."""
 
-import os
 import subprocess
 import sys
 
@@ -141,23 +140,18 @@ def test_a_read_only_target_is_refused_before_any_frame_is_read(write):
         scan(write("broken.xyz", "3\n"), cutoff=3, write=target)
 
 
-@pytest.mark.skipif(not hasattr(os, "O_TMPFILE"), reason="only Linux has files without a name")
-def test_a_kill_leaves_no_draft(tmp_path):
+def test_a_kill_leaves_the_old_file_and_the_next_write_removes_its_draft(tmp_path):
+    (tmp_path / "a").write_text("old")
     program = (
         "import os, pathlib, app.stored\n"
         "with app.stored.replacing(pathlib.Path('a')) as f:\n"
-        "    f.write(b'x'); os.kill(os.getpid(), 9)"
+        "    f.write(b'x'); f.flush(); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == -9
-    assert list(tmp_path.iterdir()) == []
-
-
-def test_elsewhere_the_next_write_removes_a_dead_draft(tmp_path, monkeypatch):
-    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
-    (tmp_path / ".a.xyz.99999999.draft").touch()
-    with replacing(tmp_path / "a.xyz") as file:
-        file.write(b"x")
-    assert [path.name for path in tmp_path.iterdir()] == ["a.xyz"]
+    assert (tmp_path / "a").read_text() == "old"
+    with replacing(tmp_path / "a") as file:
+        file.write(b"new")
+    assert [path.name for path in tmp_path.iterdir()] == ["a"]
 
 
 def test_vacuum_is_no_break_and_a_gap_between_layers_is():
