@@ -23,10 +23,6 @@ CLEARANCE = 1e-3  # Å between a made-up distance and a cutoff; far above float3
 STRETCH_FACTOR = 1.003  # carries a distance of 1 Å across that clearance in one step
 SAMPLED_ATOMS = 100  # whose neighbours are counted, to estimate the number of edges
 
-# To sort periodic edges quickly, each is packed into one integer: start, image, end.
-NODE_BITS = 18
-IMAGE_BITS = 27
-
 
 class TooManyEdges(InputError):
     """A cutoff would give more than `MAX_EDGES`."""
