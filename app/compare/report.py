@@ -1,20 +1,24 @@
 """A comparison as a report: what it means for models, and then the evidence."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property, partial
-from math import ceil, floor, log10
 
 import numpy as np
 from ase.data import chemical_symbols
 from ase.formula import Formula
 
+from app.compare.answer import (
+    for_another_cell,
+    for_different_structures,
+    for_one_structure,
+    for_plain_graphs,
+    unable_networks,
+)
 from app.compare.networks import Networks, networks
-from app.compare.result import Comparison
+from app.compare.result import PairComparison
 from app.geometry.graph import Graph, Pair
 from app.oracle.hierarchy import TESTS, in_order
-from app.oracle.refinements.fwl import MAX_NODES
 from app.oracle.verdicts import PairVerdicts
 from app.report.blocks import (
     Block,
@@ -32,23 +36,21 @@ from app.report.blocks import (
 )
 from app.report.result import Result
 from app.report.structures import turned_alike, twins
-from app.report.wording import (
-    GROUP_NAMES,
-    counted,
-    is_open,
-    listed,
-    needs_phrase,
-    spans,
-    spelled,
-    when,
-)
+from app.report.wording import GROUP_NAMES, counted, is_open, listed, spans, when
 from app.stored import unstored
 
-MAP_SHOWN = 24
+MAP_SHOWN = 24  # atoms of the map from A to B; the JSON has all
 
 
 @dataclass(frozen=True)
-class ComparisonResult(Comparison, Result):
+class ComparisonResult(PairComparison, Result):
+    """A comparison that can be printed, drawn and saved.
+
+    Attributes:
+        pair: The two structures, with their edges.
+        judged: The oracle's verdicts, which can answer further questions.
+    """
+
     file_name = "compare.json"
 
     pair: Pair = unstored()
@@ -56,204 +58,139 @@ class ComparisonResult(Comparison, Result):
 
     @cached_property
     def networks(self) -> Networks:
+        """The built-in networks, sorted by whether their bounds let them separate the pair."""
         return networks(self.pair, self.judged)
 
     @cached_property
     def findings(self) -> list[Finding]:  # type: ignore[override]
+        """The networks that cannot separate the pair, if there are any, and then the notes."""
         remarks = notes(self.notes)
         if self.undecided and self.pair.has_positions:
             remarks += notes(["The undecided tests are too costly here. A smaller --cutoff helps."])
         if not self.pair.has_positions or self.same_structure or self.verdicts["gwl"] == 0:
             return remarks
-        if loose := self.networks.loose:
+        if self.networks.loose:
             text = (
-                f"The bounds of {listed(loose)} allow it, but know no tensor order and are loose. "
-                "gwl audit with pairs= measures whether a network can."
+                f"The bounds of {listed(self.networks.loose)} allow it, but know no tensor order "
+                "and are loose. gwl audit with pairs= measures whether a network can."
             )
             remarks = notes([text]) + remarks
-        texts = list(_unable(self.networks, self.periodic_depth or 0))
-        blind = Finding("networks", Kind.BLIND_SPOT, " ".join(texts), [self._structures()])
-        return [blind, *remarks] if texts else remarks
+        sentences = unable_networks(self.networks, self.periodic_depth or 0)
+        if not sentences:
+            return remarks
+        blind_spot = Finding("networks", Kind.BLIND_SPOT, " ".join(sentences), [self._structures()])
+        return [blind_spot, *remarks]
 
     def report(self) -> Report:
-        edges = "edges as listed" if self.cutoff is None else f"cutoff {self.cutoff:g} Å"
-        settings = f"Group {GROUP_NAMES[self.group]}, {edges}, tolerance {self.tolerance:g} Å"
-        if not self.pair.has_positions:
-            settings = "Without positions, the geometric tests do not apply."
-        about = [
-            (side, "; ".join(filter(None, [_described(graph), origin])))
-            for side, graph, origin in zip("AB", self.pair.graphs, self.pair.origins, strict=True)
-        ]
-        about.append(("Tests", settings))
-        shown = [] if self.texts(Kind.BLIND_SPOT) else [self._structures()]
-        evidence = _verdicts(self), Text(_evidence(self)), Facts(about)
-        blocks: list[Block] = [Findings(self.findings), *shown, *evidence]
+        """Lay out the answer, the findings and the evidence."""
+        blocks: list[Block] = [Findings(self.findings)]
+        if not self.texts(Kind.BLIND_SPOT):  # such a finding shows the structures itself
+            blocks.append(self._structures())
+        blocks += [self._verdict_table(), Text(_evidence(self)), self._inputs()]
         return Report(f"Comparison: {self.pair.name}", self._answer(), blocks)
 
     def _answer(self) -> list[str]:
         if not self.pair.has_positions:
-            return [_without_positions(self, max(map(len, self.pair.graphs)))]
+            nodes = max(len(graph) for graph in self.pair.graphs)
+            return [for_plain_graphs(self, nodes)]
         if self.verdicts["isomorphic"]:
-            models = f"no {GROUP_NAMES[self.group]}-invariant model"
-            return [f"They are one structure: {models} can tell them apart.", *_hints(self)]
+            return for_one_structure(self)
         if self.same_structure:
-            return _in_another_cell(self.pair)
+            return for_another_cell(self.pair)
         if self.verdicts["gwl"] == 0:
             return ["They differ in composition, which any model can see."]
-        lines = [*_verdict(self), *_hints(self), *_able(self.networks)]
-        if self.judged.joint.vectors is not None:
-            lines.append("None of the built-in networks reads their node vectors.")
-        return [*lines, *_first_difference(self)]
+        has_vectors = self.judged.joint.vectors is not None
+        return for_different_structures(self, self.networks, has_vectors)
 
     def _structures(self) -> Structures:
-        origins = zip("AB", self.pair.origins, strict=True)
-        labels = [f"{side}: {origin}" if origin else side for side, origin in origins]
+        labels = ["A", "B"]
+        for side, origin in enumerate(self.pair.origins):
+            if origin:
+                labels[side] += f": {origin}"
         if self.same_structure and self.pair.has_positions:
             return twins("", labels, self.pair.graphs, 2 * self.tolerance)
         return Structures("", partial(turned_alike, labels, self.pair.graphs, self.differing_atoms))
 
+    def _verdict_table(self) -> Table:
+        rows: list[list[str | Cell]] = []
+        for key in in_order([*TESTS, *self.verdicts]):
+            test = TESTS[key]
+            if key in self.verdicts:
+                rows.append([test.name, self._verdict_cell(key), test.sees])
+            elif key in self.undecided:
+                rows.append([test.name, "undecided", test.sees])
+            elif test.by_default and self.pair.has_positions:
+                rows.append([test.name, "undefined", test.sees])
 
-def _verdicts(result: ComparisonResult) -> Table:
-    same = {True: "yes", False: "no", None: "undecided"}[result.verdicts.get("isomorphic")]  # type: ignore[index]
-    rows: list[list[str | Cell]] = []
-    for key in in_order([*TESTS, *result.verdicts]):
-        test = TESTS[key]
-        if key in result.verdicts:
-            depth = result.periodic_depth if is_open(result.verdicts, key) else None
-            text = when(result.verdicts[key], depth)
-            state = State.NEUTRAL if result.verdicts[key] is None else State.GOOD
-            rows.append([test.name, Cell(text, state), test.sees])
-        elif test.by_default and result.pair.has_positions:
-            text = "undecided" if key in result.undecided else "undefined"
-            rows.append([test.name, text, test.sees])
-    return Table(["test", "tells them apart", "sees"], rows, f"Isomorphic: {same}")
+        if "isomorphic" not in self.verdicts:
+            title = "Isomorphic: undecided"
+        elif self.verdicts["isomorphic"]:
+            title = "Isomorphic: yes"
+        else:
+            title = "Isomorphic: no"
+        return Table(["test", "tells them apart", "sees"], rows, title)
 
+    def _verdict_cell(self, key: str) -> Cell:
+        if self.verdicts[key] is not None:
+            return Cell(when(self.verdicts[key]), State.GOOD)
+        if is_open(self.verdicts, key):
+            return Cell(when(None, self.periodic_depth), State.NEUTRAL)
+        return Cell(when(None), State.NEUTRAL)
 
-def _without_positions(result: Comparison, nodes: int) -> str:
-    verdicts = result.verdicts
-    if verdicts.get("isomorphic"):
-        return "They are one graph: no model can tell them apart."
-    if verdicts["wl"] is not None:
-        return f"An ordinary GNN can tell them apart with {counted(verdicts['wl'], 'layer')}."
-    able = [TESTS[key].name for key in TESTS if verdicts.get(key) is not None]
-    if able:
-        return (
-            f"No ordinary GNN can tell them apart. A network as strong as {' or '.join(able)} can."
-        )
-    untried = [
-        f"fwl_{k}" for k, most in MAX_NODES.items() if nodes <= most and f"fwl_{k}" not in verdicts
-    ]
-    advice = f" Try --tests {','.join(untried)}." if untried else ""
-    return f"No ordinary GNN can tell them apart, nor can any test that was run.{advice}"
+    def _inputs(self) -> Facts:
+        facts = []
+        for side, graph, origin in zip("AB", self.pair.graphs, self.pair.origins, strict=True):
+            description = _described(graph)
+            if origin:
+                description += f"; {origin}"
+            facts.append((side, description))
+        facts.append(("Tests", self._settings()))
+        return Facts(facts)
 
-
-def _in_another_cell(pair: Pair) -> list[str]:
-    sizes = dict(zip("AB", map(len, pair.graphs), strict=True))
-    small, large = sorted(sizes, key=sizes.__getitem__)
-    ratio = Fraction(sizes[large], sizes[small])
-    if ratio == 1:
-        return ["They are the same structure. Only the cell or the box around it differs."]
-    if ratio.denominator == 1:
-        holds = f"the cell of {large} holds {spelled(ratio.numerator)} of {small}'s"
-    else:
-        many, few = spelled(ratio.numerator), spelled(ratio.denominator)
-        holds = f"{few} cells of {large} hold as much as {many} of {small}"
-    return [
-        f"They are the same crystal: {holds}.",
-        "The verdicts are for the cells as given, since a summed readout counts the atoms.",
-    ]
+    def _settings(self) -> str:
+        if not self.pair.has_positions:
+            return "Without positions, the geometric tests do not apply."
+        edges = "edges as listed"
+        if self.cutoff is not None:
+            edges = f"cutoff {self.cutoff:g} Å"
+        return f"Group {GROUP_NAMES[self.group]}, {edges}, tolerance {self.tolerance:g} Å"
 
 
 def _described(graph: Graph) -> str:
-    noun = "atom" if graph.has_positions else "node"
-    parts = [counted(len(graph), noun), counted(graph.edge_index.shape[1] // 2, "edge")]
+    edges = counted(graph.edge_index.shape[1] // 2, "edge")
     if not graph.has_positions:
-        return ", ".join(parts)
-    if graph.z.min() > 0 and graph.z.max() < len(chemical_symbols):
-        counts = {chemical_symbols[z]: int(n) for z, n in enumerate(np.bincount(graph.z)) if n}
-        parts.insert(0, Formula.from_dict(counts).format("hill"))
-    periodic = f"periodic in {counted(len(graph.lattice), 'direction')}"
-    return ", ".join([*parts, periodic if graph.periodic else "not periodic"])
+        return f"{counted(len(graph), 'node')}, {edges}"
+    parts = []
+    types_are_elements = graph.z.min() > 0 and graph.z.max() < len(chemical_symbols)
+    if types_are_elements:
+        counts = Counter(chemical_symbols[z] for z in graph.z.tolist())
+        parts.append(Formula.from_dict(dict(counts)).format("hill"))
+    parts += [counted(len(graph), "atom"), edges]
+    if graph.periodic:
+        parts.append(f"periodic in {counted(len(graph.lattice), 'direction')}")
+    else:
+        parts.append("not periodic")
+    return ", ".join(parts)
 
 
-def _verdict(result: Comparison) -> list[str]:
-    if result.verdicts["gwl"] is None and result.periodic_depth is None:
-        return [
-            "To tell them apart, take a larger --cutoff.",
-            "They differ only in how unconnected parts lie to each other.",
-        ]
-    return [" ".join(["They are different structures.", *_needed(result)])]
-
-
-def _first_difference(result: Comparison) -> Iterator[str]:
-    verdicts = result.verdicts
-    if verdicts["gwl"] is None or result.undecided:
-        return
-    first = next(key for key in TESTS if verdicts.get(key) == verdicts["gwl"])
-    order = f", and takes body order {first[-1]}" if first in ("igwl_3", "igwl_4") else ""
-    yield f"The first difference lies in {TESTS[first].sees}{order}."
-
-
-def _needed(result: Comparison) -> Iterator[str]:
-    order = result.harmonic_order or 0
-    if order > 1:
-        yield (
-            f"Telling them apart needs 1 layer, and tensor order {order} in a layer that sums "
-            "spherical harmonics. No tensor need pass between layers."
-        )
-    elif result.needs:
-        yield f"Telling them apart needs {needs_phrase(result.needs)}."
-
-
-def _able(networks: Networks) -> Iterator[str]:
-    options = [
-        f"{counted(layers, 'layer')} of {listed(names, 'or')}{words and ' with ' + words}"
-        for (layers, words), names in sorted(networks.able.items())
-    ]
-    if options:
-        yield f"Of the built-in networks, take at least {'; or '.join(options)}."
-
-
-def _unable(networks: Networks, depth: int) -> Iterator[str]:
-    able = {name for names in networks.able.values() for name in names}
-    if networks.unknown:
-        reach = counted(depth, "hop")
-        yield f"{listed(networks.unknown)} cannot within {reach}; --layers looks further."
-    if never := [name for name in networks.never if name not in able]:
-        yield f"{listed(never)} never can."
-    if as_set := [name for name in networks.never if name in able]:
-        yield f"With their default settings, {listed(as_set)} never can."
-    if coarse := networks.too_coarse:
-        yield (
-            f"One layer of {listed(coarse, 'or')} cannot at its default tensor order, and no "
-            "bound says whether more layers help."
-        )
-
-
-def _evidence(result: Comparison) -> list[str]:
+def _evidence(result: PairComparison) -> list[str]:
+    """The atoms that differ, or the motion that superimposes the structures."""
     if result.differing_atoms is not None:
         iteration = when(result.verdicts.get("gwl", result.verdicts["wl"]))
-        first, second = (spans(atoms) or "none" for atoms in result.differing_atoms)
-        head = f"Atoms whose neighbourhoods first differ, {iteration}, counted from 0:"
-        return [head, f"  A: {first}", f"  B: {second}"]
-    if (fit := result.alignment) is None:
-        return []
-    pairs = [f"{a}→{b}" for a, b in enumerate(fit["atom_map"][:MAP_SHOWN])]
-    more = " … (all in --json)" if len(fit["atom_map"]) > MAP_SHOWN else ""
-    rows = np.round(np.column_stack([fit["rotation"], fit["translation"]]), 6) + 0.0
-    return [
-        f"B = rotation · A + translation, to within {fit['error']:.1e} Å an atom:",
-        *("  {:10.6f} {:10.6f} {:10.6f}   {:+.6f}".format(*row) for row in rows),
-        f"Atom map from A to B, counted from 0: {' '.join(pairs)}{more}",
-    ]
+        lines = [f"Atoms whose neighbourhoods first differ, {iteration}, counted from 0:"]
+        for side, atoms in zip("AB", result.differing_atoms, strict=True):
+            lines.append(f"  {side}: {spans(atoms) or 'none'}")
+        return lines
 
-
-def _hints(result: Comparison) -> list[str]:
-    if result.mirror_images:
-        return ["They are mirror images: the same under O(3), and different under SO(3)."]
-    if result.near_match is None:
+    alignment = result.alignment
+    if alignment is None:
         return []
-    step = 10 ** (floor(log10(result.near_match["error"])) - 1)
-    looser = f"--tolerance {ceil(result.near_match['error'] / step) * step:.2g}"
-    how = " as mirror images, under O(3)," if result.near_match["mirrored"] else ""
-    return [f"They would match{how} at a looser tolerance: {looser}"]
+    lines = [f"B = rotation · A + translation, to within {alignment['error']:.1e} Å an atom:"]
+    motion = np.column_stack([alignment["rotation"], alignment["translation"]])
+    for x, y, z, translation in np.round(motion, 6) + 0.0:  # adding zero makes −0.0 into 0.0
+        lines.append(f"  {x:10.6f} {y:10.6f} {z:10.6f}   {translation:+.6f}")
+    atom_map = " ".join(f"{a}→{b}" for a, b in enumerate(alignment["atom_map"][:MAP_SHOWN]))
+    if len(alignment["atom_map"]) > MAP_SHOWN:
+        atom_map += " … (all in --json)"
+    lines.append(f"Atom map from A to B, counted from 0: {atom_map}")
+    return lines

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from app.compare.networks import within_a_star
+from app.compare.networks import order_for_angles
 from app.compare.report import ComparisonResult
-from app.compare.result import Fit
+from app.compare.result import NearMatch, StoredAlignment
 from app.files.hints import Hints
 from app.files.pairing import read_pair
 from app.files.reading import is_path
@@ -18,7 +18,7 @@ from app.oracle.hierarchy import requested_tests
 from app.oracle.matching.alignment import Alignment
 from app.oracle.matching.isomorphism import isomorphism
 from app.oracle.matching.sameness import same_structure
-from app.oracle.near_miss import EFFORT, LOOSEST
+from app.oracle.near_miss import LOOSEST, loose_alignment
 from app.oracle.verdicts import PairVerdicts, judge
 from app.report.result import page_file
 
@@ -65,48 +65,47 @@ def compare(
     >>> verdicts["igwl_2"], verdicts["igwl_3"]
     (None, 1)
     """
-    sources = [a] if b is None else [a, b]
-    page, picture = html and page_file(html), plot and Path(plot).expanduser()
+    sources = [a]
+    if b is not None:
+        sources.append(b)
+    # The output files are checked first, so that no long run ends in a refusal.
+    page = html and page_file(html)
+    picture = plot and Path(plot).expanduser()
     if picture:
         from app.report.figures import require_figure_file, save  # Matplotlib is slow to import
         from app.report.pair_picture import pair_picture
 
-        require_figure_file(picture, list(filter(is_path, sources)))
+        require_figure_file(picture, [source for source in sources if is_path(source)])
     pair = read_pair(sources, cutoff, tolerance, frames, Hints.of(format, elements, units))
     verdicts = judge(pair, group, layers, requested_tests(tests))
     result = summarise(pair, verdicts)
     if picture:
-        save(pair_picture(pair, *colouring(verdicts, layers)), picture)
+        colours, iteration = colouring(verdicts, layers)
+        save(pair_picture(pair, colours, iteration), picture)
     if page:
         result.write_html(page)
     return result
 
 
 def summarise(pair: Pair, verdicts: PairVerdicts) -> ComparisonResult:
-    (a, b), joint, tolerance = pair.graphs, verdicts.joint, pair.tolerance
-    exact = verdicts.alignment
-    if exact is None and joint.group == "SO3" and pair.has_positions:
-        exact = isomorphism(a, b, "O3", tolerance)
-    near = None
-    if exact is None and tolerance < LOOSEST and pair.has_positions:
-        near = isomorphism(a, b, "O3", LOOSEST, attempts=max(2, EFFORT // len(a)))
-    is_same = bool(verdicts.isomorphic)
-    if not is_same and (a.periodic or b.periodic):
-        first, second = pair.as_given or pair.graphs
-        is_same = same_structure(first, second, joint.group, Cutoff(a.cutoff or 0, tolerance))
+    """Gather the verdicts on a pair and their evidence into a result."""
+    exact = _exact_match(pair, verdicts)
+    near_match = None
+    if exact is None:
+        near_match = _near_match(pair)
     return ComparisonResult(
         verdicts=verdicts.as_dict(),
         needs=verdicts.needs,
         harmonic_order=_harmonic_order(verdicts),
-        group=joint.group,
-        cutoff=a.cutoff,
-        tolerance=tolerance,
-        periodic_depth=joint.periodic_depth if joint.periodic else None,
-        alignment=None if verdicts.alignment is None else _fit(verdicts.alignment),
+        group=verdicts.joint.group,
+        cutoff=pair.graphs[0].cutoff,
+        tolerance=pair.tolerance,
+        periodic_depth=verdicts.periodic_depth,
+        alignment=_as_stored(verdicts.alignment),
         mirror_images=exact is not None and exact.mirrored,
-        near_match=None if near is None else {"error": near.error, "mirrored": near.mirrored},
+        near_match=near_match,
         differing_atoms=differing_atoms(verdicts),
-        same_structure=is_same,
+        same_structure=_is_same_structure(pair, verdicts),
         undecided=list(verdicts.undecided),
         notes=list(pair.notes),
         pair=pair,
@@ -114,13 +113,47 @@ def summarise(pair: Pair, verdicts: PairVerdicts) -> ComparisonResult:
     )
 
 
+def _exact_match(pair: Pair, verdicts: PairVerdicts) -> Alignment | None:
+    """An alignment within the tolerance, with a reflection even if the group allows none."""
+    if verdicts.alignment is None and verdicts.joint.group == "SO3" and pair.has_positions:
+        first, second = pair.graphs
+        return isomorphism(first, second, "O3", pair.tolerance)
+    return verdicts.alignment
+
+
+def _near_match(pair: Pair) -> NearMatch | None:
+    if not pair.has_positions or pair.tolerance >= LOOSEST:
+        return None
+    first, second = pair.graphs
+    alignment = loose_alignment(first, second, LOOSEST)
+    if alignment is None:
+        return None
+    return {"error": alignment.error, "mirrored": alignment.mirrored}
+
+
+def _is_same_structure(pair: Pair, verdicts: PairVerdicts) -> bool:
+    if verdicts.isomorphic:
+        return True
+    if not verdicts.joint.periodic:
+        return False
+    first, second = pair.as_given or pair.graphs
+    rule = Cutoff(pair.graphs[0].cutoff or 0, pair.tolerance)
+    return same_structure(first, second, verdicts.joint.group, rule)
+
+
 def _harmonic_order(verdicts: PairVerdicts) -> int | None:
     if not verdicts.joint.has_positions or verdicts.joint.vectors is not None:
         return None
-    return within_a_star(verdicts, 3) or within_a_star(verdicts, 4) or None
+    for body_order in (3, 4):
+        order = order_for_angles(verdicts, body_order)
+        if order:
+            return order
+    return None
 
 
-def _fit(alignment: Alignment) -> Fit:
+def _as_stored(alignment: Alignment | None) -> StoredAlignment | None:
+    if alignment is None:
+        return None
     return {
         "rotation": alignment.rotation.tolist(),
         "translation": alignment.translation.tolist(),
