@@ -10,7 +10,6 @@ from joblib.externals.loky.backend import context
 
 from app.cli.main import main
 from app.memory import collect_seldom, keep_freed_memory
-from tests.places import ROOT
 
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side, on graphs too small to share out
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
@@ -75,11 +74,3 @@ def write(tmp_path):
         return path
 
     return write
-
-
-@pytest.fixture
-def structures():
-    """Other people's structure files, which are read where they lie and never copied here."""
-    if "GWL_STRUCTURES" not in os.environ:
-        pytest.skip("set GWL_STRUCTURES to a folder with the third-party structure files")
-    return ROOT / os.environ["GWL_STRUCTURES"]

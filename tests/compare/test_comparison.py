@@ -7,6 +7,7 @@ from ase.io import read
 from torch_geometric.data import Data
 
 from app import compare
+from app.report.blocks import Kind
 from benchmarks.inputs import shuffled_and_moved
 from tests.places import BUTENES, PAIRS, PERIODIC_PAIR, ROOT
 
@@ -18,12 +19,12 @@ def moved(atoms, seed=0):
 
 
 @pytest.mark.parametrize("name", ["C60", "C6H6", "CO2", "CH3CH2OH"])
-def test_the_evidence_lays_one_copy_on_the_other(name):
+def test_the_evidence_superimposes_two_copies(name):
     a = molecule(name)
     b = moved(a)
     fit = compare(a, b, group="SO3").alignment
-    laid = a.positions @ np.transpose(fit["rotation"]) + fit["translation"]
-    assert np.allclose(laid, b.positions[fit["atom_map"]], atol=1e-4)
+    superimposed = a.positions @ np.transpose(fit["rotation"]) + fit["translation"]
+    assert np.allclose(superimposed, b.positions[fit["atom_map"]], atol=1e-4)
     assert (a.numbers == b.numbers[fit["atom_map"]]).all()
     assert np.linalg.det(fit["rotation"]) == pytest.approx(1)
 
@@ -94,10 +95,14 @@ def test_close_packings_in_cells_smaller_than_the_cutoff_differ_in_their_angles(
 
 
 def test_the_answer_names_the_order_and_the_settings_that_reach_it():
-    text = str(compare(ROOT / "tests/order/ethane.extxyz", cutoff=1.7))
-    assert "needs tensor order 3 and 2 layers" in text
-    assert "2 layers of TFN or MACE with model.max_ell=3." in text
-    assert "E-GNN, GVP-GNN and PaiNN never can" in text
+    result = compare(ROOT / "tests/order/ethane.extxyz", cutoff=1.7)
+    assert result.needs == [{"order": 3, "layers": 2}]
+    assert result.networks.able == {(2, "model.max_ell=3"): ["TFN", "MACE"]}
+    assert {"E-GNN", "GVP-GNN", "PaiNN"} <= set(result.networks.never)
+    [blind_spot] = result.texts(Kind.BLIND_SPOT)
+    assert "PaiNN" in blind_spot
+    for phrase in ("tensor order 3", "2 layers of TFN or MACE", "model.max_ell=3"):
+        assert phrase in str(result)
 
 
 def test_a_difference_in_angles_names_the_harmonics_that_show_it():

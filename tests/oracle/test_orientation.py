@@ -10,7 +10,7 @@ ORDERS = {"tetrahedron": 3, "cube": 4, "octahedron": 4, "dodecahedron": 6, "icos
 
 
 @pytest.mark.parametrize("fold", [2, 3, 4, 5, 10])
-def test_a_star_turned_about_its_axis_needs_the_order_of_its_fold(fold):
+def test_a_star_rotated_about_its_axis_needs_the_order_of_its_fold(fold):
     assert lowest_order(rotsym(fold)) == fold
 
 

@@ -18,40 +18,66 @@ CUBIC = [
     for signs in product((1, -1), repeat=3)
 ]
 STRENGTH = ["wl", "igwl_2", "igwl_3", "igwl_4", "igwl", "gwl"]
-seeds, groups = st.integers(0, 2**32), st.sampled_from(GROUPS)
+seeds = st.integers(0, 2**32)
+groups = st.sampled_from(GROUPS)
 
 
 def lattice_pair(seed):
-    """A random tree with one branch turned about its joint, so that weak tests often tie."""
+    """A random tree, and the same with one branch rotated, so that weak tests often tie."""
     rng = np.random.default_rng(seed)
     size = rng.integers(2, 7)
-    parents = [rng.integers(max(0, i - 2), i) for i in range(1, size)]
-    steps = rng.integers(-1, 2, (size - 1, 3)) * [1, 1, rng.integers(2)]
+    parents = [rng.integers(max(0, child - 2), child) for child in range(1, size)]
+    steps = rng.integers(-1, 2, (size - 1, 3)) * [1, 1, rng.integers(2)]  # half the trees are flat
     steps[~steps.any(axis=1)] = [1, 0, 0]
-    pos, branch, joint = np.zeros((size, 3), int), np.zeros(size, bool), rng.integers(size - 1)
+    hinge = rng.integers(size - 1)  # the edge at which the branch begins
+    pos = np.zeros((size, 3), int)
+    in_branch = np.zeros(size, bool)
     for child, (parent, step) in enumerate(zip(parents, steps, strict=True), start=1):
         pos[child] = pos[parent] + step
-        branch[child] = branch[parent] or child == joint + 1
-    keeps_joint = [m for m in CUBIC if (m @ steps[joint] == steps[joint]).all()]
-    turns = keeps_joint if rng.random() < 0.7 else CUBIC
-    turn, pivot = turns[rng.integers(len(turns))], pos[parents[joint]]
-    turned = np.where(branch[:, None], (pos - pivot) @ turn.T + pivot, pos)
+        in_branch[child] = in_branch[parent] or child == hinge + 1
+
+    motions = CUBIC
+    if rng.random() < 0.7:
+        motions = [motion for motion in CUBIC if (motion @ steps[hinge] == steps[hinge]).all()]
+    motion = motions[rng.integers(len(motions))]
+    pivot = pos[parents[hinge]]
+    moved_pos = np.where(in_branch[:, None], (pos - pivot) @ motion.T + pivot, pos)
 
     edges = [(parent, child + 1) for child, parent in enumerate(parents) if rng.random() < 0.9]
-    extra = [[rng.choice(size, 2, replace=False)] for _ in "ab"] if rng.random() < 0.2 else [[], []]
-    z = rng.integers(1, 3, size) if rng.random() < 0.3 else np.ones(size)
+    moved_edges = list(edges)
+    if rng.random() < 0.2:
+        edges.append(rng.choice(size, 2, replace=False))
+        moved_edges.append(rng.choice(size, 2, replace=False))
+    z = np.ones(size)
+    if rng.random() < 0.3:
+        z = rng.integers(1, 3, size)
     vectors = rng.integers(-1, 2, (size, 3)) * (rng.random((size, 1)) < 0.4)
-    spins = (vectors, np.where(branch[:, None], vectors @ turn.T, vectors))
-    spins = spins if rng.random() < 0.25 else (None, None)
-    graphs = zip((pos, turned), extra, spins, strict=True)
-    return Pair(tuple(Graph.from_arrays(z, p, edges + more, v) for p, more, v in graphs))
+    moved_vectors = np.where(in_branch[:, None], vectors @ motion.T, vectors)
+    if rng.random() >= 0.25:
+        vectors = None
+        moved_vectors = None
+    first = Graph.from_arrays(z, pos, edges, vectors)
+    second = Graph.from_arrays(z, moved_pos, moved_edges, moved_vectors)
+    return Pair((first, second))
 
 
 def disturbed(pair, seed, noise):
+    """The pair after a random motion and relabelling, with up to `noise` Å on each coordinate."""
     rng = np.random.default_rng(seed)
-    copies = (random_copy(graph, rng) for graph in pair.graphs)
-    graphs = tuple(displaced(g, rng.uniform(-noise, noise, g.pos.shape)) for g in copies)
-    return replace(pair, graphs=graphs)
+    graphs = []
+    for graph in pair.graphs:
+        copy = random_copy(graph, rng)
+        graphs.append(displaced(copy, rng.uniform(-noise, noise, copy.pos.shape)))
+    return replace(pair, graphs=tuple(graphs))
+
+
+def comparable(verdicts):
+    """The verdicts with infinity for never."""
+    iterations = dict(verdicts)
+    for key, verdict in verdicts.items():
+        if verdict is None:
+            iterations[key] = np.inf
+    return iterations
 
 
 @given(seeds, groups)
@@ -69,18 +95,18 @@ def test_noise_well_under_the_tolerance_changes_no_verdict(seed, group):
 @given(seeds, groups, st.sampled_from([1e-6, 0.005, 0.01, 0.02, 0.3]))
 def test_a_stronger_test_never_separates_later_at_any_tolerance(seed, group, tolerance):
     pair = replace(disturbed(lattice_pair(seed), seed, 0.01), tolerance=tolerance)
-    found = {k: np.inf if v is None else v for k, v in judge(pair, group).iterations.items()}
-    assert all(found[strong] <= found[weak] for weak, strong in pairwise(STRENGTH))
-    assert found["gwl"] <= found.get("directional", np.inf)
+    verdicts = comparable(judge(pair, group).iterations)
+    for weak, strong in pairwise(STRENGTH):
+        assert verdicts[strong] <= verdicts[weak]
+    assert verdicts["gwl"] <= verdicts.get("directional", np.inf)
     # The order alone would also hold if no test ever separated anything.
-    plain = brute_force.verdicts(lattice_pair(seed), group)["wl"]
-    assert found["wl"] == (np.inf if plain is None else plain)
+    assert verdicts["wl"] == comparable(brute_force.verdicts(lattice_pair(seed), group))["wl"]
     if tolerance == 1e-6 and pair.graphs[0].edge_index.size:
-        assert found["igwl_2"] <= 1  # the noise has changed the lengths
+        assert verdicts["igwl_2"] <= 1  # the noise has changed the lengths
 
 
 def test_the_random_pairs_reach_the_hard_cases():
-    found = [judge(lattice_pair(seed), "SO3").as_dict() for seed in range(150)]
-    assert sum(v["igwl"] is None and v["gwl"] is not None for v in found) >= 5
-    assert sum(v["igwl_2"] is None and v["igwl_3"] is not None for v in found) >= 5
-    assert sum(v["gwl"] is None and not v["isomorphic"] for v in found) >= 2
+    cases = [judge(lattice_pair(seed), "SO3").as_dict() for seed in range(150)]
+    assert sum(case["igwl"] is None and case["gwl"] is not None for case in cases) >= 5
+    assert sum(case["igwl_2"] is None and case["igwl_3"] is not None for case in cases) >= 5
+    assert sum(case["gwl"] is None and not case["isomorphic"] for case in cases) >= 2

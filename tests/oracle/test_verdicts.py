@@ -21,7 +21,8 @@ from tests.places import BUTENES, PAIRS
 def test_reference_verdicts_hold_after_any_motion_and_in_either_order(path, group):
     expected = json.loads(path.read_text())["expected"][group]
     assert compare(path, group=group).verdicts == expected
-    pair, rng = read_pair([path]), np.random.default_rng(0)
+    pair = read_pair([path])
+    rng = np.random.default_rng(0)
     moved = replace(pair, graphs=tuple(random_copy(graph, rng) for graph in pair.graphs[::-1]))
     assert judge(moved, group).as_dict() == expected
 
