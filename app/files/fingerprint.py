@@ -13,7 +13,7 @@ from app.errors import InputError
 from app.files import keys
 from app.files.formats.typed import is_id
 from app.files.frame import Frame
-from app.files.values import VOIGT, numeric
+from app.files.values import as_tensor, numeric
 from app.geometry.graph import Array, lengths
 
 # These say where a frame comes from, or repeat what its atoms say.
@@ -27,21 +27,26 @@ BOOKKEEPING = re.compile(
 )
 # These are bookkeeping only as whole numbers: a `refractive_index` is a label.
 COUNTER = re.compile(r".*_(i|idx|ind(ex|ices))", re.IGNORECASE)
+XYZ_FLAGS = {"true": "T", "false": "F"}
 
 Fingerprint = dict[str, Array | str]
 
 
 def fingerprint(frame: Frame) -> Fingerprint:
-    """By key: numbers that may differ by rounding, or a text that must be equal."""
+    """Describe a frame's labels, so that those of two copies of a structure can be compared.
+
+    Returns:
+        By key, either numbers `[any]` that may differ by rounding, or a text that must be equal.
+    """
     entries: Fingerprint = {}
     for key, value in frame.properties.items():
         numbers = numeric(value)
         if value is None or _is_bookkeeping(str(key), numbers):
             continue
         if numbers is None:
-            entries[_name(key)] = _as_text(value)
+            entries[_usual_name(key)] = _as_text(value)
         elif np.isfinite(numbers).any():
-            entries[_name(key)] = _invariants(np.nan_to_num(numbers).ravel())
+            entries[_usual_name(key)] = _invariants(np.nan_to_num(numbers).ravel())
     for key in frame.arrays:
         if _is_bookkeeping(key, None):
             continue
@@ -50,47 +55,54 @@ def fingerprint(frame: Frame) -> Fingerprint:
         except InputError:  # a column that should hold numbers, and is broken
             continue
         if values.dtype.kind != "f" or np.isfinite(values).any():
-            entries[f"{_name(key)} of the atoms"] = _of_the_atoms(values, frame.graph.z)
+            entries[f"{_usual_name(key)} of the atoms"] = _spread_by_element(values, frame.graph.z)
     return entries
 
 
 def _is_bookkeeping(key: str, numbers: Array | None) -> bool:
-    is_whole = numbers is None or bool((numbers == np.round(numbers)).all())
-    return bool(is_id(key) or BOOKKEEPING.fullmatch(key) or (is_whole and COUNTER.fullmatch(key)))
+    if is_id(key) or BOOKKEEPING.fullmatch(key):
+        return True
+    if not COUNTER.fullmatch(key):
+        return False
+    return numbers is None or bool((numbers == np.round(numbers)).all())
 
 
-def _name(key: str) -> str:
-    """One name for the spellings of a label."""
-    usual = (name for name in keys.ALIASES if keys.find({key: None}, name))
-    return next(usual, str(key).lower())
+def _usual_name(key: str) -> str:
+    """One name for all spellings of a label, such as `energy` for `E`."""
+    for name in keys.ALIASES:
+        if keys.find({key: None}, name):
+            return name
+    return str(key).lower()
 
 
 def _as_text(value: object) -> str:
-    """One for True, and for the T that XYZ has for it."""
+    """The same text for True as for the T that XYZ has for it."""
     if isinstance(value, np.ndarray):
         value = value.tolist()
-    text = json.dumps(value, default=str) if isinstance(value, dict | list) else str(value)
-    return {"true": "T", "false": "F"}.get(text.lower(), text)
+    text = str(value)
+    if isinstance(value, dict | list):
+        text = json.dumps(value, default=str)
+    return XYZ_FLAGS.get(text.lower(), text)
 
 
 def _invariants(values: Array) -> Array:
-    """The length of a vector, and the eigenvalues of a tensor."""
+    """The length of a vector, the eigenvalues of a tensor, or else the numbers themselves."""
     if values.size == 3:
         return np.array([lengths(values), 0])
-    if values.size in (6, 9):
-        tensor = values[VOIGT] if values.size == 6 else values.reshape(3, 3)
-        return np.linalg.eigvalsh((tensor + tensor.T) / 2)
-    return values
+    tensor = as_tensor(values)
+    if tensor is None:
+        return values
+    return np.linalg.eigvalsh((tensor + tensor.T) / 2)
 
 
-def _of_the_atoms(values: Array, z: Array) -> Array | str:
-    """How the values are spread over the atoms of each element, which a supercell has alike."""
+def _spread_by_element(values: Array, z: Array) -> Array | str:
+    """How per-atom values are spread over each element's atoms, which a supercell has alike."""
     rows = values.reshape(len(z), -1)
-    if rows.dtype.kind not in "biuf":
-        kinds, counts = np.unique(
-            np.column_stack([z.astype(str), rows.astype(str)]), axis=0, return_counts=True
-        )
-        return str([kinds.tolist(), (counts // np.gcd.reduce(counts)).tolist()])
+    if rows.dtype.kind not in "biuf":  # texts: the proportions of the different rows
+        with_elements = np.column_stack([z.astype(str), rows.astype(str)])
+        kinds, counts = np.unique(with_elements, axis=0, return_counts=True)
+        proportions = counts // np.gcd.reduce(counts)
+        return str([kinds.tolist(), proportions.tolist()])
     rows = np.nan_to_num(rows.astype(float))
     sizes = rows[:, 0] if rows.shape[1] == 1 else lengths(rows)
     spreads = []

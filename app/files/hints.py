@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from app.errors import InputError, require_choice
 from app.files import units as unit_names
@@ -40,15 +41,29 @@ def as_data_key(name: str, value: str = "") -> str:
 
 @dataclass(frozen=True)
 class Hints:
+    """What the user's flags say about the files.
+
+    Attributes:
+        format: The name or the ending of their format.
+        elements: The symbols of the atom types 1, 2, …, for files that only number them.
+        units: Their unit of length, in Å.
+        energy_unit: That of their energies.
+        forces_unit: That of their forces.
+        stress_unit: That of their stresses.
+        flip: The quantities whose sign is to be reversed.
+        wanted: The keys of the labels.
+        scales_extended_xyz: Whether `units` holds for extended XYZ too, which is otherwise in Å.
+    """
+
     format: str | None = None
-    elements: Sequence[str] = ()  # of the atom types 1, 2, …
-    units: float | None = None  # the files' unit of length, in Å
+    elements: Sequence[str] = ()
+    units: float | None = None
     energy_unit: Unit | None = None
     forces_unit: Unit | None = None
     stress_unit: Unit | None = None
-    flip: Sequence[str] = ()  # the quantities whose sign is to be reversed
+    flip: Sequence[str] = ()
     wanted: Wanted = field(default_factory=Wanted)
-    scales_extended_xyz: bool = False  # `units` holds for such files too, which are else in Å
+    scales_extended_xyz: bool = False
 
     @classmethod
     def of(
@@ -61,7 +76,7 @@ class Hints:
         stress_unit: str | None = None,
         flip: Sequence[str] | str | None = None,
     ) -> "Hints":
-        """From the values of the flags with these names.
+        """Check the values of the flags with these names. A list may be a text, as "Ni,Al".
 
         >>> hints = Hints.of(elements="Ni,Al", units="nm", flip="Forces")
         >>> hints.elements, hints.units, hints.flip
@@ -73,15 +88,16 @@ class Hints:
         return cls(
             format=format,
             elements=_words(elements),
-            units=None if units is None else unit_names.length_unit(units),
-            energy_unit=None if energy_unit is None else unit_names.energy_unit(energy_unit),
-            forces_unit=None if forces_unit is None else unit_names.forces_unit(forces_unit),
-            stress_unit=None if stress_unit is None else unit_names.stress_unit(stress_unit),
+            units=_if_given(unit_names.length_unit, units),
+            energy_unit=_if_given(unit_names.energy_unit, energy_unit),
+            forces_unit=_if_given(unit_names.forces_unit, forces_unit),
+            stress_unit=_if_given(unit_names.stress_unit, stress_unit),
             flip=flipped,
         )
 
     @property
     def changes_labels(self) -> bool:
+        """Whether the user has named a unit or a sign for any label."""
         return bool(self.energy_unit or self.forces_unit or self.stress_unit or self.flip)
 
     def require_used(self, used: Collection[str], spelled: Callable[..., str] = as_flag) -> None:
@@ -101,10 +117,16 @@ class Hints:
                 )
 
 
+def _if_given(unit_named: Callable[[object], Any], name: object) -> Any:
+    if name is None:
+        return None
+    return unit_named(name)
+
+
 def _words(listed: Sequence[str] | str | None) -> tuple[str, ...]:
     if isinstance(listed, str):
         return tuple(listed.replace(",", " ").split())
-    return tuple(map(str, listed or ()))
+    return tuple(str(word) for word in listed or ())
 
 
 NO_HINTS = Hints()

@@ -23,6 +23,7 @@ QUANTITIES = (ENERGY, FORCES, STRESS)
 FREE_ENERGY = "free_energy"  # of smeared electrons; the forces are its gradient
 LEFT_OUT = "none"  # in place of a key
 
+# The other names that files have for a key, in lower case.
 ALIASES = {
     ENERGY: ("e",),
     FORCES: ("force", "f"),
@@ -38,6 +39,7 @@ USUAL_ENERGIES = (
     "wb97x_dz.energy",  # ANI-1x
     "total_energy",
 )
+# The word by which a key names its quantity. What is left of the key names the method.
 QUANTITY_WORDS = {
     ENERGY: re.compile(r"energy|^e$"),
     FORCES: re.compile(r"forces?|gradients?|^f$"),
@@ -53,10 +55,12 @@ ABOUT_A_LABEL = re.compile(
     r"weight|sigma$|std|err|uncert|unit|mask|norm|max|rms|cut|thresh|calculate|(^|_)(var|has|tol)"
 )
 UNIT_NAMED = {ENERGY: energy_unit, FORCES: forces_unit, STRESS: stress_unit}
+# An energy with such a word is not the potential energy.
 OTHER_ENERGIES = re.compile(
     r"homo|lumo|gap|fermi|(^|_)e?kin|excit|bind|solv|zero|zp|disp|hull|ads|ioni[sz]|gibbs|orbital"
     r"|repuls|strain|surface|vacancy|interaction|activation|reaction|thermal"
 )
+# What programs print in place of a number. Fortran prints stars for one that is too wide.
 NO_FINITE_NUMBER = re.compile(r"[+-]?(nan|inf|infinity)|\*+")
 
 
@@ -73,21 +77,34 @@ NO_KEYS = Keys()
 
 @dataclass(frozen=True)
 class Wanted:
-    """The keys that the user has named. None goes by the usual names, and "none" leaves out."""
+    """The keys that the user has named. None goes by the usual names, and "none" leaves out.
+
+    Attributes:
+        energy: The key of the energy.
+        forces: That of the forces.
+        stress: That of the stress or the virial.
+        first: The keys of the file's first frame, whose methods all its frames keep.
+    """
 
     energy: str | None = None
     forces: str | None = None
     stress: str | None = None
-    first: Keys = NO_KEYS  # those of the file's first frame, whose methods all its frames keep
+    first: Keys = NO_KEYS
 
 
 def find(values: Mapping[str, object], name: str) -> str | None:
-    """The key for `name`, in any letter case or under a usual other name."""
-    return name if name in values else _other_spelling(tuple(values), name)
+    """The key of `values` that is `name`, in any letter case or under one of its `ALIASES`.
+
+    >>> find({"E": -1.0}, "energy"), find({"E": -1.0}, "forces")
+    ('E', None)
+    """
+    if name in values:
+        return name
+    return _other_spelling(tuple(values), name)
 
 
 def keys_of(quantity: str, values: Iterable[str]) -> tuple[str, ...]:
-    """The keys whose names make them that quantity, by any method.
+    """The keys among `values` that name a quantity (`ENERGY`, `FORCES` or `STRESS`), by any method.
 
     >>> keys_of(ENERGY, ["REF_energy", "energy_weight", "E", "gap"])
     ('REF_energy', 'E')
@@ -97,7 +114,8 @@ def keys_of(quantity: str, values: Iterable[str]) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1024)
 def method_of(key: str) -> str:
-    """
+    """What is left of a key without its quantity and its unit, in lower case.
+
     >>> [method_of(key) for key in ("REF_energy", "forces_ref", "total_energy_per_atom")]
     ['ref', 'ref', '']
     """
@@ -110,7 +128,7 @@ def method_of(key: str) -> str:
 
 @lru_cache(maxsize=1024)
 def name_and_unit(key: str) -> tuple[str, Unit | None]:
-    """A label's key may end in its unit.
+    """Split a label's key into its name and the unit that it ends in, which may be None.
 
     >>> [name_and_unit(key)[1].name for key in ("energy_kcal_per_mol", "forces [Ha/bohr]")]
     ['kcal/mol', 'hartree/bohr']
@@ -118,26 +136,30 @@ def name_and_unit(key: str) -> tuple[str, Unit | None]:
     ('energy_Au', None)
     """
     quantities = [quantity for quantity in QUANTITIES if keys_of(quantity, [key])]
-    if not quantities or key.endswith("Au"):
+    if not quantities or key.endswith("Au"):  # gold, and not atomic units
         return key, None
-    unit_named = UNIT_NAMED[ENERGY if is_virial(key) else quantities[0]]
+    quantity = ENERGY if is_virial(key) else quantities[0]
+    unit_named = UNIT_NAMED[quantity]
     for gap in re.finditer(r"[ _(\[]+(in[ _])?", key):
-        with suppress(InputError):
-            return key[: gap.start()], unit_named(key[gap.end() :].rstrip("]"))
+        name = key[: gap.start()]
+        rest = key[gap.end() :].rstrip("]")
+        with suppress(InputError):  # the rest is no unit
+            return name, unit_named(rest)
     return key, None
 
 
 def is_per_atom(key: str) -> bool:
+    """Whether the key says that its number is divided by the number of atoms."""
     return bool(PER_ATOM.search(key.lower()))
 
 
 def is_gradient(key: str) -> bool:
-    """A gradient is minus the force."""
+    """Whether the key holds gradients, which are minus the forces."""
     return "gradient" in key.lower()
 
 
 def is_virial(key: str) -> bool:
-    """A virial is minus the stress times the volume. A "virial stress" is a stress."""
+    """Whether the key holds minus the stress times the volume. A "virial stress" is a stress."""
     return "virial" in key.lower() and STRESS not in key.lower()
 
 
@@ -145,13 +167,17 @@ def potential_energies(properties: Mapping[str, object], arrays: Iterable[str]) 
     """The keys of energies whose gradient would be the forces, unlike that of an orbital.
 
     `gap_energy` may be a band gap, or what a GAP potential predicts. Its forces tell which.
+
+    Args:
+        properties: The values of the whole frame, by key.
+        arrays: The keys of the values with a row for each atom.
     """
     methods_with_forces = {method_of(key) for key in keys_of(FORCES, arrays)}
     energies = []
     for key in keys_of(ENERGY, properties):
-        is_potential = not OTHER_ENERGIES.search(key.lower())
-        is_potential |= method_of(key) in methods_with_forces
-        if is_potential and (key.lower() == ENERGY or _is_meant_as_number(properties[key])):
+        if OTHER_ENERGIES.search(key.lower()) and method_of(key) not in methods_with_forces:
+            continue
+        if key.lower() == ENERGY or _is_meant_as_number(properties[key]):
             energies.append(key)
     return energies
 
@@ -159,7 +185,7 @@ def potential_energies(properties: Mapping[str, object], arrays: Iterable[str]) 
 def choose_keys(
     properties: Mapping[str, object], arrays: Mapping[str, object], wanted: Wanted
 ) -> Keys:
-    """The energy, and the forces and stress that belong to it.
+    """Choose the key of the energy, and those of the forces and the stress that belong to it.
 
     Args:
         properties: The values of the whole frame, by key.
@@ -193,6 +219,7 @@ def free_energy_beside(energy: str, properties: Mapping[str, object]) -> str | N
 def _energy_key(
     properties: Mapping[str, object], energies: list[str], wanted: Wanted
 ) -> str | None:
+    """The user's key, or the file's, or a usual one among `energies`, or else the only one."""
     if wanted.energy not in (None, ENERGY):
         return find(properties, wanted.energy)
     if wanted.first.energy is not None:
@@ -222,8 +249,9 @@ def _partner(
         return None
     if named is not None:
         key = find(values, named)
-        if key is not None or named != quantity:
+        if key is not None or named != quantity:  # plain "forces" stands for any usual key
             return key
+
     keys = keys_of(quantity, values)
     first = getattr(wanted.first, quantity)
     if first is not None:
@@ -232,13 +260,17 @@ def _partner(
     of_the_method = [key for key in keys if method_of(key) == method]
     of_no_method = [key for key in unclaimed if not method_of(key)]
     candidates = of_the_method or of_no_method or unclaimed
-    if len({method_of(key) for key in candidates}) != 1:
+    methods = {method_of(key) for key in candidates}
+    if len(methods) != 1:
         return None
     return min(candidates, key=_preference)
 
 
 def _preference(key: str) -> tuple[bool, bool, int]:
-    """Programs agree on a virial's sign and unit, where GPUMD's `stress` is a pressure."""
+    """A key for sorting: forces before gradients, a virial before a stress, and then the shortest.
+
+    Programs agree on a virial's sign and unit, where GPUMD's `stress` is a pressure.
+    """
     return is_gradient(key), not is_virial(key), len(key)
 
 

@@ -26,26 +26,41 @@ def read_pair(
     frames: Sequence[int] | None = None,
     hints: Hints = NO_HINTS,
 ) -> Pair:
-    """Listed edges are kept unless a cutoff is given; other structures get the default cutoff."""
-    for name, value in (("The cutoff", cutoff), ("The tolerance", tolerance)):
-        if value is not None:
-            require_positive(name, value)
+    """Read two structures, and give them edges by one rule.
+
+    Args:
+        sources: Two files or structures in memory, or one file that holds both.
+        cutoff: In Å. Without it, listed edges are kept, and other structures get the default.
+        tolerance: How far an atom may be off, in Å. By default, what the files' digits allow.
+        frames: The number of each structure in its file, counted from 0.
+        hints: What the user says about the files.
+    """
+    if cutoff is not None:
+        require_positive("The cutoff", cutoff)
+    if tolerance is not None:
+        require_positive("The tolerance", tolerance)
     hints = for_sources(hints, sources)
     first, second = _two_frames(sources, frames, hints)
     hints.require_used([*first.hints, *second.hints])
-    _require_positions_for(first.graph, second.graph, cutoff=cutoff, tolerance=tolerance)
-    tolerance = tolerance or max(first.tolerance, second.tolerance)
-    graphs, cutoff = [first.graph, second.graph], cutoff or _own_cutoff(first, second)
-    if cutoff is None and first.has_edges != second.has_edges:
-        raise InputError("Only one structure lists edges. List them for both, or give a cutoff.")
-    if cutoff is not None or not first.has_edges:
-        graphs = Cutoff(cutoff or DEFAULT_CUTOFF, tolerance).connect_alike(graphs)
-    name = " and ".join(Path(source).name for source in sources if is_path(source)) or "pair"
-    notes = [f"A: {text}" for text in first.notes] + [f"B: {text}" for text in second.notes]
+
+    if first.graph.has_positions != second.graph.has_positions:
+        raise InputError("Only one of the two graphs has positions.")
+    for name, value in (("cutoff", cutoff), ("tolerance", tolerance)):
+        if value is not None and not first.graph.has_positions:
+            raise InputError(f"A {name} would have no effect: the graphs have no positions.")
+    if tolerance is None:
+        tolerance = max(first.tolerance, second.tolerance)
+    if cutoff is None:
+        cutoff = _stated_cutoff(first, second)
+    graphs = _connected(first, second, cutoff, tolerance)
+
+    file_names = [Path(source).name for source in sources if is_path(source)]
+    notes = [f"A: {note}" for note in first.notes]
+    notes += [f"B: {note}" for note in second.notes]
     notes += _notes_on_the_states(first, second)
     return Pair(
-        (graphs[0], graphs[1]),
-        name,
+        graphs,
+        " and ".join(file_names) or "pair",
         tolerance=tolerance,
         rounded=first.graph.has_positions,
         notes=notes,
@@ -54,63 +69,83 @@ def read_pair(
     )
 
 
-def _origin(sources: Sequence[Any], numbers: Sequence[int] | None, side: int, frame: Frame) -> str:
-    """Such as `frame 1 of forms.xyz (staggered)`. `side` is 0 or 1."""
-    source = sources[side % len(sources)]
-    if not is_path(source):
-        return title_of(frame)
-    origin = str(source)
-    if numbers is not None or len(sources) == 1:
-        origin = f"frame {side if numbers is None else numbers[side]} of {source}"
-    title = title_of(frame)
-    return f"{origin} ({title})" if title else origin
-
-
 def read_structure(source: Any, cutoff: float | None = None) -> Graph:
-    """One connected graph, by the rules of `read_pair`."""
-    first, *others = islice(entries(source), 2)
-    if others:
+    """Read one structure, and give it edges by the rules of `read_pair`.
+
+    Args:
+        source: A file with one frame, or a structure in memory.
+        cutoff: In Å.
+    """
+    first, *further = islice(entries(source), 2)
+    if further:
         raise InputError(f"{source} has several frames. Save the one that you mean on its own.")
     frame = first.frame()
     if not frame.graph.has_positions:
         raise InputError("The structure has no positions.")
-    if cutoff is None and frame.has_edges:
-        return frame.graph
-    require_positive("The cutoff", DEFAULT_CUTOFF if cutoff is None else cutoff)
-    return Cutoff(cutoff or DEFAULT_CUTOFF, frame.tolerance).connect_alike([frame.graph])[0]
+    if cutoff is None:
+        if frame.has_edges:
+            return frame.graph
+        cutoff = DEFAULT_CUTOFF
+    require_positive("The cutoff", cutoff)
+    [graph] = Cutoff(cutoff, frame.tolerance).connect_alike([frame.graph])
+    return graph
 
 
-def _notes_on_the_states(*frames: Frame) -> list[str]:
-    """What only one of two files gives is unknown in the other, and no difference."""
-    states = [frame.labels.state for frame in frames]
-    is_one_file = frames[0].file == frames[1].file
-    shared = None if is_one_file else np.all([state.given_parts() for state in states], axis=0)
-    if numbered_states(np.array([state.as_row() for state in states]), shared).any():
+def _connected(
+    first: Frame, second: Frame, cutoff: float | None, tolerance: float
+) -> tuple[Graph, Graph]:
+    if cutoff is None:
+        if first.has_edges != second.has_edges:
+            raise InputError(
+                "Only one structure lists edges. List them for both, or give a cutoff."
+            )
+        if first.has_edges:
+            return first.graph, second.graph
+        cutoff = DEFAULT_CUTOFF
+    graphs = Cutoff(cutoff, tolerance).connect_alike([first.graph, second.graph])
+    return graphs[0], graphs[1]
+
+
+def _origin(sources: Sequence[Any], numbers: Sequence[int] | None, side: int, frame: Frame) -> str:
+    """Such as `frame 1 of forms.xyz (staggered)`. `side` is 0 or 1."""
+    source = sources[side % len(sources)]
+    title = title_of(frame)
+    if not is_path(source):
+        return title
+    if numbers is not None:
+        origin = f"frame {numbers[side]} of {source}"
+    elif len(sources) == 1:
+        origin = f"frame {side} of {source}"
+    else:
+        origin = str(source)
+    if title:
+        origin += f" ({title})"
+    return origin
+
+
+def _notes_on_the_states(first: Frame, second: Frame) -> list[str]:
+    states = [first.labels.state, second.labels.state]
+    parts_that_count = None
+    if first.file != second.file:  # what only one file gives is unknown in the other
+        parts_that_count = np.all([state.given_parts() for state in states], axis=0)
+    rows = np.array([state.as_row() for state in states])
+    if numbered_states(rows, parts_that_count).any():
         return ["They differ in charge, spin or head, which no verdict takes into account."]
-    if any(magnetic_order(frame.labels.state, frame.graph) is not None for frame in frames):
-        return ["No verdict takes their magnetic moments into account."]
+    for frame in (first, second):
+        if magnetic_order(frame.labels.state, frame.graph) is not None:
+            return ["No verdict takes their magnetic moments into account."]
     return []
 
 
-def _require_positions_for(*graphs: Graph, **settings: float | None) -> None:
-    if len({graph.has_positions for graph in graphs}) > 1:
-        raise InputError("Only one of the two graphs has positions.")
-    for name, value in settings.items():
-        if value is not None and not graphs[0].has_positions:
-            raise InputError(f"A {name} would have no effect: the graphs have no positions.")
-
-
-def _own_cutoff(*frames: Frame) -> float | None:
+def _stated_cutoff(first: Frame, second: Frame) -> float | None:
     """Of a pair that gwl-lab has written as XYZ. Other programs may mean anything by the word."""
-    first, second = (one.properties.get("cutoff") for one in frames)
-    if (
-        first is None
-        or first != second
-        or any("format_version" not in f.properties for f in frames)
-    ):
+    cutoff = first.properties.get("cutoff")
+    if cutoff is None or cutoff != second.properties.get("cutoff"):
         return None
-    require_positive("The file's cutoff", first)
-    return float(str(first))
+    if "format_version" not in first.properties or "format_version" not in second.properties:
+        return None
+    require_positive("The file's cutoff", cutoff)
+    return float(str(cutoff))
 
 
 def _two_frames(sources: Sequence[Any], numbers: Sequence[int] | None, hints: Hints) -> list[Frame]:
@@ -120,20 +155,27 @@ def _two_frames(sources: Sequence[Any], numbers: Sequence[int] | None, hints: Hi
         raise InputError(NAME_THE_FRAMES)
     if len(sources) == 1:
         return _picked(sources[0], numbers, 2, hints)
-    return [
-        _picked(source, numbers and [numbers[side]], 1, hints)[0]
-        for side, source in enumerate(sources)
-    ]
+    frames = []
+    for side, source in enumerate(sources):
+        if numbers is None:
+            frames += _picked(source, None, 1, hints)
+        else:
+            frames += _picked(source, [numbers[side]], 1, hints)
+    return frames
 
 
 def _picked(source: Any, numbers: Sequence[int] | None, size: int, hints: Hints) -> list[Frame]:
     """The frames with these numbers, or else all `size` frames. No others are kept in memory."""
-    name, wanted = str(source) if is_path(source) else "The structure", numbers or range(size)
-    found, count = {}, 0
-    for count, entry in enumerate(entries(source, hints), start=1):
-        if count - 1 in wanted:
-            found[count - 1] = entry.frame()
-    if not count:
+    wanted = numbers or range(size)
+    frames = {}
+    count = 0
+    for entry in entries(source, hints):
+        if count in wanted:
+            frames[count] = entry.frame()
+        count += 1
+
+    name = str(source) if is_path(source) else "The structure"
+    if count == 0:
         raise InputError(f"{name} holds no positions.")
     if numbers is None and count < size:
         raise InputError(f"{name} has one frame. Give a second structure to compare with.")
@@ -141,4 +183,4 @@ def _picked(source: Any, numbers: Sequence[int] | None, size: int, hints: Hints)
         raise InputError(f"{name} has {count} frames. {NAME_THE_FRAMES}")
     for number in wanted:
         require_integer(f"The frame of {name}", number, 0, count - 1)
-    return [found[number] for number in wanted]
+    return [frames[number] for number in wanted]

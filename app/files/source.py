@@ -4,9 +4,10 @@ import bz2
 import gzip
 import io
 import lzma
+import shutil
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,16 +20,27 @@ from app.stored import replacing
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError)  # what reading a file may raise
-PEEK = 50_000  # bytes
+PEEK = 50_000  # bytes at the start of a file, by which its format is recognised
+BLOCK = 2**20  # bytes that are searched or copied at once
+BUFFER = 2**16  # bytes that are unpacked at once
 MAX_UNPACKED = 64_000_000  # bytes of one frame; 200,000 atoms take about 20 million
-MAX_UNPACKED_FILE = 256_000_000  # where a library reads the whole file
+MAX_UNPACKED_FILE = 256_000_000  # bytes, where a library reads the whole file
 
 
 @dataclass
-class Source:
+class SourceFile:
+    """A file that may be compressed.
+
+    Attributes:
+        path: The file, or the folder of a format that is one.
+        hints: What the user says about it.
+        unpacked: The bytes unpacked since the last frame. Whoever takes a frame sets this to 0, so
+            that a set of any length can be read, and no single frame fills the memory.
+    """
+
     path: Path
     hints: Hints = NO_HINTS
-    unpacked: int = 0  # bytes since the last frame
+    unpacked: int = 0
 
     @property
     def is_compressed(self) -> bool:
@@ -36,64 +48,83 @@ class Source:
 
     @property
     def plain_name(self) -> str:
-        return self.path.stem if self.is_compressed else self.path.name
+        """Its name without the ending of a compression: `a.xyz` for `a.xyz.gz`."""
+        if self.is_compressed:
+            return self.path.stem
+        return self.path.name
 
     @property
     def ending(self) -> str:
-        """In lower case, and without that of a compression."""
+        """The ending of its plain name in lower case: `xyz` for `a.XYZ.gz`."""
         return Path(self.plain_name).suffix[1:].lower()
 
     def binary(self, limit: int = MAX_UNPACKED) -> IO[bytes]:
+        """Open its unpacked bytes. Reading fails once `unpacked` exceeds `limit` bytes."""
         if not self.is_compressed:
             return self.path.open("rb")
-        stream = OPENERS[self.path.suffix.lower()](self.path)
-        return io.BufferedReader(_Metered(stream, self, limit), 1 << 16)
+        opener = OPENERS[self.path.suffix.lower()]
+        return io.BufferedReader(_MeteredStream(opener(self.path), self, limit), BUFFER)
 
     @cached_property
     def head(self) -> bytes:
+        """Its first `PEEK` bytes."""
         with self.binary() as file:
             return file.read(PEEK)
 
     def contains(self, word: bytes) -> bool:
+        """Whether these bytes occur anywhere in it."""
         if word in self.head:
             return True
-        with Source(self.path).binary() as file:
-            overlap = b""
-            for block in iter(lambda: file.read(1 << 20), b""):
+        with SourceFile(self.path).binary() as file:
+            overlap = b""  # the word may straddle two blocks
+            while True:
+                block = file.read(BLOCK)
+                if not block:
+                    return False
                 if word in overlap + block:
                     return True
                 overlap = block[-len(word) :]
-        return False
 
     def lines(self) -> Iterator[str]:
-        """Bytes that are no UTF-8 pass through, so that a copy of the text still has them."""
+        """Yield its lines. Bytes that are no UTF-8 pass through, so that a copy still has them."""
         with io.TextIOWrapper(self.binary(), "utf-8-sig", errors="surrogateescape") as text:
             yield from text
 
     @contextmanager
     def on_disk(self, limit: int) -> Iterator[Path]:
-        """For readers that seek, or that take only a path."""
+        """Yield the path of the unpacked file, for readers that seek or that take only a path.
+
+        Args:
+            limit: The most bytes that it may unpack to.
+        """
         if not self.is_compressed:
             yield self.path
             return
         with TemporaryDirectory() as folder, self.binary(limit) as stream:
-            with (copy := Path(folder, self.plain_name)).open("wb") as file:
-                while block := stream.read(1 << 20):
-                    file.write(block)
+            copy = Path(folder, self.plain_name)
+            with copy.open("wb") as file:
+                shutil.copyfileobj(stream, file, BLOCK)
             yield copy
 
 
 def write_records(path: Path, records: Iterable[str]) -> None:
-    """The reverse of `Source.lines`, compressed if the name says so."""
-    packer = OPENERS.get(path.suffix.lower())
-    with replacing(path) as file, packer(file, "wb") if packer else nullcontext(file) as stream:
+    """Write texts one after another, whole or not at all, and compressed if the name says so."""
+    opener = OPENERS.get(path.suffix.lower())
+    with replacing(path) as file, ExitStack() as stack:
+        stream = file
+        if opener is not None:
+            stream = stack.enter_context(opener(file, "wb"))
         for text in records:
             stream.write(text.encode(errors="surrogateescape"))
 
 
-class _Metered(io.RawIOBase):
-    def __init__(self, stream: Any, source: Source, limit: int) -> None:
-        self.stream, self.source, self.limit = stream, source, limit
+class _MeteredStream(io.RawIOBase):
+    """Counts the bytes of a decompressor in `source.unpacked`, and stops at a limit."""
+
+    def __init__(self, stream: Any, source: SourceFile, limit: int) -> None:
+        self.stream = stream
+        self.source = source
+        self.limit = limit
 
     def readable(self) -> bool:
         return True

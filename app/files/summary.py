@@ -10,40 +10,62 @@ import numpy as np
 from app.files.keys import ENERGY, FORCES, QUANTITIES, STRESS
 from app.files.labels import Labels, Origin
 
+NAMED_ORIGINS = 3  # of one quantity, in the sentence
 
-class Source(TypedDict):
-    """Where most frames have a label, and how many have it at all."""
+
+class LabelSource(TypedDict):
+    """Where a label came from.
+
+    Attributes:
+        key: The key under which most frames have it.
+        unit: The unit that those frames had it in.
+        frames: How many frames have it at all.
+    """
 
     key: str
-    unit: str  # of the file
+    unit: str
     frames: int
 
 
-class Mean(Source):
+class Mean(LabelSource):
     mean: float
 
 
-class RootMeanSquare(Source):
+class RootMeanSquare(LabelSource):
     rms: float
 
 
 class LabelSummary(TypedDict):
-    """None stands for a label that no frame has."""
+    """The source and the size of each label. None stands for one that no frame has.
 
-    energy: Mean | None  # in eV a frame
-    forces: RootMeanSquare | None  # of a component, in eV/Å
-    stress: Mean | None  # of a third of the trace, in eV/Å³
+    Attributes:
+        energy: With its mean, in eV a frame.
+        forces: With the root mean square of a component, in eV/Å.
+        stress: With the mean of a third of its trace, in eV/Å³.
+    """
+
+    energy: Mean | None
+    forces: RootMeanSquare | None
+    stress: Mean | None
 
 
 @dataclass
 class Tally:
-    """Sums over frames, by quantity. Those of several batches can be added."""
+    """Sums over the labels of frames. Those of several batches can be added.
+
+    Attributes:
+        origins: The number of frames, by quantity and origin.
+        sums: By quantity, the sum of the energies, the squared components of the forces, or the
+            diagonal components of the stresses.
+        terms: By quantity, the number of terms in that sum.
+    """
 
     origins: Counter[tuple[str, Origin]] = field(default_factory=Counter)
     sums: Counter[str] = field(default_factory=Counter)
     terms: Counter[str] = field(default_factory=Counter)
 
     def count(self, labels: Labels) -> None:
+        """Add one frame's labels."""
         forces = labels.known_forces
         if labels.energy is not None:
             self._add(ENERGY, labels, labels.energy, 1)
@@ -54,11 +76,13 @@ class Tally:
             self._add(STRESS, labels, labels.stress.trace(), 3)
 
     def add(self, later: "Tally") -> None:
+        """Add the sums of a later batch of frames."""
         self.origins.update(later.origins)
         self.sums.update(later.sums)
         self.terms.update(later.terms)
 
     def summary(self) -> LabelSummary:
+        """What was read, for a result's JSON."""
         summary: LabelSummary = {"energy": None, "forces": None, "stress": None}
         if self.terms[ENERGY]:
             summary["energy"] = Mean(**self._source(ENERGY), mean=self._mean(ENERGY))
@@ -89,20 +113,22 @@ class Tally:
         return float(self.sums[quantity] / self.terms[quantity])
 
     def _origins(self, quantity: str) -> dict[Origin, int]:
-        """With the number of frames of each, the commonest first."""
+        """The number of frames from each origin, the commonest first."""
         ranked = self.origins.most_common()
         return {origin: frames for (name, origin), frames in ranked if name == quantity}
 
-    def _source(self, quantity: str) -> Source:
+    def _source(self, quantity: str) -> LabelSource:
         origins = self._origins(quantity)
         commonest = next(iter(origins))
-        return Source(key=commonest.key, unit=commonest.unit, frames=sum(origins.values()))
+        return LabelSource(key=commonest.key, unit=commonest.unit, frames=sum(origins.values()))
 
     def _places(self, quantity: str) -> str:
         places = []
-        for origin in list(self._origins(quantity))[:3]:
-            sign = ", sign reversed" if origin.is_flipped else ""
-            places.append(f"'{origin.key}' ({origin.unit}{sign})")
+        for origin in list(self._origins(quantity))[:NAMED_ORIGINS]:
+            unit = origin.unit
+            if origin.is_flipped:
+                unit += ", sign reversed"
+            places.append(f"'{origin.key}' ({unit})")
         return " or ".join(places)
 
     def _size(self, quantity: str) -> str:

@@ -19,61 +19,88 @@ OTHER = "other"
 
 @dataclass(frozen=True)
 class Target:
+    """The label that a model is to learn.
+
+    Attributes:
+        name: Its key, as the user or the file spells it.
+        quantity: `ENERGY` for the potential energy, `FORCES` for its forces, and else `OTHER`.
+        is_on_atoms: Whether it is a vector on each atom, and not one number a frame.
+    """
+
     name: str
-    quantity: str  # ENERGY for the potential energy, FORCES for its forces, and else OTHER
-    is_on_atoms: bool = False  # it is a vector on each atom
+    quantity: str
+    is_on_atoms: bool = False
 
     @classmethod
     def of(cls, frame: Frame | None, name: str | None) -> "Target":
-        """What `name` is in a set's first frame.
+        """Find out what kind of label a name stands for.
 
-        By default it is the potential energy, or else the only number with "energy" in its name.
+        Args:
+            frame: The set's first frame, or None if that cannot be read.
+            name: The user's `--label`. By default the target is the potential energy, or else the
+                only number with "energy" in its name.
         """
         if frame is None:
             return cls(name or ENERGY, ENERGY)
         if name is None:
             return cls._default(frame)
+
         key = keys.find(frame.properties, name)
         if key is not None:
-            is_energy = key in keys.potential_energies(frame.properties, frame.arrays)
-            return cls(name, ENERGY if is_energy else OTHER)
+            if key in keys.potential_energies(frame.properties, frame.arrays):
+                return cls(name, ENERGY)
+            return cls(name, OTHER)
         key = keys.find(frame.arrays, name)
         if name == FORCES or key in keys.keys_of(FORCES, frame.arrays):
             return cls(name, FORCES, is_on_atoms=True)
-        return cls(name, ENERGY if name == ENERGY else OTHER, is_on_atoms=key is not None)
+        quantity = ENERGY if name == ENERGY else OTHER
+        return cls(name, quantity, is_on_atoms=key is not None)
 
     @classmethod
     def _default(cls, frame: Frame) -> "Target":
         key = keys.choose_keys(frame.properties, frame.arrays, frame.wanted).energy
         if key is not None:
-            return cls(ENERGY if key == keys.find(frame.properties, ENERGY) else key, ENERGY)
+            if key == keys.find(frame.properties, ENERGY):
+                return cls(ENERGY, ENERGY)
+            return cls(key, ENERGY)
         key = only_energy(frame)
-        return cls(ENERGY, ENERGY) if key is None else cls(key, OTHER)
+        if key is not None:
+            return cls(key, OTHER)
+        return cls(ENERGY, ENERGY)
 
     @property
     def unit(self) -> str | None:
-        """Of its values, where that is known."""
-        if self.quantity == ENERGY:
-            return "eV an atom" if keys.is_per_atom(self.name) else "eV"
-        return "eV/Å" if self.quantity == FORCES else None
+        """The unit of its values, or None where that is not known."""
+        if self.quantity == FORCES:
+            return "eV/Å"
+        if self.quantity != ENERGY:
+            return None
+        if keys.is_per_atom(self.name):
+            return "eV an atom"
+        return "eV"
 
     @property
     def wanted(self) -> Wanted:
         """The keys to read the labels with, when the user has named this one."""
         if self.quantity == ENERGY:
             return Wanted(energy=self.name)
-        return Wanted(forces=self.name) if self.quantity == FORCES else Wanted()
+        if self.quantity == FORCES:
+            return Wanted(forces=self.name)
+        return Wanted()
 
     def number(self, frame: Frame) -> float:
-        """In `unit`, or NaN if the frame lacks it."""
+        """Its value for a frame, in `unit`. NaN if the frame lacks it."""
         if self.quantity != ENERGY:
             return number_under(self.name, frame.properties)
-        if frame.labels.energy is None:
+        energy = frame.labels.energy
+        if energy is None:
             return math.nan
-        return frame.labels.energy / (len(frame.graph) if keys.is_per_atom(self.name) else 1)
+        if keys.is_per_atom(self.name):
+            return energy / len(frame.graph)
+        return energy
 
     def vectors(self, frame: Frame) -> Array | None:
-        """`[atoms, 3]`, or None if the frame lacks it. Held atoms may have NaN for a force."""
+        """Its values `[atoms, 3]`, or None if the frame lacks it. A held atom may have NaN."""
         if self.quantity == FORCES:
             return frame.labels.known_forces
         return _finite_vectors(frame, self.name)
@@ -81,73 +108,101 @@ class Target:
 
 def usable_labels(frame: Frame) -> list[str]:
     """The keys that hold one finite number, or a finite vector on each atom."""
-    values = frame.properties
-    numbers = [key for key in values if not math.isnan(as_number(values[key]))]
-    return numbers + [key for key in frame.arrays if _finite_vectors(frame, key) is not None]
+    usable = []
+    for key, value in frame.properties.items():
+        if not math.isnan(as_number(value)):
+            usable.append(key)
+    for key in frame.arrays:
+        if _finite_vectors(frame, key) is not None:
+            usable.append(key)
+    return usable
 
 
 def likely_labels(frame: Frame) -> list[str]:
-    """Those to suggest to a user who has named none: the energies, or else all."""
-    state = [keys.find(frame.properties, name) for name in ("charge", "spin", "multiplicity")]
-    usable = [key for key in usable_labels(frame) if not is_id(key) and key not in state]
+    """The keys to suggest to a user who has named none: the energies, or else all usable ones."""
+    state_keys = [keys.find(frame.properties, name) for name in ("charge", "spin", "multiplicity")]
+    usable = [key for key in usable_labels(frame) if not is_id(key) and key not in state_keys]
     return list(keys.keys_of(ENERGY, usable)) or usable
-
-
-def only_energy(frame: Frame) -> str | None:
-    """The one number that is an energy of any kind, such as `binding_energy`."""
-    energies = keys.keys_of(ENERGY, usable_labels(frame))
-    return energies[0] if len(energies) == 1 and energies[0] in frame.properties else None
 
 
 def kind_of(frame: Frame) -> str | None:
     """What the file calls this kind of frame, such as "surface" or "liquid"."""
     key = keys.find(frame.properties, "config_type") or keys.find(frame.properties, "group")
-    return None if key is None else str(frame.properties[key])
+    if key is None:
+        return None
+    return str(frame.properties[key])
 
 
 def passed_over(frame: Frame, quantity: str) -> tuple[str, ...]:
-    """The keys of forces or stress that were not read, as none clearly belongs to the energy."""
+    """The keys that were not read, because none of them clearly belongs to the energy.
+
+    Args:
+        frame: Any frame of the set.
+        quantity: `FORCES` or `STRESS`.
+    """
     chosen = keys.choose_keys(frame.properties, frame.arrays, frame.wanted)
     if getattr(chosen, quantity) or getattr(frame.wanted, quantity):
         return ()
-    return keys.keys_of(quantity, frame.arrays if quantity == FORCES else frame.properties)
+    if quantity == FORCES:
+        return keys.keys_of(FORCES, frame.arrays)
+    return keys.keys_of(quantity, frame.properties)
 
 
 def require_named(frames: Sequence[Frame], file: str) -> None:
-    """For an audit, which must not guess: a label under an unusual key has to be named.
+    """Refuse a label under an unusual key that the user has not named. An audit must not guess.
 
     Args:
         frames: Some frames of the file, each with the keys that the user has named.
         file: Its name, for the message.
     """
-    usable = {key: None for frame in frames for key in usable_labels(frame)}
+    usable: dict[str, None] = {}  # a set that keeps its order
+    for frame in frames:
+        usable |= dict.fromkeys(usable_labels(frame))
     usable.pop("format_version", None)
+
     wanted = frames[0].wanted
     names = {ENERGY: wanted.energy or keys.find(usable, keys.FREE_ENERGY) or ENERGY}
     if wanted.forces or keys.keys_of(FORCES, usable):
         names[FORCES] = wanted.forces or FORCES
     for quantity, name in names.items():
         if keys.find(usable, name) is None:
-            has = ", ".join(usable) or "no labels"
-            raise InputError(f"{file} has no {name!r}, but {has}. Set {quantity}_key=.")
+            listed = ", ".join(usable) or "no labels"
+            raise InputError(f"{file} has no {name!r}, but {listed}. Set {quantity}_key=.")
 
 
 def why_no_label(frame: Frame, name: str) -> str:
-    origin = frame.labels.origins.get(name)
-    key = keys.find(frame.properties, name) if origin is None else origin.key
-    fault = "missing"
+    """Say in a clause why a frame has no usable label of this name, and which ones it has."""
+    if name in frame.labels.origins:
+        key: str | None = frame.labels.origins[name].key
+    else:
+        key = keys.find(frame.properties, name)
+
     if key is not None and key in frame.properties:
         fault = f"not one finite number ({frame.properties[key]!r:.40})"
     elif key is not None or keys.find(frame.arrays, name):
         fault = "not a finite vector on each atom"
+    else:
+        fault = "missing"
     usable = ", ".join(usable_labels(frame)) or "no labels"
     return f"the label {name!r} is {fault}; the frame has {usable}"
 
 
+def only_energy(frame: Frame) -> str | None:
+    """The key of the one number that is an energy of any kind, such as `binding_energy`."""
+    energies = keys.keys_of(ENERGY, usable_labels(frame))
+    if len(energies) == 1 and energies[0] in frame.properties:
+        return energies[0]
+    return None
+
+
 def _finite_vectors(frame: Frame, name: str) -> Array | None:
     key = keys.find(frame.arrays, name)
+    if key is None:
+        return None
     try:
-        vectors = None if key is None else as_vectors(frame.arrays[key], len(frame.graph))
+        vectors = as_vectors(frame.arrays[key], len(frame.graph))
     except InputError:  # a column that holds no numbers
         return None
-    return vectors if vectors is not None and np.isfinite(vectors).all() else None
+    if vectors is None or not np.isfinite(vectors).all():
+        return None
+    return vectors

@@ -20,19 +20,27 @@ class Unit(NamedTuple):
     size: float
 
     def flipped(self) -> "Unit":
-        """For a stress that counts pressure as positive, or for gradients in place of forces."""
+        """The unit with the opposite sign, for a pressure or for gradients in place of forces."""
         return Unit(self.name, -self.size)
 
 
 @dataclass(frozen=True)
 class Units:
-    """What a file says of its labels' units. None stands where it says nothing."""
+    """What a file says of its labels' units. None stands where it says nothing.
 
-    energy: Unit | None = None  # also of a virial
-    forces: Unit | None = None  # by default, the unit of energy over that of length
-    stress: Unit | None = None  # by default, the unit of energy over that of volume
-    length: float = 1.0  # Å; the unit that the positions had
-    is_custom: bool = False  # they are only the custom of its layout, so the user may name others
+    Attributes:
+        energy: Also that of a virial. By default, eV.
+        forces: By default, the unit of energy over that of length.
+        stress: By default, the unit of energy over that of volume.
+        length: The unit that the positions had, in Å.
+        is_custom: Whether these are only its layout's custom, so that the user may name others.
+    """
+
+    energy: Unit | None = None
+    forces: Unit | None = None
+    stress: Unit | None = None
+    length: float = 1.0
+    is_custom: bool = False
 
 
 UNSTATED = Units()
@@ -77,7 +85,9 @@ ASK_FOR_UNITS = "name the unit with --units angstrom or --units bohr (data.units
 def known_unit(name: object) -> float | None:
     """The length in Å of the unit with this name, if it is a unit of length."""
     unit = _looked_up(name, LENGTHS)
-    return None if unit is None else unit.size
+    if unit is None:
+        return None
+    return unit.size
 
 
 def length_unit(name: object) -> float:
@@ -104,11 +114,13 @@ def already_converted(energy: str, forces: str, stress: str = "eV/Å³") -> Unit
 
 
 def known_energy_unit(name: object) -> Unit | None:
+    """The unit of energy with this name, or None if there is none."""
     return _looked_up(name, ENERGIES)
 
 
 def energy_unit(name: object) -> Unit:
-    """
+    """The unit of energy with this name. An unknown name is refused.
+
     >>> energy_unit("Ha").name
     'hartree'
     """
@@ -121,12 +133,15 @@ def energy_unit(name: object) -> Unit:
 
 
 def forces_unit(name: object) -> Unit:
-    """A unit of energy over one of length.
+    """The unit of force with this name, which is one of energy over one of length.
 
     >>> forces_unit("kcal/mol/Ang").name, forces_unit("electronvoltperangstrom").name
     ('kcal/mol/Å', 'eV/Å')
     """
-    unit = _quotient(re.sub(r"^au$", "au/au", _simplified(name)), power=1)
+    text = _simplified(name)
+    if text == "au":
+        text = "hartree/bohr"
+    unit = _quotient(text, power=1)
     if unit is None:
         raise InputError(
             f"The unit of force {name!r} is not known. Write it as eV/A or hartree/bohr."
@@ -135,7 +150,7 @@ def forces_unit(name: object) -> Unit:
 
 
 def stress_unit(name: object) -> Unit:
-    """A unit of pressure, or one of energy over one of volume.
+    """The unit of stress with this name: a pressure, or an energy over a volume.
 
     >>> stress_unit("kB").name, stress_unit("Ry/bohr**3").name
     ('kbar', 'rydberg/bohr³')
@@ -158,6 +173,7 @@ def per_length(energy: Unit, length: float, power: int) -> Unit:
     Args:
         energy: The unit of energy.
         length: The unit of length, in Å.
+        power: How often the energy is divided by it.
     """
     names = {unit.size: unit.name for unit in LENGTHS}
     length_name = names.get(length, f"({length:g} Å)")
@@ -166,6 +182,7 @@ def per_length(energy: Unit, length: float, power: int) -> Unit:
 
 
 def _quotient(text: str, power: int) -> Unit | None:
+    """The unit that `ENERGY/LENGTH` names, with the length to that power."""
     above, _, below = text.rpartition("/")
     energy = known_energy_unit(above)
     length = known_unit(below)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
-from app.files.states import State, as_inputs
+from app.files.states import SystemState, as_inputs
 from app.geometry.graph import USUAL_INPUTS, Graph
 
 Inputs = dict[str, float]  # of one frame, by name, such as {"charge": -1.0}
@@ -52,14 +52,14 @@ class Calibration:
             energy += linear * excess + quadratic * excess**2
         return energy
 
-    def with_inputs(self, graph: Graph, state: State) -> Graph:
+    def with_inputs(self, graph: Graph, state: SystemState) -> Graph:
         """What a frame does not state is taken from the most usual training state that fits."""
         stated = as_inputs(state, self.spin_counts_unpaired)
         matching = self._matching(stated)
         completion = matching[0] if matching else {}
         return replace(graph, inputs=USUAL_INPUTS | completion | stated)
 
-    def unknown_inputs(self, state: State) -> Inputs:
+    def unknown_inputs(self, state: SystemState) -> Inputs:
         """What a frame states, if no training frame was in such a state. Else nothing."""
         stated = as_inputs(state, self.spin_counts_unpaired)
         if self.states and not self._matching(stated):

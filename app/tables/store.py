@@ -11,7 +11,7 @@ from app.config.schema import DataConfig
 from app.config.targets import source_files
 from app.errors import InputError
 from app.families.building import make_pair
-from app.files.endings import listing
+from app.files.listing import listing
 from app.stored import loaded, read_json
 from app.tables.grid import Cell
 from app.tables.result import AnyScore

@@ -42,9 +42,9 @@ def test_a_caller_s_own_hydra_survives(awkward_folder):
 
 @pytest.mark.parametrize("paths", ["a.xyz,b (1).xyz", "[a.xyz,'b (1).xyz']", "a.xyz,'b (1).xyz'"])
 def test_spellings_of_a_list_of_paths(awkward_folder, paths):
-    found = run_config("data=file", f"data.paths={paths}", "data.frames=0,2").data.arguments
-    assert found["paths"] == [str(awkward_folder / name) for name in ("a.xyz", "b (1).xyz")]
-    assert found["frames"] == [0, 2]
+    data = run_config("data=file", f"data.paths={paths}", "data.frames=0,2").data.arguments
+    assert data["paths"] == [str(awkward_folder / name) for name in ("a.xyz", "b (1).xyz")]
+    assert data["frames"] == [0, 2]
 
 
 @pytest.mark.parametrize("typed", ["2024_10", "1.10", "1e3", "true", "007", "a,b", "Ann's", "é 1"])
@@ -72,5 +72,5 @@ def test_values_are_held_to_the_constructor_s_types():
 
 def test_the_wheel_lists_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = {".".join(f.parent.relative_to(ROOT).parts) for f in (ROOT / "app").rglob("*.py")}
-    assert set(listed) == found | {"app.conf"}
+    packages = {".".join(f.parent.relative_to(ROOT).parts) for f in (ROOT / "app").rglob("*.py")}
+    assert set(listed) == packages | {"app.conf"}

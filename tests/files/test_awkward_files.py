@@ -8,7 +8,7 @@ import pytest
 from ase.units import Ry
 
 from app import InputError, scan
-from app.files.formats.scf import WORDINGS, with_failures
+from app.files.formats.scf import SCF_PATTERNS, with_failures
 from app.files.hints import Hints
 from app.files.reading import read_frames
 from tests.places import SETS
@@ -20,8 +20,8 @@ def frames(path, elements=None):
     return list(read_frames(path, Hints.of(elements=elements)))
 
 
-def failed(found):
-    return [number for number, frame in enumerate(found) if not frame.labels.is_converged]
+def failed(read):
+    return [number for number, frame in enumerate(read) if not frame.labels.is_converged]
 
 
 @pytest.mark.parametrize(
@@ -38,8 +38,8 @@ def failed(found):
     ],
 )
 def test_a_valid_file_is_read_without_a_note(name, elements, count):
-    found = frames(SETS / name, elements)
-    assert (len(found), [note for frame in found for note in frame.notes]) == (count, [])
+    read = frames(SETS / name, elements)
+    assert (len(read), [note for frame in read for note in frame.notes]) == (count, [])
 
 
 def test_the_forces_beside_those_without_dispersion():
@@ -85,8 +85,8 @@ def test_gaussian_s_second_attempt_counts_and_a_geometry_never_computed_does_not
     log = (SETS / "unconverged_gaussian.log").read_text().partition(" Convergence failure")[0]
     table = log[log.index("      Input") : log.index(" >>>")].replace("0.013823", "0.113823")
     again = " SCF Done:  E(RB3LYP) =  -76.400000000     a.u. after    8 cycles\n"
-    found = frames(write("a.log", log + again + table))
-    assert (len(found), failed(found)) == (1, [])
+    read = frames(write("a.log", log + again + table))
+    assert (len(read), failed(read)) == (1, [])
 
 
 PW_HEADER = """     Program PWSCF v.7.2 starts
@@ -107,9 +107,9 @@ def test_quantum_espresso_s_last_energy_and_its_failures(write):
     hybrid = "!    total energy = -4.00 Ry\n!!   total energy = -4.50 Ry\n"
     moved = "ATOMIC_POSITIONS (angstrom)\nAl 0.1 0 0\n\n!    total energy = -4.20 Ry\n"
     failure = "     convergence NOT achieved after 100 iterations: stopping\n"
-    found = frames(write("relax.out", PW_HEADER + hybrid + moved + failure))
-    assert [frame.labels.energy for frame in found] == pytest.approx([-4.5 * Ry, -4.2 * Ry])
-    assert failed(found) == [1]
+    read = frames(write("relax.out", PW_HEADER + hybrid + moved + failure))
+    assert [frame.labels.energy for frame in read] == pytest.approx([-4.5 * Ry, -4.2 * Ry])
+    assert failed(read) == [1]
     with pytest.raises(InputError, match="SCF did not converge"):
         frames(write("scf.out", PW_HEADER + failure))
 
@@ -127,14 +127,14 @@ FINAL SINGLE POINT ENERGY        -2.800000
         step.format(f"* SCF {word} AFTER 9 CYCLES *") for word in ("NOT CONVERGED", "CONVERGED")
     ]
     text = "ORCA GEOMETRY RELAXATION STEP\n".join(steps) + "ORCA TERMINATED NORMALLY\n"
-    found = frames(write("a.out", f"  * O   R   C   A *\n{text}"))
-    assert (len(found), failed(found)) == (2, [0])
+    read = frames(write("a.out", f"  * O   R   C   A *\n{text}"))
+    assert (len(read), failed(read)) == (2, [0])
 
 
 def test_a_failure_that_fits_no_step_is_noted_on_all():
     text = "Calculation failed to converge\n" + "Total DFT energy = -1.0\n" * 2
-    found = with_failures(frames(SETS / "num.gro"), text, WORDINGS["nwchem-out"])
-    assert failed(found) == [] and all("did not converge" in frame.notes[0] for frame in found)
+    read = with_failures(frames(SETS / "num.gro"), text, SCF_PATTERNS["nwchem-out"])
+    assert failed(read) == [] and all("did not converge" in frame.notes[0] for frame in read)
 
 
 def test_a_formula_that_fits_neither_a_unit_nor_the_cell_is_noted(write):

@@ -6,7 +6,8 @@ from ase.spacegroup import crystal
 from app import InputError, compare
 from app.files.reading import read_frames
 
-CUBE, HEXAGONAL = (5.431, 5.431, 5.431, 90, 90, 90), (4.5, 4.5, 11.8, 90, 90, 120)
+CUBE = (5.431, 5.431, 5.431, 90, 90, 90)
+HEXAGONAL = (4.5, 4.5, 11.8, 90, 90, 120)
 ORIGIN = "Si1 0 0 0"
 
 
@@ -66,17 +67,21 @@ def test_a_number_gives_the_crystal_that_ase_builds(cif, number):
         "tetragonal": (11, 11, 13, 90, 90, 90),
         "cubic": (23, 23, 23, 90, 90, 90),
     }.get(group.crystal_system_str(), (11, 11, 19, 90, 90, 120))
-    origin = "\n_space_group_IT_coordinate_system_code 1" * (group.ext in "12")
-    path = cif(f"_space_group_IT_number {number}{origin}", "C1 0.071 0.193 0.337", cell)
+    statements = f"_space_group_IT_number {number}"
+    if group.ext in "12":
+        statements += "\n_space_group_IT_coordinate_system_code 1"
+    path = cif(statements, "C1 0.071 0.193 0.337", cell)
     expected = crystal("C", [(0.071, 0.193, 0.337)], spacegroup=number, cellpar=cell)
     assert compare(path, expected, cutoff=1, group="SO3").verdicts["isomorphic"]
 
 
 def test_a_setting_other_than_the_standard_one(cif):
-    site, cell = "C1 0.07 0.19 0.33", (6, 7, 8, 90, 100, 90)
+    site = "C1 0.07 0.19 0.33"
+    cell = (6, 7, 8, 90, 100, 90)
     [named] = read_frames(cif("_space_group_name_H-M_alt 'P 21/n'", site, cell))
     code = "_space_group_IT_number 14\n_space_group_IT_coordinate_system_code b2"
-    [coded], [bare] = (list(read_frames(cif(s, site, cell))) for s in (code, code.split("\n")[0]))
+    [coded] = read_frames(cif(code, site, cell))
+    [bare] = read_frames(cif("_space_group_IT_number 14", site, cell))
     assert np.allclose(named.graph.pos, coded.graph.pos)
     assert not np.allclose(named.graph.pos, bare.graph.pos)
     assert "taken as P 1 21/c 1" in bare.notes[0]

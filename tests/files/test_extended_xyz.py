@@ -11,8 +11,10 @@ LATTICE = 'Lattice="3 0 0 1 4 0 0 0 5"'
 @pytest.fixture
 def frame(write):
     def read(comment, atoms="H 0.00000000 0 0"):
-        [found] = read_frames(write("a.xyz", f"{len(atoms.splitlines())}\n{comment}\n{atoms}\n"))
-        return found
+        [only_frame] = read_frames(
+            write("a.xyz", f"{len(atoms.splitlines())}\n{comment}\n{atoms}\n")
+        )
+        return only_frame
 
     return read
 
@@ -33,9 +35,9 @@ def frame(write):
 )
 def test_no_other_pair_hides_the_lattice_or_the_energy(frame, other):
     for comment in (f"{other} {LATTICE} energy=-1.5", f"energy=-1.5 {other} {LATTICE}"):
-        found = frame(comment)
-        assert found.graph.lattice.tolist() == [[3, 0, 0], [1, 4, 0], [0, 0, 5]]
-        assert found.labels.energy == -1.5
+        parsed = frame(comment)
+        assert parsed.graph.lattice.tolist() == [[3, 0, 0], [1, 4, 0], [0, 0, 5]]
+        assert parsed.labels.energy == -1.5
 
 
 @pytest.mark.parametrize(
@@ -81,10 +83,10 @@ def test_a_lattice_or_an_energy_that_cannot_be_read_is_reported(frame, comment):
 
 def test_forces_charge_and_spin(frame):
     layout = "Properties=species:S:1:pos:R:3:force:R:3:initial_charges:R:1 spin_multiplicity=2"
-    found = frame(layout, "H 1D-1 0 0 1D0 2 3 0.5\nH 1 0 0 4 5 6 0.5")
-    assert found.graph.pos[0, 0] == 0.1
-    assert found.labels.forces.tolist() == [[1, 2, 3], [4, 5, 6]]
-    assert np.array_equal(found.labels.state.as_row(), [1, np.nan, 2, 0], equal_nan=True)
+    parsed = frame(layout, "H 1D-1 0 0 1D0 2 3 0.5\nH 1 0 0 4 5 6 0.5")
+    assert parsed.graph.pos[0, 0] == 0.1
+    assert parsed.labels.forces.tolist() == [[1, 2, 3], [4, 5, 6]]
+    assert np.array_equal(parsed.labels.state.as_row(), [1, np.nan, 2, 0], equal_nan=True)
 
 
 @pytest.mark.parametrize(

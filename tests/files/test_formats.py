@@ -8,7 +8,8 @@ import pytest
 from app import InputError
 from app.files.reading import read_frames
 
-Z, POS = [6, 17, 1], [[0, 0, 0], [1.75, 0, 0], [-0.5, 0.9, 0.125]]
+Z = [6, 17, 1]
+POS = [[0, 0, 0], [1.75, 0, 0], [-0.5, 0.9, 0.125]]
 XYZ = "3\nmethyl\nC 0.0 0.0 0.0\nCl 1.75 0.0 0.0\nH -0.5 0.9 0.125\n"
 EXTENDED = """3
 Properties=pos:R:3:forces:R:3:species:S:1 energy=-1.5

@@ -56,7 +56,7 @@ def test_a_scan_says_what_it_read(name, quantity, key, unit, figure):
     read = scanned.labels[quantity]
     assert (read["key"], read["unit"]) == (key, unit)
     assert read.get("mean", read.get("rms")) == pytest.approx(figure, rel=1e-4)
-    assert f"{quantity} from '{key}' ({unit}" in str(scanned)
+    assert f"'{key}' ({unit}" in str(scanned)
 
 
 @pytest.mark.parametrize("name", ["matpes_like.json.gz", "virial_stress.json.gz"])

@@ -16,9 +16,9 @@ from ase.units import Bohr, GPa, Hartree
 from pyarrow import parquet
 
 from app import InputError, scan
-from app.files.endings import listing
 from app.files.hints import Hints
 from app.files.keys import Wanted
+from app.files.listing import listing
 from app.files.reading import read_frames
 from tests.places import ROOT, SETS
 
@@ -85,21 +85,24 @@ def test_ani_1_has_nested_groups_and_symbols(hdf5):
         "energiesHE": ENERGIES,
         "smiles": np.array([b"[", b"O", b"]"]),
     }
-    found = frames(
+    conformers = frames(
         hdf5("s01/s01-0", species=letters, coordinates=WATER, energies=ENERGIES, **arrays)
     )
-    assert [frame.labels.energy for frame in found] == pytest.approx(ENERGIES * Hartree)
-    assert (found[0].graph.z.tolist(), found[0].properties["smiles"]) == ([8, 1, 1], "[O]")
-    assert "left out" in found[0].notes[0]
+    assert [frame.labels.energy for frame in conformers] == pytest.approx(ENERGIES * Hartree)
+    assert (conformers[0].graph.z.tolist(), conformers[0].properties["smiles"]) == (
+        [8, 1, 1],
+        "[O]",
+    )
+    assert "left out" in conformers[0].notes[0]
 
 
 def test_ani_2x_has_the_elements_of_each_conformer(hdf5):
     species = [[8, 1, 1], [16, 1, 1], [9, 1, -1]]
-    found = frames(
+    conformers = frames(
         hdf5("003", species=species, coordinates=WATER, energies=ENERGIES, forces=VECTORS)
     )
-    assert [frame.graph.z.tolist() for frame in found] == [[8, 1, 1], [16, 1, 1], [9, 1]]
-    assert np.allclose(found[2].labels.forces, VECTORS[2, :2] * Hartree)
+    assert [frame.graph.z.tolist() for frame in conformers] == [[8, 1, 1], [16, 1, 1], [9, 1]]
+    assert np.allclose(conformers[2].labels.forces, VECTORS[2, :2] * Hartree)
 
 
 def test_nan_in_ani_1x_is_a_label_that_was_not_computed(hdf5):

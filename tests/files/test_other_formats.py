@@ -38,8 +38,8 @@ def test_a_file_is_the_structure_of_its_reference(reference):
     ],
 )
 def test_the_energies_of_each_format(name, duplicates, floor):
-    found = scan(CASES / name, cutoff=3)
-    assert (found.duplicates, found.duplicates_rmse_floor) == ([duplicates], pytest.approx(floor))
+    result = scan(CASES / name, cutoff=3)
+    assert (result.duplicates, result.duplicates_rmse_floor) == ([duplicates], pytest.approx(floor))
 
 
 @pytest.mark.parametrize("saved", SAVED)
@@ -92,7 +92,8 @@ def test_a_poscar_without_elements_or_a_title(write):
 
 
 def test_npz_layouts(tmp_path):
-    water, path = molecule("H2O"), tmp_path / "a.npz"
+    water = molecule("H2O")
+    path = tmp_path / "a.npz"
     np.savez(path, nuclear_charges=water.numbers, coords=[water.positions], energies=[-1.0])
     assert compare(path, water).alignment
     padded = np.vstack([water.positions, np.zeros(3)]) / 0.529177210
@@ -105,7 +106,8 @@ def test_npz_layouts(tmp_path):
 
 @pytest.mark.parametrize(("ending", "packer"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma)])
 def test_compressed_files(tmp_path, ending, packer):
-    path, packed = tmp_path / f"a.xyz.{ending}", packer.compress(f"\ufeff{XYZ}{XYZ}".encode())
+    path = tmp_path / f"a.xyz.{ending}"
+    packed = packer.compress(f"\ufeff{XYZ}{XYZ}".encode())
     path.write_bytes(packed)
     assert scan(path, cutoff=2).duplicates == [[0, 1]]
     for broken in (packed[:-12], XYZ.encode()):

@@ -16,11 +16,11 @@ from tests.files.test_formats import MOL, SAVED, V3000, XYZ
 from tests.places import CASES
 
 FAULTS = CASES / "faults"
-BOX, WATER = FAULTS / "box.ref.extxyz", FAULTS / "molecule.ref.extxyz"
-IPI, NANO, DATA = (
-    (FAULTS / name).read_text()
-    for name in ("ipi.pos_0.xyz", "nano.lammpstrj", "repartitioned.data")
-)
+BOX = FAULTS / "box.ref.extxyz"
+WATER = FAULTS / "molecule.ref.extxyz"
+IPI = (FAULTS / "ipi.pos_0.xyz").read_text()
+NANO = (FAULTS / "nano.lammpstrj").read_text()
+DATA = (FAULTS / "repartitioned.data").read_text()
 TYPES = (FAULTS / "lammps_dump.xyz").read_text()
 
 
@@ -73,6 +73,8 @@ AMBIGUOUS = [
     ("a.xyz", TYPES.replace("Atoms. Timestep: 0", ""), "--elements"),
     ("a.xyz", XYZ.replace("methyl", "geometry in bohr"), "--units"),
     ("a.xyz", IPI.replace("positions", "forces"), "i-PI's forces"),
+    ("a.xyz", IPI.replace("90.0", "10.0", 2), "no volume"),
+    ("input.data", "begin\nend\n" + n2p2(molecule("H2O"), 1), "0 atoms"),
     ("a.xyz", (FAULTS / "cp2k" / "run-frc-1.xyz").read_text(), "forces or velocities"),
     ("a-frc-1.xyz", (FAULTS / "cp2k" / "run-frc-1.xyz").read_text(), "CP2K's forces"),
     ("a.data", DATA.replace("11.967", "14.027").replace("3.024", "1.008"), "mass 14.027"),
@@ -87,8 +89,9 @@ AMBIGUOUS = [
 @pytest.mark.parametrize("case", RIGHT)
 def test_it_is_the_structure_of_its_reference(write, case, saved):
     name, text, reference, hints = RIGHT[case]
-    found = compare(write(name, SAVED[saved](text)), reference, cutoff=3, **hints)
-    assert found.verdicts["isomorphic"] and found.tolerance < 1e-3
+    result = compare(write(name, SAVED[saved](text)), reference, cutoff=3, **hints)
+    assert result.verdicts["isomorphic"]
+    assert result.tolerance < 1e-3
 
 
 @pytest.mark.parametrize(("name", "text", "cause"), AMBIGUOUS, ids=range(len(AMBIGUOUS)))
@@ -108,8 +111,8 @@ def test_a_converted_frame_is_written_as_it_was_understood(write, tmp_path, case
 def test_n2p2_s_labels_follow_its_unit(write):
     for unit, energy, force in [(1, -2, 1), (Bohr, -2 * Hartree, Hartree / Bohr)]:
         [frame] = read_frames(write("input.data", n2p2(molecule("H2O"), unit)))
-        found = frame.labels.energy, frame.labels.forces[0, 2]
-        assert found == pytest.approx((energy, force))
+        assert frame.labels.energy == pytest.approx(energy)
+        assert frame.labels.forces[0, 2] == pytest.approx(force)
 
 
 def test_a_cp2k_folder_gives_its_positions_with_their_forces_and_cells(tmp_path):
@@ -135,7 +138,8 @@ def test_an_sdf_radical(write, radical, multiplicity):
 
 
 def test_a_schnetpack_database_in_bohr(tmp_path):
-    water, database = molecule("H2O"), ase.db.connect(tmp_path / "a.db")
+    water = molecule("H2O")
+    database = ase.db.connect(tmp_path / "a.db")
     water.positions /= Bohr
     database.write(water, data={"forces": np.ones((3, 3))})
     database.metadata = {"_distance_unit": "Bohr", "_property_unit_dict": {"forces": "Ha/Bohr"}}
@@ -182,7 +186,8 @@ def test_every_job_of_a_gaussian_log_with_its_state_and_in_one_set_of_axes(write
     assert [frame.labels.state.as_row()[0:3:2] for frame in frames] == [(0, 1), (1, 2)]
     assert [frame.labels.energy / Hartree for frame in frames] == [-76, -75.5]
     for frame in frames:
-        bond, force = frame.graph.pos[0] - frame.graph.pos[1], frame.labels.forces[1]
+        bond = frame.graph.pos[0] - frame.graph.pos[1]
+        force = frame.labels.forces[1]
         assert force == pytest.approx(0.01 * bond * Hartree / Bohr, abs=1e-3)
         if "Standard" in orientations:
             axis = frame.graph.pos[1:].mean(axis=0) - frame.graph.pos[0]
@@ -197,7 +202,15 @@ def test_gaussian_s_forces_are_left_out_where_their_axes_are_unknown(write):
         if line[:3] not in (" O ", " H ")
     )
     [frame] = read_frames(write("a.log", f" Entering Gaussian System\n{job}"))
-    assert (frame.labels.forces, "PrintInputOrient" in frame.notes[0]) == (None, True)
+    assert frame.labels.forces is None
+    assert "PrintInputOrient" in frame.notes[0]
+
+
+def test_a_gaussian_table_that_has_lost_an_atom_is_refused(write):
+    lines = gaussian_job(0, -76.0, ["Input", "Standard"]).split("\n")
+    lines.remove(next(line for line in lines if line.startswith(" 3 1 0 ")))
+    with pytest.raises(InputError, match="differ in their atoms"):
+        list(read_frames(write("a.log", "\n".join(lines))))
 
 
 GAMESS_STEP = """ BEGINNING GEOMETRY SEARCH POINT NSERCH=   {0} ...

@@ -15,7 +15,7 @@ from app import InputError, scan
 from app.files.format_table import FORMATS, format_of
 from app.files.hints import Hints
 from app.files.reading import read_frames
-from app.files.source import Source
+from app.files.source import SourceFile
 from app.files.values import as_tensor
 from tests.files.layouts import LAYOUTS, Row
 from tests.places import SETS
@@ -97,7 +97,7 @@ def test_the_property_test_covers_every_writer(tmp_path):
     covered = set()
     for name, (make, _) in LAYOUTS.items():
         make(tmp_path / name, AWKWARD)
-        covered.add(format_of(Source(tmp_path / name)))
+        covered.add(format_of(SourceFile(tmp_path / name)))
     assert {row for row in FORMATS if row.writer} <= covered
 
 

@@ -26,7 +26,7 @@ from app.errors import InputError
 from app.files.formats.xyz_text import as_text
 from app.files.frame import Frame
 from app.files.in_memory import from_atoms
-from app.files.source import Source
+from app.files.source import SourceFile
 from app.files.writing import check_destination, write_frames
 from app.stored import FORMAT_VERSION
 from app.subjects.potential import Potential, Probes
@@ -70,7 +70,10 @@ def write_probes(path: Path, elements: Sequence[str] | str | None) -> int:
     species = Species.of(elements)
     probes = all_probes(species)
     frames = _as_frames(probes, probes, elements=",".join(species.symbols))
-    if path.exists() and "".join(Source(path).lines()) not in ("", "".join(map(as_text, frames))):
+    if path.exists() and "".join(SourceFile(path).lines()) not in (
+        "",
+        "".join(map(as_text, frames)),
+    ):
         raise InputError(f"{path} exists, and is never overwritten. Choose another name.")
     write_frames(path, frames)
     return len(probes)

@@ -11,47 +11,55 @@ import numpy as np
 
 from app.errors import InputError, located
 from app.files.formats import xyz
-from app.files.formats.xyz_dialects import cp2k_step
+from app.files.formats.xyz_columns import AtomColumns, ColumnSpan
+from app.files.formats.xyz_dialects import Cp2kStep, cp2k_step
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
 from app.files.keys import FORCES
-from app.files.source import Source
+from app.files.signs import CP2K_POSITIONS
+from app.files.source import SourceFile
 from app.files.units import ATOMIC_UNITS
 from app.geometry.graph import Array, Graph
 
+FORCE_COLUMNS = {FORCES: ColumnSpan("R", start=1, width=3)}
 NO_CELL = "CP2K's XYZ holds no cell and no .cell file lies beside it, so it is not periodic here."
 
-Step = tuple[int, str]  # its number and its energy, since a restarted run repeats numbers
 
-
-def read(source: Source) -> Iterator[Unparsed]:
-    forces, cells = _forces(source), _cells(source)
-    for comment, atom_lines, trailer in xyz.blocks(source):
-        step = cp2k_step(comment)
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield each step of the trajectory, with its forces and its cell from the files beside it."""
+    force_lines = {}
+    cells = {}
+    if companions(source):  # `--format cp2k` may name any file
+        forces_file, cells_file = companions(source)
+        force_lines = _force_lines(forces_file)
+        cells = _cells(cells_file)
+    for block in xyz.blocks(source):
+        step = cp2k_step(block.comment)
         if step is None:  # another program's file with such a name
-            yield Unparsed(xyz.parse, (comment, atom_lines, trailer, source.hints), len(atom_lines))
+            yield Unparsed(xyz.parse, (*block, source.hints), len(block.atom_lines))
             continue
-        number, _ = step
-        if cells and number not in cells:
-            cells |= _cell_of_a_missing_step(cells, number)
-        beside = forces.get(step), cells.get(number)
-        yield Unparsed(_frame, (comment, atom_lines, *beside, source.hints), 2 * len(atom_lines))
+        if cells and step.number not in cells:
+            cells[step.number] = _constant_cell(cells, step.number)
+        arguments = (block, force_lines.get(step), cells.get(step.number), source.hints)
+        yield Unparsed(_frame, arguments, 2 * len(block.atom_lines))
 
 
-def companions(source: Source) -> tuple[Path, Path]:
-    """Where the forces and the cells of a trajectory would lie."""
-    forces = "-frc-".join(source.path.name.rsplit("-pos-", 1))
-    cells = "-".join(source.plain_name.rsplit("-pos-", 1))
-    return source.path.with_name(forces), source.path.with_name(cells).with_suffix(".cell")
+def companions(source: SourceFile) -> list[Path]:
+    """Where the forces and the cells of a trajectory would lie. Empty for any other file."""
+    if CP2K_POSITIONS not in source.plain_name:
+        return []
+    project, _, rest = source.path.name.rpartition(CP2K_POSITIONS)
+    forces = source.path.with_name(f"{project}-frc-{rest}")
+    project, _, rest = source.plain_name.rpartition(CP2K_POSITIONS)
+    cells = source.path.with_name(f"{project}-{rest}").with_suffix(".cell")
+    return [forces, cells]
 
 
-def _frame(
-    comment: str, atom_lines: str, force_lines: str | None, cell: Array | None, hints: Hints
-) -> Frame:
-    frame = xyz.parse(comment, atom_lines, [], replace(hints, units=None))
+def _frame(block: xyz.XyzBlock, force_lines: str | None, cell: Array | None, hints: Hints) -> Frame:
+    frame = xyz.parse(block.comment, block.atom_lines, [], replace(hints, units=None))
     frame = replace(frame, units=ATOMIC_UNITS, text=None)
     if force_lines is not None:
-        forces = xyz.Columns({FORCES: ("R", 1, 3)}, force_lines)[FORCES]
+        forces = AtomColumns(FORCE_COLUMNS, force_lines)[FORCES]
         if forces.shape != frame.graph.pos.shape:
             raise InputError("the -frc- file has other atoms at this step")
         frame = replace(frame, arrays={FORCES: forces})
@@ -62,32 +70,35 @@ def _frame(
     return replace(frame, graph=Graph.from_arrays(frame.graph.z, frame.graph.pos, lattice=cell))
 
 
-def _forces(source: Source) -> dict[Step, str]:
-    path, _ = companions(source)
-    found, beside = {}, Source(path)
+def _force_lines(path: Path) -> dict[Cp2kStep, str]:
+    """The atoms' lines of the -frc- file, by step."""
+    if not path.is_file():
+        return {}
+    source = SourceFile(path)
+    lines_by_step = {}
     with located(path.name):
-        for comment, lines, _ in xyz.blocks(beside) if path.is_file() else ():
-            beside.unpacked = 0
-            step = cp2k_step(comment)
+        for block in xyz.blocks(source):
+            source.unpacked = 0
+            step = cp2k_step(block.comment)
             if step is not None:
-                found[step] = lines
-    return found
+                lines_by_step[step] = block.atom_lines
+    return lines_by_step
 
 
-def _cells(source: Source) -> dict[int, Array]:
+def _cells(path: Path) -> dict[int, Array]:
     """By step. A row has the step, the time, the three vectors in Å, and the volume."""
-    _, path = companions(source)
     if not path.is_file():
         return {}
     try:
-        table = np.loadtxt(Source(path).lines(), ndmin=2)
+        table = np.loadtxt(SourceFile(path).lines(), ndmin=2)
         return {int(row[0]): row[2:11].reshape(3, 3) for row in table}
     except ValueError as error:
         raise InputError(f"{path.name} is truncated, or is not CP2K's table of cells") from error
 
 
-def _cell_of_a_missing_step(cells: dict[int, Array], step: int) -> dict[int, Array]:
-    first, *others = cells.values()
-    if any((cell != first).any() for cell in others):
+def _constant_cell(cells: dict[int, Array], step: int) -> Array:
+    """The cell of a step that the table lacks, which is known only if it never changes."""
+    first, *later = cells.values()
+    if any((cell != first).any() for cell in later):
         raise InputError(f"the cell changes during the run, and the .cell file lacks step {step}")
-    return {step: first}
+    return first

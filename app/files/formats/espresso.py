@@ -14,7 +14,7 @@ from app.errors import InputError
 from app.files.formats.scf import with_outcome
 from app.files.formats.through_ase import frames_as
 from app.files.frame import Frame, Unparsed, parsed
-from app.files.source import MAX_UNPACKED_FILE, Source
+from app.files.source import MAX_UNPACKED_FILE, SourceFile
 
 STEP_BEGINS = re.compile(r"Program PWSCF|ATOMIC_POSITIONS")
 # ASE makes a frame of each step that has one of these.
@@ -26,14 +26,16 @@ ENERGY = re.compile(r"(?m)^\s*!+\s+total energy\s*=\s*(-?\d+\.\d+)")
 FAILURE = "convergence NOT achieved"
 
 
-def read(source: Source) -> Iterator[Unparsed]:
-    with Source(source.path).binary(MAX_UNPACKED_FILE) as file:
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield each step that has a result."""
+    with SourceFile(source.path).binary(MAX_UNPACKED_FILE) as file:
         text = file.read().decode(errors="replace")
     steps = [step for step in STEP_BEGINS.split(text)[1:] if RESULTS.search(step)]
     if not steps and FAILURE in text:
         raise InputError("its SCF did not converge, and it has no results")
     for frame, step in zip(frames_as("espresso-out", source), steps, strict=False):
-        yield parsed(with_outcome(_with_last_energy(frame, step), FAILURE not in step))
+        frame = _with_last_energy(frame, step)
+        yield parsed(with_outcome(frame, has_converged=FAILURE not in step))
 
 
 def _with_last_energy(frame: Frame, step: str) -> Frame:

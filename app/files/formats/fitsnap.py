@@ -10,12 +10,12 @@ import numpy as np
 from app.errors import InputError
 from app.files.conversion import in_angstrom
 from app.files.formats.elements import atomic_number, named_types
-from app.files.formats.json_values import with_labels
+from app.files.formats.json_values import BYTES_A_FRAME, with_labels
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
 from app.files.in_memory import from_fields
-from app.files.precision import decimals_in, tolerance_for
-from app.files.source import Source
+from app.files.precision import tolerance_of_array
+from app.files.source import SourceFile
 from app.files.units import Units, energy_unit, forces_unit, length_unit, stress_unit
 from app.stored import Json
 
@@ -32,7 +32,8 @@ GEOMETRY = ("NumAtoms", "AtomTypes", "Positions", "Lattice")
 NO_STRESS = "Its Stress is all zeros, which FitSNAP's sets have in place of none, and is left out."
 
 
-def read(source: Source) -> Iterator[Unparsed]:
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield a frame for each entry of `Data`."""
     lines = dropwhile(lambda line: not line.lstrip().startswith("{"), source.lines())
     try:
         data_set = json.loads("".join(lines))["Dataset"]
@@ -43,48 +44,51 @@ def read(source: Source) -> Iterator[Unparsed]:
     except (KeyError, TypeError) as error:
         raise InputError('FitSNAP\'s JSON needs a "Dataset" with a list "Data"') from error
     for entry in entries:
-        yield Unparsed(_frame, (entry, styles, source.hints), 5_000)
+        yield Unparsed(_frame, (entry, styles, source.hints), BYTES_A_FRAME)
 
 
 def _frame(entry: Json, styles: Json, hints: Hints) -> Frame:
-    length = length_unit(_style("Positions", styles))
+    """`styles` has the names of the units that the file states, under the keys of `METAL`."""
+    unit = length_unit(_unit_name("Positions", styles))
+    lattice_unit = length_unit(_unit_name("Lattice", styles))
     try:
         types = list(entry["AtomTypes"])
         pos = np.array(entry["Positions"], float)
-        cell = np.array(entry["Lattice"], float) * length_unit(_style("Lattice", styles)) / length
-    except InputError:
-        raise
+        cell = np.array(entry["Lattice"], float) * lattice_unit / unit
     except (KeyError, TypeError, ValueError) as error:
         raise InputError("it needs AtomTypes, and numbers for Positions and Lattice") from error
     if entry.get("NumAtoms", len(types)) != len(types):
         raise InputError(f"it lists {len(types)} atoms, which is not its NumAtoms")
 
-    are_numbered = all(isinstance(kind, int) for kind in types)
-    z = named_types(types, hints) if are_numbered else [atomic_number(str(kind)) for kind in types]
+    if all(isinstance(atom_type, int) for atom_type in types):
+        z = named_types(types, hints)
+        used_hints = ["elements"]
+    else:
+        z = np.array([atomic_number(str(atom_type)) for atom_type in types])
+        used_hints = []
     frame = from_fields({"z": z, "pos": pos, "cell": cell})
     labels = {key.lower(): value for key, value in entry.items() if key not in GEOMETRY}
-    frame = _with_spin_vectors(with_labels(frame, labels))
-    decimals = decimals_in(pos)
-    frame = replace(
-        frame,
-        tolerance=tolerance_for(decimals if decimals >= 3 else 8),
-        units=_units(styles),
-        hints=["elements"] if are_numbered else [],
-    )
-    return in_angstrom(_without_placeholder(frame), length)
+    frame = with_labels(frame, labels)
+    frame = _with_spin_vectors(frame)
+    frame = _without_placeholder_stress(frame)
+    tolerance = tolerance_of_array(pos)
+    frame = replace(frame, tolerance=tolerance, units=_units(styles), hints=used_hints)
+    return in_angstrom(frame, unit)
 
 
-def _style(name: str, styles: Json) -> str:
-    style = str(styles.get(name, "metal")).lower()
-    return METAL[name] if style == "metal" else OUR_SPELLING.get(style, style)
+def _unit_name(quantity: str, styles: Json) -> str:
+    style = str(styles.get(quantity, "metal")).lower()
+    if style == "metal":
+        return METAL[quantity]
+    return OUR_SPELLING.get(style, style)
 
 
 def _units(styles: Json) -> Units:
     """Its stress counts pressure as positive, as LAMMPS and VASP do."""
     return Units(
-        energy=energy_unit(_style("Energy", styles)),
-        forces=forces_unit(_style("Forces", styles)),
-        stress=stress_unit(_style("Stress", styles)).flipped(),
+        energy=energy_unit(_unit_name("Energy", styles)),
+        forces=forces_unit(_unit_name("Forces", styles)),
+        stress=stress_unit(_unit_name("Stress", styles)).flipped(),
         is_custom=not styles,
     )
 
@@ -95,11 +99,13 @@ def _with_spin_vectors(frame: Frame) -> Frame:
     if np.shape(arrays.get("spins", ())) != (len(frame.graph), 4):
         return frame
     spins = arrays.pop("spins")
-    return replace(frame, arrays=arrays | {"spin": spins[:, :1] * spins[:, 1:]})
+    arrays["spin"] = spins[:, :1] * spins[:, 1:]
+    return replace(frame, arrays=arrays)
 
 
-def _without_placeholder(frame: Frame) -> Frame:
+def _without_placeholder_stress(frame: Frame) -> Frame:
     properties: Json = dict(frame.properties)
-    if np.any(properties.pop("stress", True)):
+    if "stress" not in properties or np.any(properties["stress"]):
         return frame
+    del properties["stress"]
     return replace(frame, properties=properties, notes=[NO_STRESS])

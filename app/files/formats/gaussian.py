@@ -7,141 +7,135 @@ energy of each method, but mixes those axes and stops after the first job.
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 from ase.io.gaussian import read_gaussian_out
 from ase.units import Bohr, Hartree
 
 from app.errors import InputError
+from app.files.formats.gaussian_steps import INPUT, STANDARD, GaussianStep, steps_of
 from app.files.formats.through_ase import explained
 from app.files.frame import Frame, Unparsed, parsed
-from app.files.source import Source
+from app.files.source import SourceFile
 from app.files.units import already_converted
 from app.geometry.graph import Array, Graph, lengths
 from app.geometry.motion import best_rotation
 
-STATE = re.compile(r"\s*Charge\s*=\s*(-?\d+)\s+Multiplicity\s*=\s*(\d+)(?!.*(fragment|model))")
-ORIENTATION = re.compile(r"\s*(Input|Z-Matrix|Standard) orientation:")
-FORCES = re.compile(r"\s*Center\s+Atomic\s+Forces")
-JOB_ENDS = re.compile(r"\s*(Normal termination|Error termination|Entering Gaussian System)")
-DECIMAL = re.compile(r"-?\d+\.\d*")
-TYPED_ATOM = re.compile(
-    r"^\s*\w{1,3}(?:\(.*\))?(?:[\s,]+-?\d)?" + 3 * r"[\s,]+(-?\d+\.\d*)" + r"\s*$"
-)
 # The energies of these jobs are not that of their last SCF.
 TOTAL = re.compile(r"(?:Counterpoise:? corrected|ONIOM: extrapolated) energy =\s*(\S+)")
 EXCITED = re.compile(r"Total Energy, E\((?:TD|CIS)[^)]*\) =\s*(\S+)")
+MOLLER_PLESSET = re.compile(r"EUMP(\d)\s*=\s*(\S+)")
 BEYOND_MP3 = re.compile(r"E4\(|E\(Corr\)", re.IGNORECASE)
 SCF_FAILED = re.compile(r"Convergence criterion not met|Convergence failure")
 UNITS = already_converted("hartree", "hartree/bohr")
 LATTICE_VECTOR = -2  # in the column of atomic numbers
+SAME_AS_TYPED = 1e-3  # Å; the echo of an input has only five decimals, or fewer
+PRINTED_AGAIN = 1e-5  # Å; the tables have six decimals
 NO_AXES = (
     "Its forces are left out: the log has no positions in their axes. Geom=PrintInputOrient makes "
     "Gaussian print them."
 )
 
 
-@dataclass
-class Step:
-    """One geometry, and what was computed at it."""
-
-    state: dict[str, int]
-    tables: dict[str, Array] = field(default_factory=dict)  # rows of z, x, y, z, by their title
-    lines: list[str] = field(default_factory=list)  # the rest of its output
-    typed: list[list[float]] = field(default_factory=list)  # a job's positions, from its input
-
-
-def read(source: Source) -> Iterator[Unparsed]:
-    last: Frame | None = None
-    for step in _steps(source.lines()):
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield a frame for each step, in the input's axes where the log has them."""
+    last = None
+    for step in steps_of(source.lines()):
         frame = _frame(step)
-        if "energy" in frame.properties or last is None or not _adds_nothing(frame, last):
+        if last is None or not _adds_nothing(frame, last):
             last = frame
             yield parsed(frame)
 
 
 def _adds_nothing(frame: Frame, last: Frame) -> bool:
-    """For a step without an energy. A run ends by printing its last geometry again, or its next."""
+    """A run ends by printing its last geometry again, or its next one, without an energy."""
+    if "energy" in frame.properties:
+        return False
     was_never_computed = "energy" in last.properties and "scf_converged" not in frame.properties
-    return was_never_computed or _is_congruent(frame, last)
+    if was_never_computed:
+        return True
+    if not np.array_equal(frame.graph.z, last.graph.z):
+        return False
+    return _misfit(frame.graph.pos, last.graph.pos) < PRINTED_AGAIN
 
 
-def _steps(lines: Iterator[str]) -> Iterator[Step]:
-    step, axes = Step({}), "input"
-    for line in lines:
-        state, orientation = STATE.match(line), ORIENTATION.match(line)
-        title = orientation and ("standard" if orientation[1] == "Standard" else "input")
-        follows_the_input = title == "standard" and list(step.tables) == ["input"]
-        if step.tables and ((title and not follows_the_input) or JOB_ENDS.match(line)):
-            yield step
-            step = Step(step.state if title else {})
-        if state and not step.tables:
-            step.state, step.typed = {"charge": int(state[1]), "multiplicity": int(state[2])}, []
-        elif title:
-            step.tables[title] = _table(lines, skipped=4)
-        elif not step.tables:
-            step.typed += [list(map(float, row)) for row in TYPED_ATOM.findall(line)]
-        elif "Forces in standard orientation" in line:
-            axes = "standard"
-        elif FORCES.match(line):
-            step.tables[f"{axes} forces"], axes = _table(lines, skipped=2), "input"
-        elif "l716.exe" not in line:  # whose dipole is in other axes
-            step.lines.append(line)
-    if step.tables:
-        yield step
+def _frame(step: GaussianStep) -> Frame:
+    rows = step.positions[INPUT if INPUT in step.positions else STANDARD]
+    numbers = rows[:, 0]
+    z = numbers[numbers > 0]
+    pos = _of_atoms(rows)
+    graph = Graph.from_arrays(z, pos, lattice=rows[numbers == LATTICE_VECTOR, 1:])
+    standard_pos = _of_atoms(step.positions.get(STANDARD, rows))
+    if len(standard_pos) != len(pos):
+        raise InputError("its input and its standard orientation differ in their atoms")
 
-
-def _table(lines: Iterator[str], skipped: int) -> Array:
-    rows: list[list[float]] = []
-    filled = filter(str.strip, lines)
-    for _ in range(skipped):
-        next(filled, "")
-    for line in filled:
-        if line.strip().startswith("---"):
-            return np.array(rows).reshape(-1, 4)
-        whole, numbers = DECIMAL.sub(" ", line).split(), DECIMAL.findall(line)
-        if len(numbers) != 3 or not whole or not whole[:2][-1].lstrip("-").isdecimal():
-            raise InputError(f"cannot read the row {' '.join(line.split())[:60]!r}")
-        rows.append([int(whole[:2][-1]), *map(float, numbers)])
-    raise InputError("the log ends inside a table; it is truncated")
-
-
-def _frame(step: Step) -> Frame:
-    tables, text = step.tables, "".join(step.lines)
-    rows = tables["input"] if "input" in tables else tables["standard"]
-    z, pos = rows[rows[:, 0] > 0, 0], _of_atoms(rows)  # without ghosts and dummies
-    graph = Graph.from_arrays(z, pos, lattice=rows[rows[:, 0] == LATTICE_VECTOR, 1:])
-    results = _results(text, has_forces=any("forces" in title for title in tables))
-    standard = _of_atoms(tables.get("standard", rows))
+    results = _results("".join(step.lines), has_forces=bool(step.forces))
     if "dipole" in results:
-        results["dipole"] = _turn(standard, pos) @ results["dipole"]
-    arrays = {key: np.array(results.pop(key)) for key in ("charges", "magmoms") if key in results}
-    arrays = {key: values for key, values in arrays.items() if len(values) == len(z)}
+        if len(results["dipole"]) != 3:
+            raise InputError("the line of its dipole moment is cut")
+        results["dipole"] = _rotation(standard_pos, pos) @ results["dipole"]
+    arrays = {}
+    for key in ("charges", "magmoms"):
+        values = np.array(results.pop(key, []))
+        if len(values) == len(z):
+            arrays[key] = values
     frame = Frame(graph, properties=step.state | results, arrays=arrays, units=UNITS)
-    in_its_axes = {"standard": standard, "input": pos if "input" in tables else _typed(step, pos)}
-    for axes, there in in_its_axes.items():
-        if f"{axes} forces" in tables and there is not None:
-            forces = _of_atoms(tables[f"{axes} forces"]) @ _turn(there, pos).T * (Hartree / Bohr)
-            return replace(frame, arrays={"forces": forces, **arrays})
-    return replace(frame, notes=[NO_AXES]) if "input forces" in tables else frame
+
+    forces = _forces(step, pos, standard_pos)
+    if forces is not None:
+        return replace(frame, arrays={"forces": forces, **arrays})
+    if step.forces:
+        return replace(frame, notes=[NO_AXES])
+    return frame
+
+
+def _forces(step: GaussianStep, pos: Array, standard_pos: Array) -> Array | None:
+    """`[atoms, 3]` in eV/Å and in the axes of `pos`. None if they, or their axes, are missing."""
+    if STANDARD in step.forces:
+        forces = step.forces[STANDARD]
+        rotation = _rotation(standard_pos, pos)
+    elif INPUT not in step.forces:
+        return None
+    elif INPUT in step.positions:
+        forces = step.forces[INPUT]
+        rotation = np.eye(3)
+    else:  # only the echo of the input shows their axes, and only if the atoms have not moved
+        typed = np.array(step.typed)
+        if typed.shape != pos.shape or _misfit(typed, pos) >= SAME_AS_TYPED:
+            return None
+        forces = step.forces[INPUT]
+        rotation = _rotation(typed, pos)
+    return _of_atoms(forces) @ rotation.T * (Hartree / Bohr)
 
 
 def _results(text: str, has_forces: bool) -> dict:
-    """ASE wants a geometry before the results, and any will do."""
-    before = " Input orientation:\n" + 5 * " --\n"
+    """A step's energy in eV, its dipole, charges and moments, and whether its SCF converged."""
+    empty_geometry = " Input orientation:\n" + 5 * " --\n"  # ASE wants one before the results
     with explained("a Gaussian log"):
-        found = read_gaussian_out(io.StringIO(before + text + "\n --\n")).calc.results
-    results = {key: value for key, value in found.items() if value is not None}
-    highest_order = re.findall(r"EUMP(\d)\s*=\s*(\S+)", text)[-1:]
-    for order, energy in highest_order:
-        if order == "3" and not BEYOND_MP3.search(text):  # which ASE passes over
-            results["energy"] = float(energy.replace("D", "E")) * Hartree
-    if totals := TOTAL.findall(text) or (has_forces and EXCITED.findall(text)):
-        results["energy"] = float(totals[-1]) * Hartree
+        atoms = read_gaussian_out(io.StringIO(empty_geometry + text + "\n --\n"))
+        results = {key: value for key, value in atoms.calc.results.items() if value is not None}
+    energy = _energy_that_ase_misses(text, has_forces)
+    if energy is not None:
+        results["energy"] = float(energy.replace("D", "E")) * Hartree
     if "SCF Done" in text or "Convergence failure" in text:
         results["scf_converged"] = _has_converged(text)
     return results
+
+
+def _energy_that_ase_misses(text: str, has_forces: bool) -> str | None:
+    """In hartree, as it is written."""
+    totals = TOTAL.findall(text)
+    if not totals and has_forces:  # the forces are those of the excited state
+        totals = EXCITED.findall(text)
+    if totals:
+        return totals[-1]
+    perturbations = MOLLER_PLESSET.findall(text)
+    if perturbations:
+        order, energy = perturbations[-1]
+        if order == "3" and not BEYOND_MP3.search(text):
+            return energy
+    return None
 
 
 def _has_converged(text: str) -> bool:
@@ -150,30 +144,26 @@ def _has_converged(text: str) -> bool:
     return not SCF_FAILED.search(last_cycles)
 
 
-def _typed(step: Step, pos: Array) -> Array | None:
-    """The Cartesian input of a job, if this step is at that geometry."""
-    typed = np.array(step.typed)
-    return typed if typed.shape == pos.shape and _misfit(typed, pos) < 1e-3 else None
-
-
 def _of_atoms(rows: Array) -> Array:
+    """A table's vectors `[atoms, 3]`, without those of ghosts, dummies and the lattice."""
     return rows[rows[:, 0] > 0, 1:]
 
 
-def _turn(source: Array, target: Array) -> Array:
-    """Gaussian's standard orientation is a rotation of the input, or else a reflection."""
-    if source is target:
-        return np.eye(3)
-    arms, goal = source - source.mean(axis=0), target - target.mean(axis=0)
-    proper = best_rotation(arms, goal, 1)
-    return proper if lengths(arms @ proper.T - goal).max() < 1e-3 else best_rotation(arms, goal, -1)
+def _rotation(source: Array, target: Array) -> Array:
+    """The matrix that superimposes `source` on `target`. Gaussian may also have reflected it."""
+    source = _centred(source)
+    target = _centred(target)
+    proper = best_rotation(source, target, 1)
+    if lengths(source @ proper.T - target).max() < SAME_AS_TYPED:
+        return proper
+    return best_rotation(source, target, -1)
 
 
 def _misfit(source: Array, target: Array) -> float:
-    arms, goal = source - source.mean(axis=0), target - target.mean(axis=0)
-    return float(lengths(arms @ _turn(source, target).T - goal).max())
+    """The largest distance in Å between an atom and its partner, once they are superimposed."""
+    superimposed = _centred(source) @ _rotation(source, target).T
+    return float(lengths(superimposed - _centred(target)).max())
 
 
-def _is_congruent(frame: Frame, other: Frame) -> bool:
-    one, two = frame.graph, other.graph
-    return np.array_equal(one.z, two.z) and _misfit(one.pos, two.pos) < 1e-5
+def _centred(pos: Array) -> Array:
+    return pos - pos.mean(axis=0)

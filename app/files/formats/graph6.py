@@ -8,14 +8,16 @@ import networkx as nx
 from app.errors import InputError
 from app.files.frame import Frame, Unparsed
 from app.files.in_memory import from_networkx
-from app.files.source import Source
+from app.files.source import SourceFile
 
 HEADER = ">>graph6<<"
 
 
-def read(source: Source) -> Iterator[Unparsed]:
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield the graph on each line that is not blank."""
     for line in source.lines():
-        if text := line.strip().removeprefix(HEADER):
+        text = line.strip().removeprefix(HEADER)
+        if text:
             yield Unparsed(_frame, (text,), len(text))
 
 

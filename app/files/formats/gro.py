@@ -13,36 +13,46 @@ from ase.io.gromacs import read_gromacs
 from app.errors import InputError
 from app.files.formats.elements import NUMBERS, atomic_number
 from app.files.formats.through_ase import explained
+from app.files.formats.typed import as_count
 from app.files.frame import Frame, Unparsed
 from app.files.in_memory import from_atoms
-from app.files.source import Source, write_records
+from app.files.source import SourceFile, write_records
 from app.geometry.graph import require_size
 
 TOLERANCE = 0.03  # Å; it has three decimals of a nanometre
-COLUMNS = re.compile(r".{20}(?:[ \d-]{4}\.\d{3}){3}(?!\d)")
+# The columns of an atom's line.
+RESIDUE = slice(0, 10)  # its number and its name
+RESIDUE_NAME = slice(5, 10)
+ATOM_NAME = slice(10, 15)
+ATOM_LINE = re.compile(r".{20}(?:[ \d-]{4}\.\d{3}){3}(?!\d)")
+
 IONS = {"SOD": "Na", "POT": "K", "CLA": "Cl", "CAL": "Ca", "LIT": "Li", "CES": "Cs"}  # CHARMM's
 # In capitals these are elements, though a name that begins with C, F or S is mostly that element.
 TWO_LETTERS = ("FE", "SI", "CU", "SE")
-VIRTUAL = re.compile(r"MW\d?|M[CN]\w?\d|LP\w*|EPW?\d?")
+VIRTUAL_SITE = re.compile(r"MW\d?|M[CN]\w?\d|LP\w*|EPW?\d?")
 
 write = write_records
 
 
-def read(source: Source) -> Iterator[Unparsed]:
-    return (Unparsed(_frame, (text,), len(text)) for text in records(source))
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield each frame, without its virtual sites."""
+    for text in records(source):
+        yield Unparsed(_frame, (text,), len(text))
 
 
-def records(source: Source) -> Iterator[str]:
+def records(source: SourceFile) -> Iterator[str]:
+    """Yield the text of each frame: a title, the number of atoms, a line for each, and the box."""
     lines = (line.rstrip("\n") for line in source.lines() if line.strip())
-    for first in lines:
-        second = next(lines, "")
-        if first.strip().isdecimal() and not second.strip().isdecimal():  # the title was blank
-            title, count, rows = "", first, [second]
-        else:
-            title, count, rows = first, second, []
+    for title in lines:
+        count = next(lines, "")
+        rows = []
+        if title.strip().isdecimal() and not count.strip().isdecimal():  # the title was blank
+            rows.append(count)
+            count = title
+            title = ""
         if not count.strip().isdecimal():
             raise InputError(f"expected the number of atoms, found {count.strip()[:60]!r}")
-        size = int(count.strip()[:18])
+        size = as_count(count.strip())
         require_size(size)
         rows += islice(lines, size + 1 - len(rows))
         if len(rows) <= size:
@@ -52,19 +62,26 @@ def records(source: Source) -> Iterator[str]:
 
 def _frame(text: str) -> Frame:
     title, _, *rows, box, _ = text.split("\n")
-    for row in (row for row in rows if not COLUMNS.match(row)):
-        raise InputError(f"the columns of {row[:44]!r} are shifted, or have more than 3 decimals")
+    for row in rows:
+        if not ATOM_LINE.match(row):
+            raise InputError(
+                f"the columns of {row[:44]!r} are shifted, or have more than 3 decimals"
+            )
     if re.search(r"[^\s\d.eE+-]", box) or len(box.split()) not in (3, 9):
         raise InputError(f"expected the box, found {box.strip()[:60]!r}")
-    rows = [row for row in rows if not VIRTUAL.fullmatch(row[10:15].strip())]
+    rows = [row for row in rows if not VIRTUAL_SITE.fullmatch(row[ATOM_NAME].strip())]
     with explained("a GRO frame"):
         atoms = read_gromacs(io.StringIO("\n".join([title, "", *rows, box])))
-    sizes = Counter(row[:10] for row in rows)  # of the residues, by their number and name
-    atoms.numbers = [
-        _element(row[10:15].strip(), row[5:10].strip(), sizes[row[:10]] == 1) for row in rows
-    ]
+
+    residue_sizes = Counter(row[RESIDUE] for row in rows)
+    z = []
+    for row in rows:
+        is_alone = residue_sizes[row[RESIDUE]] == 1
+        z.append(_element(row[ATOM_NAME].strip(), row[RESIDUE_NAME].strip(), is_alone))
+    atoms.numbers = z
     atoms.pbc &= atoms.cell.lengths() > 0
-    atoms.info |= {"title": title.strip()} if title.strip() else {}
+    if title.strip():
+        atoms.info["title"] = title.strip()
     return replace(from_atoms(atoms), tolerance=TOLERANCE)
 
 
@@ -77,14 +94,21 @@ def _element(name: str, residue: str, is_alone: bool) -> int:
         is_alone: Whether it is the only atom of that residue.
     """
     letters = re.sub(r"^\d*([A-Za-z]*).*", r"\1", name)
-    if residue.upper().rstrip("+-23") == letters.upper():
+    is_ion = residue.upper().rstrip("+-23") == letters.upper()
+    if is_ion:
         return atomic_number(IONS.get(letters.upper(), letters.title()))
     # A coarse model of a protein has one CA for each residue.
     if is_alone and name.rstrip("+-") in NUMBERS and name != "CA" and not _is_known(residue):
         return NUMBERS[letters]
-    is_symbol = letters[1:2].islower() or letters[:2] in ("CL", "BR") or letters in TWO_LETTERS
-    is_symbol |= letters[:1] not in "HCNOSPF"
-    return NUMBERS.get(letters[:2].upper() if is_symbol else "") or atomic_number(letters[:1])
+    if _has_a_symbol_of_two_letters(letters) and letters[:2].upper() in NUMBERS:
+        return NUMBERS[letters[:2].upper()]
+    return atomic_number(letters[:1])
+
+
+def _has_a_symbol_of_two_letters(letters: str) -> bool:
+    if letters[1:2].islower() or letters[:2] in ("CL", "BR") or letters in TWO_LETTERS:
+        return True
+    return letters[:1] not in "HCNOSPF"
 
 
 def _is_known(residue: str) -> bool:

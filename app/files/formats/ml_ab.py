@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
 from app.files.formats.numbers import frame_from_rows, in_voigt_order, table
-from app.files.frame import Frame, Unparsed
-from app.files.source import Source
+from app.files.frame import BYTES_AN_ATOM, Frame, Unparsed
+from app.files.source import SourceFile
 from app.files.units import VASP_UNITS
 from app.geometry.graph import require_size
 
-# By the start of a heading.
-FIELDS = {
-    "the number of configurations": "count",
-    "system name": "title",
+# Our name for each section, by the start of its heading. Every configuration has these.
+REQUIRED = {
     "atom types and atom numbers": "atoms",
     "primitive lattice vectors": "cell",
     "atomic positions": "positions",
@@ -25,48 +24,72 @@ FIELDS = {
     "xx yy zz": "normal",
     "xy yz zx": "shear",
 }
-Fields = dict[str, list[list[str]]]
+SECTIONS = {"the number of configurations": "count", "system name": "title", **REQUIRED}
+RULES = ("*****", "=====", "-----")
+
+Sections = dict[str, list[list[str]]]  # the words of each line, by the section's name
 
 
-def read(source: Source) -> Iterator[Unparsed]:
-    parts, count = _parts(source), 0
-    stated = next(parts).get("count")
-    for fields in parts:
-        yield Unparsed(_frame, (fields,), 120 * len(fields.get("positions", ())))
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield each configuration. A file that has not as many as it states is refused."""
+    parts = _parts(source)
+    header = next(parts)
+    count = 0
+    for sections in parts:
+        yield Unparsed(_frame, (sections,), BYTES_AN_ATOM * len(sections.get("positions", ())))
         count += 1
-    if count and stated != [[str(count)]]:
+    if count > 0 and header.get("count") != [[str(count)]]:
         raise InputError(f"it has {count} configurations, and its header states another number")
 
 
-def _parts(source: Source) -> Iterator[Fields]:
+def _parts(source: SourceFile) -> Iterator[Sections]:
     """The header, and then each configuration. A heading stands above a rule of dashes."""
-    fields: Fields = {}
-    rows: list[list[str]] = []
-    for words in filter(None, map(str.split, source.lines())):
+    sections: Sections = {}
+    rows: list[list[str]] = []  # of the section that is being read
+    for line in source.lines():
+        words = line.split()
+        if not words:
+            continue
         if " ".join(words[:2]).lower().startswith("configuration num"):
-            yield fields
-            fields, rows = {}, []
-        elif words[0].startswith("-----") and rows and rows[-1][0][0].isalpha():
-            heading = " ".join(rows.pop()).lower()
-            name = next((FIELDS[start] for start in FIELDS if heading.startswith(start)), "")
-            rows = fields[name] = []
-        elif not words[0].startswith(("*****", "=====", "-----")):
+            yield sections
+            sections = {}
+            rows = []
+        elif words[0].startswith("-----") and rows and _is_heading(rows[-1]):
+            name = _section_name(rows.pop())
+            rows = []
+            sections[name] = rows
+        elif not words[0].startswith(RULES):
             rows.append(words)
-    yield fields
+    yield sections
 
 
-def _frame(fields: Fields) -> Frame:
-    for heading, name in list(FIELDS.items())[2:]:
-        if not fields.get(name):
+def _is_heading(words: list[str]) -> bool:
+    return words[0][0].isalpha()
+
+
+def _section_name(heading: list[str]) -> str:
+    """Empty for a section that is not read."""
+    text = " ".join(heading).lower()
+    for start, name in SECTIONS.items():
+        if text.startswith(start):
+            return name
+    return ""
+
+
+def _frame(sections: Sections) -> Frame:
+    for heading, name in REQUIRED.items():
+        if not sections.get(name):
             raise InputError(f"it lacks the section {heading!r}; the file may be truncated")
-    counts = table([row[1:] for row in fields["atoms"]], 1, "the atom numbers").ravel().astype(int)
+    types = sections["atoms"]  # each an element and its number of atoms
+    counts = table([row[1:] for row in types], 1, "the atom numbers").ravel().astype(int)
     require_size(counts.sum())
-    z = np.repeat([atomic_number(row[0].title()) for row in fields["atoms"]], counts)
-    properties = {
-        "title": " ".join(word for row in fields.get("title", ()) for word in row),
-        "energy": float(table(fields["energy"], 1, "the energy")[0, 0]),
-        "stress": in_voigt_order(table(fields["normal"] + fields["shear"], 3, "the stress")),
-    }
-    forces = {"forces": table(fields["forces"], 3, "the forces")}
-    frame = frame_from_rows(z, fields["positions"], fields["cell"], properties, forces)
+    elements = [atomic_number(row[0].title()) for row in types]
+    z = np.repeat(elements, counts)
+
+    energy = float(table(sections["energy"], 1, "the energy")[0, 0])
+    stress = table(sections["normal"] + sections["shear"], 3, "the stress")
+    title = " ".join(chain(*sections.get("title", ())))
+    properties = {"title": title, "energy": energy, "stress": in_voigt_order(stress)}
+    arrays = {"forces": table(sections["forces"], 3, "the forces")}
+    frame = frame_from_rows(z, sections["positions"], sections["cell"], properties, arrays)
     return replace(frame, units=VASP_UNITS)

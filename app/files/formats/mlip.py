@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -12,30 +13,41 @@ from app.files.formats.numbers import frame_from_rows, table
 from app.files.formats.typed import as_typed
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
-from app.files.source import Source, write_records
+from app.files.source import SourceFile, write_records
+from app.geometry.graph import Array
 
 KEYWORDS = {"size", "supercell", "atomdata", "energy", "plusstress", "stress", "feature"}
-VOIGT = ["xx", "yy", "zz", "yz", "xz", "xy"]
+CARTESIAN = ("cartes_x", "cartes_y", "cartes_z")
+DIRECT = ("direct_x", "direct_y", "direct_z")  # fractions of the cell
+FORCES = ("fx", "fy", "fz")
+VOIGT = ("xx", "yy", "zz", "yz", "xz", "xy")
 FLAGS = {"false": "0", "true": "1"}
-Rows = list[list[str]]
+UNSIGNED_STRESS = "Its Stress is left out: only PlusStress states its sign."
+
+Rows = list[list[str]]  # the words of each line
 
 write = write_records
 
 
-def read(source: Source) -> Iterator[Unparsed]:
-    return (Unparsed(_frame, (text, source.hints), len(text)) for text in records(source))
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield each configuration. The user has to name its elements."""
+    for text in records(source):
+        yield Unparsed(_frame, (text, source.hints), len(text))
 
 
-def records(source: Source) -> Iterator[str]:
+def records(source: SourceFile) -> Iterator[str]:
+    """Yield the text from each BEGIN_CFG to its END_CFG, without blank lines and comments."""
     lines: list[str] = []
-    for line in (line for line in source.lines() if not line.lstrip().startswith("#")):
+    for line in source.lines():
         word = line.strip().upper()
-        if word and bool(lines) == (word == "BEGIN_CFG"):
+        if not word or word.startswith("#"):
+            continue
+        must_begin = not lines
+        if must_begin != (word == "BEGIN_CFG"):
             raise InputError(f"{line.strip()[:40]!r} lies outside a BEGIN_CFG and its END_CFG")
-        if word:
-            lines.append(line.rstrip("\n"))
+        lines.append(line.rstrip("\n"))
         if word == "END_CFG":
-            yield "\n".join([*lines, "\n"])
+            yield "\n".join(lines) + "\n\n"
             lines = []
     if lines:
         raise InputError("the last frame has no END_CFG; the file is truncated")
@@ -50,57 +62,71 @@ def _frame(text: str, hints: Hints) -> Frame:
         raise InputError(f"it lists {len(atoms)} atoms, which is not its Size")
     names = [name.lower() for name in names]
     columns = _columns(names, atoms)
-    cell = list(filter(None, sections.get("supercell", [])))
-    is_direct = "direct_x" in columns
-    axes = [f"{'direct' if is_direct else 'cartes'}_{axis}" for axis in "xyz"]
-    if not {"type", *axes} <= columns.keys() or (is_direct and len(cell) != 3):
+    cell = [row for row in sections.get("supercell", []) if row]
+
+    axes = DIRECT if DIRECT[0] in columns else CARTESIAN
+    if not {"type", *axes} <= columns.keys() or (axes == DIRECT and len(cell) != 3):
         raise InputError("AtomData needs a type and three coordinates, and direct ones a Supercell")
-    positions = [[row[names.index(axis)] for axis in axes] for row in atoms]
-    if is_direct:
-        positions = (table(positions, 3, "") @ table(cell, 3, "the cell")).astype(str).tolist()
-    z = named_types(columns.pop("type").astype(int), hints, first=0)
+    x, y, z = (names.index(axis) for axis in axes)
+    positions = [[row[x], row[y], row[z]] for row in atoms]  # as text, whose digits count
+    if axes == DIRECT:
+        cartesian = table(positions, 3, "the positions") @ table(cell, 3, "the cell")
+        positions = cartesian.astype(str).tolist()
+    elements = named_types(columns.pop("type").astype(int), hints, first=0)
+
     arrays = {name: values for name, values in columns.items() if name not in ("id", *axes)}
-    if {"fx", "fy", "fz"} <= arrays.keys():
-        arrays["forces"] = np.column_stack([arrays.pop(f"f{axis}") for axis in "xyz"])
+    if all(name in arrays for name in FORCES):
+        arrays["forces"] = np.column_stack([arrays.pop(name) for name in FORCES])
     if "energy" in sections:
-        words = [word for row in sections["energy"] for word in row]
+        words = list(chain(*sections["energy"]))
         properties["energy"] = table([words], 1, "the Energy").item()
     if "plusstress" in sections and len(cell) == 3:
-        properties["virial"] = _in_voigt_order(*sections["plusstress"])
-    frame = replace(frame_from_rows(z, positions, cell, properties, arrays), hints=["elements"])
+        properties["virial"] = _in_voigt_order(sections["plusstress"])
+
+    frame = frame_from_rows(elements, positions, cell, properties, arrays)
+    frame = replace(frame, hints=["elements"])
     if "stress" in sections:
-        frame = replace(frame, notes=["Its Stress is left out: only PlusStress states its sign."])
+        frame = replace(frame, notes=[UNSIGNED_STRESS])
     return in_the_users_unit(frame, hints.units)
-
-
-def _columns(names: list[str], atoms: Rows) -> dict[str, np.ndarray]:
-    """Numbers, but for MLIP-3's flags such as `ghost`."""
-    flagged = [[FLAGS.get(word.lower(), word) for word in row] for row in atoms]
-    columns = dict(zip(names, table(flagged, len(names), "AtomData").T, strict=True))
-    for name, word in zip(names, atoms[0], strict=True):
-        if word.lower() in FLAGS:
-            columns[name] = columns[name].astype(bool)
-    return columns
 
 
 def _sections(text: str) -> tuple[dict[str, Rows], dict[str, object]]:
     """The rows under each keyword, beginning with the rest of its own line, and the features."""
     sections: dict[str, Rows] = {}
     features: dict[str, object] = {}
-    rows: Rows = []
-    for words in map(str.split, text.strip().split("\n")[1:-1]):
+    rows: Rows = []  # of the section that is being read
+    for line in text.strip().split("\n")[1:-1]:
+        words = line.split()
         keyword = words[0].lower().rstrip(":")
         if keyword == "feature":
-            features |= {name: as_typed(name, " ".join(words[2:])) for name in words[1:2]}
+            if len(words) > 1:
+                features[words[1]] = as_typed(words[1], " ".join(words[2:]))
         elif keyword in KEYWORDS:
-            rows = sections[keyword] = [words[1:]]
+            rows = [words[1:]]
+            sections[keyword] = rows
         else:
             rows.append(words)
     return sections, features
 
 
-def _in_voigt_order(names: list[str], *rows: list[str]) -> np.ndarray:
-    names = [name.lower() for name in names]
+def _columns(names: list[str], atoms: Rows) -> dict[str, Array]:
+    """Each column `[atoms]` by name. They are numbers, but for MLIP-3's flags such as `ghost`."""
+    rows = []
+    for words in atoms:
+        rows.append([FLAGS.get(word.lower(), word) for word in words])
+    numbers = table(rows, len(names), "AtomData")
+    columns = dict(zip(names, numbers.T, strict=True))
+    for name, word in zip(names, atoms[0], strict=True):
+        if word.lower() in FLAGS:
+            columns[name] = columns[name].astype(bool)
+    return columns
+
+
+def _in_voigt_order(section: Rows) -> Array:
+    """`[6]`, from a row of names such as `xy` and a row of numbers."""
+    header, *rows = section
+    names = [name.lower() for name in header]
     if sorted(names) != sorted(VOIGT):
         raise InputError(f"PlusStress needs the columns {' '.join(VOIGT)}")
-    return table(rows, 6, "PlusStress")[0, [names.index(name) for name in VOIGT]]
+    order = [names.index(name) for name in VOIGT]
+    return table(rows, 6, "PlusStress")[0, order]

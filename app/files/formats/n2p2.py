@@ -20,38 +20,48 @@ from app.files.conversion import in_angstrom
 from app.files.formats.through_ase import explained
 from app.files.frame import Frame, Unparsed
 from app.files.in_memory import from_atoms
-from app.files.source import Source
+from app.files.source import SourceFile
 from app.files.units import ASK_FOR_UNITS, BOHR, IN_HARTREE, Units
 from app.geometry.bond_lengths import LONGEST_BOND, SHORTEST_BOND
 from app.geometry.graph import Array
 from app.geometry.neighbours import connect
 
-SAMPLE = 50  # frames
+SAMPLE = 50  # frames whose distances are measured
+BONDED_SHARE = 0.8  # of the atoms must have a bond in the right unit; the rest may have come loose
 NOBLE_GASES = [2, 10, 18, 36, 54, 86]
+# By the unit of length in Å.
 NOTES = {
     BOHR: "It states no units. Its bonds fit bohr, so it is read in bohr and hartree.",
     1.0: "It states no units. Its bonds fit Å, so its numbers are taken as they are.",
 }
 
 
-def read(source: Source) -> Iterator[Unparsed]:
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield each frame, in the user's unit or else in the one that the first frames' bonds fit."""
     texts = _frames_as_text(source)
-    first, given = list(islice(texts, SAMPLE)), source.hints.units
-    unit = given or (_unit_of_the_bonds(list(map(_atoms, first))) if first else 1.0)
-    for text in chain(first, texts):
-        yield Unparsed(_frame, (text, unit, given is not None), len(text))
+    sample = list(islice(texts, SAMPLE))
+    if not sample:
+        return
+    users_unit = source.hints.units
+    unit = users_unit or _unit_of_the_bonds([_atoms(text) for text in sample])
+    for text in chain(sample, texts):
+        yield Unparsed(_frame, (text, unit, users_unit is not None), len(text))
 
 
-def _frames_as_text(source: Source) -> Iterator[str]:
-    frame: list[str] = []
-    for words in filter(None, map(str.split, source.lines())):
+def _frames_as_text(source: SourceFile) -> Iterator[str]:
+    """From each `begin` to its `end`, with the keywords in lower case."""
+    lines: list[str] = []
+    for line in source.lines():
+        words = line.split()
+        if not words:
+            continue
         keyword = words[0].lower()
-        if frame or keyword == "begin":
-            frame.append(" ".join([keyword, *words[1:]]) + "\n")
+        if lines or keyword == "begin":
+            lines.append(" ".join([keyword, *words[1:]]) + "\n")
         if keyword == "end":
-            yield "".join(frame)
-            frame = []
-    if frame:
+            yield "".join(lines)
+            lines = []
+    if lines:
         raise InputError("the last frame has no end; the file is truncated")
 
 
@@ -62,27 +72,35 @@ def _atoms(text: str) -> Atoms:
         return next(iter(read_runnerdata(io.StringIO(text), slice(None), as_written, as_written)))
 
 
-def _frame(text: str, unit: float, is_given: bool) -> Frame:
+def _frame(text: str, unit: float, is_users_unit: bool) -> Frame:
     frame = from_atoms(_atoms(text))
     if unit == BOHR:
         frame = replace(frame, units=Units(energy=IN_HARTREE, is_custom=True))
     frame = in_angstrom(frame, unit)
-    return replace(frame, hints=["units"]) if is_given else replace(frame, notes=[NOTES[unit]])
+    if is_users_unit:
+        return replace(frame, hints=["units"])
+    return replace(frame, notes=[NOTES[unit]])
 
 
 def _unit_of_the_bonds(frames: list[Atoms]) -> float:
+    """The unit of length, in Å, in which most atoms have a neighbour at the length of a bond."""
     ratios = np.concatenate([_nearest_over_bond(atoms) for atoms in frames])
     for unit in NOTES:
         is_bonded = (unit * ratios > SHORTEST_BOND) & (unit * ratios < LONGEST_BOND)
-        if len(ratios) and is_bonded.mean() >= 0.8:
+        if len(ratios) and is_bonded.mean() >= BONDED_SHARE:
             return unit
     raise InputError(f"it states no units, and its distances do not show them; {ASK_FOR_UNITS}")
 
 
 def _nearest_over_bond(atoms: Atoms) -> Array:
     """For each atom that can have a bond, the least distance over the length of that bond."""
-    radii = covalent_radii[atoms.numbers]
-    graph = connect(from_atoms(atoms).graph, 2 * radii.max() * LONGEST_BOND / BOHR)
-    nearest, ends = np.full(len(graph), np.inf), graph.edge_index
-    np.minimum.at(nearest, ends[0], graph.edge_lengths() / radii[ends].sum(axis=0))
-    return nearest[~np.isin(graph.z, NOBLE_GASES) & (graph.periodic or len(graph) > 1)]
+    graph = from_atoms(atoms).graph
+    radii = covalent_radii[graph.z]
+    longest_in_bohr = 2 * radii.max() * LONGEST_BOND / BOHR
+    graph = connect(graph, longest_in_bohr)
+    if len(graph) == 1 and not graph.periodic:
+        return np.empty(0)
+    start, end = graph.edge_index
+    nearest = np.full(len(graph), np.inf)
+    np.minimum.at(nearest, start, graph.edge_lengths() / (radii[start] + radii[end]))
+    return nearest[~np.isin(graph.z, NOBLE_GASES)]

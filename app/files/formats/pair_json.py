@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from app.errors import InputError, require_choice
 from app.files.frame import Frame, Unparsed, parsed
 from app.files.in_memory import is_a_graph
-from app.files.source import Source
+from app.files.source import SourceFile
 from app.geometry.graph import EXACT, Graph
 from app.stored import Json, require_known_format
 
 
-def read(source: Source) -> Iterator[Unparsed]:
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield each of the `graphs`."""
     try:
         content = json.loads("".join(source.lines()))
     except json.JSONDecodeError as error:
@@ -23,15 +24,21 @@ def read(source: Source) -> Iterator[Unparsed]:
         )
     require_known_format(content, "the file")
     for entry in content["graphs"]:
-        if not isinstance(entry, dict) or not is_a_graph(entry):
-            raise InputError('each graph needs "z", and "pos" or "edges"')
-        for key in entry:
-            require_choice("key", key, ["z", "pos", "edges", "vectors", "name"])
-        arrays = entry["z"], entry.get("pos"), entry.get("edges", ()), entry.get("vectors")
-        yield parsed(Frame(Graph.from_arrays(*arrays), EXACT, has_edges="edges" in entry))
+        yield parsed(_frame(entry))
+
+
+def _frame(entry: Json) -> Frame:
+    if not isinstance(entry, dict) or not is_a_graph(entry):
+        raise InputError('each graph needs "z", and "pos" or "edges"')
+    for key in entry:
+        require_choice("key", key, ["z", "pos", "edges", "vectors", "name"])
+    edges = entry.get("edges", ())
+    graph = Graph.from_arrays(entry["z"], entry.get("pos"), edges, entry.get("vectors"))
+    return Frame(graph, EXACT, has_edges="edges" in entry)
 
 
 def as_entry(graph: Graph) -> Json:
-    """One of the `graphs`, with each edge once."""
-    edges = graph.edge_index.T[graph.edge_index[0] < graph.edge_index[1]]
+    """A graph as one of a pair file's `graphs`, with each edge once."""
+    start, end = graph.edge_index
+    edges = graph.edge_index.T[start < end]
     return {"z": graph.z.tolist(), "pos": graph.pos.tolist(), "edges": edges.tolist()}

@@ -17,17 +17,18 @@ from pyarrow import parquet
 
 from app.errors import InputError, NoPositions, one_line
 from app.files.conversion import in_the_users_unit
-from app.files.formats.json_values import as_array, with_labels
+from app.files.formats.json_values import TEXT_PER_BINARY, as_array, with_labels
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
 from app.files.in_memory import from_fields
-from app.files.precision import decimals_in, tolerance_for
-from app.files.source import MAX_UNPACKED_FILE, Source
+from app.files.precision import tolerance_of_array
+from app.files.source import BLOCK, MAX_UNPACKED_FILE, SourceFile
 from app.geometry.graph import Array
 from app.stored import Json, replacing
 
 BATCH = 256  # rows that are in memory at once
-GEOMETRY = ("atomic_numbers", "positions", "cell", "pbc")
+# The name that `from_fields` has for each of these columns.
+GEOMETRY = {"atomic_numbers": "z", "positions": "pos", "cell": "cell", "pbc": "pbc"}
 # These only repeat what the atoms say.
 DERIVED = ("elements", "elements_ratios", "nsites", "nelements", "dimension_types")
 STRESS = "cauchy_stress"
@@ -39,27 +40,33 @@ DIVIDED = (
 )
 
 
-class Record(NamedTuple):
+class ParquetRow(NamedTuple):
+    """Where a frame lies: pyarrow's batch of rows, and its row in that."""
+
     batch: Any
     row: int
 
 
-def read(source: Source) -> Iterator[Unparsed]:
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield a frame for each row."""
     for batch in _batches(source):
         with _explained():
             rows = batch.to_pylist()
         for row in rows:
-            yield Unparsed(_frame, (row, source.hints), 3 * batch.nbytes // len(rows))
+            weight = TEXT_PER_BINARY * batch.nbytes // len(rows)
+            yield Unparsed(_frame, (row, source.hints), weight)
 
 
-def records(source: Source) -> Iterator[Record]:
+def records(source: SourceFile) -> Iterator[ParquetRow]:
+    """Yield the place of each frame."""
     for batch in _batches(source):
-        yield from (Record(batch, row) for row in range(batch.num_rows))
+        for row in range(batch.num_rows):
+            yield ParquetRow(batch, row)
 
 
-def write(path: Path, kept: Iterable[Record]) -> None:
-    """With all columns, as they are."""
-    if Source(path).is_compressed:
+def write(path: Path, kept: Iterable[ParquetRow]) -> None:
+    """Write these rows with all their columns, as they are."""
+    if SourceFile(path).is_compressed:
         raise InputError(f"Cannot write {path}: Parquet is compressed already.")
     batches = _kept_batches(kept)
     first = next(batches, pyarrow.record_batch([]))
@@ -70,15 +77,15 @@ def write(path: Path, kept: Iterable[Record]) -> None:
             writer.write_batch(batch)
 
 
-def _kept_batches(kept: Iterable[Record]) -> Iterator[Any]:
-    for _, of_one_batch in groupby(kept, lambda record: id(record.batch)):
-        listed = list(of_one_batch)
-        yield listed[0].batch.take([record.row for record in listed])
+def _kept_batches(kept: Iterable[ParquetRow]) -> Iterator[Any]:
+    for _, group in groupby(kept, lambda place: id(place.batch)):
+        places = list(group)
+        yield places[0].batch.take([place.row for place in places])
 
 
-def _batches(source: Source) -> Iterator[Any]:
+def _batches(source: SourceFile) -> Iterator[Any]:
     with source.on_disk(MAX_UNPACKED_FILE) as path, path.open("rb") as file, _explained():
-        table = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        table = parquet.ParquetFile(file, buffer_size=BLOCK, pre_buffer=False)
         names = table.schema_arrow.names
         if "positions" not in names or "atomic_numbers" not in names:
             raise NoPositions(
@@ -97,19 +104,27 @@ def _explained() -> Iterator[None]:
 
 
 def _frame(row: Json, hints: Hints) -> Frame:
-    values = {OUR_NAMES.get(key, key): _unquoted(key, value) for key, value in row.items()}
-    values = {key: value for key, value in values.items() if value is not None}
-    fields = _geometry(values)
+    values = {}
+    for key, value in row.items():
+        value = _unquoted(key, value)
+        if value is not None:
+            values[OUR_NAMES.get(key, key)] = value
+    frame = from_fields(_geometry(values))
     is_times_volume = values.pop(TIMES_VOLUME, False)
     labels = {key: value for key, value in values.items() if key not in (*GEOMETRY, *DERIVED)}
-    frame = with_labels(from_fields(fields), labels)
-    decimals = decimals_in(frame.graph.pos)
-    frame = replace(frame, tolerance=tolerance_for(decimals if decimals >= 3 else 8))
-    stress = frame.properties.get(STRESS)
-    if is_times_volume and isinstance(stress, np.ndarray) and len(frame.graph.lattice) == 3:
-        stress = stress / abs(np.linalg.det(frame.graph.lattice))
-        frame = replace(frame, properties={**frame.properties, STRESS: stress}, notes=[DIVIDED])
+    frame = with_labels(frame, labels)
+    frame = replace(frame, tolerance=tolerance_of_array(frame.graph.pos))
+    if is_times_volume:
+        frame = _with_stress_over_volume(frame)
     return in_the_users_unit(frame, hints.units)
+
+
+def _with_stress_over_volume(frame: Frame) -> Frame:
+    stress = frame.properties.get(STRESS)
+    if not isinstance(stress, np.ndarray) or len(frame.graph.lattice) < 3:
+        return frame
+    volume = abs(np.linalg.det(frame.graph.lattice))
+    return replace(frame, properties={**frame.properties, STRESS: stress / volume}, notes=[DIVIDED])
 
 
 def _unquoted(key: str, value: Any) -> Any:
@@ -123,12 +138,16 @@ def _unquoted(key: str, value: Any) -> Any:
 
 
 def _geometry(values: Json) -> dict[str, Array]:
+    """The fields that `from_fields` takes. A molecule may have no cell, an empty one, or zeros."""
     fields = {}
-    for column, name in zip(GEOMETRY, ("z", "pos", "cell", "pbc"), strict=True):
+    for column, name in GEOMETRY.items():
+        is_required = name in ("z", "pos")
+        if column not in values and not is_required:
+            continue
         array = as_array(values.get(column))
-        if array is None and (column in values or name in ("z", "pos")):
+        if array is None:
             raise InputError(f"its {column} is missing, or is no array of numbers")
-        if array is not None and (array.size or name in ("z", "pos")):
+        if array.size or is_required:
             fields[name] = array
     if "cell" in fields and "pbc" not in fields and not fields["cell"].any():
         del fields["cell"]

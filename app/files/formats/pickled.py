@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from app.errors import InputError
 from app.files.frame import Unparsed
-from app.files.source import Source
+from app.files.source import SourceFile
 
 REASON = (
     "it is a pickle, and loading one runs whatever code it names. If you trust it, load it "
@@ -12,5 +12,6 @@ REASON = (
 )
 
 
-def read(source: Source) -> Iterator[Unparsed]:
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Refuse the file, and say how to convert it."""
     raise InputError(REASON)

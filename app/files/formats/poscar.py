@@ -1,4 +1,4 @@
-"""VASP's POSCAR and CONTCAR, through ASE."""
+"""VASP's POSCAR and CONTCAR. Their header is put into its usual form, and ASE reads the result."""
 
 import io
 from collections.abc import Iterator
@@ -11,52 +11,92 @@ from ase.io.vasp import read_vasp
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
 from app.files.formats.through_ase import count_precise_rows, explained, from_text
-from app.files.formats.typed import NUMBER
+from app.files.formats.typed import NUMBER, as_count
 from app.files.frame import Unparsed, parsed
-from app.files.source import Source
+from app.files.source import SourceFile
 from app.geometry.graph import require_size
 
+# The lines of the header. A scale and the three cell vectors follow the title.
+TITLE = 0
+ELEMENTS = 5
+COUNTS = 6
+MODE = 7  # "Direct" or "Cartesian", unless "Selective dynamics" stands before that
+HEADER_LINES = 8
 
-def read(source: Source) -> Iterator[Unparsed]:
+
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield the file's one frame."""
     lines = filter(str.strip, source.lines())
-    header = list(islice(lines, 8))
-    if len(header) > 4 and _is_numbers(header[1].split(), 3) and not _is_vector(header[4]):
-        header.insert(0, "\n")  # the title was blank
-    if len(header) < 8:
+    header = list(islice(lines, HEADER_LINES))
+    if _had_a_blank_title(header):
+        header.insert(TITLE, "\n")
+    if len(header) < HEADER_LINES:
         raise InputError("the file is empty or truncated")
-    is_unnamed = _is_numbers(header[5].split()[:1], 1)  # VASP 4 leaves the elements to the title
-    if is_unnamed:
-        header.insert(5, " ".join(source.hints.elements or _in_the_title(header)) + "\n")
-    counts = [int(word[:18]) for word in takewhile(str.isdecimal, header[6].split())]
-    require_size(sum(counts))
-    names = [name.split("/")[0].split("_")[0] for name in header[5].split()[: len(counts)]]
-    if len(names) < len(counts):
-        raise InputError(f"there are {len(counts)} atom counts for {len(names)} elements")
-    header[5] = " ".join(chemical_symbols[atomic_number(name.title())] for name in names) + "\n"
-    is_selective = header[7].lstrip()[0] in "sS"
-    rows = islice(lines, max(0, 8 + is_selective + sum(counts) - len(header)))
+
+    used_hints = []
+    if _are_numbers(header[ELEMENTS].split()[:1], 1):  # VASP 4 leaves the elements to the title
+        names = source.hints.elements or _elements_in_the_title(header)
+        header.insert(ELEMENTS, " ".join(names) + "\n")
+        used_hints.append("elements")
+    counts = _counts(header[COUNTS])
+    size = sum(counts)
+    require_size(size)
+    header[ELEMENTS] = _plain_symbols(header[ELEMENTS], len(counts))
+
+    line_count = HEADER_LINES + size
+    if header[MODE].lstrip()[0] in "sS":
+        line_count += 1
+    rows = islice(lines, max(0, line_count - len(header)))
     text = "".join([*header, *rows])
-    velocities = list(takewhile(_is_vector, islice(lines, sum(counts))))
-    block = "\n" + "".join(velocities) if len(velocities) == sum(counts) else ""
     with explained("a POSCAR"):
-        atoms = read_vasp(io.StringIO(text + block))
-    atoms.info |= {"title": header[0].strip()} if header[0].strip() else {}
+        atoms = read_vasp(io.StringIO(text + _velocities(lines, size)))
+    if header[TITLE].strip():
+        atoms.info["title"] = header[TITLE].strip()
     frame = from_text(atoms, count_precise_rows(text))
-    yield parsed(replace(frame, hints=["elements"] if is_unnamed else []))
+    yield parsed(replace(frame, hints=used_hints))
 
 
-def _in_the_title(header: list[str]) -> list[str]:
-    """ASE would also pick elements out of any words there."""
-    kinds = len(list(takewhile(str.isdecimal, header[5].split())))
-    names = header[0].split()[:kinds]
-    if len(names) < kinds or not set(names) <= set(chemical_symbols[1:]):
+def _had_a_blank_title(header: list[str]) -> bool:
+    """Blank lines are dropped, so the cell vectors then come one line early."""
+    return len(header) > 4 and _are_numbers(header[1].split(), 3) and not _is_vector(header[4])
+
+
+def _counts(line: str) -> list[int]:
+    return [as_count(word) for word in takewhile(str.isdecimal, line.split())]
+
+
+def _elements_in_the_title(header: list[str]) -> list[str]:
+    """The title must begin with them. ASE would also pick elements out of any words there."""
+    types = len(_counts(header[ELEMENTS]))
+    names = header[TITLE].split()[:types]
+    if len(names) < types or not set(names) <= set(chemical_symbols[1:]):
         raise InputError("the file does not name its elements; do that, as in --elements Sr,Ti,O")
     return names
 
 
+def _plain_symbols(line: str, types: int) -> str:
+    """The line of elements, with `Fe` for the name of a potential such as `Fe_pv/a1b2`."""
+    names = line.split()[:types]
+    if len(names) < types:
+        raise InputError(f"there are {types} atom counts for {len(names)} elements")
+    symbols = []
+    for name in names:
+        element = name.split("/")[0].split("_")[0]
+        symbols.append(chemical_symbols[atomic_number(element.title())])
+    return " ".join(symbols) + "\n"
+
+
+def _velocities(lines: Iterator[str], atoms: int) -> str:
+    """The block of velocities that may follow the positions, if it is whole."""
+    rows = list(takewhile(_is_vector, islice(lines, atoms)))
+    if len(rows) < atoms:
+        return ""
+    return "\n" + "".join(rows)
+
+
 def _is_vector(line: str) -> bool:
-    return _is_numbers(line.split()[:3], 3)
+    return _are_numbers(line.split()[:3], 3)
 
 
-def _is_numbers(words: list[str], count: int) -> bool:
-    return len(words) == count and all(map(NUMBER.fullmatch, words))
+def _are_numbers(words: list[str], count: int) -> bool:
+    return len(words) == count and all(NUMBER.fullmatch(word) for word in words)

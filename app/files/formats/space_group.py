@@ -1,4 +1,8 @@
-"""The sets of symmetry operations that a CIF's statements allow."""
+"""The sets of symmetry operations that a CIF's statements allow.
+
+One space group can have several settings: its axes can be named in several ways, and some groups
+have two origins. The same sites give another crystal in each.
+"""
 
 import re
 from collections.abc import Iterable
@@ -13,125 +17,190 @@ from app.geometry.graph import Array
 # What may follow a Hermann-Mauguin symbol. S and Z are the ICSD's names for the two origins.
 SUFFIX = re.compile(r"\s*(?::\s*([12HR])|\s([SZ])|([HR])|\(?origin[a-z ]*([12])\)?)$", re.I)
 ORIGINS = {"S": "1", "Z": "2"}
-STANDARD = ("", "a", "b", "c", "a1", "b1", "c1")  # of a monoclinic group, the cell picks the axis
+ORIGIN_CODES = "12hr"  # origin choice 1 or 2, or hexagonal or rhombohedral axes
+ONE_ORIGIN = "\0"  # gemmi's `ext` of a group that has no such choice
+STANDARD_AXES = ("", "a", "b", "c", "a1", "b1", "c1")  # the cell picks a monoclinic group's axis
+MONOCLINIC = range(3, 16)  # the numbers of these groups
+UNIQUE_AXIS_B = re.compile(r"\w 1 \S+ 1")
+# How far an operation may be from a rigid one, in the entries of R Rᵀ. That is 1% of a length or a
+# degree of an angle, which covers a cell that was refined without constraints.
+MAX_DISTORTION = 0.02
 
 
 @dataclass(frozen=True)
-class Statements:
+class SymmetryStatements:
+    """What a CIF says of its symmetry. Any of it may be missing.
+
+    Attributes:
+        operations: Such as `-x,y+1/2,z`.
+        hall: The Hall symbol, which fixes the setting.
+        symbol: The Hermann-Mauguin symbol.
+        number: The group's number in the International Tables.
+        code: That of the coordinate system: the origin, the axes, or both.
+    """
+
     operations: list[str]
     hall: str | None
     symbol: str | None
     number: str | None
-    code: str | None  # of the coordinate system: the origin, the axes, or both
+    code: str | None
 
 
 @dataclass(frozen=True)
-class Symmetry:
+class SpaceGroupSetting:
+    """One set of symmetry operations.
+
+    Attributes:
+        name: What messages call it.
+        operations: `[operations, 4, 4]`, each a rotation and a translation of fractional
+            coordinates.
+        note: What had to be assumed to arrive at it.
+    """
+
     name: str
-    operations: Array  # [operations, 4, 4], on fractional coordinates
+    operations: Array
     note: str | None = None
 
 
-def symmetries(stated: Statements, lattice: Array) -> list[Symmetry]:
-    """More than one where the file leaves a choice open."""
+def possible_settings(stated: SymmetryStatements, lattice: Array) -> list[SpaceGroupSetting]:
+    """The settings that agree with a file's statements and with its lattice `[3, 3]` in Å.
+
+    There is more than one where the file leaves a choice open.
+    """
     if not stated.operations:
         return _fitting(_named(stated), lattice)
-    listed = Symmetry("the listed operations", _matrices(map(_operation, stated.operations)))
+    operations = [_operation(text) for text in stated.operations]
+    listed = SpaceGroupSetting("the listed operations", _matrices(operations))
     try:
         named = _fitting(_named(stated), lattice)
     except InputError:  # a setting that no table has is why operations are listed
         named = []
     # A list may stop at x,y,z, or leave out the centring.
-    return [listed, *(one for one in named if len(one.operations) > len(listed.operations))]
+    larger = [setting for setting in named if len(setting.operations) > len(operations)]
+    return [listed, *larger]
 
 
-def _named(stated: Statements) -> list[Symmetry]:
+def _named(stated: SymmetryStatements) -> list[SpaceGroupSetting]:
+    """The settings that the Hall symbol, or else the symbol, the number and the code, may mean."""
+    names_a_group = stated.symbol or stated.number
     if stated.hall:
         try:
-            return [Symmetry(stated.hall, _matrices(gemmi.symops_from_hall(stated.hall)))]
+            return [SpaceGroupSetting(stated.hall, _matrices(gemmi.symops_from_hall(stated.hall)))]
         except (RuntimeError, ValueError) as error:
-            if not (stated.symbol or stated.number):
+            if not names_a_group:
                 raise InputError(f"unknown Hall symbol {stated.hall!r}") from error
-    if not (stated.symbol or stated.number):
-        return [Symmetry("P 1", np.eye(4)[None])]
-    groups, origin = _by_symbol(stated) if stated.symbol else (_by_number(stated.number), "")
+    if not names_a_group:
+        return [SpaceGroupSetting("P 1", np.eye(4)[None])]
+
+    if stated.symbol:
+        groups, origin = _by_symbol(stated.symbol.strip(), stated.number)
+    else:
+        groups = _by_number(stated.number)
+        origin = ""
     code = (stated.code or "").lower()
-    origin = origin or (code[:1].upper() if code[:1] in tuple("12hr") else "")
-    axes = code.lstrip("12hr")
-    chosen = [group for group in groups if group.ext in ("\0", origin or group.ext)]
+    if not origin and code and code[0] in ORIGIN_CODES:
+        origin = code[0].upper()
+    axes = code.lstrip(ORIGIN_CODES)
+
+    chosen = groups
+    if origin:
+        chosen = [group for group in chosen if group.ext in (ONE_ORIGIN, origin)]
     if axes and not stated.symbol:  # a symbol has them in it
-        chosen = [
-            group for group in chosen if axes in (group.qualifier or "abc", group.qualifier[:1])
-        ]
+        chosen = [group for group in chosen if _has_axes(group, axes)]
     if not chosen:
         raise InputError(f"the space group {groups[0].hm} has no setting {origin + axes!r}")
     if stated.symbol or axes:
-        return [Symmetry(_name(group), _matrices(group.operations())) for group in chosen]
-    return [_standard(group, groups) for group in chosen if group.qualifier in STANDARD]
+        return [_setting(group) for group in chosen]
+    return [_standard(group, groups) for group in chosen if group.qualifier in STANDARD_AXES]
 
 
-def _standard(group: gemmi.SpaceGroup, settings: list[gemmi.SpaceGroup]) -> Symmetry:
+def _has_axes(group: gemmi.SpaceGroup, axes: str) -> bool:
+    """`axes` is an order such as `cab`, or a monoclinic axis with or without its cell, as `b2`."""
+    return axes in (group.qualifier or "abc", group.qualifier[:1])
+
+
+def _standard(group: gemmi.SpaceGroup, all_settings: list[gemmi.SpaceGroup]) -> SpaceGroupSetting:
+    """The standard setting, with a note if the number allows others."""
+    if all(setting.hm == group.hm for setting in all_settings):
+        return _setting(group)
     note = f"The space group is given by number alone, and is taken as {group.hm}."
-    has_others = any(other.hm != group.hm for other in settings)
-    return Symmetry(_name(group), _matrices(group.operations()), note if has_others else None)
+    return _setting(group, note)
+
+
+def _setting(group: gemmi.SpaceGroup, note: str | None = None) -> SpaceGroupSetting:
+    name = group.xhm()
+    if group.ext in "12":
+        name = f"{group.hm} with origin choice {group.ext}"
+    return SpaceGroupSetting(name, _matrices(group.operations()), note)
 
 
 def _by_number(number: str | None) -> list[gemmi.SpaceGroup]:
-    groups = [one for one in gemmi.spacegroup_table_itb() if str(one.number) == str(number)]
+    groups = [group for group in gemmi.spacegroup_table_itb() if str(group.number) == number]
     if not groups:
         raise InputError(f"unknown space group number {number!r}")
     return groups
 
 
-def _by_symbol(stated: Statements) -> tuple[list[gemmi.SpaceGroup], str]:
+def _by_symbol(symbol: str, number: str | None) -> tuple[list[gemmi.SpaceGroup], str]:
     """The settings that the symbol may mean, and the origin or the axes that it states."""
-    symbol = (stated.symbol or "").strip()
+    name = symbol
+    origin = ""
     suffix = SUFFIX.search(symbol)
-    origin = "".join(suffix.groups("")).upper() if suffix else ""
-    name = re.sub(r"[_()]", "", symbol[: suffix.start()] if suffix else symbol)
+    if suffix:
+        name = symbol[: suffix.start()]
+        origin = "".join(suffix.groups("")).upper()
+    name = re.sub(r"[_()]", "", name)
+
     table = list(gemmi.spacegroup_table_itb())
-    found = gemmi.find_spacegroup_by_name(name) or gemmi.find_spacegroup_by_name(_shortened(name))
-    groups = [one for one in table if found and one.hm == found.hm] or ([found] if found else [])
+    groups = []
+    match = gemmi.find_spacegroup_by_name(name) or gemmi.find_spacegroup_by_name(_shortened(name))
+    if match:
+        groups = [group for group in table if group.hm == match.hm] or [match]
     if "1" not in name.split():  # a short monoclinic symbol does not say which axis is unique
         letters = name.replace(" ", "").lower()
-        groups += [one for one in table if _short(one) == letters and one not in groups]
+        for group in table:
+            if _short_monoclinic_symbol(group) == letters and group not in groups:
+                groups.append(group)
+
     if not groups:
         raise InputError(f"unknown space group {symbol!r}")
-    if stated.number and stated.number != str(groups[0].number):
-        raise InputError(f"the space group {symbol!r} has not the number {stated.number}")
+    if number and number != str(groups[0].number):
+        raise InputError(f"the space group {symbol!r} has not the number {number}")
     return groups, ORIGINS.get(origin, origin)
 
 
-def _shortened(full: str) -> str:
-    """P 21/n 21/m 21/a is P n m a, and P 4/m 2/m 2/m is P 4/m m m."""
-    centring, *axes = full.split() or [""]
-    keeps_first = len(axes) == 3 and axes[0][0] in "46" and "3" not in axes[1]
-    short = [axis.rpartition("/")[2] for axis in axes]
-    return " ".join([centring, *(axes[:1] if keeps_first else short[:1]), *short[1:]])
+def _shortened(full_symbol: str) -> str:
+    """
+    >>> _shortened("P 21/n 21/m 21/a"), _shortened("P 4/m 2/m 2/m")
+    ('P n m a', 'P 4/m m m')
+    """
+    centring, *axes = full_symbol.split() or [""]
+    planes = [axis.rpartition("/")[2] for axis in axes]
+    is_tetragonal_or_hexagonal = len(axes) == 3 and axes[0][0] in "46" and "3" not in axes[1]
+    if is_tetragonal_or_hexagonal:
+        planes[0] = axes[0]
+    return " ".join([centring, *planes])
 
 
-def _short(group: gemmi.SpaceGroup) -> str | None:
-    is_monoclinic = 3 <= group.number <= 15
-    return (
-        "".join(part for part in group.hm.lower().split() if part != "1") if is_monoclinic else None
-    )
+def _short_monoclinic_symbol(group: gemmi.SpaceGroup) -> str | None:
+    """Such as `p21/c` for P 1 21/c 1."""
+    if group.number not in MONOCLINIC:
+        return None
+    return "".join(part for part in group.hm.lower().split() if part != "1")
 
 
-def _fitting(candidates: list[Symmetry], lattice: Array) -> list[Symmetry]:
-    """Those whose operations keep the cell's lengths and angles."""
+def _fitting(settings: list[SpaceGroupSetting], lattice: Array) -> list[SpaceGroupSetting]:
+    """The settings whose operations keep the cell's lengths and angles."""
     fitting = []
-    for candidate in candidates:
-        turns = lattice.T @ candidate.operations[:, :3, :3] @ np.linalg.inv(lattice.T)
-        if np.abs(turns @ turns.transpose(0, 2, 1) - np.eye(3)).max() < 0.02:
-            fitting.append(candidate)
+    for setting in settings:
+        rotations = lattice.T @ setting.operations[:, :3, :3] @ np.linalg.inv(lattice.T)
+        distortion = np.abs(rotations @ rotations.transpose(0, 2, 1) - np.eye(3)).max()
+        if distortion < MAX_DISTORTION:
+            fitting.append(setting)
     if not fitting:
-        raise InputError(f"the cell's lengths and angles do not fit {candidates[0].name}")
-    usual = [one for one in fitting if re.fullmatch(r"\w 1 \S+ 1", one.name)]
+        raise InputError(f"the cell's lengths and angles do not fit {settings[0].name}")
+    usual = [setting for setting in fitting if UNIQUE_AXIS_B.fullmatch(setting.name)]
     return usual or fitting  # a monoclinic group has b as its axis, if the cell allows
-
-
-def _name(group: gemmi.SpaceGroup) -> str:
-    return f"{group.hm} with origin choice {group.ext}" if group.ext in "12" else group.xhm()
 
 
 def _operation(text: str) -> gemmi.Op:

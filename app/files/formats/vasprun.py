@@ -4,22 +4,25 @@ from collections.abc import Iterator
 from contextlib import suppress
 from xml.etree import ElementTree
 
-from app.files.formats.outcar import USUAL_EDIFF, USUAL_NELM
+from app.files.formats.outcar_header import USUAL_EDIFF, USUAL_NELM
 from app.files.formats.scf import with_outcome
 from app.files.formats.through_ase import frames_as
 from app.files.frame import Unparsed, parsed
-from app.files.source import MAX_UNPACKED_FILE, Source
+from app.files.source import MAX_UNPACKED_FILE, SourceFile
 
 
-def read(source: Source) -> Iterator[Unparsed]:
-    outcomes = iter(list(_outcomes(Source(source.path))))
+def read(source: SourceFile) -> Iterator[Unparsed]:
+    """Yield each ionic step."""
+    outcomes = iter(list(_outcomes(SourceFile(source.path))))
     for frame in frames_as("vasp-xml", source):
         has_converged = next(outcomes, None)
-        yield parsed(frame if has_converged is None else with_outcome(frame, has_converged))
+        if has_converged is not None:
+            frame = with_outcome(frame, has_converged)
+        yield parsed(frame)
 
 
-def _outcomes(source: Source) -> Iterator[bool]:
-    """An SCF has failed if it took all NELM iterations, and the last still moved by over EDIFF."""
+def _outcomes(source: SourceFile) -> Iterator[bool]:
+    """Whether each SCF converged: it took fewer than NELM iterations, or settled within EDIFF."""
     most_iterations: float = USUAL_NELM
     tolerance = USUAL_EDIFF
     # A run that was killed leaves its last step open. ASE reports any other damage.

@@ -11,15 +11,29 @@ import numpy as np
 
 from app.errors import InputError
 from app.files.formats.typed import EXPONENTS, NUMBER, as_typed, is_id
+from app.files.values import JSON_MARK
 
+# The parts of a pair `key=value`.
 END = r"(?=[\s,;]|$)"
 QUOTED = r'"(?:[^"\\]|\\.)*"'
 ROW = rf'\[(?:[^\[\]"]|{QUOTED})*\]'
-ENCLOSED = rf"""{QUOTED}|'[^']*'|\{{[^{{}}]*\}}|\[(?:[^\[\]"]|{QUOTED}|{ROW})*\]"""
+MATRIX = rf'\[(?:[^\[\]"]|{QUOTED}|{ROW})*\]'  # or a single row
+ENCLOSED = "|".join([QUOTED, r"'[^']*'", r"\{[^{}]*\}", MATRIX])
 KEY = rf'{QUOTED}|(?<![^\s,;])[^\s=",;]+'
-# A quote that closes right after an = was never closed: it has run into the next value.
-VALUE = rf"""\s*(?:{ENCLOSED})(?<!=["']){END}|\S+|\s+(?!(?:{KEY})\s*=)\S+|"""
+VALUE = "|".join(
+    [
+        # A quote that closes right after an = was never closed: it has run into the next value.
+        rf"""\s*(?:{ENCLOSED})(?<!=["']){END}""",
+        r"\S+",  # a bare value
+        rf"\s+(?!(?:{KEY})\s*=)\S+",  # one after a space, unless that is the next key
+        "",  # none at all
+    ]
+)
 PAIR = re.compile(rf"({KEY})\s*=({VALUE})")
+ESCAPED = re.compile(r'\\(["\\])')
+# These keys are read in any letter case, and must not be given twice.
+DECISIVE = {"lattice", "properties", "pbc", "energy"}
+
 FLOAT = r"[+-]?(?:\d+\.\d*|\.\d+)(?:[eEdD][+-]?\d+)?"
 ENERGY = re.compile(
     rf"""^({FLOAT})(?:\s+{FLOAT})?\s*(?:!.*)?$  # CREST, maybe with a population or a name
@@ -30,14 +44,13 @@ LATTICE_IN_OTHER_WORDS = re.compile(
     rf"lattice\W*(?:{NUMBER.pattern}[\s,\[\]]+){{8}}", re.IGNORECASE
 )
 QM9 = re.compile(r"gdb\s+\d+\s", re.IGNORECASE)
-QM9_KEYS = "index A B C mu alpha homo lumo gap r2 zpve U0 U H G Cv"
-ESCAPED = re.compile(r'\\(["\\])')
-JSON_MARK = "_JSON "
-DECISIVE = {"lattice", "properties", "pbc", "energy"}
+QM9_KEYS = "index A B C mu alpha homo lumo gap r2 zpve U0 U H G Cv"  # of the numbers after "gdb"
 
 
 def parse_comment(line: str) -> dict[str, object]:
-    """`Lattice`, `Properties` and `pbc` stay text, under keys in lower case.
+    """The values in a comment line, by key.
+
+    `Lattice`, `Properties` and `pbc` stay text, under keys in lower case.
 
     >>> parse_comment("name= note=didn't_converge stress=[1, 2] energy = -1.5D1")
     {'name': '', 'note': "didn't_converge", 'stress': array([1., 2.]), 'energy': -15.0}
@@ -45,40 +58,58 @@ def parse_comment(line: str) -> dict[str, object]:
     {'energy': -5.07}
     """
     line = line.strip()
-    if QM9.match(line) and len(words := line.split()[1:]) == len(QM9_KEYS.split()):
-        values = dict(zip(QM9_KEYS.split(), map(_value, words), strict=True))
-        return values | {"energy": values["U0"]}
-    found: dict[str, object] = {}
-    for key, text in PAIR.findall(line):
-        key = _unquoted(key)
-        text = text.strip()
-        if (lower := key.lower()) in DECISIVE:
-            value = _value(text) if lower == "energy" else text
-            if str(found.setdefault(lower, value)) != str(value):
-                raise InputError(f"the comment line gives {key} twice, with different values")
-        else:
-            found[key] = _value(text, key)
-    if "lattice" not in found and "attice" in line.lower() and LATTICE_IN_OTHER_WORDS.search(line):
+    if QM9.match(line):
+        keys = QM9_KEYS.split()
+        words = line.split()[1:]
+        if len(words) == len(keys):
+            values = {key: _value(word) for key, word in zip(keys, words, strict=True)}
+            return values | {"energy": values["U0"]}
+
+    values = _pairs(line)
+    if "lattice" not in values and "attice" in line.lower() and LATTICE_IN_OTHER_WORDS.search(line):
         raise InputError('the comment line has a lattice, but not as Lattice="…"')
-    if "energy" not in found and (energy := ENERGY.search(PAIR.sub(" ", line).strip())):
-        found["energy"] = _value(energy[1] or energy[2])
-    return found
+    if "energy" not in values:
+        free_text = PAIR.sub(" ", line).strip()
+        energy = ENERGY.search(free_text)
+        if energy:
+            values["energy"] = _value(energy[1] or energy[2])
+    return values
 
 
 def words_of(text: str) -> list[str]:
-    """The items of an array in any of its notations."""
+    """The items of an array in any of its notations.
+
+    >>> words_of('"1 2"'), words_of("[[1, 2]]")
+    (['1', '2'], ['1', '2'])
+    """
     return re.findall(r"""[^\s,;"'\[\]{}]+""", text)
 
 
-def as_floats(words: list[str]) -> list[str]:
-    """Fortran writes 1D-3, and Mathematica 1*^-3."""
-    return [word.replace("*^", "e").translate(EXPONENTS) for word in words]
+def _pairs(line: str) -> dict[str, object]:
+    values: dict[str, object] = {}
+    for key, text in PAIR.findall(line):
+        key = _unquoted(key)
+        text = text.strip()
+        lower_case = key.lower()
+        if lower_case not in DECISIVE:
+            values[key] = _value(text, key)
+            continue
+        value = _value(text) if lower_case == "energy" else text
+        if lower_case not in values:
+            values[lower_case] = value
+        elif str(values[lower_case]) != str(value):
+            raise InputError(f"the comment line gives {key} twice, with different values")
+    return values
 
 
 def _value(text: str, key: str = "") -> object:
-    if not text.startswith(("'", '"', "[", "{")):
+    """A number, an array of numbers, or else the text without its quotes."""
+    is_bare = not text.startswith(("'", '"', "[", "{"))
+    if is_bare:
         value = as_typed(key, text.rstrip(",;").replace("*^", "e"))
-        return text if isinstance(value, str) else value
+        if isinstance(value, str):
+            return text
+        return value
     inner = _unquoted(text)
     if inner.startswith(JSON_MARK):
         return _from_json(inner)
@@ -91,15 +122,21 @@ def _value(text: str, key: str = "") -> object:
 
 
 def _unquoted(text: str) -> str:
-    if len(text) < 2 or text[0] != text[-1] or text[0] not in "'\"":
+    if len(text) < 2 or text[0] != text[-1]:
         return text
-    return ESCAPED.sub(r"\1", text[1:-1]) if text[0] == '"' else text[1:-1]
+    if text[0] == '"':
+        return ESCAPED.sub(r"\1", text[1:-1])
+    if text[0] == "'":
+        return text[1:-1]
+    return text
 
 
 def _from_json(text: str) -> object:
-    """ASE writes a matrix so. Whatever else it writes so stays text."""
+    """ASE writes a matrix as JSON. Whatever else it writes so stays text."""
     try:
         array = np.array(json.loads(text.removeprefix(JSON_MARK)))
     except (ValueError, RecursionError):
         return text
-    return array if array.dtype.kind in "iuf" else text
+    if array.dtype.kind not in "iuf":
+        return text
+    return array

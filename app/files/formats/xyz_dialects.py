@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,14 +26,23 @@ BOHR_IN_WORDS = re.compile(r"(?<![/\w*])bohrs?\b", re.IGNORECASE)
 SMALLEST_MOLECULE = 0.5  # Å across, of three atoms or more
 
 
-def cp2k_step(comment: str) -> tuple[int, str] | None:
-    """The step's number and its energy as written, if this is a comment line of CP2K's."""
+class Cp2kStep(NamedTuple):
+    """A step's number, and its energy as written, since a restarted run repeats numbers."""
+
+    number: int
+    energy: str
+
+
+def cp2k_step(comment: str) -> Cp2kStep | None:
+    """The step that a comment line names, if it is one of CP2K's."""
     parts = CP2K.match(comment) or CP2K_EXTENDED.match(comment)
-    return None if parts is None else (int(parts[1]), parts[2])
+    if parts is None:
+        return None
+    return Cp2kStep(int(parts[1]), parts[2])
 
 
 def require_positions(file_name: str, comment: str) -> None:
-    """CP2K and i-PI also write forces and velocities as XYZ."""
+    """Refuse the forces and velocities that CP2K and i-PI write as XYZ, by the first comment."""
     for part, content in CP2K_FILES.items():
         if part in file_name and cp2k_step(comment):
             raise NoPositions(f"it holds CP2K's {content}, and the -pos- file the positions")
@@ -43,6 +53,11 @@ def require_positions(file_name: str, comment: str) -> None:
 def are_types(names: Sequence[str], comment: str, hints: Hints) -> bool:
     """Whether the first column numbers the atom types 1, 2, …, and not the elements.
 
+    Args:
+        names: That column.
+        comment: The frame's comment line, which may show that LAMMPS wrote it.
+        hints: With the user's `elements`.
+
     >>> [are_types(names, "", Hints()) for names in (["1", "2", "2"], ["8", "1", "1"], ["1", "1"])]
     [True, False, False]
     """
@@ -51,24 +66,36 @@ def are_types(names: Sequence[str], comment: str, hints: Hints) -> bool:
     numbers = {int(name[:9]) for name in names}
     if LAMMPS.match(comment) or max(numbers) <= len(hints.elements):
         return True
-    return len(numbers) > 1 and max(numbers) == len(numbers)
+    has_no_gap = max(numbers) == len(numbers)  # hydrogen, helium and lithium are unlikely
+    return has_no_gap and len(numbers) > 1
 
 
 def in_its_units(frame: Frame, comment: str, is_extended: bool, hints: Hints) -> Frame:
-    """In Å, and with the unit of its energy where the comment line shows which program wrote it."""
-    if is_extended and "Step=" in comment and CP2K_EXTENDED.match(comment):
-        frame = replace(frame, units=Units(energy=IN_HARTREE, is_custom=True))
-    if not is_extended and any(start.match(comment) for start in (IN_ATOMIC_UNITS, CP2K, QM9)):
+    """Convert a frame's lengths to Å, and name the unit of its energy where that is known.
+
+    Args:
+        frame: With its numbers as the file has them.
+        comment: Its comment line, which may state a unit or show which program wrote it.
+        is_extended: Whether that line has a `Lattice` or `Properties`.
+        hints: With the user's unit of length.
+    """
+    if _has_energy_in_hartree(comment, is_extended):
         frame = replace(frame, units=Units(energy=IN_HARTREE, is_custom=True))
     if "unit" in comment.lower():
         for key, value in frame.properties.items():
-            if LENGTH_KEY.fullmatch(key) and (unit := known_unit(value)):
+            if not LENGTH_KEY.fullmatch(key):
+                continue
+            unit = known_unit(value)
+            if unit is not None:
                 converted = in_angstrom(frame, unit)
                 return replace(converted, properties={**frame.properties, key: "angstrom"})
     if is_extended:
-        return in_the_users_unit(frame, hints.units) if hints.scales_extended_xyz else frame
+        if hints.scales_extended_xyz:
+            return in_the_users_unit(frame, hints.units)
+        return frame
     if ipi.CELL.search(comment):
         return ipi.with_its_cell(frame, comment, hints)
+
     if hints.units is None and BOHR_IN_WORDS.search(PAIR.sub(" ", comment)):
         raise InputError(f"its comment line speaks of bohr; {ASK_FOR_UNITS}")
     frame = in_the_users_unit(frame, hints.units)
@@ -79,3 +106,9 @@ def in_its_units(frame: Frame, comment: str, is_extended: bool, hints: Hints) ->
             "or positions in another unit, which --units names"
         )
     return frame
+
+
+def _has_energy_in_hartree(comment: str, is_extended: bool) -> bool:
+    if is_extended:
+        return "Step=" in comment and bool(CP2K_EXTENDED.match(comment))
+    return any(program.match(comment) for program in (IN_ATOMIC_UNITS, CP2K, QM9))

@@ -14,9 +14,8 @@ import numpy as np
 from app.errors import InputError
 from app.files import keys
 from app.files.formats.typed import SpelledNumber
-from app.files.formats.xyz_comment import JSON_MARK
 from app.files.frame import Frame
-from app.files.values import VOIGT, numeric
+from app.files.values import JSON_MARK, as_tensor
 from app.geometry.graph import Array, Graph
 
 VACUUM = 20.0  # Å
@@ -29,22 +28,35 @@ NEEDS_QUOTES = re.compile(r"""[\s"'{}\[\]=,;\\]|^$""")
 
 
 def as_text(frame: Frame) -> str:
-    graph = frame.graph
-    cell, pbc = frame.box or _box(graph)
-    columns = _columns(frame)
-    layout = ":".join(
-        f"{name}:{COLUMN_TYPES.get(values.dtype.kind, 'S')}:{values.shape[1]}"
-        for name, values in columns.items()
-    )
-    pairs: dict[str, Any] = {"Lattice": np.ravel(cell)} if np.any(cell) else {}
-    pairs |= {"Properties": layout, **_labels(frame.properties), "pbc": np.asarray(pbc, bool)}
-    comment = " ".join(f"{_quoted(key)}={_quoted(_text(key, pairs[key]))}" for key in pairs)
-    words = [map(_word, column.tolist()) for values in columns.values() for column in values.T]
-    return "\n".join([str(len(graph)), comment, *map(" ".join, zip(*words, strict=True)), ""])
+    """A frame as the lines of extended XYZ, with all its properties and per-atom arrays."""
+    arrays = _columns(frame)
+    words_by_column = []
+    for values in arrays.values():
+        for column in values.T:
+            words_by_column.append([_word(value) for value in column.tolist()])
+    atom_lines = [" ".join(words) for words in zip(*words_by_column, strict=True)]
+    lines = [str(len(frame.graph)), _comment(frame, arrays), *atom_lines]
+    return "\n".join(lines) + "\n"
+
+
+def _comment(frame: Frame, arrays: dict[str, Array]) -> str:
+    cell, pbc = frame.box or _box(frame.graph)
+    layout = []
+    for name, values in arrays.items():
+        kind = COLUMN_TYPES.get(values.dtype.kind, "S")
+        layout.append(f"{name}:{kind}:{values.shape[1]}")
+
+    pairs: dict[str, Any] = {}
+    if np.any(cell):
+        pairs["Lattice"] = np.ravel(cell)
+    pairs["Properties"] = ":".join(layout)
+    pairs |= _labels(frame.properties)
+    pairs["pbc"] = np.asarray(pbc, bool)
+    return " ".join(f"{_quoted(key)}={_quoted(_text(key, value))}" for key, value in pairs.items())
 
 
 def _columns(frame: Frame) -> dict[str, Array]:
-    """Each `[atoms, width]`."""
+    """The elements, the positions and the further arrays by name, each `[atoms, width]`."""
     from ase.data import chemical_symbols
 
     graph = frame.graph
@@ -58,10 +70,13 @@ def _columns(frame: Frame) -> dict[str, Array]:
 
 
 def _labels(properties: Mapping[str, object]) -> dict[str, object]:
+    """The properties, under keys that the format does not reserve."""
     labels: dict[str, object] = {}
     energy = keys.find(properties, keys.ENERGY)  # the format knows one, in any letter case
     for key, value in properties.items():
-        reserved = RESERVED_KEYS if key == energy else (*RESERVED_KEYS, keys.ENERGY)
+        reserved = list(RESERVED_KEYS)
+        if key != energy:
+            reserved.append(keys.ENERGY)
         if key == "virial_stress" and keys.STRESS not in properties:
             key = keys.STRESS  # its numbers no longer have mlearn's unit, sign and order
         if value is not None:
@@ -76,15 +91,17 @@ def _unused(name: str, reserved: Collection[str], taken: Collection[str]) -> str
 
 
 def _text(key: str, value: Any) -> str:
+    """A value of the comment line, before it is quoted."""
     if isinstance(value, str):
         return _one_line(value)
     if isinstance(value, SpelledNumber):
         return value.spelling
     if hasattr(value, "symbol"):  # ASE's space group
         return str(value.symbol)
-    tensor = numeric(value) if keys.keys_of(keys.STRESS, [key]) else None
-    if tensor is not None and tensor.size in (6, 9):  # the format wants all nine, in a row
-        value = tensor.ravel()[VOIGT].ravel() if tensor.size == 6 else tensor.ravel()
+    if keys.keys_of(keys.STRESS, [key]):
+        tensor = as_tensor(value)
+        if tensor is not None:
+            value = tensor.ravel()  # the format wants all nine numbers, in a row
     if isinstance(value, np.ndarray | np.generic | int | float):
         array = np.asarray(value)
         if array.dtype.kind in "biuf" and array.ndim <= 1:
@@ -119,11 +136,15 @@ def _number(value: float) -> str:
 
 
 def _word(value: object) -> str:
-    if isinstance(value, float):  # exact, and with enough decimals to be read as precise
-        return f"{value:15.8f}" if round(value, 8) == value else f"{value!r:>15}"
+    """A value of an atom's line. A float is exact, with enough decimals to be read as precise."""
+    if isinstance(value, float):
+        if round(value, 8) == value:
+            return f"{value:15.8f}"
+        return f"{value!r:>15}"
     if isinstance(value, bool):
         return _number(value)
-    return f"{'_'.join(str(value).split()) or '-':<2}"
+    word = "_".join(str(value).split()) or "-"
+    return word.ljust(2)
 
 
 def _box(graph: Graph) -> tuple[Array, Array]:
@@ -134,5 +155,6 @@ def _box(graph: Graph) -> tuple[Array, Array]:
     pbc = np.arange(3) < len(graph.lattice)
     cell[pbc] = graph.lattice
     if graph.periodic:
-        cell[~pbc] = complete_cell(cell)[~pbc] * (VACUUM + np.ptp(graph.pos, axis=0).max())
+        length = VACUUM + np.ptp(graph.pos, axis=0).max()
+        cell[~pbc] = length * complete_cell(cell)[~pbc]
     return cell, pbc

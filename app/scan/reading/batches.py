@@ -45,8 +45,8 @@ class Facts:
     source: Array  # the number of the frame's file, or of its structure in memory
     tolerance: Array
     label: Array  # NaN where it is missing, and 0 for a label that is on the atoms
-    state: Array  # [frames, 4], as `State.as_row` gives it
-    given_parts: Array  # [frames, 4], as `State.given_parts` gives it
+    state: Array  # [frames, 4], as `SystemState.as_row` gives it
+    given_parts: Array  # [frames, 4], as `SystemState.given_parts` gives it
     file: Array  # a hash of the name of the file that it first came from
     is_magnetic: Array  # it has a `states.magnetic_order`
     moments: Array  # [atoms of those frames, 3]

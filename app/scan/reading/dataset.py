@@ -12,13 +12,12 @@ from typing import Any, NoReturn, TypedDict
 import numpy as np
 
 from app.errors import InputError, NoPositions, located
-from app.files.endings import listing
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
 from app.files.in_memory import converted
+from app.files.listing import listing
 from app.files.reading import Entry, entries, file_entries, is_path
-from app.files.source import OPENERS
-from app.files.source import Source as File
+from app.files.source import OPENERS, SourceFile
 from app.files.summary import Tally
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, numbered
@@ -75,11 +74,13 @@ class Inputs:
         )
         return [{"path": item, "first_frame": frame} for item, frame in pairs if is_path(item)]
 
-    def files(self, numbers: Iterable[int]) -> list[File]:
+    def files(self, numbers: Iterable[int]) -> list[SourceFile]:
         """Of these items, or none unless all are files."""
         items = [self.items[number] for number in numbers]
         are_files = all(map(is_path, items))
-        return [File(Path(item).expanduser(), self.hints) for item in items] if are_files else []
+        return (
+            [SourceFile(Path(item).expanduser(), self.hints) for item in items] if are_files else []
+        )
 
     def skipped(self) -> list[Skipped]:
         names = [item if is_path(item) else f"structure {i}" for i, item in enumerate(self.items)]

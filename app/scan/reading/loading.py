@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from app.errors import InputError
-from app.files.endings import companions_of
 from app.files.frame import Frame
 from app.files.keys import FORCES, STRESS
+from app.files.listing import companions_of
 from app.files.reading import is_path
 from app.files.targets import OTHER, Target, likely_labels, passed_over
 from app.geometry.graph import Array
