@@ -23,7 +23,7 @@ from app.memory import collect_seldom, keep_freed_memory
 from app.training.tasks.energy.task import EnergyTask
 from app.training.trainer import fit_for_a_score
 
-STEPS = 1_200
+STEPS = 600
 BATCH_ATOMS = 100
 GRID = [
     Rung(3.5, 1, 0, 2),
@@ -61,7 +61,7 @@ def _fit(training: Path, test: Path, rung: Rung) -> dict[str, float]:
     trainer = (
         f"trainer.max_epochs=-1 trainer.max_steps={STEPS} trainer.check_val_every_n_epoch=null"
     )
-    checks = f"trainer.val_check_interval={STEPS // 4} trainer.num_sanity_val_steps=0 data.within=0"
+    checks = f"trainer.val_check_interval={STEPS // 2} trainer.num_sanity_val_steps=0 data.within=0"
     words = f"{data} {recipe} {trainer} {checks}".split()
     task = EnergyTask(run_config(*model_keys(rung), *words))
     started = time.process_time()

@@ -50,7 +50,7 @@ class Comparison:
         best = min(misses.values(), key=lambda each: each.error)
         near = [rung for rung in rungs if self.gain(misses[rung], best) < slack]
         good_enough = min(near, key=self._cost)
-        return next(filter(good_enough.contains, near))  # timings can put a larger rung first
+        return next(filter(good_enough.contains, near))  # which may cost the same
 
     def _cost(self, rung: Rung) -> float:
         return step_cost(rung, self.ladder.sample.neighbours(rung.cutoff))

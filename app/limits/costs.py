@@ -7,34 +7,40 @@ from app.oracle.bound import Bound
 # By layers, order and body order: the µs for each atom and for each edge, of our MACE at width 16
 # on one core, with forces. `python -m benchmarks.step_costs` measures them.
 STEP_COSTS = {
-    (1, 0, 2): (59, 2.3),
-    (1, 1, 3): (66, 2.9),
-    (1, 1, 4): (67, 2.9),
-    (1, 2, 3): (64, 4.4),
-    (1, 2, 4): (67, 4.5),
-    (1, 3, 3): (71, 5.8),
-    (1, 3, 4): (89, 5.7),
-    (2, 0, 2): (98, 3.4),
-    (2, 1, 3): (128, 5.9),
-    (2, 1, 4): (110, 6.6),
-    (2, 2, 3): (167, 12.4),
-    (2, 2, 4): (214, 12.2),
-    (2, 3, 3): (250, 30.0),
-    (2, 3, 4): (276, 36.5),
-    (3, 0, 2): (108, 6.7),
-    (3, 1, 3): (197, 6.8),
-    (3, 1, 4): (148, 8.9),
-    (3, 2, 3): (217, 21.4),
-    (3, 2, 4): (237, 21.1),
-    (3, 3, 3): (297, 56.9),
-    (3, 3, 4): (600, 50.2),
+    (1, 0, 2): (24, 0.7),
+    (1, 1, 3): (20, 1.3),
+    (1, 1, 4): (14, 1.1),
+    (1, 2, 3): (28, 1.2),
+    (1, 2, 4): (18, 1.6),
+    (1, 3, 3): (17, 2.2),
+    (1, 3, 4): (17, 2.3),
+    (2, 0, 2): (20, 1.3),
+    (2, 1, 3): (28, 2.3),
+    (2, 1, 4): (47, 2.2),
+    (2, 2, 3): (58, 4.8),
+    (2, 2, 4): (61, 4.6),
+    (2, 3, 3): (70, 10.4),
+    (2, 3, 4): (108, 10.1),
+    (3, 0, 2): (51, 1.7),
+    (3, 1, 3): (57, 4.0),
+    (3, 1, 4): (62, 3.8),
+    (3, 2, 3): (92, 7.6),
+    (3, 2, 4): (98, 7.2),
+    (3, 3, 3): (138, 16.1),
+    (3, 3, 4): (155, 17.2),
 }
 
 
 def step_cost(rung: Rung, neighbours: float) -> float:
-    """In µs an atom, where an atom has that many `neighbours` within the rung's cutoff."""
-    of_the_atom, of_an_edge = STEP_COSTS[rung.layers, rung.order, rung.body_order]
-    return of_the_atom + of_an_edge * neighbours
+    """In µs an atom, where an atom has that many `neighbours` within the rung's cutoff.
+
+    Timings scatter, and no network costs less than one that it contains.
+    """
+    return max(
+        of_the_atom + of_an_edge * neighbours
+        for settings, (of_the_atom, of_an_edge) in STEP_COSTS.items()
+        if rung.contains(Rung(rung.cutoff, *settings))
+    )
 
 
 def correlation(rung: Rung) -> int:
