@@ -162,6 +162,9 @@ def rates(files: list[str], hints: Hints) -> None:
         frames = [Labelled.of(frame) for frame in read_frames(file, hints)]
         named, set_faults = judged(frames)
         sound.update(frames=len(frames), named=len(named), warned=len(set_faults))
+        if set_faults:  # which may be true, and would hide what is planted
+            print(f"{file}: {set_faults[0]['reason']}")
+            continue
         rng = np.random.default_rng(0)
         part = a_part(frames, rng)
         for _ in range(ROUNDS):

@@ -31,6 +31,7 @@ from app.stored import unstored
 # The rows of the table: layers, order and body order.
 SHOWN = ((1, 0, 2), (1, 1, 4), (1, 2, 3), (1, 2, 4), (1, 3, 4), (2, 2, 4), (3, 2, 4))
 SHOWN_SHARES = 4
+UNEXPLAINED = 0.8  # of the composition's error, above which a fit has learnt next to nothing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +70,20 @@ class AdviceResult(Advice, Result):
             *wording.other_changes(self),
         ]
         lines = [" ".join(self._on_the_advice()), " ".join(on_the_present_model)]
-        return lines + wording.beyond_any_model(self)
+        return lines + wording.beyond_any_model(self) + self._on_unexplained_energies()
+
+    def _on_unexplained_energies(self) -> list[str]:
+        """Where the forces are learnt and the energies are not, the model is hardly the cause."""
+        forces = self.best.forces_rmse
+        if forces is None or self.beyond_reach or forces > (self.baseline.forces_rmse or 0) / 2:
+            return []
+        if min(step.energy_rmse for step in self.ladder) < UNEXPLAINED * self.baseline.energy_rmse:
+            return []
+        return [
+            "No setting predicts the energies much better than the composition alone, though the "
+            "forces are learnt. Check that the energies belong to these frames, and whether the "
+            "frames differ in something that positions do not show, such as magnetic moments."
+        ]
 
     def _on_the_advice(self) -> Iterator[str]:
         errors = self.wording.errors

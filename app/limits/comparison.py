@@ -13,7 +13,7 @@ from app.linear.ladder.rungs import Rung
 
 WORTH_IT = 0.1  # the share of the error that a change must remove
 NEAR_THE_BEST = 0.15  # the share that the best rung may remove from the error of the advised one
-NEGLIGIBLE = 0.03  # of the labels' own size; few networks get further, so smaller errors are alike
+NEGLIGIBLE = 0.01  # of the labels' own size; few networks get further, so smaller errors are alike
 SCATTERS = 2  # standard errors, by which a gain must exceed nothing
 
 

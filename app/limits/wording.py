@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from app.limits.comparison import WORTH_IT
+from app.limits.comparison import NEGLIGIBLE, WORTH_IT
 from app.limits.result import Change, Limits, Step
 from app.limits.sample import CUTOFFS
 from app.report.wording import counted, in_mev, listed
 
+NO_REASSURANCE = 0.3  # eV/Å. Nobody expects so much noise, so a higher limit says nothing
 NOUNS = {
     "cutoff": "a longer cutoff",
     "depth": "more layers",
@@ -59,7 +60,10 @@ class Wording:
         if limits.limit == "cutoff" and limits.beyond_reach is not None:
             return "Forces from beyond every usual cutoff limit it."
         if limits.limit is None:
-            return f"No single change to the model gains {WORTH_IT:.0%} in the linear fits."
+            return (
+                f"No single change to the model gains {WORTH_IT:.0%} in the linear fits, where "
+                f"errors under {NEGLIGIBLE:.0%} of the labels' size count as alike."
+            )
         if limits.limit == "data":
             return f"More data gains most: about {change.gain:.0%} for twice as much."
         return f"{_action(change)} gains most ({self.shift(change.before, change.after)})."
@@ -102,6 +106,8 @@ class Wording:
         if noise.forces_rmse is None:
             return []
         amount = f"{in_mev(noise.forces_rmse)} meV/Å"
+        if noise.evidence is None and noise.forces_rmse > NO_REASSURANCE:
+            return []
         if noise.evidence is None:
             return [f"No noise shows in the forces, and any that they have is under {amount}."]
         return [f"The forces seem to have {amount} of noise: {EVIDENCE[noise.evidence]}."]

@@ -1,5 +1,6 @@
 """A fitted checkpoint as an ASE calculator."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,14 @@ class FittedCalculator(Calculator):
             )
         graph = Graph.from_arrays(atoms.numbers, atoms.positions, lattice=atoms.cell[atoms.pbc])
         state = state_of(graph, atoms.info, atoms.arrays)
+        for name in ("charge", "spin", "multiplicity"):
+            is_unread = name in atoms.info and np.isnan(getattr(state, name))
+            if is_unread and calibration.input_energies:
+                raise InputError(f"atoms.info[{name!r}] must be a number: {atoms.info[name]!r}.")
+        if calibration.unheard_charge(state):
+            warnings.warn(
+                "This fit has learnt no charges, and ignores that of the atoms.", stacklevel=2
+            )
         unknown_inputs = calibration.unknown_inputs(state)
         if unknown_inputs:
             known = some_of(list(map(in_words, calibration.states)))

@@ -18,6 +18,7 @@ from app.files.reading import read_frames
 from app.oracle.bound import Bound
 from app.report.blocks import Structures
 from app.training.tasks.energy.holding_back import is_undertrained, measured_limits, sentences
+from app.training.tasks.energy.result import Errors
 from app.training.tasks.energy.task import EnergyTask
 
 HERE = Path(__file__).parent
@@ -76,18 +77,22 @@ def limits(frames):
     return measured_limits(frames, Bound("igwl_3", 1, cutoff=3.0, message_order=1), is_told=False)
 
 
+def errors(forces):
+    return Errors(*5 * [8.0], forces_rmse=forces)
+
+
 def test_a_charge_that_the_model_is_not_told():
     measured = limits(first("h2co_charges", 50))
     assert measured.limit == "state"
     assert measured.changes[0].before.energy_rmse == pytest.approx(7.95, rel=0.1)
-    assert not is_undertrained({"energy": 8.0, "forces": 0.9}, measured)
-    assert is_undertrained({"energy": 8.0, "forces": 2.0}, measured)
+    assert not is_undertrained(errors(forces=0.9), measured)
+    assert is_undertrained(errors(forces=2.0), measured)
 
 
 def test_forces_between_ions_that_no_cutoff_joins():
     measured = limits(first("ion_pairs", 120))
     assert measured.limit == "cutoff"
-    assert "No usual cutoff reaches" in " ".join(sentences(measured, undertrained=False))
+    assert "No usual cutoff reaches" in " ".join(sentences(measured, False, errors(forces=0.1)))
 
 
 def test_the_noise_of_molecules_shows_in_their_torque():

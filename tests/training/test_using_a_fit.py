@@ -103,6 +103,22 @@ def test_charge_and_spin_are_fitted_and_taken_from_the_atoms(train):
         atoms.info = info
         with pytest.raises(InputError, match="and not to charge"):
             atoms.get_potential_energy()
+    atoms.info = {"charge": "one"}
+    with pytest.raises(InputError, match="must be a number"):
+        atoms.get_potential_energy()
+
+
+def test_a_charge_and_a_zero_of_energy_that_a_fit_knows_nothing_of_are_named(finished, gwl):
+    checkpoint = finished(FIT).checkpoint
+    frames = read(CRYSTALS, ":")
+    for atoms in frames:
+        atoms.info["charge"] = 1
+        atoms.calc.results["energy"] -= 50 * len(atoms)
+    write("ions.xyz", frames)
+    notes = " ".join(json.loads(gwl("test", str(checkpoint), "ions.xyz", "--json").out)["notes"])
+    assert "20 frames with a charge" in notes and "another zero of energy" in notes
+    with pytest.warns(UserWarning, match="no charges"):
+        calculator(checkpoint).get_potential_energy(frames[0])
 
 
 def test_a_network_that_is_not_told_has_the_states_as_its_floor(train):

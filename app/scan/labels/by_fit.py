@@ -8,7 +8,7 @@ from app.scan.labels.columns import basis_for
 from app.scan.labels.labelled import LabelledSet
 from app.scan.labels.misses import Comparison, compared
 from app.scan.labels.predictions import Potential, Predictions
-from app.scan.labels.repairs import wrong_scales
+from app.scan.labels.repairs import unexplained, wrong_scales
 from app.scan.labels.sample import Sample, sampled
 from app.scan.labels.sentences import faults_of
 from app.scan.labels.single_frames import Trial
@@ -67,14 +67,17 @@ def _of_single_frames(data: LabelledSet, frames: Array, sample: Sample, jobs: in
     if may_be_swapped and "forces" in comparisons:
         verdicts.faults += swapped_frames(data, potential, comparisons, batch)
     scales = {}
+    misfits = []  # the labels that would put the blame on most frames
     for label, comparison in comparisons.items():
         trial = Trial(data, comparison, predictions, comparisons.get("forces"))
         scale = trial.scale_of_most_frames()
-        if scale is None:
-            verdicts.faults += faults_of(trial)
-        else:
+        if scale is not None:
             scales[label] = scale
-    fault = wrong_scales(scales, data.reading, list(sample.equations))
+        elif 2 * len(trial.named) > len(comparison.frames):
+            misfits.append(label)
+        else:
+            verdicts.faults += faults_of(trial)
+    fault = wrong_scales(scales, data.reading, list(sample.equations)) or unexplained(misfits)
     if fault is None:
         return verdicts
     return Verdicts(set_faults=[fault])

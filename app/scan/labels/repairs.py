@@ -42,6 +42,17 @@ def wrong_scales(scales: dict[str, float], reading: Reading, present: list[str])
     )
 
 
+def unexplained(labels: list[str]) -> SetFault | None:
+    """One fault for the labels that most frames get wrong, with no common sign or unit."""
+    if not labels:
+        return None
+    reason = (
+        f"The {listed([PLURALS[label] for label in labels])} of most frames contradict what the "
+        "other labels predict, and no one sign or unit explains that."
+    )
+    return SetFault(kind="misfit", labels=labels, is_test=False, reason=reason, repairs=[])
+
+
 def with_its_repair(fault: SetFault, spelled: Callable[[str, str], str]) -> str:
     """The fault's sentences, and what to do. `spelled` writes a setting as the user would."""
     reason = fault["reason"]

@@ -35,7 +35,7 @@ class Repair(TypedDict):
 class SetFault(TypedDict):
     """A fault of most frames, which leaving frames out would not cure."""
 
-    kind: str  # sign, unit, shifted_labels, wrong_cells or length_unit
+    kind: str  # sign, unit, shifted_labels, wrong_cells, length_unit or misfit
     labels: list[str]  # those at fault: energy, forces or stress
     is_test: bool  # whether only the test set has it
     reason: str  # whole sentences, which name no flag

@@ -11,6 +11,7 @@ from app.scan.labels.verdicts import Fault, Kind
 
 BATCH = 3  # frames with one shift of the energy
 FEW_ATOMS = 3  # that carry a miss, for them to be named
+BEYOND_CHEMISTRY = 20.0  # eV an atom, which is more than any bond
 
 
 def faults_of(trial: Trial) -> Iterator[Fault]:
@@ -39,6 +40,8 @@ def _of_energies(trial: Trial) -> Iterator[Fault]:
         company = np.ptp(np.searchsorted(named_offsets, window))
         if company >= BATCH:
             reason += f"; {company:,} frames share that shift, as with a second level of theory"
+        elif abs(offsets[index]) > BEYOND_CHEMISTRY * sizes[index]:
+            reason += "; that is another zero of energy, which further frames may share"
         yield _fault(trial, index, Kind.ENERGY_OFFSET, reason)
 
 

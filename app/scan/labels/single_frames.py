@@ -36,6 +36,7 @@ STRANGER = 2.0  # times the threshold, for an energy with no peers of its formul
 # A smaller miss would not harm a fit: eV a frame and eV an atom; eV/Å; eV an atom.
 LEAST_ENERGY = 0.4
 HARMLESS = {"energy": 0.008, "forces": 0.3, "stress": 0.5}
+NEARLY_RIGHT = 1 / 3  # of the predicted forces. A fit can miss by that much where a bond breaks
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,7 @@ class Trial:
             matters &= comparison.miss * self.data.frames.size[comparison.frames] > LEAST_ENERGY
         if comparison.label == "forces":
             needed[self._is_unrelated()] = UNRELATED
+            matters &= comparison.miss > NEARLY_RIGHT * comparison.size
         return matters & ((self.excess > np.minimum(needed, SURE)) | self.is_in_a_batch)
 
     def _doubt_by_forces(self) -> Array:

@@ -8,11 +8,13 @@ from ase.data import chemical_symbols
 from app.files.frame import Frame
 from app.files.targets import kind_of
 from app.geometry.graph import Array
+from app.report.wording import in_mev
 from app.training.tasks.energy.parity import Parity
 from app.training.tasks.energy.result import Errors, OfElement, OfKind, Worst
 
 WORST = 5  # frames
 NO_KIND = "(none)"
+ANOTHER_ZERO = 0.1  # eV an atom; a smaller shift may be the fit's own error
 
 
 def errors_of(compared: Mapping[str, tuple[Array, Array]], frames: Sequence[Frame]) -> Errors:
@@ -74,6 +76,24 @@ def worst_frames(parity: Parity) -> list[Worst]:
     return [
         Worst(parity.numbers[row], float(misses[row]), _forces_rmse(parity, every_row == row))
         for row in rows
+    ]
+
+
+def notes_on_the_zero(parity: Parity) -> list[str]:
+    """If an energy for each element explains nearly all of the misses, and those are large."""
+    energies = parity.points["energy"]
+    misses = energies.predicted - energies.label
+    elements = np.unique(np.concatenate([frame.graph.z for frame in parity.frames]))
+    counts = np.array([(frame.graph.z[:, None] == elements).sum(axis=0) for frame in parity.frames])
+    is_large = rmse(misses / _sizes(parity.frames)) > ANOTHER_ZERO
+    if not is_large or len(misses) < 2 * np.linalg.matrix_rank(counts):
+        return []
+    rest = rmse(misses - counts @ np.linalg.lstsq(counts, misses)[0])
+    if rest > rmse(misses) / 5:
+        return []
+    return [
+        "The test frames seem to have another zero of energy than the fit. With other reference "
+        f"energies of the elements, the error would be {in_mev(rest)} meV a frame."
     ]
 
 

@@ -14,6 +14,7 @@ from app.limits.wording import Wording
 from app.linear.ladder.rungs import LAYERS, MAX_ORDER, Rung
 from app.oracle.bound import Bound
 from app.oracle.hierarchy import TESTS
+from app.report.wording import in_mev
 from app.training.tasks.energy.result import Errors
 
 UNDERTRAINED = 1.25  # times the error of a linear fit that sees no more than the network
@@ -57,11 +58,17 @@ def is_undertrained(errors: Errors, limits: Limits) -> bool:
     return errors.energy_rmse > UNDERTRAINED * linear.energy_rmse
 
 
-def sentences(limits: Limits, undertrained: bool) -> list[str]:
+def sentences(limits: Limits, undertrained: bool, validation: Errors) -> list[str]:
     wording = Wording()
     linear = f"A linear fit that sees no more misses by {wording.errors(_comparable(limits))}"
     if undertrained:
-        lines = [f"{linear}, so training holds it back. Give it more epochs or width first."]
+        error = f"{in_mev(validation.energy_rmse)} meV a frame"
+        if validation.forces_rmse is not None:
+            error = f"{in_mev(validation.forces_rmse)} meV/Å"
+        lines = [
+            f"{linear}, and the network by {error} on its validation frames. So training holds it "
+            "back: give it more epochs or width first."
+        ]
     else:
         lines = [f"{linear}, so there is no sign that training holds it back."]
     lines.append(f"{wording.first_change(limits)} gwl advise compares all settings.")

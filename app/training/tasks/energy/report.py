@@ -82,8 +82,10 @@ class FitResult(Fit, Result):
                 f"No training will bring this architecture much below {in_mev(floor)} meV. At this "
                 f"cutoff the labels need {needs_phrase(self.needs)}."
             )
-        if self.limits is not None:
-            lines += holding_back.sentences(self.limits, bool(self.is_undertrained))
+        if self.limits is not None and self.validation is not None:
+            lines += holding_back.sentences(
+                self.limits, bool(self.is_undertrained), self.validation
+            )
         return [*lines, self.what_was_read]
 
     def _on_convergence(self) -> list[str]:

@@ -104,12 +104,19 @@ def notes_on_states(test_frames: Sequence[Frame], calibration: Calibration) -> l
     """On the test frames with a charge or spin that no training frame has."""
     unknown = [calibration.unknown_inputs(frame.labels.state) for frame in test_frames]
     states = [in_words(inputs) for inputs in unknown if inputs]
-    if not states:
-        return []
-    return [
-        f"The test errors include {counted(len(states), 'frame')} in a state that training lacks: "
-        f"{some_of(list(dict.fromkeys(states)))}."
-    ]
+    charged = [frame for frame in test_frames if calibration.unheard_charge(frame.labels.state)]
+    notes = []
+    if states:
+        notes.append(
+            f"The test errors include {counted(len(states), 'frame')} in a state that training "
+            f"lacks: {some_of(list(dict.fromkeys(states)))}."
+        )
+    if charged:
+        notes.append(
+            f"The test errors include {counted(len(charged), 'frame')} with a charge, which this "
+            "fit takes no account of."
+        )
+    return notes
 
 
 def _require_sound_set(scanned: Scan) -> None:

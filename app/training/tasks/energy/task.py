@@ -83,6 +83,12 @@ class EnergyTask:
         validation = self.errors(split.validation)
         training = [plan.frames[number] for number in split.training]
         limits = measured_limits(training, plan.bound, is_told=not plan.untold)
+        test = errors.errors_of(compared, test_frames)
+        undertrained = None
+        if limits is not None:
+            # A test file need not be like the training frames, which the linear fit was scored on.
+            held_out = [validation] if plan.data.test_frames else [validation, test]
+            undertrained = all(is_undertrained(part, limits) for part in held_out)
         return FitResult(
             task="energy",
             model=plan.model.name,
@@ -95,7 +101,7 @@ class EnergyTask:
             test_frames=in_their_file.tolist(),
             training=self.errors(split.training[:: 1 + len(training) // MOST_TRAINING_FRAMES]),
             validation=validation,
-            test=errors.errors_of(compared, test_frames),
+            test=test,
             by_config_type=errors.by_kind(parity),
             by_element=errors.by_element(parity),
             worst=errors.worst_frames(parity),
@@ -105,13 +111,7 @@ class EnergyTask:
             blind_twists=plan.on_test_frames.blind_twists,
             late_gain=None if np.isnan(fitted["late_gain"]) else fitted["late_gain"],
             limits=limits,
-            is_undertrained=is_undertrained(self._held_out(validation), limits) if limits else None,
-            notes=notes,
+            is_undertrained=undertrained,
+            notes=notes + errors.notes_on_the_zero(parity),
             parity=parity,
         )
-
-    def _held_out(self, validation: Errors) -> Errors:
-        """On frames like the training ones, which those of a test file need not be."""
-        if self.plan.data.test_frames:
-            return validation
-        return self.errors(np.concatenate([self.plan.split.validation, self.plan.split.test]))

@@ -76,7 +76,7 @@ def score(path: Path, file: str, reading: Arguments, target: Any = None) -> FitR
         bound=bound,
         needs=scanned.needs,
         blind_twists=on_these_frames.blind_twists,
-        notes=notes,
+        notes=notes + errors.notes_on_the_zero(parity),
         parity=parity,
     )
 
