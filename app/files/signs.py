@@ -17,7 +17,12 @@ CP2K_POSITIONS = "-pos-"  # in the name of a trajectory
 def _in_the_head(pattern: bytes) -> Callable[[SourceFile], bool]:
     """Make a function that says whether the start of a file has this pattern."""
     compiled = re.compile(pattern)
-    return lambda source: bool(compiled.search(source.head))
+
+    def recognises(source: SourceFile) -> bool:
+        head = b"\n".join(source.head.splitlines())  # with any system's line ends
+        return bool(compiled.search(head))
+
+    return recognises
 
 
 is_outcar = _in_the_head(rb"\A\W*vasp\.\d")

@@ -85,9 +85,12 @@ class SourceFile:
                     return True
                 overlap = block[-len(word) :]
 
-    def lines(self) -> Iterator[str]:
-        """Yield its lines. Bytes that are no UTF-8 pass through, so that a copy still has them."""
-        with io.TextIOWrapper(self.binary(), "utf-8-sig", errors="surrogateescape") as text:
+    def lines(self, limit: int = MAX_UNPACKED) -> Iterator[str]:
+        """Yield its lines, under the `limit` that `binary` has.
+
+        Bytes that are no UTF-8 pass through, so that a copy of the text still has them.
+        """
+        with io.TextIOWrapper(self.binary(limit), "utf-8-sig", errors="surrogateescape") as text:
             yield from text
 
     @contextmanager

@@ -64,6 +64,12 @@ def test_counts_that_an_outcar_leaves_open_come_from_its_poscar(write):
     assert frames(path)[0].graph.z[-3:].tolist() == [41, 41, 42]
 
 
+def test_an_outcar_without_its_cell_is_no_molecule(write):
+    text = (SETS / "OUTCAR.vdw").read_text().replace("direct lattice", "direct\xa0lattice")
+    with pytest.raises(InputError, match="cell is not known"):
+        frames(write("OUTCAR", text))
+
+
 def test_more_forces_than_atoms_are_refused(write):
     text = (SETS / "many_types/OUTCAR").read_text().replace("NIONS", "")
     with pytest.raises(InputError, match="table of forces has more"):
@@ -103,18 +109,21 @@ PW_HEADER = """     Program PWSCF v.7.2 starts
 """
 
 
-def test_quantum_espresso_s_last_energy_and_its_failures(write):
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+def test_quantum_espresso_s_last_energy_and_its_failures(write, line_end):
     hybrid = "!    total energy = -4.00 Ry\n!!   total energy = -4.50 Ry\n"
     moved = "ATOMIC_POSITIONS (angstrom)\nAl 0.1 0 0\n\n!    total energy = -4.20 Ry\n"
     failure = "     convergence NOT achieved after 100 iterations: stopping\n"
-    read = frames(write("relax.out", PW_HEADER + hybrid + moved + failure))
+    text = PW_HEADER + hybrid + moved + failure
+    read = frames(write("relax.out", text.replace("\n", line_end)))
     assert [frame.labels.energy for frame in read] == pytest.approx([-4.5 * Ry, -4.2 * Ry])
     assert failed(read) == [1]
     with pytest.raises(InputError, match="SCF did not converge"):
         frames(write("scf.out", PW_HEADER + failure))
 
 
-def test_orca_s_failed_step(write):
+@pytest.mark.parametrize("failure", ["NOT CONVERGED", "NOT\xa0CONVERGED"])
+def test_orca_s_failed_step(write, failure):
     step = """Number of atoms                             ...      1
 CARTESIAN COORDINATES (ANGSTROEM)
 ---------------------------------
@@ -123,9 +132,7 @@ CARTESIAN COORDINATES (ANGSTROEM)
 {}
 FINAL SINGLE POINT ENERGY        -2.800000
 """
-    steps = [
-        step.format(f"* SCF {word} AFTER 9 CYCLES *") for word in ("NOT CONVERGED", "CONVERGED")
-    ]
+    steps = [step.format(f"* SCF {word} AFTER 9 CYCLES *") for word in (failure, "CONVERGED")]
     text = "ORCA GEOMETRY RELAXATION STEP\n".join(steps) + "ORCA TERMINATED NORMALLY\n"
     read = frames(write("a.out", f"  * O   R   C   A *\n{text}"))
     assert (len(read), failed(read)) == (2, [0])

@@ -161,6 +161,7 @@ DAMAGED = [
     ("a.pdb", PDB.replace("HETATM", "\ufeffHETATM"), "shifted columns"),
     ("a.pdb", PDB.replace("  1.750", "    nan"), "NaN"),
     ("a.pdb", PDB.replace("  0.00\n", "  0.00    -0.084 A\n"), "PDBQT"),
+    ("a.pdb", "\x1b[31m" + PDB, "colour codes"),
     ("a.cif", CIF[:-6], "truncated"),
     ("a.cif", CIF.replace("0.5 1", "0.5 0.5"), "partly occupied"),
     ("a.cif", CIF.replace("Cl1 0.5", "Cl1 ?"), "missing or NaN"),

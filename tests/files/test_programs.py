@@ -85,7 +85,9 @@ AMBIGUOUS = [
 ]
 
 
-@pytest.mark.parametrize("saved", ["clean", "bom", "crlf", "trailing spaces", "no final newline"])
+@pytest.mark.parametrize(
+    "saved", ["clean", "bom", "crlf", "cr", "trailing spaces", "no final newline"]
+)
 @pytest.mark.parametrize("case", RIGHT)
 def test_it_is_the_structure_of_its_reference(write, case, saved):
     name, text, reference, hints = RIGHT[case]

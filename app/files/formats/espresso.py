@@ -28,8 +28,7 @@ FAILURE = "convergence NOT achieved"
 
 def read(source: SourceFile) -> Iterator[Unparsed]:
     """Yield each step that has a result."""
-    with SourceFile(source.path).binary(MAX_UNPACKED_FILE) as file:
-        text = file.read().decode(errors="replace")
+    text = "".join(SourceFile(source.path).lines(MAX_UNPACKED_FILE))
     steps = [step for step in STEP_BEGINS.split(text)[1:] if RESULTS.search(step)]
     if not steps and FAILURE in text:
         raise InputError("its SCF did not converge, and it has no results")

@@ -88,6 +88,8 @@ def _is_predicted(step: str) -> bool:
 
 
 def _frame(step: str, run: VaspRun, cell: Rows, notes: list[str]) -> Frame:
+    if not cell:
+        raise InputError('it has no "direct lattice vectors", so its cell is not known')
     atoms = len(run.z)
     rows = _rows_after(FORCES_HEADING, step, skipped=1, count=atoms + 1)
     if len(rows) > atoms and len(rows[-1]) >= 6:  # where the closing rule should be

@@ -127,6 +127,8 @@ def _require_readable(line: str) -> None:
     """Refuse the atom lines that gemmi would skip or misread."""
     if "\0" in line:
         raise InputError("the file has NUL bytes; save it as UTF-8 text")
+    if "\x1b" in line:  # before ATOM, it would hide that atom
+        raise InputError("the file has a terminal's colour codes; save it as plain text")
     if not ATOM.match(line):
         return
     atom = " ".join(line.split()[:3])

@@ -93,6 +93,7 @@ def frames_as(name: str, source: SourceFile) -> Iterator[Frame]:
         text = ""
         if name in CHARGE_AND_SPIN or name in SCF_PATTERNS:
             text = "".join(SourceFile(path).lines())
+            text = text.replace("\N{NO-BREAK SPACE}", " ")  # as in a copy from a web page
         state = stated_charge_and_spin(text, name)
         images = ase.io.iread(str(path.resolve()), ":", name, do_not_split_by_at_sign=True)
         frames = _frames(images, name, state, head)
