@@ -66,7 +66,7 @@ class Calibration:
             return stated
         return {}
 
-    def unheard_charge(self, state: State) -> float:
+    def unheard_charge(self, state: SystemState) -> float:
         """A frame's charge if no training frame stated any, so that it changes nothing. Else 0."""
         if any("charge" in known for known in self.states) or not abs(state.charge) >= 0.5:
             return 0.0
