@@ -1,7 +1,6 @@
-"""Molecules and crystals as points of their invariants, with the true distance behind them."""
+"""Molecules and crystals as points of their descriptors, with the true distance behind them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -12,172 +11,246 @@ from app.oracle.matching import batched
 from app.oracle.matching.cell import CrystalCell
 from app.oracle.matching.crystal import crystal_distance
 from app.oracle.matching.sameness import molecule_distance
-from app.scan.duplicates.clusters import Cluster, crystal_cluster, molecule_cluster
+from app.scan.duplicates.clusters import Cluster, FramesWithin
+from app.scan.duplicates.crystal_clusters import crystal_cluster
+from app.scan.duplicates.molecule_clusters import molecule_cluster
 from app.scan.reading.batches import LEAST_LIMIT
 from app.scan.reading.dataset import DataSet
-from app.scan.reading.invariants import FLOAT32, LATTICE, UNUSUAL, bounded
+from app.scan.reading.invariants import FLOAT32_ROUNDING, LATTICE_COLUMNS, UNUSUAL_ATOMS, compressed
 
-SURE_UP_TO = 0.1  # Å; beyond it, one pass of nearest neighbours may pair the wrong atoms
-PAIRS_AT_ONCE = 2_000
+# The quick alignment of molecules pairs each atom with the nearest one. It is not trusted to have
+# found every match at a limit above `SURE_UP_TO`, or where two atoms took one partner and the fit
+# still came within `NEARLY_A_MATCH` limits.
+SURE_UP_TO = 0.1  # Å
+NEARLY_A_MATCH = 3
+
+LARGE_FRAME = 50  # atoms, from which an alignment is so slow that a cluster pays sooner
+KEPT_CELLS = 8192
+SHELLS_AT_ONCE = 200_000  # atoms
 
 
 class Space(ABC):
-    """Frames of one `kind` whose distance is D have points within `radius(D)` in every column."""
+    """Frames of one `kind` whose distance is D have points within `radius(D)` in every column.
 
-    holds: Array  # which frames are in it
-    asks: Array  # a pair is looked for only if one of the two asks
+    Attributes:
+        is_member: `[frames]`, which frames are in this space.
+        is_query: `[frames]`. A pair is looked for here only if one of the two is a query. The
+            other pairs are found in another space.
+        kind: `[frames]`, a hash that two frames must share to match, such as of their formula.
+        batch_size: How many pairs are worth aligning in one call.
+        trial_size: How many pairs show whether the likely ones tend to match.
+        likeliest: How many of a frame's candidates are all aligned, in search of the nearest.
+    """
+
+    is_member: Array
+    is_query: Array
     kind: Array
-    at_once: int  # pairs that are worth aligning in one call
-    trial: int  # pairs that show whether likely ones tend to match
-    likeliest: int  # of a frame's candidates, which are all aligned in search of the nearest
+    batch_size: int
+    trial_size: int
+    likeliest: int
 
     def __init__(self, data: DataSet, group: str) -> None:
-        self.data, self.frames, self.group = data, data.frames, group
+        self.frames = data.frames
+        self.invariants = data.invariants
+        self.group = group
 
     @abstractmethod
-    def points(self, frames: Array) -> Array: ...
+    def points(self, frames: Array) -> Array:
+        """`[frames, descriptors]`, in Å."""
 
     @abstractmethod
-    def radius(self, limit: float) -> float: ...
+    def radius(self, limit: float) -> float:
+        """The most by which a descriptor differs between frames that are `limit` Å apart."""
 
     @abstractmethod
-    def distances(self, one: Array, other: Array, limit: float, enough: float) -> Array:
-        """Infinite above `limit`. Below `enough` they need not be the smallest."""
+    def distances(self, first: Array, second: Array, limit: float, enough: float) -> Array:
+        """Superimpose pairs of frames, and return their distances `[pairs]` in Å.
+
+        A distance above `limit` is given as infinite. One below `enough` need not be the smallest.
+        """
 
     @abstractmethod
-    def cluster(
-        self, reference: int, around: Callable[[float], Array], limit: float
-    ) -> Cluster | None:
-        """Of the frames that `around` finds within a distance, if enough nearly coincide."""
+    def cluster(self, reference: int, frames_within: FramesWithin, limit: float) -> Cluster | None:
+        """The cluster around one frame, or None if too few others nearly coincide with it."""
 
-    def clustered(self, frame: int) -> int:
+    def worth_a_cluster(self, frame: int) -> int:
         """The number of candidates from which a cluster is cheaper than aligning them all."""
-        return 24 if self.frames.size[frame] < 50 else 8
+        if self.frames.size[frame] < LARGE_FRAME:
+            return 24
+        return 8
 
-    def may_match(self, one: Array, other: Array, limit: float) -> Array:
-        """A further test, which is cheaper than an alignment."""
-        return np.ones(len(one), bool)
+    def may_match(self, first: Array, second: Array, limit: float) -> Array:
+        """`[pairs]`: the verdict of a further test, which is cheaper than an alignment."""
+        return np.ones(len(first), bool)
 
 
 class Molecules(Space):
-    at_once, likeliest, trial = PAIRS_AT_ONCE, 8, 1_000
+    """Free molecules and those in a box, by the distances of their atoms from the centroid."""
+
+    batch_size = 2_000
+    trial_size = 1_000
+    likeliest = 8
 
     def __init__(self, data: DataSet, group: str) -> None:
         super().__init__(data, group)
-        self.holds = self.asks = (data.frames.dims == 0) | data.invariants.is_boxed
-        self.kind = data.invariants.formula
-        self.rounding = FLOAT32 * float(data.invariants.radii.max())
+        self.is_member = (self.frames.dims == 0) | self.invariants.is_boxed
+        self.is_query = self.is_member
+        self.kind = self.invariants.formula
+        self.rounding = FLOAT32_ROUNDING * float(self.invariants.radii.max())
 
     def points(self, frames: Array) -> Array:
-        return self.data.invariants.radii[frames]
+        return self.invariants.radii[frames]
 
     def radius(self, limit: float) -> float:
         return limit + self.rounding
 
-    def distances(self, one: Array, other: Array, limit: float, enough: float) -> Array:
-        found, is_open = np.full(len(one), np.inf), np.ones(len(one), bool)
-        sizes = np.where(self._is_plain(one) & self._is_plain(other), self.frames.size[one], 0)
-        for size in np.unique(sizes[sizes > 0]):
-            some = np.flatnonzero(sizes == size)
-            found[some], is_open[some] = self._together(one[some], other[some], limit, enough)
-        for pair in np.flatnonzero(is_open):
-            a, b = self._molecule(one[pair]), self._molecule(other[pair])
-            found[pair] = molecule_distance(a, b, self.group, limit, enough)
-        return found
+    def distances(self, first: Array, second: Array, limit: float, enough: float) -> Array:
+        distances = np.full(len(first), np.inf)
+        is_unsure = np.ones(len(first), bool)
+        can_batch = self._can_batch(first) & self._can_batch(second)
+        sizes = self.frames.size[first]
+        for size in np.unique(sizes[can_batch]):
+            pairs = np.flatnonzero(can_batch & (sizes == size))
+            distances[pairs], is_unsure[pairs] = self._quick_distances(
+                first[pairs], second[pairs], limit, enough
+            )
+        for pair in np.flatnonzero(is_unsure):
+            a = self._without_box(first[pair])
+            b = self._without_box(second[pair])
+            distances[pair] = molecule_distance(a, b, self.group, limit, enough)
+        return distances
 
-    def cluster(
-        self, reference: int, around: Callable[[float], Array], limit: float
-    ) -> Cluster | None:
-        if not self._is_plain(np.array([reference]))[0] or self.frames.has_vectors.any():
+    def cluster(self, reference: int, frames_within: FramesWithin, limit: float) -> Cluster | None:
+        if not self._can_batch(reference) or self.frames.has_vectors.any():
             return None
-        return molecule_cluster(self.frames, reference, around, self.group, limit)
+        return molecule_cluster(self.frames, reference, frames_within, self.group, limit)
 
-    def _together(
-        self, one: Array, other: Array, limit: float, enough: float
+    def _quick_distances(
+        self, first: Array, second: Array, limit: float, enough: float
     ) -> tuple[Array, Array]:
-        """The distances, and which pairs need the thorough search after all."""
-        best, is_unsure = np.full(len(one), np.inf), np.full(len(one), limit > SURE_UP_TO)
-        molecules = *self.frames.stacked(one), *self.frames.stacked(other)
-        for fits in batched.first_fits(*molecules, self.group, limit, min(limit, enough)):
-            is_match = fits.is_one_to_one & (fits.error <= limit)
-            np.minimum.at(best, fits.pair[is_match], fits.error[is_match])
-            is_unsure[fits.pair[~fits.is_one_to_one & (fits.error <= 3 * limit)]] = True
-        return best, is_unsure & np.isinf(best)
+        """Align many pairs of one size at once.
 
-    def _is_plain(self, frames: Array) -> Array:
-        return (self.frames.size[frames] <= batched.MAX_ATOMS) & ~self.frames.has_vectors[frames]
+        Returns:
+            Their distances, and which of them need the thorough search after all.
+        """
+        distances = np.full(len(first), np.inf)
+        is_unsure = np.full(len(first), limit > SURE_UP_TO)
+        pos_a, z_a = self.frames.stacked(first)
+        pos_b, z_b = self.frames.stacked(second)
+        enough = min(limit, enough)
+        for fits in batched.first_fits(pos_a, z_a, pos_b, z_b, self.group, limit, enough):
+            is_one_to_one = fits.is_one_to_one
+            is_match = is_one_to_one & (fits.error <= limit)
+            np.minimum.at(distances, fits.pair[is_match], fits.error[is_match])
+            is_nearly_a_match = ~is_one_to_one & (fits.error <= NEARLY_A_MATCH * limit)
+            is_unsure[fits.pair[is_nearly_a_match]] = True
+        return distances, is_unsure & np.isinf(distances)
 
-    def _molecule(self, frame: int) -> Graph:
+    def _can_batch(self, frames: Array | int) -> Array:
+        is_small = self.frames.size[frames] <= batched.MAX_ATOMS
+        return is_small & ~self.frames.has_vectors[frames]
+
+    def _without_box(self, frame: int) -> Graph:
         graph = self.frames.graph(frame)
         return Graph(graph.z, graph.pos, vectors=graph.vectors)
 
 
 class Crystals(Space):
-    """Two crystals whose smallest cells are clear can match only if those do, so their lattices
-    are compared too. The others are looked for in a second space, among all crystals."""
+    """Periodic frames, by their neighbour distances and their lattices.
 
-    at_once, likeliest, trial = 1, 2, 40
+    Two crystals whose smallest cells are clear can match only if those cells do, so their lattices
+    are compared too. The other crystals are looked for in a second space, made with `any_cell`,
+    which holds all crystals and leaves the lattice out.
+    """
+
+    batch_size = 1
+    trial_size = 40
+    likeliest = 2
 
     def __init__(self, data: DataSet, group: str, any_cell: bool) -> None:
         super().__init__(data, group)
-        invariants, is_periodic = data.invariants, data.frames.dims > 0
-        self.row, self.any_cell = np.cumsum(is_periodic) - 1, any_cell
-        self.first_shell = starts(data.frames.size * is_periodic)
-        smallest, self.kind = np.zeros((2, len(self.row)), int)
-        smallest[is_periodic] = invariants.smallest_cell
-        self.kind[is_periodic] = invariants.proportions
+        self.any_cell = any_cell
+        # Some of the invariants have rows for the periodic frames alone, or for their atoms.
+        is_periodic = self.frames.dims > 0
+        self.crystal_row = np.cumsum(is_periodic) - 1
+        self.first_shell_row = starts(np.where(is_periodic, self.frames.size, 0))
+
+        smallest_cell = np.zeros(len(self.frames), int)
+        smallest_cell[is_periodic] = self.invariants.smallest_cell
+        has_clear_cell = smallest_cell > 0
+        proportions = np.zeros(len(self.frames), int)
+        proportions[is_periodic] = self.invariants.proportions
         if any_cell:
-            self.holds, self.asks = is_periodic, is_periodic & (smallest == 0)
-        else:  # two molecules in boxes are found among the molecules
-            is_molecule = invariants.is_boxed & data.topology.is_whole.any(axis=1)
-            self.holds, self.asks = smallest > 0, (smallest > 0) & ~is_molecule
-            self.kind = combine(self.kind, smallest)
-        self.cell = lru_cache(maxsize=8192)(self._new_cell)
+            self.is_member = is_periodic
+            self.is_query = is_periodic & ~has_clear_cell
+            self.kind = proportions
+        else:
+            # Two molecules in boxes are found among the molecules.
+            is_molecule = self.invariants.is_boxed & data.topology.is_whole.any(axis=1)
+            self.is_member = has_clear_cell
+            self.is_query = has_clear_cell & ~is_molecule
+            self.kind = combine(proportions, smallest_cell)
+        self.cell = lru_cache(maxsize=KEPT_CELLS)(self._new_cell)
+
+    def points(self, frames: Array) -> Array:
+        rows = self.crystal_row[frames]
+        if self.any_cell:
+            return self.invariants.crystal[rows, :-LATTICE_COLUMNS]
+        return self.invariants.crystal[rows]
+
+    def radius(self, limit: float) -> float:
+        # The bound on the descriptors holds to first order. The rest covers the second order, and
+        # the rounding of descriptors of up to 10 Å.
+        return limit * (1.01 + limit) + 10 * FLOAT32_ROUNDING
+
+    def distances(self, first: Array, second: Array, limit: float, enough: float) -> Array:
+        distances = []
+        for a, b in zip(first.tolist(), second.tolist(), strict=True):
+            distance = crystal_distance(self.cell(a), self.cell(b), self.group, limit, enough)
+            distances.append(distance)
+        return np.array(distances)
+
+    def cluster(self, reference: int, frames_within: FramesWithin, limit: float) -> Cluster | None:
+        return crystal_cluster(self.cell, reference, frames_within, self.group, limit)
+
+    def may_match(self, first: Array, second: Array, limit: float) -> Array:
+        """Each of the most unusual atoms of the first frame must have its like in the second."""
+        may_match = np.ones(len(first), bool)
+        for rank in range(UNUSUAL_ATOMS):
+            pairs = np.flatnonzero(may_match)
+            atoms = self.frames.size[second[pairs]].sum()
+            for batch in np.array_split(pairs, 1 + atoms // SHELLS_AT_ONCE):
+                may_match[batch] = self._has_like_atom(first[batch], second[batch], rank, limit)
+        return may_match
+
+    def _has_like_atom(self, first: Array, second: Array, rank: int, limit: float) -> Array:
+        """Whether some atom of `second` has the neighbour distances of one atom of `first`."""
+        if not len(first):
+            return np.zeros(0, bool)
+        shells = self.invariants.shells
+        unusual_atom = self.invariants.unusual[self.crystal_row[first], rank]
+        wanted = compressed(shells[self.first_shell_row[first] + unusual_atom])
+        sizes = self.frames.size[second]
+        offered = compressed(shells[ranges(self.first_shell_row[second], sizes)])
+        gaps = np.abs(offered - np.repeat(wanted, sizes, axis=0)).max(axis=1)
+        return np.logical_or.reduceat(gaps <= self.radius(limit), starts(sizes))
 
     def _new_cell(self, frame: int) -> CrystalCell:
-        """With what the survey has found out already."""
-        cell, invariants = CrystalCell(self.frames.graph(frame)), self.data.invariants
-        cell.shells = invariants.shells[self.first_shell[frame] :][: len(cell)]
-        if invariants.smallest_cell[self.row[frame]] == len(cell):
+        """A frame's cell, with what was worked out when the frame was read."""
+        cell = CrystalCell(self.frames.graph(frame))
+        start = self.first_shell_row[frame]
+        cell.shells = self.invariants.shells[start : start + len(cell)]
+        is_smallest = self.invariants.smallest_cell[self.crystal_row[frame]] == len(cell)
+        if is_smallest:
             cell.searched_to = LEAST_LIMIT
         return cell
 
-    def points(self, frames: Array) -> Array:
-        return self.data.invariants.crystal[self.row[frames], : -LATTICE if self.any_cell else None]
-
-    def radius(self, limit: float) -> float:
-        return limit * (1.01 + limit) + 10 * FLOAT32
-
-    def distances(self, one: Array, other: Array, limit: float, enough: float) -> Array:
-        pairs = zip(map(self.cell, one.tolist()), map(self.cell, other.tolist()), strict=True)
-        return np.array([crystal_distance(a, b, self.group, limit, enough) for a, b in pairs])
-
-    def cluster(
-        self, reference: int, around: Callable[[float], Array], limit: float
-    ) -> Cluster | None:
-        return crystal_cluster(self.cell, reference, around, self.group, limit)
-
-    def may_match(self, one: Array, other: Array, limit: float) -> Array:
-        """The most unusual atoms of one frame must each have their like in the other."""
-        kept = np.ones(len(one), bool)
-        for rank in range(UNUSUAL):
-            pairs = np.flatnonzero(kept)
-            for some in np.array_split(pairs, 1 + self.frames.size[other[pairs]].sum() // 200_000):
-                kept[some] = self._has_like(one[some], other[some], rank, limit)
-        return kept
-
-    def _has_like(self, one: Array, other: Array, rank: int, limit: float) -> Array:
-        if not len(one):
-            return np.zeros(0, bool)
-        shells, sizes = self.data.invariants.shells, self.frames.size[other]
-        own = bounded(
-            shells[self.first_shell[one] + self.data.invariants.unusual[self.row[one], rank]]
-        )
-        theirs = bounded(shells[ranges(self.first_shell[other], sizes)])
-        is_like = np.abs(theirs - np.repeat(own, sizes, axis=0)).max(axis=1) <= self.radius(limit)
-        return np.logical_or.reduceat(is_like, starts(sizes))
-
 
 def spaces(data: DataSet, group: str) -> list[Space]:
-    found = Molecules(data, group), Crystals(data, group, False), Crystals(data, group, True)
-    return [space for space in found if space.asks.any()]
+    """The spaces that this data set needs. Together they cover every pair that can match."""
+    all_spaces = [
+        Molecules(data, group),
+        Crystals(data, group, any_cell=False),
+        Crystals(data, group, any_cell=True),
+    ]
+    return [space for space in all_spaces if space.is_query.any()]

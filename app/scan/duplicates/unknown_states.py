@@ -6,40 +6,47 @@ frames are therefore compared in the parts of the state that both their files gi
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 
 from app.files.states import PARTS, numbered_states
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, numbered
-from app.scan.duplicates.search import Groups, Links, Search
+from app.scan.duplicates.links import FrameGroups, Links
+from app.scan.duplicates.search import DuplicateSearch
 from app.scan.reading.dataset import DataSet
 
 MOMENTS = PARTS.index("moments")
 
 
-class SearchAcrossFiles(Search):
-    """A search in which a state that a file does not give matches every state."""
+class SearchAcrossFiles(DuplicateSearch):
+    """A search in which a part of the state that a file does not give matches any value of it.
+
+    Attributes:
+        data: The data set as it was read.
+        typed: The same, with atoms of different initial moments as different types.
+        part_sets: `[sets, PARTS]`, each set of parts that some file gives.
+        part_set_of: `[frames]`, which of those sets each frame's file gives.
+    """
 
     def __init__(self, data: DataSet, group: str, jobs: int) -> None:
         self.data = data
         self.typed = data.with_magnetic_types()
         super().__init__(self.typed, group, jobs)
         self.group = group
-        # Each set of parts that some file gives, and which of those each frame's file gives.
-        self.part_sets, self.part_set_of = np.unique(
-            _parts_of_the_files(data), axis=0, return_inverse=True
-        )
+        given_parts = _parts_that_the_files_give(data)
+        self.part_sets, self.part_set_of = np.unique(given_parts, axis=0, return_inverse=True)
 
     def groups(self, frames: Array, limit: float, state: Array | None = None) -> Array:
-        first_of = super().groups(frames, limit, state)
+        root_of = super().groups(frames, limit, state)
         if state is None or len(self.part_sets) == 1:
-            return first_of
-        groups = Groups(self.size)
-        groups.join(np.arange(self.size), first_of)
-        for links in self._across(frames, frames, [limit]):
-            groups.join(links.one, links.other)
-        return groups.find(np.arange(self.size))
+            return root_of
+        groups = FrameGroups(self.size)
+        groups.join(np.arange(self.size), root_of)
+        for links in self._across_files(frames, frames, [limit]):
+            groups.join(links.frame, links.partner)
+        return groups.all_roots()
 
     def nearest(
         self, frames: Array, among: Array, limits: Sequence[float], state: Array | None = None
@@ -47,61 +54,66 @@ class SearchAcrossFiles(Search):
         links = super().nearest(frames, among, limits, state)
         if state is None or len(self.part_sets) == 1:
             return links
-        return _nearest_of([links, *self._across(frames, among, limits)])
+        all_links = Links.joined([links, *self._across_files(frames, among, limits)])
+        return all_links.shortest_of_each_frame()
 
     def better_known_copies(self, frames: Array) -> Links:
-        """For each of these frames, a copy among them from a file that says more of its state."""
-        parts_given = self.part_sets.sum(axis=1)[self.part_set_of[frames]]
-        found = [Links(frames[:0], frames[:0], np.empty(0))]
-        for count in np.unique(parts_given)[:-1]:
-            tolerance = float(self.data.facts.tolerance[frames].max())
-            sides = frames[parts_given == count], frames[parts_given > count]
-            found += self._across(*sides, [tolerance])
-        links = _nearest_of(found)
+        """Link each frame to a copy among these frames whose file gives more of the state."""
         tolerances = self.data.facts.tolerance
-        is_copy = links.distance <= np.maximum(tolerances[links.one], tolerances[links.other])
-        return Links(links.one[is_copy], links.other[is_copy], links.distance[is_copy])
+        coarsest = float(tolerances[frames].max())
+        parts_given = self.part_sets.sum(axis=1)[self.part_set_of[frames]]
+        all_links: list[Links] = []
+        for count in np.unique(parts_given)[:-1]:
+            less_known = frames[parts_given == count]
+            better_known = frames[parts_given > count]
+            all_links += self._across_files(less_known, better_known, [coarsest])
+        links = Links.joined(all_links).shortest_of_each_frame()
+        tolerance_of_link = np.maximum(tolerances[links.frame], tolerances[links.partner])
+        return links.select(links.distance <= tolerance_of_link)
 
-    def _across(self, frames: Array, among: Array, limits: Sequence[float]) -> Iterator[Links]:
+    def _across_files(
+        self, frames: Array, among: Array, limits: Sequence[float]
+    ) -> Iterator[Links]:
         """The nearest matches, for each two different sets of parts."""
-        for left, left_parts in enumerate(self.part_sets):
-            for right, right_parts in enumerate(self.part_sets):
-                askers = frames[self.part_set_of[frames] == left]
-                others = among[self.part_set_of[among] == right]
-                if left == right or not len(askers) or not len(others):
-                    continue
-                state = numbered_states(self.data.facts.state, left_parts & right_parts)
-                search = self if left_parts[MOMENTS] == right_parts[MOMENTS] else self._by_elements
-                yield Search.nearest(search, askers, others, limits, state)
+        for left_set, right_set in permutations(range(len(self.part_sets)), 2):
+            left = frames[self.part_set_of[frames] == left_set]
+            right = among[self.part_set_of[among] == right_set]
+            if not len(left) or not len(right):
+                continue
+            left_parts = self.part_sets[left_set]
+            right_parts = self.part_sets[right_set]
+            shared_state = numbered_states(self.data.facts.state, left_parts & right_parts)
+            if left_parts[MOMENTS] == right_parts[MOMENTS]:
+                yield super().nearest(left, right, limits, shared_state)
+            else:
+                yield self._search_by_elements.nearest(left, right, limits, shared_state)
 
     @cached_property
-    def _by_elements(self) -> Search:
-        """It does not tell atoms apart by their moments."""
-        return Search(self.data, self.group, self.jobs)
+    def _search_by_elements(self) -> DuplicateSearch:
+        """A search that does not tell atoms apart by their moments."""
+        return DuplicateSearch(self.data, self.group, self.jobs)
 
 
-def _parts_of_the_files(data: DataSet) -> Array:
-    """`[frames, PARTS]`: whether some frame of its file gives a part in which the set varies."""
+def _parts_that_the_files_give(data: DataSet) -> Array:
+    """`[frames, PARTS]`: whether any frame of a frame's file gives each part of the state.
+
+    Where only some files give a part, it counts only if the set varies in it.
+    """
     facts = data.facts
     is_test = np.arange(len(data.frames)) >= data.size
     file_of = numbered(combine(facts.file, is_test))
-    parts = np.zeros(facts.given_parts.shape, bool)
-    for part, only_this in enumerate(np.eye(len(PARTS), dtype=bool)):
-        gives_it = np.bincount(file_of, facts.given_parts[:, part]) > 0
-        if gives_it.all() or not gives_it.any():
-            parts[:, part] = gives_it[0]
-        elif part == MOMENTS:
-            parts[:, part] = gives_it[file_of] & facts.is_magnetic.any()
-        else:
-            parts[:, part] = gives_it[file_of] & numbered_states(facts.state, only_this).any()
-    return parts
+    is_given = np.zeros(facts.given_parts.shape, bool)
+    for part in range(len(PARTS)):
+        file_gives_it = np.bincount(file_of, facts.given_parts[:, part]) > 0
+        files_agree = file_gives_it.all() or not file_gives_it.any()
+        if files_agree or _varies(data, part):
+            is_given[:, part] = file_gives_it[file_of]
+    return is_given
 
 
-def _nearest_of(found: Sequence[Links]) -> Links:
-    """Each frame's shortest link."""
-    one = np.concatenate([links.one for links in found])
-    other = np.concatenate([links.other for links in found])
-    distance = np.concatenate([links.distance for links in found])
-    shortest_first = np.argsort(distance, kind="stable")
-    kept = shortest_first[np.unique(one[shortest_first], return_index=True)[1]]
-    return Links(one[kept], other[kept], distance[kept])
+def _varies(data: DataSet, part: int) -> bool:
+    """Whether the frames may differ in this part of the state."""
+    if part == MOMENTS:
+        return bool(data.facts.is_magnetic.any())
+    only_this_part = np.arange(len(PARTS)) == part
+    return bool(numbered_states(data.facts.state, only_this_part).any())

@@ -1,241 +1,196 @@
-"""Reading and surveying a whole data set, on several cores if it is large."""
+"""Reading a whole data set into tables, batch by batch, and on several cores if it is large."""
 
 import time
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
-from itertools import chain, islice
-from pathlib import Path
-from typing import Any, NoReturn, TypedDict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+from itertools import chain
 
 import numpy as np
 
-from app.errors import InputError, NoPositions, located
-from app.files.frame import Frame, Unparsed
-from app.files.hints import Hints
-from app.files.in_memory import converted
-from app.files.listing import listing
-from app.files.reading import Entry, entries, file_entries, is_path
-from app.files.source import OPENERS, SourceFile
+from app.errors import InputError
 from app.files.summary import Tally
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import combine, numbered
 from app.oracle.colours.steps import Steps, assembled
 from app.report import progress
-from app.scan.reading.batches import Batch, Remarks, Request, Survey, Tables, survey
-from app.scan.reading.frames import Growing
+from app.scan.reading.batches import Batch, BatchTables, Request, Tables, read_batch
+from app.scan.reading.growing import GrowingTable
+from app.scan.reading.inputs import Inputs
 from app.scan.reading.invariants import formulas
+from app.scan.reading.remarks import Remarks
 from app.scan.reading.topology import BINS
 
+# All tables stay in memory, which sets these limits.
 MAX_ATOMS = 40_000_000
 MAX_FRAMES = 3_000_000
-BATCH_FRAMES, BATCH_BYTES = 1_000, 4_000_000
+# A batch ends at whichever of these it reaches first.
+BATCH_FRAMES = 1_000
+BATCH_BYTES = 4_000_000
 WORTH_WORKERS = 8.0  # seconds of work ahead, several times what it takes to start them
 
-
-class Source(TypedDict):
-    path: str
-    first_frame: int
-
-
-class Skipped(TypedDict):
-    path: str
-    reason: str
-
-
-@dataclass
-class Inputs:
-    """The files and structures of a training set and then a test set, each under a number."""
-
-    hints: Hints
-    items: list[Any] = field(default_factory=list)
-    training_items: int = 0
-    passed_over: list[str] = field(default_factory=list)
-    unreadable: dict[int, str] = field(default_factory=dict)
-    without_positions: dict[int, None] = field(default_factory=dict)  # such as files of forces
-
-    def add(self, sources: Iterable[Any] | Any) -> None:
-        is_one = is_path(sources) or any(
-            hasattr(sources, one) for one in ("get_atomic_numbers", "is_multigraph")
-        )
-        for source in [sources] if is_one else sources:
-            found = listing(str(source), self.hints.format) if is_path(source) else None
-            if isinstance(sources, Iterator) and not found:  # which may change it before the next
-                with located(f"Structure {len(self.items)}"):
-                    source = converted(source)
-            self.items += found.files if found else [source]
-            self.passed_over += found.passed_over if found else []
-
-    def sources(self, of_each_frame: Array) -> list[Source]:
-        numbers, first = np.unique(of_each_frame, return_index=True)
-        pairs = zip(
-            (self.items[number] for number in numbers.tolist()), first.tolist(), strict=True
-        )
-        return [{"path": item, "first_frame": frame} for item, frame in pairs if is_path(item)]
-
-    def files(self, numbers: Iterable[int]) -> list[SourceFile]:
-        """Of these items, or none unless all are files."""
-        items = [self.items[number] for number in numbers]
-        are_files = all(map(is_path, items))
-        return (
-            [SourceFile(Path(item).expanduser(), self.hints) for item in items] if are_files else []
-        )
-
-    def skipped(self) -> list[Skipped]:
-        names = [item if is_path(item) else f"structure {i}" for i, item in enumerate(self.items)]
-        return [{"path": names[i], "reason": why} for i, why in sorted(self.unreadable.items())]
-
-    def first_frame(self) -> Frame | None:
-        """The first that can be read."""
-        for _, entry in self.numbered_entries():
-            with suppress(InputError):
-                return entry.frame()
-        return None
-
-    def weight(self) -> int:
-        """Roughly the bytes of all frames, as text."""
-        paths = [Path(item).expanduser() for item in self.items if is_path(item)]
-        sizes = [(path.stat().st_size, path.suffix in OPENERS) for path in paths if path.is_file()]
-        in_memory = 2_000 * (len(self.items) - len(paths))
-        return in_memory + sum(4 * size if is_packed else size for size, is_packed in sizes)
-
-    def entries(self, number: int) -> Iterator[Entry]:
-        item = self.items[number]
-        if is_path(item):
-            yield from file_entries(item, self.hints)
-            return
-        in_test = number - self.training_items
-        place = f"Frame {number}" if in_test < 0 else f"Test frame {in_test}"
-        with located(place):
-            [entry] = entries(item, self.hints)
-        yield entry._replace(place=place)
-
-    def numbered_entries(self) -> Iterator[tuple[int, Entry]]:
-        """A file that fails yields an entry that fails, so errors keep their order."""
-        for number in range(len(self.items)):
-            try:
-                for entry in self.entries(number) if number not in self.unreadable else ():
-                    yield number, entry
-            except InputError as error:
-                has_company = (self.training_items, len(self.items) - self.training_items)
-                if (
-                    isinstance(error, NoPositions)
-                    and has_company[number >= self.training_items] > 1
-                ):
-                    self.without_positions[number] = None
-                else:
-                    yield number, Entry("", Unparsed(_fail, (str(error),)))
-
-    def frames_at(self, wanted: Collection[int]) -> dict[int, Frame]:
-        """Read again, with all the labels that the survey does not keep."""
-        all_frames = enumerate(islice(self.numbered_entries(), max(wanted, default=-1) + 1))
-        return {frame: entry.frame() for frame, (_, entry) in all_frames if frame in wanted}
+BatchOutcome = tuple[BatchTables | None, Remarks]
 
 
 @dataclass(frozen=True)
 class DataSet(Tables):
-    """The training frames, followed by the test frames."""
+    """The tables of all frames: the training frames, followed by the test frames.
 
-    wl: list[Steps]  # by cutoff
+    Attributes:
+        wl: For each cutoff, the frames' colours under the WL test, `[iterations, frames]`.
+        borderline: For each cutoff, the distances in Å that rounding may put on either side of it.
+        histogram: `[BINS]`, the counts of the distances in the training frames.
+        size: The number of training frames.
+        remarks: What the reading came across besides the frames.
+    """
+
+    wl: list[Steps]
     borderline: list[Array]
-    histogram: Array  # of the training frames' distances
-    size: int  # of the training set
+    histogram: Array
+    size: int
     remarks: Remarks
 
+    @property
+    def has_test_frames(self) -> bool:
+        return self.size < len(self.frames)
+
     def forces(self, frame: int) -> Array:
-        """`[atoms, 3]` in eV/Å, with NaN where the frame has none."""
-        return self.labels.forces[self.frames.start[frame] :][: self.frames.size[frame]]
+        """One frame's forces, `[atoms, 3]` in eV/Å, with NaN where it has none."""
+        return self.labels.forces[self.frames.atom_rows(frame)]
 
     def with_magnetic_types(self) -> "DataSet":
-        """Atoms of one element whose initial moments differ become atoms of different types."""
-        frames, facts = self.frames, self.facts
+        """The same set, in which atoms of one element with different moments differ in type."""
+        facts = self.facts
         if not facts.is_magnetic.any():
             return self
+        atoms_of_magnetic_frames = np.flatnonzero(np.repeat(facts.is_magnetic, self.frames.size))
         has_moment = facts.moments.any(axis=1)
-        atoms = np.flatnonzero(np.repeat(facts.is_magnetic, frames.size))[has_moment]
-        z = frames.z.copy()
-        z[atoms] = z.max() + 1 + numbered(combine(z[atoms], *facts.moments[has_moment].T))
-        typed = replace(frames, z=z)
-        return replace(
-            self, frames=typed, invariants=replace(self.invariants, formula=formulas(typed))
-        )
+        atoms = atoms_of_magnetic_frames[has_moment]
+        z = self.frames.z.copy()
+        new_type = numbered(combine(z[atoms], *facts.moments[has_moment].T))
+        z[atoms] = z.max() + 1 + new_type
+        frames = replace(self.frames, z=z)
+        invariants = replace(self.invariants, formula=formulas(frames))
+        return replace(self, frames=frames, invariants=invariants)
 
 
 def read_data_set(
     inputs: Inputs, request: Request, check: Callable[[Remarks], None], jobs: int
 ) -> DataSet:
-    """`check` sees the remarks on each batch, and may end the reading."""
-    tables: dict[str, Growing] = {table.name: Growing() for table in fields(Tables)}
-    wl: list[list[tuple[Array, Steps]]] = [[] for _ in request.cutoffs]
-    borderline: list[list[Array]] = [[] for _ in request.cutoffs]
-    histogram, remarks, frames, size, atoms = np.zeros(BINS, int), Remarks(), 0, 0, 0
+    """Read every frame once, and keep what the rest of a scan needs of it.
+
+    Args:
+        inputs: The files and structures.
+        request: The settings that decide what is kept of a frame.
+        check: Is called with the remarks on each batch, and may raise to end the reading.
+        jobs: The most processes to use.
+    """
+    joined = _JoinedBatches(len(request.cutoffs))
+    remarks = Remarks()
     progress.stage("Reading")
-    for part, found in _surveys(inputs, request, jobs):
-        check(found)
-        is_training = part is None or part.facts.source[0] < inputs.training_items
-        remarks.add(found if is_training else replace(found, tally=Tally()))
-        if part is None:
+    for batch, batch_remarks in _read_batches(inputs, request, jobs):
+        check(batch_remarks)
+        if batch is None:
+            remarks.add(batch_remarks)
             continue
-        for name, table in tables.items():
-            table.append(getattr(part, name))
-        for column in range(len(request.cutoffs)):
-            wl[column] += [(frames + some, steps) for some, steps in part.wl[column]]
-            borderline[column].append(part.borderline[column])
-        frames, atoms = frames + len(part.frames), atoms + len(part.frames.z)
-        if part.facts.source[0] < inputs.training_items:
-            histogram, size = histogram + part.histogram, frames
-        if atoms > MAX_ATOMS or frames > MAX_FRAMES:
+        is_training = batch.facts.source[0] < inputs.training_items
+        if not is_training:  # the summary of the labels is about the training set alone
+            batch_remarks = replace(batch_remarks, tally=Tally())
+        remarks.add(batch_remarks)
+        joined.append(batch, is_training)
+        if joined.atoms > MAX_ATOMS or joined.frames > MAX_FRAMES:
             raise InputError(
                 f"The limit is {MAX_FRAMES:,} frames and {MAX_ATOMS:,} atoms in all. "
                 "Scan fewer files."
             )
-        progress.advance(len(part.frames))
-    if not size:
-        reasons = list(remarks.unreadable.values())[:1]
-        raise InputError(" ".join(["There are no structures to scan.", *reasons]))
-    return DataSet(
-        **{name: table.finished() for name, table in tables.items()},
-        wl=[assembled(parts, frames) for parts in wl],
-        borderline=[np.concatenate(parts) for parts in borderline],
-        histogram=histogram,
-        size=size,
-        remarks=remarks,
-    )
+        progress.advance(len(batch.frames))
+    if not joined.training_frames:
+        first_reason = list(remarks.unreadable.values())[:1]
+        raise InputError(" ".join(["There are no structures to scan.", *first_reason]))
+    return joined.data_set(remarks)
 
 
-def _fail(message: str) -> NoReturn:
-    raise InputError(message)
+class _JoinedBatches:
+    """The batches that have been read so far."""
+
+    def __init__(self, cutoffs: int) -> None:
+        self.tables: dict[str, GrowingTable] = {}
+        for table in fields(Tables):
+            self.tables[table.name] = GrowingTable()
+        self.wl: list[list[tuple[Array, Steps]]] = [[] for _ in range(cutoffs)]
+        self.borderline: list[list[Array]] = [[] for _ in range(cutoffs)]
+        self.histogram = np.zeros(BINS, int)
+        self.frames = 0
+        self.training_frames = 0
+        self.atoms = 0
+
+    def append(self, batch: BatchTables, is_training: bool) -> None:
+        for name, table in self.tables.items():
+            table.append(getattr(batch, name))
+        for column, histories in enumerate(batch.wl):
+            for frames_in_batch, steps in histories:
+                self.wl[column].append((self.frames + frames_in_batch, steps))
+            self.borderline[column].append(batch.borderline[column])
+        self.frames += len(batch.frames)
+        self.atoms += len(batch.frames.z)
+        if is_training:
+            self.histogram += batch.histogram
+            self.training_frames = self.frames
+
+    def data_set(self, remarks: Remarks) -> DataSet:
+        return DataSet(
+            **{name: table.finished() for name, table in self.tables.items()},
+            wl=[assembled(histories, self.frames) for histories in self.wl],
+            borderline=[np.concatenate(distances) for distances in self.borderline],
+            histogram=self.histogram,
+            size=self.training_frames,
+            remarks=remarks,
+        )
 
 
 def _batches(inputs: Inputs) -> Iterator[Batch]:
-    """None holds both training and test frames."""
+    """Cut the frames into batches, none of which holds both training and test frames."""
     batch: Batch = []
     weight = 0
+    last_number = 0
     for number, entry in inputs.numbered_entries():
-        is_first_test = bool(batch) and batch[-1][0] < inputs.training_items <= number
-        if len(batch) == BATCH_FRAMES or weight > BATCH_BYTES or is_first_test:
+        is_full = len(batch) == BATCH_FRAMES or weight > BATCH_BYTES
+        starts_the_test_set = last_number < inputs.training_items <= number
+        if batch and (is_full or starts_the_test_set):
             yield batch
-            batch, weight = [], 0
+            batch = []
+            weight = 0
         batch.append((number, entry.place, entry.hints, entry.file, *entry.parse))
         weight += entry.parse.weight
+        last_number = number
     if batch:
         yield batch
 
 
-def _surveys(
-    inputs: Inputs, request: Request, jobs: int
-) -> Iterator[tuple[Survey | None, Remarks]]:
-    """In their order, however many processes there are."""
-    batches, started, done, total = _batches(inputs), time.perf_counter(), 0, inputs.weight()
+def _read_batches(inputs: Inputs, request: Request, jobs: int) -> Iterator[BatchOutcome]:
+    """Read in this process, until its pace shows that more processes are worth starting."""
+    started = time.perf_counter()
+    total_bytes = inputs.weight()
+    bytes_read = 0
+    batches = _batches(inputs)
     for batch in batches:
-        ahead = (time.perf_counter() - started) * max(total / done - 1, 1) if done else 0
-        done += sum(weight for *_, weight in batch)
-        if jobs > 1 and ahead > WORTH_WORKERS:
-            from joblib import Parallel, delayed
-
-            tasks = (delayed(survey)(some, request) for some in chain([batch], batches))
-            with warnings.catch_warnings(action="ignore"):  # of the tasks left over by an error
-                yield from Parallel(jobs, return_as="generator", batch_size=1)(tasks)
+        seconds_ahead = 0.0
+        if bytes_read:
+            seconds_so_far = time.perf_counter() - started
+            seconds_ahead = seconds_so_far * max(total_bytes / bytes_read - 1, 1)
+        if jobs > 1 and seconds_ahead > WORTH_WORKERS:
+            yield from _read_in_parallel(chain([batch], batches), request, jobs)
             return
-        yield survey(batch, request)
+        yield read_batch(batch, request)
+        bytes_read += sum(weight for *_, weight in batch)
+
+
+def _read_in_parallel(
+    batches: Iterable[Batch], request: Request, jobs: int
+) -> Iterator[BatchOutcome]:
+    """The outcomes come in the order of the batches."""
+    from joblib import Parallel, delayed
+
+    tasks = (delayed(read_batch)(batch, request) for batch in batches)
+    with warnings.catch_warnings(action="ignore"):  # of the tasks left over by an error
+        yield from Parallel(jobs, return_as="generator", batch_size=1)(tasks)

@@ -1,33 +1,44 @@
 """Many frames in a few long arrays: a million `Graph` objects would not fit in memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
 from app.geometry.graph import Array, Graph, starts
 
-Table = TypeVar("Table")
-
 
 @dataclass(frozen=True)
-class Frames:
+class FrameTable:
+    """The geometries of many frames. The atoms of each frame follow those of the frame before.
+
+    Attributes:
+        size: `[frames]`, the number of atoms.
+        lattice: `[frames, 3, 3]`, in Å. The periodic directions come first, then rows of zeros.
+        dims: `[frames]`, the number of periodic directions: 0 for a molecule, 3 for a crystal.
+        has_vectors: `[frames]`, whether the atoms carry a vector each, such as a spin.
+        z: `[atoms]`, the atomic numbers.
+        pos: `[atoms, 3]`, in Å.
+        vectors: `[atoms of the frames that have vectors, 3]`.
+    """
+
     size: Array
-    lattice: Array  # [frames, 3, 3], with the periodic directions first
+    lattice: Array
     dims: Array
     has_vectors: Array
-    z: Array  # [atoms]
-    pos: Array  # [atoms, 3]
-    vectors: Array  # only of the frames that have them
+    z: Array
+    pos: Array
+    vectors: Array
 
     @classmethod
     def of(cls, graphs: Sequence[Graph]) -> Self:
+        """Pack these structures into one table. Their edges are not kept."""
         lattice = np.zeros((len(graphs), 3, 3))
-        for row, graph in zip(lattice, graphs, strict=True):
+        for frame, graph in enumerate(graphs):
             if graph.periodic:
-                row[: len(graph.lattice)] = graph.lattice
+                lattice[frame, : len(graph.lattice)] = graph.lattice
         vectors = [graph.vectors for graph in graphs if graph.vectors is not None]
         return cls(
             size=np.array([len(graph) for graph in graphs]),
@@ -44,47 +55,37 @@ class Frames:
 
     @cached_property
     def start(self) -> Array:
+        """`[frames]`: the row of each frame's first atom in `z` and `pos`."""
         return starts(self.size)
 
     @cached_property
     def _vectors_start(self) -> Array:
-        return starts(self.size * self.has_vectors)
+        return starts(np.where(self.has_vectors, self.size, 0))
+
+    def atom_rows(self, frame: int) -> slice:
+        """The rows of one frame in any array that has a row for each atom."""
+        start = self.start[frame]
+        return slice(start, start + self.size[frame])
 
     def graph(self, frame: int) -> Graph:
-        size, vectors = self.size[frame], None
-        atoms = slice(self.start[frame], self.start[frame] + size)
+        """One frame, without edges. Its positions and lattice are views into this table."""
+        atoms = self.atom_rows(frame)
+        vectors = None
         if self.has_vectors[frame]:
-            vectors = self.vectors[self._vectors_start[frame] :][:size]
+            start = self._vectors_start[frame]
+            vectors = self.vectors[start : start + self.size[frame]]
         lattice = self.lattice[frame, : self.dims[frame]]
         return Graph(self.z[atoms].astype(int), self.pos[atoms], lattice=lattice, vectors=vectors)
 
     def stacked(self, frames: Array) -> tuple[Array, Array]:
-        """Centred positions `[frames, atoms, 3]` and elements, for frames of one size."""
-        atoms = self.start[frames, None] + np.arange(self.size[frames[0]])
+        """Stack frames that have the same number of atoms.
+
+        Returns:
+            The positions `[frames, atoms, 3]` in Å, measured from each frame's centroid, and the
+            atomic numbers `[frames, atoms]`.
+        """
+        size = int(self.size[frames[0]])
+        atoms = self.start[frames, None] + np.arange(size)
         pos = self.pos.take(atoms, axis=0)
-        return pos - (np.ones(pos.shape[1]) @ pos)[:, None] / pos.shape[1], self.z[atoms]
-
-
-class Growing(Generic[Table]):
-    """Appends dataclasses of arrays. A bytearray grows in place, where joining would copy."""
-
-    def __init__(self) -> None:
-        self.columns: dict[str, bytearray] = {}
-        self.like: Table | None = None
-
-    def append(self, part: Table) -> None:
-        self.like = part
-        for name, values in _arrays(part).items():
-            self.columns.setdefault(name, bytearray()).extend(values.tobytes())
-
-    def finished(self) -> Table:
-        assert self.like is not None
-        columns = {
-            name: np.frombuffer(self.columns[name], like.dtype).reshape(-1, *like.shape[1:])
-            for name, like in _arrays(self.like).items()
-        }
-        return type(self.like)(**columns)
-
-
-def _arrays(table: Any) -> dict[str, Array]:
-    return {column.name: getattr(table, column.name) for column in fields(table)}
+        centroids = (np.ones(size) @ pos) / size  # faster than a mean over the middle axis
+        return pos - centroids[:, None], self.z[atoms]

@@ -10,22 +10,23 @@ from app.files.frame import Frame
 from app.files.keys import QUANTITIES, find
 from app.geometry.graph import Array
 from app.linear.rows import VOIGT_FIRST, VOIGT_SECOND
-from app.scan.reading.frames import Frames
+from app.scan.reading.frames import FrameTable
 
-MASKS = ("move_mask", "fixed")
+MASKS = ("move_mask", "fixed")  # the columns in which a file marks its held atoms
+LARGEST_VALUE = 1e15  # so that a placeholder such as 1e99 can be squared in single precision
 
 
 @dataclass(frozen=True)
 class LabelTable:
-    """NaN stands for a label that a frame does not have, or that is broken.
+    """The labels of many frames. NaN stands for one that is missing or broken.
 
     Attributes:
         energy: `[frames]`, in eV.
         forces: `[atoms, 3]`, in eV/Å. Atoms that the file marks as held have none.
         stress: `[frames, 6]`, in eV/Å³ with ASE's sign and order.
-        is_given: `[frames, 3]`: whether the frame has an energy, forces and a stress.
-        is_broken: Likewise, whether they hold NaN, infinity or no number.
-        is_converged: False where the file says that the SCF failed.
+        is_given: `[frames, 3]`, whether the frame has an energy, forces and a stress.
+        is_broken: `[frames, 3]`, whether each of those holds NaN, infinity or no number.
+        is_converged: `[frames]`, False where the file says that the SCF failed.
     """
 
     energy: Array
@@ -36,37 +37,43 @@ class LabelTable:
     is_converged: Array
 
     @classmethod
-    def of(cls, read: Sequence[Frame], frames: Frames) -> Self:
-        energy = np.full(len(read), np.nan)
-        forces = np.full(frames.pos.shape, np.nan, np.float32)
-        stress = np.full((len(read), 6), np.nan, np.float32)
-        all_labels = [frame.labels for frame in read]
-        for row, labels in enumerate(all_labels):
+    def of(cls, frames: Sequence[Frame], table: FrameTable) -> Self:
+        """Collect the labels of `frames`, whose geometries are in `table`."""
+        energy = np.full(len(frames), np.nan)
+        forces = np.full(table.pos.shape, np.nan, np.float32)
+        stress = np.full((len(frames), 6), np.nan, np.float32)
+        is_given = []
+        is_broken = []
+        is_converged = []
+        for row, frame in enumerate(frames):
+            labels = frame.labels
             if labels.energy is not None:
                 energy[row] = labels.energy
             if labels.forces is not None:
-                forces[frames.start[row] :][: frames.size[row]] = _forces(read[row])
+                forces[table.atom_rows(row)] = _clipped(_forces_of_free_atoms(frame))
             if labels.stress is not None:
-                stress[row] = _bounded(labels.stress[VOIGT_FIRST, VOIGT_SECOND])
+                stress[row] = _clipped(labels.stress[VOIGT_FIRST, VOIGT_SECOND])
+            is_given.append([name in labels.origins for name in QUANTITIES])
+            is_broken.append([name in labels.broken for name in QUANTITIES])
+            is_converged.append(labels.is_converged)
         return cls(
-            energy=_bounded(energy),
+            energy=_clipped(energy),
             forces=forces,
             stress=stress,
-            is_given=np.array([[name in one.origins for name in QUANTITIES] for one in all_labels]),
-            is_broken=np.array([[name in one.broken for name in QUANTITIES] for one in all_labels]),
-            is_converged=np.array([labels.is_converged for labels in all_labels]),
+            is_given=np.array(is_given),
+            is_broken=np.array(is_broken),
+            is_converged=np.array(is_converged),
         )
 
 
-def _forces(frame: Frame) -> Array:
-    """Zeros that no mask explains stay, since they may be a fault."""
+def _forces_of_free_atoms(frame: Frame) -> Array:
+    """NaN on held atoms. Zeros that no mask in the file explains stay, as they may be a fault."""
     labels = frame.labels
     assert labels.forces is not None
     if labels.held_atoms.any() and any(find(frame.arrays, name) for name in MASKS):
-        return _bounded(np.where(labels.held_atoms, np.nan, labels.forces))
-    return _bounded(labels.forces)
+        return np.where(labels.held_atoms, np.nan, labels.forces)
+    return labels.forces
 
 
-def _bounded(values: Array) -> Array:
-    """So that a placeholder such as 1e99 can be squared in single precision."""
-    return values.clip(-1e15, 1e15)
+def _clipped(values: Array) -> Array:
+    return values.clip(-LARGEST_VALUE, LARGEST_VALUE)

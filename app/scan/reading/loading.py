@@ -1,4 +1,4 @@
-"""From the user's sources to a surveyed data set, with its labels and what is amiss in it."""
+"""From the user's sources to a data set in tables, with its wanted label and notes on it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -13,24 +13,50 @@ from app.files.listing import companions_of
 from app.files.reading import is_path
 from app.files.targets import OTHER, Target, likely_labels, passed_over
 from app.geometry.graph import Array
-from app.scan.reading.batches import Remarks, Request
-from app.scan.reading.dataset import DataSet, Inputs, Source, read_data_set
+from app.scan.reading.batches import Request
+from app.scan.reading.dataset import DataSet, read_data_set
+from app.scan.reading.inputs import Inputs
+from app.scan.reading.remarks import Remarks
+from app.scan.reading.result import SourceFile
 
-SHOWN = 3
-A_FEW = 0.1  # of the frames
+SHOWN_NAMES = 3  # of frames or files, in a note
+SHOWN_LABELS = 12  # that a note offers to choose from
+# Shares of the training frames that lack the energy or the forces that the user has named.
+FEW_UNLABELLED = 0.1  # up to here they are just bad frames; past it the scan stops to ask
+MOSTLY_UNLABELLED = 0.5  # past this, the label's name is more likely wrong than the frames
 
 
 @dataclass(frozen=True)
 class Intake:
+    """A data set that has been read, and the label for which floors are to be given.
+
+    Attributes:
+        inputs: Its files and structures, from which frames can be read again.
+        data: Its tables.
+        target: The label. It is None unless every training frame has it.
+        labels: `[frames]`, the label's values, with NaN where a test frame lacks it. It is None
+            without a target, and for a label on the atoms, such as forces.
+        notes: What the user should know about the reading.
+    """
+
     inputs: Inputs
     data: DataSet
-    target: Target | None  # None unless every training frame has it
-    labels: Array | None  # of all frames, NaN where a test frame lacks it; None if on the atoms
+    target: Target | None
+    labels: Array | None
     notes: list[str]
 
-    def sources(self, test: bool) -> list[Source]:
-        part = slice(self.data.size, None) if test else slice(self.data.size)
-        return self.inputs.sources(self.data.facts.source[part])
+    @property
+    def training_labels(self) -> Array | None:
+        """`[training frames]`, the first part of `labels`."""
+        if self.labels is None:
+            return None
+        return self.labels[: self.data.size]
+
+    def training_sources(self) -> list[SourceFile]:
+        return self.inputs.sources(self.data.facts.source[: self.data.size])
+
+    def test_sources(self) -> list[SourceFile]:
+        return self.inputs.sources(self.data.facts.source[self.data.size :])
 
 
 def take_in(
@@ -41,47 +67,103 @@ def take_in(
     jobs: int,
     drop_bad: bool,
 ) -> Intake:
-    target = Target.of(inputs.first_frame(), label if isinstance(label, str) else None)
+    """Read a data set, and find its label.
+
+    Args:
+        inputs: The files and structures.
+        label: The name of a label, its value for each training frame, or None for the energy.
+        request: Makes the settings of the reading, once the label has been identified.
+        skip_unreadable: Whether to go past files that cannot be read.
+        jobs: The most processes to use.
+        drop_bad: Whether bad frames will be left out, so that many may lack the label.
+    """
     if isinstance(label, str):
+        target = Target.of(inputs.first_frame(), label)
         inputs.hints = replace(inputs.hints, wanted=target.wanted)
+    else:
+        target = Target.of(inputs.first_frame(), None)
 
-    def check(remarks: Remarks) -> None:
-        if remarks.unreadable and not skip_unreadable:
-            advice = " --skip-unreadable goes past such files." if len(inputs.items) > 2 else ""
-            raise InputError(next(iter(remarks.unreadable.values())) + advice)
-
-    data = read_data_set(inputs, request(target), check, jobs)
-    inputs.unreadable |= data.remarks.unreadable
-    if np.isin(data.facts.source, list(inputs.unreadable)).any():  # half a file would mislead
-        data = read_data_set(inputs, request(target), check, jobs)
+    data = _read_whole_files(inputs, request(target), skip_unreadable, jobs)
     inputs.hints.require_used(data.remarks.hints)
-    first = inputs.first_frame()
-    assert first is not None
-    notes = [*_notes(inputs, data.remarks), *_unread_labels(first)]
-    values = data.facts.label
+    first_frame = inputs.first_frame()
+    assert first_frame is not None
+    notes = _notes_on_files(inputs, data.remarks) + _notes_on_unread_labels(first_frame)
+
     if label is not None and not isinstance(label, str):
-        given = np.append(given_labels(label, data.size), np.full(len(values) - data.size, np.nan))
-        return Intake(inputs, data, Target("label", OTHER), given, notes)
-    missing = np.flatnonzero(np.isnan(values[: data.size]))
-    if not len(missing):
-        return Intake(inputs, data, target, None if target.is_on_atoms else values, notes)
-    reason = data.remarks.unlabelled[0][1]
-    # A few frames without an energy or forces are bad frames, and no mistake in the label's name.
-    if label is not None and (target.quantity == OTHER or 2 * len(missing) > data.size):
+        values = np.full(len(data.frames), np.nan)
+        values[: data.size] = given_labels(label, data.size)
+        return Intake(inputs, data, Target("label", OTHER), values, notes)
+
+    unlabelled = np.flatnonzero(np.isnan(data.facts.label[: data.size]))
+    if len(unlabelled):
+        if label is not None:
+            _refuse_missing_label(data, target, len(unlabelled), drop_bad)
+        notes += _notes_on_missing_label(data, target, unlabelled, first_frame)
+        return Intake(inputs, data, None, None, notes)
+    if target.is_on_atoms:
+        return Intake(inputs, data, target, None, notes)
+    return Intake(inputs, data, target, data.facts.label, notes)
+
+
+def given_labels(label: Sequence[float], frames: int) -> Array:
+    """The user's list as an array `[frames]`. Anything but a finite number for each is refused."""
+    try:
+        values = np.asarray(label, dtype=float)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.shape != (frames,) or not np.isfinite(values).all():
+        raise InputError(f"The labels must be {frames} finite numbers, one a frame.")
+    return values
+
+
+def _read_whole_files(
+    inputs: Inputs, request: Request, skip_unreadable: bool, jobs: int
+) -> DataSet:
+    """A file that fails part of the way is left out whole, since half of it would mislead."""
+
+    def refuse_unreadable(remarks: Remarks) -> None:
+        if skip_unreadable or not remarks.unreadable:
+            return
+        message = next(iter(remarks.unreadable.values()))
+        if len(inputs.items) > 2:
+            message += " --skip-unreadable goes past such files."
+        raise InputError(message)
+
+    data = read_data_set(inputs, request, refuse_unreadable, jobs)
+    inputs.unreadable |= data.remarks.unreadable
+    has_half_a_file = np.isin(data.facts.source, list(inputs.unreadable)).any()
+    if has_half_a_file:
+        data = read_data_set(inputs, request, refuse_unreadable, jobs)
+    return data
+
+
+def _refuse_missing_label(data: DataSet, target: Target, unlabelled: int, drop_bad: bool) -> None:
+    """Refuse a label that the user named, unless only a few frames lack their energy or forces."""
+    reason = data.remarks.unlabelled
+    assert reason is not None
+    if target.quantity == OTHER or unlabelled > MOSTLY_UNLABELLED * data.size:
         raise InputError(reason)
-    if label is not None and len(missing) > A_FEW * data.size and not drop_bad:
+    if unlabelled > FEW_UNLABELLED * data.size and not drop_bad:
         raise InputError(f"{reason} --write FILE --drop-bad leaves out the frames without it.")
-    if len(missing) < data.size or "not one finite number" in reason:
-        frames = _listed([f"frame {frame}" for frame in missing[:SHOWN]], len(missing))
-        notes.append(f"There are no floors, as {target.name} is lacking in {frames}. {reason}")
-    elif likely_labels(first):
-        choices = ", ".join(likely_labels(first)[:12])
-        notes.append(f"For floors on the error, name a label with --label: {choices}.")
-    return Intake(inputs, data, None, None, notes)
 
 
-def _unread_labels(frame: Frame) -> list[str]:
-    unread = [key for quantity in (FORCES, STRESS) for key in passed_over(frame, quantity)]
+def _notes_on_missing_label(
+    data: DataSet, target: Target, unlabelled: Array, first_frame: Frame
+) -> list[str]:
+    reason = data.remarks.unlabelled
+    assert reason is not None
+    if len(unlabelled) < data.size or "not one finite number" in reason:
+        names = [f"frame {frame}" for frame in unlabelled[:SHOWN_NAMES]]
+        frames = _first_names(names, len(unlabelled))
+        return [f"There are no floors, as {target.name} is lacking in {frames}. {reason}"]
+    choices = likely_labels(first_frame)[:SHOWN_LABELS]
+    if not choices:
+        return []
+    return [f"For floors on the error, name a label with --label: {', '.join(choices)}."]
+
+
+def _notes_on_unread_labels(frame: Frame) -> list[str]:
+    unread = [*passed_over(frame, FORCES), *passed_over(frame, STRESS)]
     if not unread:
         return []
     return [
@@ -90,30 +172,31 @@ def _unread_labels(frame: Frame) -> list[str]:
     ]
 
 
-def given_labels(label: Sequence[float], size: int) -> Array:
-    try:
-        values = np.asarray(label, dtype=float)
-    except (TypeError, ValueError):
-        values = np.empty(0)
-    if values.shape != (size,) or not np.isfinite(values).all():
-        raise InputError(f"The labels must be {size} finite numbers, one a frame.")
-    return values
-
-
-def _notes(inputs: Inputs, remarks: Remarks) -> list[str]:
-    notes = [f"{_listed(places, len(places))}: {note}" for note, places in remarks.notes.items()]
-    if files := inputs.passed_over:
-        notes.append(f"Passed over, as of no known format: {_listed(files, len(files))}.")
-    files = [inputs.items[number] for number in inputs.without_positions]
-    if files:  # CP2K's forces and cells are read with their positions
-        used = companions_of(filter(is_path, inputs.items))
-        files = [file for file in files if Path(file).expanduser().resolve() not in used]
-    if files:
-        notes.append(
-            f"Not read as structures, as they hold no positions: {_listed(files, len(files))}."
-        )
+def _notes_on_files(inputs: Inputs, remarks: Remarks) -> list[str]:
+    notes = []
+    for note, places in remarks.notes.items():
+        notes.append(f"{_first_names(places, len(places))}: {note}")
+    if inputs.passed_over:
+        names = _first_names(inputs.passed_over, len(inputs.passed_over))
+        notes.append(f"Passed over, as of no known format: {names}.")
+    unused = _unused_files_without_positions(inputs)
+    if unused:
+        names = _first_names(unused, len(unused))
+        notes.append(f"Not read as structures, as they hold no positions: {names}.")
     return notes
 
 
-def _listed(names: Sequence[str], total: int) -> str:
-    return "; ".join(names[:SHOWN]) + (f" and {total - SHOWN:,} more" if total > SHOWN else "")
+def _unused_files_without_positions(inputs: Inputs) -> list[str]:
+    """Not all such files are unused: CP2K's forces and cells are read with their positions."""
+    files = [inputs.items[number] for number in sorted(inputs.without_positions)]
+    if not files:
+        return []
+    companions = companions_of(filter(is_path, inputs.items))
+    return [file for file in files if Path(file).expanduser().resolve() not in companions]
+
+
+def _first_names(names: Sequence[str], total: int) -> str:
+    text = "; ".join(names[:SHOWN_NAMES])
+    if total > SHOWN_NAMES:
+        text += f" and {total - SHOWN_NAMES:,} more"
+    return text

@@ -14,7 +14,12 @@ from app.geometry.graph import Array, starts
 
 @dataclass(frozen=True)
 class Titles:
-    """`text` has all of them in UTF-8, one after another, and `size` the bytes of each."""
+    """The title of each frame, which `titles[frame]` gives as a string.
+
+    Attributes:
+        text: The bytes of all titles in UTF-8, one title after another.
+        size: `[frames]`, the number of bytes of each.
+    """
 
     text: Array
     size: Array
@@ -23,7 +28,8 @@ class Titles:
     def of(cls, frames: Sequence[Frame]) -> Self:
         encoded = [title_of(frame).encode(errors="replace") for frame in frames]
         size = np.array([len(title) for title in encoded], np.int16)
-        return cls(np.frombuffer(b"".join(encoded), np.uint8), size)
+        text = np.frombuffer(b"".join(encoded), np.uint8)
+        return cls(text, size)
 
     @cached_property
     def start(self) -> Array:
@@ -31,4 +37,5 @@ class Titles:
 
     def __getitem__(self, frame: int) -> str:
         start = self.start[frame]
-        return self.text[start : start + self.size[frame]].tobytes().decode()
+        end = start + self.size[frame]
+        return self.text[start:end].tobytes().decode()
