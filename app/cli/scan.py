@@ -10,6 +10,7 @@ from app.cli.console import show
 
 
 def cutoffs(text: str) -> list[float]:
+    """Read a list such as "4,5,6". argparse names this function when a word is no number."""
     return [float(word) for word in text.split(",")]
 
 
@@ -43,5 +44,7 @@ def main(arguments: Namespace) -> int:
     from app.scan.run import scan
 
     options = dict(vars(arguments))
-    files, as_json = options.pop("files"), options.pop("json")
-    return show(scan(files, **options), as_json)
+    files = options.pop("files")
+    as_json = options.pop("json")
+    result = scan(files, **options)
+    return show(result, as_json)

@@ -12,6 +12,7 @@ from app.errors import InputError, refuse_unused, require_choice, require_intege
 from app.files.hints import Hints
 from app.files.reading import for_sources, is_path
 from app.files.writing import check_destination
+from app.geometry.graph import Graph
 from app.geometry.motion import GROUPS
 from app.oracle.colours.joint import JointGraph
 from app.oracle.hierarchy import requested_tests
@@ -24,11 +25,12 @@ from app.scan.duplicates.unknown_states import SearchAcrossFiles
 from app.scan.figure import scan_plots
 from app.scan.measure import measure
 from app.scan.reading.batches import Request
-from app.scan.reading.dataset import Inputs
+from app.scan.reading.inputs import Inputs
 from app.scan.reading.loading import given_labels, take_in
 from app.scan.report import GraphScanResult, ScanResult
+from app.scan.result import Scan
 
-DEFAULT_WITHIN = 0.02  # Å
+DEFAULT_WITHIN = 0.02  # Å; less than a bond vibrates, so closer frames teach a model nothing new
 MAX_WITHIN = 0.5  # Å; any further, and an atom is as near to its neighbour's place as to its own
 
 
@@ -58,7 +60,7 @@ def scan(
     stress_unit: str | None = None,
     flip: Sequence[str] | str | None = None,
 ) -> Any:
-    """Find the frames that repeat, and those that each test confuses within `layers` iterations.
+    """Find the frames that repeat, the bad ones, and those that a model cannot tell apart.
 
     Args:
         structures: A file, a folder, a glob, or a list of whatever `compare` takes.
@@ -89,92 +91,115 @@ def scan(
     >>> distances["classes"], distances["rmse_floor"]
     ([[0, 1]], 0.5)
     """
-    listed = [] if cutoff is None else np.atleast_1d(cutoff).tolist()
-    further = requested_tests(tests)
-    _check_settings(listed, layers, group, tolerance, within, jobs)
-    if thin and (write is None or not within):
-        raise InputError("--thin would have no effect: it needs --write, and --within above 0.")
-    if drop_bad and write is None:
-        raise InputError("--drop-bad would have no effect: it needs --write.")
-    cutoffs, jobs = list(dict.fromkeys(listed)), jobs or _cores()
-    inputs = Inputs(Hints.of(format, elements, units, energy_unit, forces_unit, stress_unit, flip))
-    inputs.add(structures)
-    inputs.training_items = len(inputs.items)
-    inputs.add([] if against is None else against)
-    inputs.hints = for_sources(inputs.hints, inputs.items)
-    page, first = html and page_file(html), inputs.first_frame()
-    if first is not None and not first.graph.has_positions:
-        unused: dict[str, Any] = {
-            "cutoff": cutoff,
-            "tolerance": tolerance,
-            "write": write,
-            "plot": plot,
+    # Whatever can be refused is refused before the long part begins.
+    given_cutoffs = []
+    if cutoff is not None:
+        given_cutoffs = np.atleast_1d(cutoff).tolist()
+    further_tests = requested_tests(tests)
+    _check_settings(given_cutoffs, layers, group, tolerance, within, jobs)
+    _check_cleaning(write, thin, drop_bad, within)
+    hints = Hints.of(format, elements, units, energy_unit, forces_unit, stress_unit, flip)
+    inputs = _inputs(structures, against, hints)
+    page = None
+    if html:
+        page = page_file(html)
+
+    first_frame = inputs.first_frame()
+    if first_frame is not None and not first_frame.graph.has_positions:
+        only_for_structures = {
+            "--cutoff": cutoff,
+            "--tolerance": tolerance,
+            "--write": write,
+            "--plot": plot,
+            "--elements": elements,
+            "--units": units,
+            "--flip": flip,
+            "--energy-unit": energy_unit,
+            "--forces-unit": forces_unit,
+            "--stress-unit": stress_unit,
         }
-        unused |= {"elements": elements, "units": units, "flip": flip}
-        unused |= {"energy-unit": energy_unit, "forces-unit": forces_unit}
-        unused |= {"stress-unit": stress_unit}
-        unused |= {"within": None if within == DEFAULT_WITHIN else within}
-        flags = (f"--{name}" for name, value in unused.items() if value is not None)
-        refuse_unused(flags, "it is for structures, and these graphs have no positions")
-        return _with_page(_of_graphs(inputs, further, layers, label, skip_unreadable), page)
-    if first is not None and not cutoffs:
-        raise InputError("Give at least one cutoff, as in --cutoff 5.")
-    if first is not None:
-        require_defined(further, JointGraph([first.graph], group, 0.0))
-    files = [item for item in inputs.items if is_path(item)]
-    if write is not None:
-        check_destination(
-            Path(write).expanduser(), inputs.files(range(inputs.training_items)), files
-        )
-    if plot is not None:
-        from app.report.figures import require_figure_file
+        _refuse_for_graphs(only_for_structures, within)
+        return _with_page(_scan_graphs(inputs, further_tests, layers, label, skip_unreadable), page)
+    if first_frame is not None:
+        if not given_cutoffs:
+            raise InputError("Give at least one cutoff, as in --cutoff 5.")
+        _require_tests_defined(further_tests, first_frame.graph, group)
+    _check_destinations(inputs, write, plot)
 
-        require_figure_file(Path(plot).expanduser(), files)
-
+    # Read the frames.
+    cutoffs = list(dict.fromkeys(given_cutoffs))  # each once, in the user's order
+    jobs = jobs or _cores()
     request = partial(Request, cutoffs, within, tolerance)
     intake = take_in(inputs, label, request, skip_unreadable, jobs, drop_bad)
-    for frame in np.flatnonzero(intake.data.frames.dims)[:1]:
-        require_defined(further, JointGraph([intake.data.frames.graph(frame)], group, 0.0))
-    if against is not None and intake.data.size == len(intake.data.frames):
+    data = intake.data
+    crystals = np.flatnonzero(data.frames.dims)
+    if len(crystals):
+        _require_tests_defined(further_tests, data.frames.graph(crystals[0]), group)
+    if against is not None and not data.has_test_frames:
         raise InputError("There are no structures to scan against.")
-    search = SearchAcrossFiles(intake.data, group, jobs)
+
+    # Measure them.
+    search = SearchAcrossFiles(data, group, jobs)
     near = Nearness(search.typed, search, within)
-    result = replace(measure(intake, near, cutoffs, layers, group, further), cutoffs=listed)
+    result = measure(intake, near, cutoffs, layers, group, further_tests)
+    result = replace(result, cutoffs=given_cutoffs)
+
+    # Write the files that were asked for.
     if plot is not None:
-        from app.report.figures import figure_of, save
-
-        save(figure_of(scan_plots(result)), Path(plot).expanduser())
+        _save_plot(result, Path(plot).expanduser())
     if write is not None:
-        bad = [one["frame"] for one in result.bad_frames if drop_bad and not one["is_test"]]
-        written = write_cleaned(Path(write).expanduser(), intake, near, thin, bad)
+        dropped = []
+        if drop_bad:
+            dropped = [bad["frame"] for bad in result.bad_frames if not bad["is_test"]]
+        written = write_cleaned(Path(write).expanduser(), intake, near, thin, dropped)
         result = replace(result, written=written)
-    found = findings.of_structures(result, intake.data)
-    return _with_page(ScanResult(**vars(result), findings=found), page)
+    report = ScanResult(**vars(result), findings=findings.of_structures(result, data))
+    return _with_page(report, page)
 
 
-def _with_page(result: Result, page: Any) -> Result:
-    if page:
-        result.write_html(page)
-    return result
+def _inputs(structures: Any, against: Any, hints: Hints) -> Inputs:
+    inputs = Inputs(hints)
+    inputs.add(structures)
+    inputs.training_items = len(inputs.items)
+    if against is not None:
+        inputs.add(against)
+    inputs.hints = for_sources(hints, inputs.items)
+    return inputs
 
 
-def _of_graphs(
+def _scan_graphs(
     inputs: Inputs,
-    tests: list[str],
+    further_tests: list[str],
     layers: int | None,
     label: str | Sequence[float] | None,
     skip_unreadable: bool,
 ) -> GraphScanResult:
-    from app.scan.graphs import read_graphs, scan_graphs  # networkx is slow to import
+    """The whole scan of graphs without positions."""
+    from app.scan.graphs import measure_graphs, read_graphs  # networkx is slow to import
 
     if isinstance(label, str):
         raise InputError("Graphs without positions take their labels as a list, in Python.")
     graphs, sources = read_graphs(inputs, skip_unreadable)
-    if not (size := int(np.count_nonzero(sources < inputs.training_items))):
+    training_graphs = int(np.count_nonzero(sources < inputs.training_items))
+    if not training_graphs:
         raise InputError("There are no structures to scan.")
-    labels = None if label is None else given_labels(label, size)
-    result = scan_graphs(inputs, graphs, sources, tests, layers, labels)
-    return GraphScanResult(**vars(result), findings=findings.of_graphs(result, graphs.__getitem__))
+    labels = None
+    if label is not None:
+        labels = given_labels(label, training_graphs)
+    result = measure_graphs(inputs, graphs, sources, further_tests, layers, labels)
+    return GraphScanResult(**vars(result), findings=findings.of_graphs(result, graphs))
+
+
+def _with_page(result: Result, page: Path | None) -> Result:
+    if page is not None:
+        result.write_html(page)
+    return result
+
+
+def _save_plot(result: Scan, path: Path) -> None:
+    from app.report.figures import figure_of, save  # matplotlib is slow to import
+
+    save(figure_of(scan_plots(result)), path)
 
 
 def _cores() -> int:
@@ -194,10 +219,43 @@ def _check_settings(
     for cutoff in cutoffs:
         require_positive("The cutoff", cutoff)
     require_choice("group", group, GROUPS)
-    for name, count in (("layers", layers), ("jobs", jobs)):
-        if count is not None:
-            require_integer(f"The number of {name}", count, 1)
+    if layers is not None:
+        require_integer("The number of layers", layers, 1)
+    if jobs is not None:
+        require_integer("The number of jobs", jobs, 1)
     if tolerance is not None:
         require_positive("The tolerance", tolerance)
     if not isinstance(within, int | float) or not 0 <= within <= MAX_WITHIN:
         raise InputError(f"--within must be from 0 to {MAX_WITHIN} Å, not {within!r}.")
+
+
+def _check_cleaning(write: str | Path | None, thin: bool, drop_bad: bool, within: float) -> None:
+    if thin and (write is None or not within):
+        raise InputError("--thin would have no effect: it needs --write, and --within above 0.")
+    if drop_bad and write is None:
+        raise InputError("--drop-bad would have no effect: it needs --write.")
+
+
+def _check_destinations(inputs: Inputs, write: str | Path | None, plot: str | Path | None) -> None:
+    """Refuse a file that cannot be written, or that is one of the inputs."""
+    input_paths = [item for item in inputs.items if is_path(item)]
+    if write is not None:
+        training_files = inputs.files(range(inputs.training_items))
+        check_destination(Path(write).expanduser(), training_files, input_paths)
+    if plot is not None:
+        from app.report.figures import require_figure_file  # matplotlib is slow to import
+
+        require_figure_file(Path(plot).expanduser(), input_paths)
+
+
+def _refuse_for_graphs(settings: dict[str, Any], within: float) -> None:
+    """Refuse the settings, given by their flags, that mean nothing without positions."""
+    flags = [flag for flag, value in settings.items() if value is not None]
+    if within != DEFAULT_WITHIN:
+        flags.append("--within")
+    refuse_unused(flags, "it is for structures, and these graphs have no positions")
+
+
+def _require_tests_defined(tests: list[str], graph: Graph, group: str) -> None:
+    """Some tests are not defined on crystals, or on atoms that carry vectors."""
+    require_defined(tests, JointGraph([graph], group, 0.0))
