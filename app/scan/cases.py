@@ -10,12 +10,12 @@ from app.oracle.bound import Bound
 from app.report.blocks import Arrows, Finding, Kind, ListedFinding, Listing, Structure, Structures
 from app.report.structures import difference, from_the_widest_side, turned_alike, twins
 from app.report.wording import first_few, spans
-from app.scan.names import FrameNames
+from app.scan.names import Column, FrameNames
 
 SHOWN = 3  # cases of one finding, which keeps the page of any data set small
 LOOKED_AT = 300  # cases, among which different ones are sought
 
-Columns = Mapping[str, Sequence[str | float]]  # by name, with an entry for each case
+Columns = Mapping[str, Sequence[str | float]]  # by heading, with an entry for each case
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Cases:
     Attributes:
         names: Of the frames.
         graph_of: Takes a frame's number.
-        within: The Å between two frames that match. None for graphs without positions.
+        within: The most Å between two frames that match. None for graphs without positions.
         duplicates: The groups of frames that are one structure.
         near_duplicates: The groups of frames that nearly are.
         forces_of: Takes a frame's number, and returns `[atoms, 3]` in eV/Å, or NaN.
@@ -43,12 +43,13 @@ class Cases:
         return self.names.training_frames
 
     def labelled(self, frames: Sequence[int]) -> tuple[list[str], list[Graph]]:
-        """Copies, so that the result does not hold on to the whole data set."""
+        """The frames' names and graphs: copies, so that a result does not keep the whole set."""
         labels = [self.names.label(frame) for frame in frames]
-        return labels, [deepcopy(self.graph_of(frame)) for frame in frames]
+        graphs = [deepcopy(self.graph_of(frame)) for frame in frames]
+        return labels, graphs
 
     def with_forces(self, caption: str, frame: int, atoms: Sequence[int]) -> Structures:
-        """One frame with its forces as arrows, and rings on some atoms."""
+        """Draw one frame with its forces as arrows, and rings on some atoms."""
         [label], [graph] = self.labelled([frame])
         arrows = []
         if self.forces_of is not None:
@@ -57,19 +58,32 @@ class Cases:
         return Structures(caption, partial(from_the_widest_side, [structure]), "the atoms at fault")
 
     def twins(self, caption: str, frames: Sequence[int]) -> Structures:
+        """Draw the first two of some frames that match."""
+        labels, graphs = self.labelled(frames[:2])
         if self.within is None:
-            return Structures(caption, partial(turned_alike, *self.labelled(frames[:2])))
-        return twins(caption, *self.labelled(frames[:2]), self.within)
+            return Structures(caption, partial(turned_alike, labels, graphs))
+        return twins(caption, labels, graphs, self.within)
 
     def unlike(
         self, caption: str, frames: Sequence[int], bound: Bound, tolerance: float | None
     ) -> Structures:
-        """Two different structures of a class, which may hold duplicates too."""
-        copies = next((group for group in self.duplicates if frames[0] in group), frames[:1])
-        different = min(set(frames) - set(copies), default=frames[-1])
+        """Draw two different structures of a class, with their difference marked.
+
+        Args:
+            caption: Of the picture.
+            frames: The class, which may hold duplicates too.
+            bound: The test and the cutoff by which the difference is found.
+            tolerance: In Å, or None for graphs without positions.
+        """
+        copies_of_first = {frames[0]}
+        for group in self.duplicates:
+            if frames[0] in group:
+                copies_of_first.update(group)
+        different = min(set(frames) - copies_of_first, default=frames[-1])
         labels, (first, second) = self.labelled([frames[0], different])
-        pair = Pair((first, second))
-        if tolerance is not None:
+        if tolerance is None:
+            pair = Pair((first, second))
+        else:
             pair = Pair((first, second), tolerance=tolerance, rounded=True)
         return difference(caption, pair, bound, labels)
 
@@ -81,57 +95,81 @@ class Cases:
         step = 1 + len(frames) // LOOKED_AT
         places = [0, len(frames) - 1, len(frames) // 2, *range(0, len(frames), step)]
         candidates = {frames[place] for place in places}
-        groups = {frame: frame for frame in candidates}
+        group_of = {frame: frame for frame in candidates}
         for group in [*self.duplicates, *self.near_duplicates]:
-            groups |= dict.fromkeys(candidates.intersection(group), group[0])
-        elements = {frame: set(self.graph_of(frame).z.tolist()) for frame in candidates}
+            for frame in candidates.intersection(group):
+                group_of[frame] = group[0]
+        elements_of = {frame: frozenset(self.graph_of(frame).z.tolist()) for frame in candidates}
+
         chosen: list[int] = []
-        for needs_other_elements in (True, False):
+        shown_groups = set()
+        shown_elements = set()
+        for needs_new_elements in (True, False):
             for place in places:
                 frame = frames[place]
-                earlier = [frames[each] for each in chosen]
-                if needs_other_elements and elements[frame] in map(elements.get, earlier):
+                if len(chosen) == SHOWN or group_of[frame] in shown_groups:
                     continue
-                if groups[frame] not in map(groups.get, earlier) and len(chosen) < SHOWN:
-                    chosen.append(place)
+                if needs_new_elements and elements_of[frame] in shown_elements:
+                    continue
+                chosen.append(place)
+                shown_groups.add(group_of[frame])
+                shown_elements.add(elements_of[frame])
         return sorted(chosen)
 
     def listing(
         self, title: str, key: str, frames: Mapping[str, Sequence[int]], more: Columns
     ) -> Listing:
-        """A row for each case.
+        """List every case in a row of its own. The rows are only made if a page asks for them.
 
         Args:
             title: What the rows are.
             key: Names the CSV file.
-            frames: Each case's frames, by what goes before their columns' names, such as "test ".
+            frames: Each case's frames, by what goes before their headings, such as "test ".
             more: The further columns.
         """
-        columns = {}
-        for noun, numbers in frames.items():
-            for name, column in self.names.columns(noun, numbers).items():
-                columns[name] = partial(map, column, numbers)
-        make = partial(_rows, list(columns.values()), list(more.values()))
-        return Listing(title, f"{key}.csv", [*columns, *more], make)
+        frame_columns = {}
+        for prefix, numbers in frames.items():
+            for heading, column in self.names.columns(prefix, numbers).items():
+                frame_columns[heading] = (column, numbers)
+        make_rows = partial(_rows, list(frame_columns.values()), more)
+        return Listing(title, f"{key}.csv", [*frame_columns, *more], make_rows)
 
     def of_groups(self, key: str, groups: Sequence[Sequence[int]]) -> Listing:
-        frames = [frame for group in groups for frame in group]
-        more = {
-            "group": [number for number, group in enumerate(groups) for _ in group],
-            "frames in the group": [len(group) for group in groups for _ in group],
-        }
+        """List every frame of these groups, with the number and the size of its group."""
+        frames: list[int] = []
+        group_numbers = []
+        group_sizes = []
+        for number, group in enumerate(groups):
+            frames += group
+            group_numbers += [number] * len(group)
+            group_sizes += [len(group)] * len(group)
+        more = {"group": group_numbers, "frames in the group": group_sizes}
         return self.listing("All these frames", key, {"": frames}, more)
 
 
-def _rows(of_frames: Sequence[Callable], more: Sequence[Sequence]) -> list[tuple]:
-    return list(zip(*(column() for column in of_frames), *more, strict=True))
+def _rows(frame_columns: list[tuple[Column, Sequence[int]]], more: Columns) -> list[tuple]:
+    columns = []
+    for column, frames in frame_columns:
+        columns.append([column(frame) for frame in frames])
+    return list(zip(*columns, *more.values(), strict=True))
 
 
 def listed_finding(
     key: str, kind: Kind, head: str, lines: list[str], shown: list, listing: Listing
 ) -> Finding:
-    return ListedFinding(key, kind, "\n".join([head, *first_few(lines)]), shown, listing)
+    """A finding with many cases.
+
+    Args:
+        key, kind: As for any finding.
+        head: Its first line.
+        lines: One for each case, of which the first few are printed.
+        shown: The pictures of a few cases.
+        listing: All the cases, for a page.
+    """
+    text = "\n".join([head, *first_few(lines)])
+    return ListedFinding(key, kind, text, shown, listing)
 
 
 def frame_lists(classes: Sequence[Sequence[int]]) -> list[str]:
+    """A line for each class, which names its first frames."""
     return [f"frames {spans(frames, most=8)}" for frames in classes]

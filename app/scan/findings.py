@@ -1,6 +1,6 @@
 """A scan's findings, in the order of its report. Each part of the scan words its own."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
 
 from app.geometry.graph import Graph
@@ -17,10 +17,15 @@ from app.scan.result import GraphScan, Scan
 
 
 def of_structures(scan: Scan, data: DataSet) -> list[Finding]:
-    within = 2 * max(scan.within, scan.coarsest_tolerance)
-    names = FrameNames(scan.frames, scan.sources, scan.test_sources, data.titles)
-    groups = scan.duplicates, scan.near_duplicates
-    cases = Cases(names, data.frames.graph, within, *groups, data.forces)
+    """Word what a scan of `data` has measured, with pictures of a few frames."""
+    cases = Cases(
+        names=FrameNames(scan.frames, scan.sources, scan.test_sources, data.titles),
+        graph_of=data.frames.graph,
+        within=2 * max(scan.within, scan.coarsest_tolerance),  # two of a group may be two steps off
+        duplicates=scan.duplicates,
+        near_duplicates=scan.near_duplicates,
+        forces_of=data.forces,
+    )
     return [
         *skipped_files(scan.skipped),
         *of_labels(scan, cases),
@@ -30,16 +35,26 @@ def of_structures(scan: Scan, data: DataSet) -> list[Finding]:
     ]
 
 
-def of_graphs(scan: GraphScan, graph_of: Callable[[int], Graph]) -> list[Finding]:
-    """`graph_of` takes a frame's number, where the test frames follow the training frames."""
-    names = FrameNames(scan.frames, scan.sources, scan.test_sources, None)
-    cases = Cases(names, graph_of, None, scan.duplicates)
+def of_graphs(scan: GraphScan, graphs: Sequence[Graph]) -> list[Finding]:
+    """Word a scan of graphs without positions, where the test graphs follow the training graphs."""
+    cases = Cases(
+        names=FrameNames(scan.frames, scan.sources, scan.test_sources, titles=None),
+        graph_of=graphs.__getitem__,
+        within=None,
+        duplicates=scan.duplicates,
+    )
     draw = partial(cases.unlike, bound=Bound("wl", 1), tolerance=None)
-    gave_up = "Some graphs count as different only because the search for a match gave up."
-    return [
+
+    def spread_phrase(spread: float) -> str:
+        return f"{scan.label} spread {spread:.3g}"
+
+    findings = [
         *skipped_files(scan.skipped),
         *exact_leaks(scan.repeats or [], cases),
         *exact_duplicates(cases),
-        *collisions(scan.tests, cases, draw, lambda spread: f"{scan.label} spread {spread:.3g}"),
-        *notes([gave_up] if scan.undecided else []),
+        *collisions(scan.tests, cases, draw, spread_phrase),
     ]
+    if scan.undecided:
+        gave_up = "Some graphs count as different only because the search for a match gave up."
+        findings += notes([gave_up])
+    return findings

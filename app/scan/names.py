@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from app.report.origin import short_names
-from app.scan.reading.dataset import Source
+from app.scan.reading.result import SourceFile
 from app.scan.reading.titles import Titles
 
 Column = Callable[[int], str | int]  # from a frame to its entry
@@ -14,7 +14,7 @@ Column = Callable[[int], str | int]  # from a frame to its entry
 
 @dataclass(frozen=True)
 class FrameNames:
-    """It takes frames by one number, in which the test frames follow the training frames.
+    """Names frames. Each is given by one number, in which the test frames follow the others.
 
     Attributes:
         training_frames: Their number.
@@ -24,70 +24,101 @@ class FrameNames:
     """
 
     training_frames: int
-    sources: Sequence[Source]
-    test_sources: Sequence[Source] | None
+    sources: Sequence[SourceFile]
+    test_sources: Sequence[SourceFile] | None
     titles: Titles | None
 
     def is_test(self, frame: int) -> bool:
         return frame >= self.training_frames
 
     def number(self, frame: int) -> int:
-        """Within its own set."""
-        return frame - self.training_frames if self.is_test(frame) else frame
+        """The frame's number within its own set."""
+        if self.is_test(frame):
+            return frame - self.training_frames
+        return frame
 
     def short(self, frame: int) -> str:
-        return f"{'test frame' if self.is_test(frame) else 'frame'} {self.number(frame)}"
+        """A name such as `frame 3` or `test frame 5`."""
+        if self.is_test(frame):
+            return f"test frame {self.number(frame)}"
+        return f"frame {frame}"
 
     def label(self, frame: int) -> str:
-        """Such as `test frame 5 (mp-149, in test.xyz)`."""
-        place = self.file(frame) if len(self._file_names) > 1 else ""
-        if self._place_in_file(frame) != self.number(frame):
-            place = f"frame {self._place_in_file(frame)} of {place}"
-        elif place:
-            place = f"in {place}"
-        about = ", ".join(filter(None, [self.title(frame), place]))
-        return f"{self.short(frame)} ({about})" if about else self.short(frame)
+        """A name such as `test frame 5 (mp-149, in test.xyz)`."""
+        details = [detail for detail in (self.title(frame), self._whereabouts(frame)) if detail]
+        if not details:
+            return self.short(frame)
+        return f"{self.short(frame)} ({', '.join(details)})"
 
     def title(self, frame: int) -> str:
-        return "" if self.titles is None else self.titles[frame]
+        """The title that the frame's file gives it, or an empty string."""
+        if self.titles is None:
+            return ""
+        return self.titles[frame]
 
     def file(self, frame: int) -> str:
+        """The short name of the frame's file, or an empty string for a structure in memory."""
         source = self._source(frame)
-        return "" if source is None else self._file_names[source["path"]]
+        if source is None:
+            return ""
+        return self._file_names[source["path"]]
 
-    def columns(self, noun: str, frames: Sequence[int]) -> dict[str, Column]:
-        """Those that identify these frames in a list, by their names.
+    def columns(self, prefix: str, frames: Sequence[int]) -> dict[str, Column]:
+        """The columns that identify these frames in a list, by their headings.
 
         Args:
-            noun: What goes before each name, such as "test ".
+            prefix: What goes before each heading, such as "test ".
             frames: A column that would say nothing about them is left out.
         """
-        columns: dict[str, Column] = {f"{noun}frame": self.number}
-        sets = {self.is_test(frame) for frame in frames}
-        if not noun and True in sets:
+        has_test_frames = any(self.is_test(frame) for frame in frames)
+        has_training_frames = not all(self.is_test(frame) for frame in frames)
+        in_several_test_files = has_test_frames and len(self._test_sources) > 1
+        in_several_training_files = has_training_frames and len(self.sources) > 1
+
+        columns: dict[str, Column] = {f"{prefix}frame": self.number}
+        if has_test_frames and not prefix:
             columns["set"] = self._set
         if self.titles is not None and self.titles.size[list(frames)].any():
-            columns[f"{noun}title"] = self.title
-        if any(len(self._sources(is_test)) > 1 for is_test in sets):
-            columns[f"{noun}file"] = self.file
-            columns[f"{noun}frame in its file"] = self._place_in_file
+            columns[f"{prefix}title"] = self.title
+        if in_several_test_files or in_several_training_files:
+            columns[f"{prefix}file"] = self.file
+            columns[f"{prefix}frame in its file"] = self._place_in_file
         return columns
+
+    @property
+    def _test_sources(self) -> Sequence[SourceFile]:
+        return self.test_sources or []
 
     @cached_property
     def _file_names(self) -> dict[str, str]:
-        return short_names(source["path"] for source in [*self.sources, *self._sources(True)])
+        return short_names(source["path"] for source in [*self.sources, *self._test_sources])
+
+    def _whereabouts(self, frame: int) -> str:
+        """Where to find the frame, if its number does not say so already."""
+        file = ""
+        if len(self._file_names) > 1:
+            file = self.file(frame)
+        place = self._place_in_file(frame)
+        if place != self.number(frame):
+            return f"frame {place} of {file}"
+        if file:
+            return f"in {file}"
+        return ""
 
     def _set(self, frame: int) -> str:
         return "test" if self.is_test(frame) else "training"
 
-    def _sources(self, is_test: bool) -> Sequence[Source]:
-        return (self.test_sources or []) if is_test else self.sources
-
-    def _source(self, frame: int) -> Source | None:
-        sources = self._sources(self.is_test(frame))
-        place = bisect_right(sources, self.number(frame), key=lambda source: source["first_frame"])
-        return sources[place - 1] if place else None
+    def _source(self, frame: int) -> SourceFile | None:
+        sources = self.sources
+        if self.is_test(frame):
+            sources = self._test_sources
+        begun = bisect_right(sources, self.number(frame), key=lambda source: source["first_frame"])
+        if not begun:
+            return None
+        return sources[begun - 1]
 
     def _place_in_file(self, frame: int) -> int:
         source = self._source(frame)
-        return self.number(frame) - (0 if source is None else source["first_frame"])
+        if source is None:
+            return self.number(frame)
+        return self.number(frame) - source["first_frame"]

@@ -1,134 +1,115 @@
-"""The part of a scan's report on what models confuse, and on the cutoff and depth to choose."""
-
-from collections.abc import Iterator
+"""The tables of a scan's report: what each test confuses, and what each cutoff does."""
 
 from app.oracle.hierarchy import TESTS
 from app.report.blocks import Block, Table, Text
-from app.report.wording import counted, needs_phrase
-from app.scan.expressivity.findings import shown_tests, telling_classes
-from app.scan.expressivity.result import AtCutoff, Confusion, Expressivity
+from app.report.wording import counted
+from app.scan.expressivity.findings import colliding_classes, shown_tests
+from app.scan.expressivity.result import AtCutoff, ConfusedFrames, Expressivity
 
 SHOWN_TESTS = ("igwl_2", "gwl")  # the weakest that sees geometry, and the strongest
 
 
 def collision_blocks(scan: Expressivity) -> list[Block]:
-    depth = "any depth" if scan.layers is None else counted(scan.layers, "layer")
-    if scan.layers is None and scan.periodic_depth:
-        depth += f" (GWL up to {scan.periodic_depth})"
-    setting, has_floors = f"cutoff {scan.cutoff:g} Å and {depth}", scan.label and not scan.forces
-    rows, clear, lines = [], [], []
-    for test, found in shown_tests(scan.tests):
-        classes = [found["classes"][i] for i in telling_classes(found)]
+    """A row for each test that confuses different structures, and lines on the other tests."""
+    has_floors = scan.label and not scan.forces  # a floor on forces is the same for every test
+    header = ["test", "classes", "frames"]
+    if has_floors:
+        header.append("RMSE floor")
+    header.append("removed by")
+
+    rows = []
+    requested_and_clear = []
+    for test, confused in shown_tests(scan.tests).items():
+        classes = colliding_classes(confused)
         if classes and test != "wl":
-            counts = f"{len(classes):,}", f"{sum(map(len, classes)):,}"
-            floor = [scan.amount(found["rmse_floor"])] if has_floors else []
-            rows.append([TESTS[test].name, *counts, *floor, _remedy(test, found, scan)])
+            frames = sum(len(members) for members in classes)
+            row = [TESTS[test].name, f"{len(classes):,}", f"{frames:,}"]
+            if has_floors:
+                row.append(scan.amount(confused["rmse_floor"]))
+            row.append(_remedy(test, confused, scan))
+            rows.append(row)
         elif not TESTS[test].by_default:
-            clear.append(TESTS[test].name)
+            requested_and_clear.append(TESTS[test].name)
+
+    setting = f"cutoff {scan.cutoff:g} Å and {_depth(scan)}"
+    lines = []
     if not rows:
         lines.append(
             f"No two different structures collide exactly at {setting}. Any noise is enough for "
             "that, so it does not show that a model can learn their labels."
         )
-    if undecided := ", ".join(TESTS[test].name for test in scan.undecided):
-        lines.append(f"Undecided, as too costly at this cutoff: {undecided}.")
-    if clear:
-        lines.append(f"None collide under {', '.join(clear)}.")
-    header = ["test", "classes", "frames", *(["RMSE floor"] if has_floors else []), "removed by"]
-    return [
-        Table(header, rows, f"Collisions between different structures, at {setting}"),
-        Text(lines),
-    ]
+    if scan.undecided:
+        names = ", ".join(TESTS[test].name for test in scan.undecided)
+        lines.append(f"Undecided, as too costly at this cutoff: {names}.")
+    if requested_and_clear:
+        lines.append(f"None collide under {', '.join(requested_and_clear)}.")
+    table = Table(header, rows, f"Collisions between different structures, at {setting}")
+    return [table, Text(lines)]
 
 
 def cutoff_table(scan: Expressivity) -> Table:
-    by_cutoff = sorted(scan.by_cutoff, key=lambda row: row["cutoff"])
-    tests = [test for test in SHOWN_TESTS if any(_matters(row, test, scan) for row in by_cutoff)]
-    header, rows = ["cutoff", "neighbours", "in pieces", "hops across"], []
-    for row in by_cutoff if len(by_cutoff) > 1 else ():
-        hops = f"{row['hops']['median']} (at most {row['hops']['max']})"
-        shape = f"{row['neighbours']:.1f}", _share(row["share_in_pieces"]), hops
-        needs = "; ".join(f"{one['order']}, {one['layers']}" for one in row["needs"]) or "none do"
-        collisions = (_collides(row, test, scan) for test in tests)
-        rows.append([f"{row['cutoff']:g} Å", *shape, needs, *collisions])
-    header += ["least tensor order, layers", *(f"{TESTS[test].name} collides" for test in tests)]
-    return Table(header, rows)
+    """A row for each cutoff. With only one there is nothing to compare, and the table is empty."""
+    summaries = sorted(scan.by_cutoff, key=lambda summary: summary["cutoff"])
+    tests = []
+    for test in SHOWN_TESTS:
+        if any(_has_collisions(summary, test, scan) for summary in summaries):
+            tests.append(test)
+    header = ["cutoff", "neighbours", "in pieces", "hops across", "least tensor order, layers"]
+    header += [f"{TESTS[test].name} collides" for test in tests]
+    if len(summaries) == 1:
+        return Table(header, [])
+    return Table(header, [_cutoff_row(summary, tests, scan) for summary in summaries])
 
 
-def advice_lines(scan: Expressivity) -> list[str]:
-    advice = scan.advice
-    row = next(row for row in scan.by_cutoff if row["cutoff"] == advice["cutoff"])
-    cutoff, layers = f"{advice['cutoff']:g} Å", counted(advice["layers"], "layer")
-    faults = []
-    if not advice["keeps_frames_whole"]:
-        faults.append(f"{_share(row['share_in_pieces'])} of the frames fall into pieces")
-    if not advice["separates_all"]:
-        depth = f" of up to {counted(scan.periodic_depth, 'hop')}" if scan.periodic_depth else ""
-        faults.append(f"some different structures look the same to every network{depth}")
-    if faults:
-        even = "even " if len(scan.by_cutoff) > 1 else ""
-        deeper = " or more --layers" if scan.periodic_depth and not advice["separates_all"] else ""
-        lines = [
-            f"Advice: try a larger cutoff{deeper}, since {even}at {cutoff} {' and '.join(faults)}."
-        ]
+def percentage(share: float) -> str:
+    """Write a share of the frames, so that a few are never rounded to none."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def _depth(scan: Expressivity) -> str:
+    if scan.layers is not None:
+        return counted(scan.layers, "layer")
+    if scan.periodic_depth:
+        return f"any depth (GWL up to {scan.periodic_depth})"
+    return "any depth"
+
+
+def _remedy(test: str, confused: ConfusedFrames, scan: Expressivity) -> str:
+    """The depth that removes a test's collisions, and among several cutoffs the one that does."""
+    if confused["smallest_depth"] is not None:
+        depth = counted(confused["smallest_depth"], "layer")
+    elif test == "gwl" and scan.periodic_depth:
+        depth = f"no depth up to {scan.periodic_depth}"
     else:
-        lines = [f"Advice: take at least {cutoff}, which keeps the frames whole and apart."]
-    if scan.twists:
-        lines = [*_for_the_labels(scan), *(lines if faults else [])]
-    lines.append(f"At {cutoff}, it takes {layers} to see across a typical frame.")
+        depth = "no depth"
     if len(scan.by_cutoff) == 1:
-        lines[-1] += " To compare cutoffs, list several."
-    if scan.label:
-        lines.append(
-            "These are lower limits. gwl advise finds the setting that the labels are worth."
-        )
-    if scan.twists:
-        return lines
-    if any(need["order"] for need in row["needs"]):
-        lines.append(f"Keeping its frames apart there needs {needs_phrase(row['needs'])}.")
-    elif row["smallest_depths"]["igwl_2"] is None and advice["separates_all"]:
-        lines.append(
-            "Distances alone are not enough there, so choose a model that sees angles or more."
-        )
-    return lines
+        return depth
+    if confused["smallest_cutoff"] is None:
+        return f"{depth} at this cutoff; no listed cutoff"
+    return f"{depth} at this cutoff; cutoff {confused['smallest_cutoff']:g} Å"
 
 
-def _for_the_labels(scan: Expressivity) -> Iterator[str]:
-    if not any(twist["is_clear"] for twist in scan.twists):
-        yield "Advice: the evidence is weak. The labels may vary along a twist that needs tensors."
-        return
-    for row in sorted(scan.by_cutoff, key=lambda row: row["cutoff"]):
-        at = f"Advice: at {row['cutoff']:g} Å,"
-        if row["needs"] and not row["needs"][0]["order"]:
-            layers = counted(row["needs"][0]["layers"], "layer")
-            yield f"{at} the twists show without tensors, from {layers} on."
-        elif row["needs"]:
-            yield f"{at} fitting the labels needs {needs_phrase(row['needs'])}."
-        else:
-            yield f"{at} no tensor order or depth can fit the labels. Take a larger cutoff."
+def _has_collisions(summary: AtCutoff, test: str, scan: Expressivity) -> bool:
+    atoms_collide = scan.forces and summary["rmse_floors"][test]
+    return bool(summary["colliding_frames"][test] or atoms_collide)
 
 
-def _matters(row: AtCutoff, test: str, scan: Expressivity) -> bool:
-    return bool(row["colliding_frames"][test] or (scan.forces and row["rmse_floors"][test]))
-
-
-def _collides(row: AtCutoff, test: str, scan: Expressivity) -> str:
-    floor = row["rmse_floors"][test]
-    return counted(row["colliding_frames"][test], "frame") + (
-        f", floor {scan.amount(floor)}" if floor else ""
-    )
-
-
-def _share(share: float) -> str:
-    return "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}".replace(".0%", "%")
-
-
-def _remedy(test: str, found: Confusion, scan: Expressivity) -> str:
-    depth, cutoff = found["smallest_depth"], found["smallest_cutoff"]
-    remedy = "no depth" if depth is None else counted(depth, "layer")
-    if depth is None and test == "gwl" and scan.periodic_depth:
-        remedy += f" up to {scan.periodic_depth}"
-    if len(scan.by_cutoff) == 1:
-        return remedy
-    other = "no listed cutoff" if cutoff is None else f"cutoff {cutoff:g} Å"
-    return f"{remedy} at this cutoff; {other}"
+def _cutoff_row(summary: AtCutoff, tests: list[str], scan: Expressivity) -> list[str]:
+    hops = summary["hops"]
+    needs = [f"{need['order']}, {need['layers']}" for need in summary["needs"]]
+    row = [
+        f"{summary['cutoff']:g} Å",
+        f"{summary['neighbours']:.1f}",
+        percentage(summary["share_in_pieces"]),
+        f"{hops['median']} (at most {hops['max']})",
+        "; ".join(needs) or "none do",
+    ]
+    for test in tests:
+        entry = counted(summary["colliding_frames"][test], "frame")
+        floor = summary["rmse_floors"][test]
+        if floor:
+            entry += f", floor {scan.amount(floor)}"
+        row.append(entry)
+    return row

@@ -12,6 +12,8 @@ from app.oracle.orders import Need
 from app.scan.reading.result import DataRead
 from app.stored import unstored
 
+STANDARD_ERRORS = 2  # how far a twist's true cost may lie from the fitted one: about 95% sure
+
 CostOnFrames = Callable[[Sequence[Graph]], float]  # of a twist, as an RMSE
 
 

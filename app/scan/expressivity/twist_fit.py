@@ -15,14 +15,14 @@ from scipy.special import fdtrc
 
 from app.files.targets import OTHER
 from app.geometry.graph import Array, Graph, lengths
+from app.scan.expressivity.result import STANDARD_ERRORS
 from app.scan.expressivity.rotors import Rotor, bond_graph
 from app.scan.expressivity.twist_series import TwistSeries
 from app.scan.reading.loading import Intake
 
 # A twist is clear if noise would fit as well with less than this probability, which is small since
-# many kinds are tried, and if its cost is so many standard errors above zero.
+# many kinds are tried, and if its cost is `STANDARD_ERRORS` above zero.
 BY_CHANCE = 1e-4
-STANDARD_ERRORS = 2
 LEAST_FREEDOM = 5  # observations beyond the fitted terms; with fewer the noise is unknown
 
 # A twist that costs less than this is not worth a user's attention.
