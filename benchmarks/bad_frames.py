@@ -24,7 +24,8 @@ from app.geometry.graph import Graph
 from app.scan.labels.judge import judge
 from app.scan.labels.result import SetFault
 from app.scan.reading.batches import Request
-from app.scan.reading.dataset import DataSet, Inputs
+from app.scan.reading.dataset import DataSet
+from app.scan.reading.inputs import Inputs
 from app.scan.reading.loading import take_in
 
 # Faults are planted in a random part of each set, and in at most a tenth of that part's frames.

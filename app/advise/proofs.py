@@ -11,7 +11,7 @@ from app.report.structures import motion
 from app.report.wording import bound_phrase, needs_phrase
 from app.scan.expressivity.findings import twist_sentence
 from app.scan.expressivity.result import Twist
-from app.scan.expressivity.rotors import TURN, rotors
+from app.scan.expressivity.rotors import TWIST_ANGLE, rotors
 from app.scan.result import Scan
 
 
@@ -37,7 +37,7 @@ def proof(twist: Twist, graph: Graph, present: Rung, scanned: Scan) -> Finding:
 def _before_and_after(twist: Twist, graph: Graph, cutoff: float) -> Sequence[Structures]:
     for rotor in rotors(twist["frame"], Graph(graph.z, graph.pos), cutoff):
         if sorted(rotor.ends) == twist["atoms"]:
-            labels = [f"frame {twist['frame']}, made symmetric", f"twisted by {TURN:g}°"]
+            labels = [f"frame {twist['frame']}, made symmetric", f"twisted by {TWIST_ANGLE:g}°"]
             caption = "This model gives these two one energy."
             return [motion(caption, labels, rotor.idealised().graphs)]
     return []

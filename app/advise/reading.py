@@ -15,7 +15,7 @@ from app.files.reading import Entry, for_sources
 from app.files.summary import Tally
 from app.files.targets import Target, likely_labels, passed_over, why_no_label
 from app.report import progress
-from app.scan.reading.dataset import Inputs
+from app.scan.reading.inputs import Inputs
 
 MOST_FRAMES = 1_500  # without forces, the ladder has time for about as many
 MOST_BYTES = 10_000_000  # of the frames that are parsed

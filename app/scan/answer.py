@@ -86,7 +86,9 @@ def _headline_numbers(scan: Scan) -> list[str]:
         sentence += f", in {counted(len(groups), 'group')}"
     lines.append(f"{sentence}.")
     if bad_test_frames:
-        lines.append(f"{counted(bad_test_frames, 'test frame')} would give a misleading test error.")
+        lines.append(
+            f"{counted(bad_test_frames, 'test frame')} would give a misleading test error."
+        )
     return lines
 
 

@@ -91,7 +91,7 @@ class Candidates:
                 yield first[kept], second[kept]
 
     def between(self, left: Array, right: Array, tree: cKDTree | None = None) -> Iterator[Pairs]:
-        """Every candidate with one frame in `left` and one in `right`, whose `tree` may be given."""
+        """Every candidate with a frame in `left` and one in `right`, whose `tree` may be given."""
         if not len(left) or not len(right):
             return
         if tree is None:

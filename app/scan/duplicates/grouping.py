@@ -58,7 +58,8 @@ class Grouping:
         in_tree_order = members[tree.indices]  # which the processor's cache likes
         queries = in_tree_order[is_query[in_tree_order]]
         _, places = self.candidates.nearest(tree, queries, LIKELY_NEIGHBOURS, rough=True)
-        rank, row = np.nonzero(places.T < len(members))  # all the nearest, then the second nearest
+        exists = places < len(members)
+        rank, row = np.nonzero(exists.T)  # all the nearest, then all the second nearest, …
         self._link_while_likely(queries[row], members[places[row, rank]])
 
     def _link_while_likely(self, first: Array, second: Array) -> None:

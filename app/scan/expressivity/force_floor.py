@@ -93,7 +93,7 @@ class Surroundings:
 
     @cached_property
     def leader_of(self) -> Array:
-        """`[atoms]`. Atoms are only compared where their forces differ, as the rest add no error."""
+        """`[atoms]`. Only atoms whose forces differ are compared, as the rest add no error."""
         leader_of = np.arange(len(self.frame_of))
         for atoms in self._lookalikes():
             leaders: list[int] = []

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.geometry.graph import Array, lengths, ranges
 from app.scan.labels.units import Reading
-from app.scan.reading.frames import Frames
+from app.scan.reading.frames import FrameTable
 from app.scan.reading.invariants import formulas
 
 
@@ -25,7 +25,7 @@ class LabelledSet:
         reading: The units that the labels were read in.
     """
 
-    frames: Frames
+    frames: FrameTable
     energy: Array
     forces: Array
     stress: Array

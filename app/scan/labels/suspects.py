@@ -32,7 +32,7 @@ def suspects(intake: Intake, near: Nearness, group: str) -> list[Suspect]:
     """Those with the most difference in label for their distance come first."""
     assert intake.labels is not None and intake.target is not None
     data, links = near.data, near.search.links
-    low, high = np.minimum(links.one, links.other), np.maximum(links.one, links.other)
+    low, high = np.minimum(links.frame, links.partner), np.maximum(links.frame, links.partner)
     gaps = label_gaps(low, high, intake.labels, data.frames.size)
     tolerance = np.maximum(data.facts.tolerance[low], data.facts.tolerance[high])
     is_near = (links.distance <= np.maximum(near.within, tolerance)) & (low < data.size)
