@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from app.report.origin import short_names
-from app.scan.reading.result import SourceFile
+from app.scan.reading.result import FileInSet
 from app.scan.reading.titles import Titles
 
 Column = Callable[[int], str | int]  # from a frame to its entry
@@ -24,8 +24,8 @@ class FrameNames:
     """
 
     training_frames: int
-    sources: Sequence[SourceFile]
-    test_sources: Sequence[SourceFile] | None
+    sources: Sequence[FileInSet]
+    test_sources: Sequence[FileInSet] | None
     titles: Titles | None
 
     def is_test(self, frame: int) -> bool:
@@ -86,7 +86,7 @@ class FrameNames:
         return columns
 
     @property
-    def _test_sources(self) -> Sequence[SourceFile]:
+    def _test_sources(self) -> Sequence[FileInSet]:
         return self.test_sources or []
 
     @cached_property
@@ -108,7 +108,7 @@ class FrameNames:
     def _set(self, frame: int) -> str:
         return "test" if self.is_test(frame) else "training"
 
-    def _source(self, frame: int) -> SourceFile | None:
+    def _source(self, frame: int) -> FileInSet | None:
         sources = self.sources
         if self.is_test(frame):
             sources = self._test_sources

@@ -14,7 +14,7 @@ from app.scan.answer import answer_lines
 from app.scan.expressivity.report import collision_blocks, cutoff_table
 from app.scan.expressivity.result import ConfusedFrames
 from app.scan.figure import scan_plots
-from app.scan.reading.result import SourceFile
+from app.scan.reading.result import FileInSet
 from app.scan.result import GraphScan, Scan
 from app.stored import unstored
 
@@ -93,7 +93,7 @@ def _title(scan: Scan | GraphScan) -> str:
     return title
 
 
-def _name_of_a_set(sources: Sequence[SourceFile], frames: int) -> str:
+def _name_of_a_set(sources: Sequence[FileInSet], frames: int) -> str:
     if not sources:
         return counted(frames, "frame")
     names = short_names(source["path"] for source in sources)
@@ -138,7 +138,7 @@ def _judged_lines(scan: Scan) -> list[str]:
     return [f"The labels of {scan.judged_frames:,} of {frames:,} frames were compared with a fit."]
 
 
-def _source_lines(noun: str, sources: Sequence[SourceFile]) -> list[str]:
+def _source_lines(noun: str, sources: Sequence[FileInSet]) -> list[str]:
     if len(sources) < 2:
         return []
     lines = [f"From {noun} {source['first_frame']}: {source['path']}" for source in sources]

@@ -6,7 +6,7 @@ from typing import TypedDict
 from app.scan.duplicates.result import Duplicates, Repeat
 from app.scan.expressivity.result import ConfusedFrames, Expressivity
 from app.scan.labels.result import LabelChecks
-from app.scan.reading.result import Skipped, SourceFile
+from app.scan.reading.result import FileInSet, Skipped
 
 
 class Written(TypedDict):
@@ -35,13 +35,13 @@ class GraphScan:
     """The scan of graphs without positions. It has those fields of `Scan` that need no geometry."""
 
     frames: int
-    sources: list[SourceFile]
+    sources: list[FileInSet]
     layers: int | None
     label: str | None
     duplicates: list[list[int]]
     tests: dict[str, ConfusedFrames]
     repeats: list[Repeat] | None
     test_frames: int | None
-    test_sources: list[SourceFile] | None
+    test_sources: list[FileInSet] | None
     undecided: list[str]  # "isomorphic", if two graphs that may be duplicates count as different
     skipped: list[Skipped]

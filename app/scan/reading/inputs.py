@@ -17,7 +17,7 @@ from app.files.in_memory import converted
 from app.files.reading import Entry, entries, file_entries, is_path
 from app.files.source import OPENERS, Source
 from app.geometry.graph import Array
-from app.scan.reading.result import Skipped, SourceFile
+from app.scan.reading.result import FileInSet, Skipped
 
 # Rough sizes, which only decide whether more processes are worth starting.
 BYTES_OF_A_STRUCTURE = 2_000  # as text, for one that is given in memory
@@ -62,7 +62,7 @@ class Inputs:
             else:
                 self.items.append(source)
 
-    def sources(self, item_of_frame: Array) -> list[SourceFile]:
+    def sources(self, item_of_frame: Array) -> list[FileInSet]:
         """The files among some frames' items, each with the first of those frames that it holds.
 
         Args:
@@ -72,7 +72,7 @@ class Inputs:
         files = []
         for number, first_frame in zip(numbers.tolist(), first_frames.tolist(), strict=True):
             if is_path(self.items[number]):
-                files.append(SourceFile(path=self.items[number], first_frame=first_frame))
+                files.append(FileInSet(path=self.items[number], first_frame=first_frame))
         return files
 
     def files(self, numbers: Iterable[int]) -> list[Source]:

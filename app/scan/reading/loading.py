@@ -17,7 +17,7 @@ from app.scan.reading.batches import Request
 from app.scan.reading.dataset import DataSet, read_data_set
 from app.scan.reading.inputs import Inputs
 from app.scan.reading.remarks import Remarks
-from app.scan.reading.result import SourceFile
+from app.scan.reading.result import FileInSet
 
 SHOWN_NAMES = 3  # of frames or files, in a note
 SHOWN_LABELS = 12  # that a note offers to choose from
@@ -52,10 +52,10 @@ class Intake:
             return None
         return self.labels[: self.data.size]
 
-    def training_sources(self) -> list[SourceFile]:
+    def training_sources(self) -> list[FileInSet]:
         return self.inputs.sources(self.data.facts.source[: self.data.size])
 
-    def test_sources(self) -> list[SourceFile]:
+    def test_sources(self) -> list[FileInSet]:
         return self.inputs.sources(self.data.facts.source[self.data.size :])
 
 

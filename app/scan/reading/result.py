@@ -6,7 +6,7 @@ from typing import TypedDict
 from app.files.summary import LabelSummary
 
 
-class SourceFile(TypedDict):
+class FileInSet(TypedDict):
     """A file of the data set, and the number that its first frame has in the set."""
 
     path: str
@@ -53,9 +53,9 @@ class DataRead:
     """
 
     frames: int
-    sources: list[SourceFile]
+    sources: list[FileInSet]
     test_frames: int | None
-    test_sources: list[SourceFile] | None
+    test_sources: list[FileInSet] | None
     cutoff: float
     cutoffs: list[float]
     layers: int | None
