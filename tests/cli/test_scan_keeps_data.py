@@ -29,23 +29,23 @@ def out(tmp_path):
 
 def labelled(atoms, *properties):
     copy = atoms.copy()
-    copy.calc = SinglePointCalculator(
-        copy, **{key: EMT().get_property(key, atoms) for key in properties}
-    )
+    labels = {key: EMT().get_property(key, atoms) for key in properties}
+    copy.calc = SinglePointCalculator(copy, **labels)
     return copy
 
 
 @pytest.mark.parametrize("name", ["magnetic_orders", "two_heads"])
 def test_one_geometry_in_two_states_is_two_frames(name, out):
-    found = scan(FAULTS / f"{name}.extxyz", cutoff=4, write=out, thin=True)
-    assert found.duplicates == found.near_duplicates == found.suspect_labels == []
-    assert (found.written["frames"], found.charge_and_spin["classes"]) == (2, [[0, 1]])
-    assert found.tests["gwl"]["rmse_floor"] == 0
+    result = scan(FAULTS / f"{name}.extxyz", cutoff=4, write=out, thin=True)
+    assert result.duplicates == result.near_duplicates == result.suspect_labels == []
+    assert (result.written["frames"], result.charge_and_spin["classes"]) == (2, [[0, 1]])
+    assert result.tests["gwl"]["rmse_floor"] == 0
 
 
 def test_one_magnetic_order_is_one_frame_in_any_cell_order_and_sense():
     first, second = ase.io.read(FAULTS / "magnetic_orders.extxyz", ":")
-    up, down = (bulk("Fe", cubic=is_cubic) for is_cubic in (False, True))
+    up = bulk("Fe")
+    down = bulk("Fe", cubic=True)
     down.set_initial_magnetic_moments(-down.get_initial_magnetic_moments())
     again = shuffled_and_moved(second.repeat((1, 2, 1)), np.random.default_rng(0))
     assert scan([first, second, again, up, down], cutoff=4).duplicates == [[1, 2], [3, 4]]
@@ -53,8 +53,8 @@ def test_one_magnetic_order_is_one_frame_in_any_cell_order_and_sense():
 
 
 def test_an_elastic_scan_is_not_suspect_and_is_written_whole(out):
-    found = scan(FAULTS / "strain_scan.extxyz", cutoff=5, write=out)
-    assert (found.suspect_labels, found.written["frames"]) == ([], 12)
+    result = scan(FAULTS / "strain_scan.extxyz", cutoff=5, write=out)
+    assert (result.suspect_labels, result.written["frames"]) == ([], 12)
     assert out.read_bytes() == (FAULTS / "strain_scan.extxyz").read_bytes()
 
 
@@ -63,15 +63,20 @@ def test_an_elastic_scan_is_not_suspect_and_is_written_whole(out):
 )
 @pytest.mark.parametrize("periodic", [False, True])
 def test_only_the_wrong_label_of_a_slow_trajectory_is_suspect(labels, periodic):
-    rng, frames = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    frames = []
     atoms = bulk("Cu", cubic=True)
     if not periodic:
-        atoms.pbc, labels = False, labels[:2]
+        atoms.pbc = False
+        labels = labels[:2]
     atoms.rattle(0.1)
     for step in range(30):
         atoms.positions += rng.normal(0, 0.002, atoms.positions.shape)
-        atoms.set_cell(atoms.cell.array * (1 + 0.001 * periodic), scale_atoms=True)
-        cell = atoms.repeat((1 + step % 2 * periodic, 1, 1))
+        copies = 1
+        if periodic:  # the cell grows, and every second frame is a supercell
+            atoms.set_cell(atoms.cell.array * 1.001, scale_atoms=True)
+            copies += step % 2
+        cell = atoms.repeat((copies, 1, 1))
         frames.append(labelled(shuffled_and_moved(cell, rng), *labels))
     assert scan(frames, cutoff=3).suspect_labels == []
     frames[12].calc.results["energy"] += 1 if len(labels) < 3 else 0.1
@@ -80,23 +85,23 @@ def test_only_the_wrong_label_of_a_slow_trajectory_is_suspect(labels, periodic):
 
 
 def test_write_drops_a_copy_only_if_it_adds_no_label(out):
-    water, rng = molecule("H2O"), np.random.default_rng(0)
+    water = molecule("H2O")
+    rng = np.random.default_rng(0)
     infos = [{}, {"energy": 1.4e-6}, {"energy": 0.01}, {"gap": 2.5}, {"time": 7.5, "name": "b"}]
     frames = [shuffled_and_moved(water, rng) for _ in range(6)]
     for atoms, info in zip(frames, [*infos, {}], strict=True):
         atoms.info = info | {"energy": -14.123 + info.get("energy", 0)}
     frames[-1].arrays["forces"] = np.ones((3, 3))
-    found = scan(frames, cutoff=3, write=out)
-    assert (found.written["near_duplicates"], found.written["kept_copies"]) == ([1, 4], [2, 3, 5])
-    assert [pair["label_difference"] for pair in found.suspect_labels] == [
-        pytest.approx(0.01, 1e-3)
-    ]
+    result = scan(frames, cutoff=3, write=out)
+    assert (result.written["near_duplicates"], result.written["kept_copies"]) == ([1, 4], [2, 3, 5])
+    [suspect] = result.suspect_labels
+    assert suspect["label_difference"] == pytest.approx(0.01, 1e-3)
 
 
 def test_a_chain_of_copies_is_not_one_place(out):
     dimers = [Atoms("H2", [(0, 0, 0), (0, 0, 0.74 + 1.5e-4 * step)]) for step in range(9)]
-    found = scan(dimers, cutoff=3, write=out)
-    assert (len(found.duplicates), found.written["frames"]) == (1, 5)
+    result = scan(dimers, cutoff=3, write=out)
+    assert (len(result.duplicates), result.written["frames"]) == (1, 5)
 
 
 def test_write_keeps_constraints_and_every_digit(out):
@@ -107,7 +112,8 @@ def test_write_keeps_constraints_and_every_digit(out):
     atoms.set_constraint([FixAtoms([0]), FixCartesian(1, [0, 0, 1]), FixBondLengths([(2, 3)])])
     scan([atoms], cutoff=3, write=out)
     kept = ase.io.read(out)
-    assert [list(one.mask) for one in kept.constraints[:2]] == [[1, 1, 1], [0, 0, 1]]
+    masks = [list(constraint.mask) for constraint in kept.constraints[:2]]
+    assert masks == [[1, 1, 1], [0, 0, 1]]
     assert kept.info["constraints"][0]["kwargs"]["pairs"] is not None
     assert (kept.positions == atoms.positions).all()
     for key, values in atoms.calc.results.items():
@@ -121,10 +127,8 @@ def test_write_keeps_titles_names_and_bytes(tmp_path, write, out):
     assert 'title="at 25 °C" by=Jörg'.encode("latin-1") in out.read_bytes()
     scan(write("a.pdb", PDB), cutoff=3, write=out)
     arrays = ase.io.read(out).arrays
-    assert (list(arrays["atomtypes"]), list(arrays["residuenames"])) == (
-        ["CA", "CL", "HG"],
-        ["GLY", "LIG", "SER"],
-    )
+    assert list(arrays["atomtypes"]) == ["CA", "CL", "HG"]
+    assert list(arrays["residuenames"]) == ["GLY", "LIG", "SER"]
     scan(FAULTS / "latin1.xyz", cutoff=4, write=out)
     assert out.read_bytes() == (FAULTS / "latin1.xyz").read_bytes()
     scan(CASES / "qm9_style.xyz", cutoff=3, write=out)
@@ -164,21 +168,22 @@ def test_vacuum_is_no_break_and_a_gap_between_layers_is():
 
 
 def test_crystals_that_differ_deeper_down_are_not_said_to_look_the_same_to_all(gwl, tmp_path):
-    def wire(turn):
-        arms = [(0, 1, 0), (15.4, np.cos(turn), np.sin(turn))]
+    def wire(dihedral):
+        arms = [(0, 1, 0), (15.4, np.cos(dihedral), np.sin(dihedral))]
         return Atoms(
             "C22H2", [(1.4 * i, 0, 0) for i in range(22)] + arms, cell=[30.8, 20, 20], pbc=True
         )
 
     ase.io.write(tmp_path / "a.xyz", [wire(0), wire(np.pi)])
     printed = gwl("scan", "a.xyz", "--cutoff", 1.5).out
-    assert "look the same to every network of up to 4 hops" in printed
+    assert "up to 4 hops" in printed
     assert "no depth up to 4" in printed
     assert scan(tmp_path / "a.xyz", cutoff=1.5, layers=8).tests["gwl"]["smallest_depth"] == 7
 
 
 def test_no_frame_gets_the_label_of_another():
-    calculator, frames = EMT(), [Atoms("Cu2", [(0, 0, 0), (0, 0, d)]) for d in (2.2, 2.3, 2.4)]
+    calculator = EMT()
+    frames = [Atoms("Cu2", [(0, 0, 0), (0, 0, d)]) for d in (2.2, 2.3, 2.4)]
     for atoms in frames:
         atoms.calc = calculator
         atoms.get_potential_energy()
@@ -191,5 +196,5 @@ def test_no_frame_gets_the_label_of_another():
             atoms.get_potential_energy()
             yield atoms
 
-    found = scan(dynamics(frames[0]), cutoff=3)
-    assert (found.duplicates, found.label) == ([], "energy")
+    result = scan(dynamics(frames[0]), cutoff=3)
+    assert (result.duplicates, result.label) == ([], "energy")

@@ -1,3 +1,5 @@
+"""The floor on a force error, from atoms with the same surroundings."""
+
 import numpy as np
 import pytest
 from ase import Atoms
@@ -23,19 +25,20 @@ def chain(last_bond, force):
 
 @pytest.mark.parametrize(("layers", "floor"), [(1, 8**-0.5), (3, 8**-0.5), (4, 0), (None, 0)])
 def test_a_force_sees_twice_the_layers(layers, floor):
-    found = scan([chain(1.3, 1), chain(1.4, -3)], cutoff=1.5, layers=layers, label="forces")
-    assert found.forces["rmse_floor"] == found.tests["gwl"]["rmse_floor"] == pytest.approx(floor)
-    assert found.forces["classes"] == ([[[0, 0], [1, 0]]] if floor else [])
+    result = scan([chain(1.3, 1), chain(1.4, -3)], cutoff=1.5, layers=layers, label="forces")
+    assert result.forces["rmse_floor"] == result.tests["gwl"]["rmse_floor"] == pytest.approx(floor)
+    assert result.forces["classes"] == ([[[0, 0], [1, 0]]] if floor else [])
 
 
-def test_a_turned_copy_has_forces_of_the_same_size():
-    found = scan([chain(1.3, 1), moved(chain(1.3, -1))], cutoff=1.5, label="forces")
-    assert (found.duplicates, found.duplicates_rmse_floor) == ([[0, 1]], 0)
+def test_a_rotated_copy_has_forces_of_the_same_size():
+    result = scan([chain(1.3, 1), moved(chain(1.3, -1))], cutoff=1.5, label="forces")
+    assert (result.duplicates, result.duplicates_rmse_floor) == ([[0, 1]], 0)
 
 
 def test_equal_distances_are_not_enough():
     """Two bonds at another angle sum to another force, also in a model of distances."""
-    bent, straight = (Atoms("OHH", [(0, 0, 0), (1, 0, 0), h]) for h in [(0, 1, 0), (-1, 0, 0)])
+    bent = Atoms("OHH", [(0, 0, 0), (1, 0, 0), (0, 1, 0)])
+    straight = Atoms("OHH", [(0, 0, 0), (1, 0, 0), (-1, 0, 0)])
     frames = [with_forces(bent, np.ones((3, 3))), with_forces(straight, np.zeros((3, 3)))]
     assert scan(frames, cutoff=1.2, layers=1, label="forces").forces["rmse_floor"] == 0
 

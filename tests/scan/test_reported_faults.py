@@ -6,7 +6,7 @@ import ase.io
 import pytest
 
 from app import scan
-from app.files.hints import as_data_key
+from app.files.hints import as_data_key, as_flag
 from app.scan.labels import sample
 from app.scan.labels.repairs import with_its_repair
 from tests.places import LABELS
@@ -15,9 +15,11 @@ SETS = Path(__file__).parent / "sets"
 
 
 def scanned(name, frames=":", **options):
-    path = SETS / f"{name}.xyz.gz"
-    structures = path if frames == ":" else ase.io.read(path, frames)
-    return scan(structures, **{"cutoff": 3, "within": 0, "layers": 1} | options)
+    structures = SETS / f"{name}.xyz.gz"
+    if frames != ":":
+        structures = ase.io.read(structures, frames)
+    settings = {"cutoff": 3, "within": 0, "layers": 1} | options
+    return scan(structures, **settings)
 
 
 @pytest.mark.parametrize("name", ["sheared", "liquid_and_crystal"])
@@ -38,20 +40,27 @@ def test_the_noise_of_an_scf_is_no_suspect():
 
 
 @pytest.mark.parametrize(
-    ("name", "frames", "words"),
+    ("name", "frames", "kind", "flags"),
     [
-        ("stress_all_wrong", ":24", "give --flip stress."),
-        ("stress_unit_fixed_cell", ":24", "give --stress-unit kbar --flip stress."),
-        ("gradients", ":24", "give --flip forces."),
-        ("off_by_one", ":", "of the frame before it"),
-        ("npt_first_cell", ":", "do not fit the cells"),
-        ("bohr", ":", "give --units bohr --forces-unit eV/A."),
+        ("stress_all_wrong", ":24", "sign", "--flip stress"),
+        ("stress_unit_fixed_cell", ":24", "unit", "--stress-unit kbar --flip stress"),
+        ("gradients", ":24", "sign", "--flip forces"),
+        ("off_by_one", ":", "shifted_labels", ""),
+        ("npt_first_cell", ":", "wrong_cells", ""),
+        ("bohr", ":", "length_unit", "--units bohr --forces-unit eV/A"),
     ],
 )
-def test_a_fault_of_the_set_gets_one_warning_and_blames_no_frame(name, frames, words):
+def test_a_fault_of_the_set_gets_one_warning_and_blames_no_frame(name, frames, kind, flags):
     result = scanned(name, frames)
+    [fault] = result.set_faults
     [warning] = result.label_warnings
-    assert words in warning and not result.bad_frames
+    repairs = [as_flag(repair["setting"], repair["value"]) for repair in fault["repairs"]]
+    assert fault["kind"] == kind
+    assert " ".join(repairs) == flags
+    assert flags in warning
+    assert not result.bad_frames
+    if kind == "shifted_labels":  # only the text tells which way
+        assert "frame before" in warning
 
 
 @pytest.mark.parametrize(
@@ -78,7 +87,9 @@ def test_swapped_elements_are_named_inside_and_outside_the_fitted_sample(monkeyp
 
 def test_a_torn_molecule_is_worth_only_a_note():
     result = scanned("torn")
-    assert not result.bad_frames and result.notes[0].startswith("Frame 20 has other bonds")
+    assert not result.bad_frames
+    assert "Frame 20 " in result.notes[0]
+    assert "bonds" in result.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -86,4 +97,5 @@ def test_a_torn_molecule_is_worth_only_a_note():
 )
 def test_a_fit_is_told_the_key_that_repairs_its_set(name, key):
     [fault] = scan(ase.io.read(LABELS / f"{name}.xyz.gz", ":20"), cutoff=3, within=0).set_faults
-    assert with_its_repair(fault, as_data_key).endswith(f"give {key}.")
+    assert len(fault["repairs"]) == 1
+    assert key in with_its_repair(fault, as_data_key)

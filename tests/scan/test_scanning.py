@@ -1,3 +1,5 @@
+"""The classes and floors of a scan, on small sets whose answers are known."""
+
 from itertools import combinations
 
 import numpy as np
@@ -22,26 +24,29 @@ CIS, TRANS = (read(path) for path in BUTENES)
 def test_classes_are_those_that_comparing_all_pairs_gives(seed, group, layers):
     rng = np.random.default_rng(seed)
     graphs = [graph for n in range(3) for graph in lattice_pair(seed + n).graphs]
-    frames = [(g.z, g.pos) for g in (random_copy(graph, rng) for graph in [*graphs, graphs[0]])]
-    found = scan(frames, cutoff=1.5, layers=layers, group=group)
+    copies = [random_copy(graph, rng) for graph in [*graphs, graphs[0]]]
+    frames = [(copy.z, copy.pos) for copy in copies]
+    result = scan(frames, cutoff=1.5, layers=layers, group=group)
 
     for i, j in combinations(range(len(frames)), 2):
         verdicts = compare(
-            frames[i], frames[j], cutoff=1.5, group=group, tests=list(found.tests)
+            frames[i], frames[j], cutoff=1.5, group=group, tests=list(result.tests)
         ).verdicts
-        assert any({i, j} <= set(c) for c in found.duplicates) == verdicts["isomorphic"]
-        for test, result in found.tests.items():
+        assert (
+            any({i, j} <= set(members) for members in result.duplicates) == verdicts["isomorphic"]
+        )
+        for test, confused in result.tests.items():
             collide = verdicts[test] is None or verdicts[test] > (layers or np.inf)
-            assert any({i, j} <= set(members) for members in result["classes"]) == collide
+            assert any({i, j} <= set(members) for members in confused["classes"]) == collide
 
 
 def test_the_floor_is_the_error_of_each_class_s_mean():
-    found = scan([CIS, TRANS, moved(CIS)], cutoff=1.7, label=[0.0, 3.0, 0.6])
-    assert found.duplicates == [[0, 2]]
-    assert found.tests["igwl"]["classes"] == [[0, 1, 2]]
-    assert found.tests["igwl"]["label_spreads"] == [3.0]
-    assert found.tests["igwl"]["rmse_floor"] == pytest.approx(np.std([0, 3, 0.6]))
-    assert found.tests["gwl"]["rmse_floor"] == pytest.approx((2 * 0.3**2 / 3) ** 0.5)
+    result = scan([CIS, TRANS, moved(CIS)], cutoff=1.7, label=[0.0, 3.0, 0.6])
+    assert result.duplicates == [[0, 2]]
+    assert result.tests["igwl"]["classes"] == [[0, 1, 2]]
+    assert result.tests["igwl"]["label_spreads"] == [3.0]
+    assert result.tests["igwl"]["rmse_floor"] == pytest.approx(np.std([0, 3, 0.6]))
+    assert result.tests["gwl"]["rmse_floor"] == pytest.approx((2 * 0.3**2 / 3) ** 0.5)
 
 
 def test_the_smallest_depth_and_cutoff_that_remove_the_collisions():
@@ -53,16 +58,16 @@ def test_the_smallest_depth_and_cutoff_that_remove_the_collisions():
 def test_test_frames_that_repeat_training_frames():
     stretched = CIS.copy()
     stretched.positions *= 1.01
-    found = scan([TRANS, CIS], cutoff=3, against=[stretched, moved(CIS), moved(stretched)])
-    assert found.repeats == [{"test_frame": 1, "training_frame": 1}]
+    result = scan([TRANS, CIS], cutoff=3, against=[stretched, moved(CIS), moved(stretched)])
+    assert result.repeats == [{"test_frame": 1, "training_frame": 1}]
 
 
 def test_periodic_frames():
     salt = bulk("NaCl", "rocksalt", a=5.6)
-    found = scan([PERIODIC_PAIR, salt, moved(salt)], cutoff=3)
-    assert found.duplicates == [[2, 3]]
-    assert found.tests["igwl_2"]["classes"] == [[0, 1], [2, 3]]
-    assert found.tests["igwl_3"]["classes"] == [[2, 3]]
+    result = scan([PERIODIC_PAIR, salt, moved(salt)], cutoff=3)
+    assert result.duplicates == [[2, 3]]
+    assert result.tests["igwl_2"]["classes"] == [[0, 1], [2, 3]]
+    assert result.tests["igwl_3"]["classes"] == [[2, 3]]
 
 
 def test_a_missing_label_names_the_file_the_frame_and_the_labels_there(write):
@@ -75,25 +80,23 @@ def test_a_missing_label_names_the_file_the_frame_and_the_labels_there(write):
 def test_a_bond_at_the_cutoff_is_the_same_edge_in_scan_and_compare(write):
     """Two bonds of 1.50009 and 1.50011 Å are equal within the tolerance of 1e-4 Å."""
     frame = "3\n\nS 0 0 0\nO {0:.8f} 0 0\nO {1:.8f} {2:.8f} 0\n".format
-    shapes = (1.50009, np.radians(119)), (1.50011, np.radians(100))
+    shapes = [(1.50009, np.radians(119)), (1.50011, np.radians(100))]
     path = write("so2.xyz", "".join(frame(r, r * np.cos(a), r * np.sin(a)) for r, a in shapes))
-    verdicts, tests = compare(path, cutoff=1.5).verdicts, scan(path, cutoff=1.5).tests
+    verdicts = compare(path, cutoff=1.5).verdicts
     assert (verdicts["igwl_2"], verdicts["igwl_3"]) == (None, 1)
-    for test, found in tests.items():
-        assert found["classes"] == ([[0, 1]] if verdicts[test] is None else [])
+    for test, confused in scan(path, cutoff=1.5).tests.items():
+        assert confused["classes"] == ([[0, 1]] if verdicts[test] is None else [])
 
 
 def test_a_torsion_scan_gets_the_least_order_and_the_floor_below_it():
-    turns = np.arange(0, 61, 20)
-    frames, energies = (
-        [(one.z, one.pos) for one in map(ethane, turns)],
-        np.cos(np.radians(3 * turns)),
-    )
-    found = scan(frames, cutoff=[1.7, 3.0], label=list(energies))
-    assert [row["needs"] for row in found.by_cutoff] == [
+    dihedrals = np.arange(0, 61, 20)
+    frames = [(graph.z, graph.pos) for graph in map(ethane, dihedrals)]
+    energies = np.cos(np.radians(3 * dihedrals))
+    result = scan(frames, cutoff=[1.7, 3.0], label=list(energies))
+    assert [row["needs"] for row in result.by_cutoff] == [
         [{"order": 3, "layers": 2}],
         [{"order": 0, "layers": 1}],
     ]
-    floors = [found.tests[f"gwl_l{order}"]["rmse_floor"] for order in range(4)]
+    floors = [result.tests[f"gwl_l{order}"]["rmse_floor"] for order in range(4)]
     assert floors == pytest.approx([energies.std()] * 3 + [0])
-    assert found.tests["gwl_l2"]["smallest_cutoff"] == 3.0
+    assert result.tests["gwl_l2"]["smallest_cutoff"] == 3.0
