@@ -23,7 +23,7 @@ class FrameFacts:
         tolerance: `[frames]`, in Å. A frame that is closer than this is the same structure.
         label: `[frames]`, the wanted label. It is NaN where it is missing, and 0 for a label that
             is on the atoms.
-        state: `[frames, 4]`, as `State.as_row` gives it.
+        state: `[frames, 4]`, as `SystemState.as_row` gives it.
         given_parts: `[frames, 4]`, which parts of the state the frame gives.
         file: `[frames]`, a hash of the name of the file that the frame first came from.
         is_magnetic: `[frames]`, whether it has a `states.magnetic_order`.

@@ -10,12 +10,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from app.errors import InputError, NoPositions, located
-from app.files.endings import listing
 from app.files.frame import Frame, Unparsed
 from app.files.hints import Hints
 from app.files.in_memory import converted
+from app.files.listing import listing
 from app.files.reading import Entry, entries, file_entries, is_path
-from app.files.source import OPENERS, Source
+from app.files.source import OPENERS, SourceFile
 from app.geometry.graph import Array
 from app.scan.reading.result import FileInSet, Skipped
 
@@ -75,12 +75,12 @@ class Inputs:
                 files.append(FileInSet(path=self.items[number], first_frame=first_frame))
         return files
 
-    def files(self, numbers: Iterable[int]) -> list[Source]:
+    def files(self, numbers: Iterable[int]) -> list[SourceFile]:
         """These items as files to read, or an empty list if any of them is no file."""
         items = [self.items[number] for number in numbers]
         if not all(is_path(item) for item in items):
             return []
-        return [Source(Path(item).expanduser(), self.hints) for item in items]
+        return [SourceFile(Path(item).expanduser(), self.hints) for item in items]
 
     def skipped(self) -> list[Skipped]:
         """The unreadable items in their order, each with the reason."""
