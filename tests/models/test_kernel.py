@@ -14,7 +14,7 @@ from app.config.composer import run_config
 from app.geometry.graph import Graph
 from app.models.kernel import availability, native, plain
 from app.models.kernel.function import run
-from app.models.layers.filters import messages
+from app.models.layers.filters import message_program
 from app.models.layers.polynomials import Polynomials
 from app.models.tracing import constant
 from app.subjects.batching import to_batch
@@ -193,10 +193,10 @@ def test_an_index_out_of_range_gets_the_error_of_torch(end, node):
     assert availability.is_available(features)
     ends = [torch.tensor([0, 1]), torch.tensor([1, 0])]
     inputs = [features, features[:, :, 0], features]
-    assert torch.equal(*run(messages(0, 0, "O3"), inputs, ends), features)
+    assert torch.equal(*run(message_program(0, 0, "O3"), inputs, ends), features)
     ends[end][1] = node
     with pytest.raises((IndexError, RuntimeError), match="out of"):
-        run(messages(0, 0, "O3"), inputs, ends)
+        run(message_program(0, 0, "O3"), inputs, ends)
 
 
 @pytest.fixture

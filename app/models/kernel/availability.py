@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import psutil
@@ -13,16 +14,21 @@ from torch import Tensor
 
 from app.models.kernel import native, plain
 from app.models.kernel.compiler import NoKernel
-from app.models.kernel.function import Run
-from app.models.kernel.program import Writer
+from app.models.kernel.function import ProgramFunction
+from app.models.kernel.program import ProgramWriter
 from app.models.tracing import constant, is_traced
 
 log = logging.getLogger(__name__)
 
 
 def is_available(like: Tensor) -> bool:
-    """Whether the kernel is the fast way for tensors `like` this. The first call compiles it."""
-    return not is_traced() and like.is_cpu and like.dtype in native.REALS and _works(like.dtype)
+    """Whether the kernel is the fast way for tensors on the device and in the dtype of `like`.
+
+    The first call for a dtype compiles the kernel and tests it.
+    """
+    if is_traced() or not like.is_cpu or like.dtype not in native.C_TYPES:
+        return False
+    return _works(like.dtype)
 
 
 @constant
@@ -39,23 +45,31 @@ def _works(dtype: torch.dtype) -> bool:
 
 
 def _has_right_derivatives(dtype: torch.dtype) -> bool:
-    """A small force step beside plain torch, as the kernel leans on autograd's private parts."""
-    writer = Writer()
+    """Compare a small force step with plain torch, as the kernel uses private parts of autograd."""
+    writer = ProgramWriter()
     [x] = writer.read(rows=1)
     [w] = writer.read(rows=1)
-    program = writer.program([writer.product(writer.product(x, x), w)])
-    gradients = []
-    for in_kernel in (False, True):
-        pos = torch.full((1, 1, 1), 2.0, dtype=dtype, device="cpu", requires_grad=True)
-        weight = torch.full_like(pos, 3.0, requires_grad=True)
-        inputs = [2 * pos, 2 * weight]  # no leaves, of which the private call cannot tell
-        try:
-            [energy] = Run.apply(program, *inputs) if in_kernel else plain.evaluate(program, inputs)
-            [force] = torch.autograd.grad(energy, pos, create_graph=True)
-            gradients.append(torch.cat(torch.autograd.grad(energy + force, [pos, weight])))
-        except Exception:
-            return False
-    return torch.equal(*gradients)  # of small whole numbers
+    x_squared = writer.product(x, x)
+    program = writer.program([writer.product(x_squared, w)])
+    try:
+        expected = _force_step(lambda inputs: plain.evaluate(program, inputs), dtype)
+        in_kernel = _force_step(lambda inputs: ProgramFunction.apply(program, *inputs), dtype)
+    except Exception:
+        return False
+    return torch.equal(in_kernel, expected)  # exactly, as all numbers are small and whole
+
+
+def _force_step(
+    energy_of: Callable[[list[Tensor]], Sequence[Tensor]], dtype: torch.dtype
+) -> Tensor:
+    """The gradients of energy + force by one position and by one weight."""
+    pos = torch.full((1, 1, 1), 2.0, dtype=dtype, device="cpu", requires_grad=True)
+    weight = torch.full_like(pos, 3.0, requires_grad=True)
+    # Doubled, they are no leaves of the graph. The private call tells nothing about a leaf.
+    [energy] = energy_of([2 * pos, 2 * weight])
+    [force] = torch.autograd.grad(energy, pos, create_graph=True)
+    gradients = torch.autograd.grad(energy + force, [pos, weight])
+    return torch.cat(gradients)
 
 
 def _say_once(reason: str) -> None:
@@ -71,11 +85,14 @@ def _is_first_of_run() -> bool:
     if os.environ.get("LOCAL_RANK", "0") != "0":
         return False
     try:
-        main = psutil.Process((multiprocessing.parent_process() or psutil.Process()).pid)
-        name = f"gwl-lab-no-kernel-{main.pid}-{main.create_time():.0f}"
+        parent = multiprocessing.parent_process()
+        main_process = psutil.Process()
+        if parent is not None:
+            main_process = psutil.Process(parent.pid)
+        name = f"gwl-lab-no-kernel-{main_process.pid}-{main_process.create_time():.0f}"
         Path(tempfile.gettempdir(), name).touch(exist_ok=False)
     except FileExistsError:
         return False
     except (OSError, psutil.Error):
-        pass
+        pass  # to say it twice is better than not at all
     return True

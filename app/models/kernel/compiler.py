@@ -13,35 +13,32 @@ from app.models.kernel import trial
 
 SOURCE = Path(__file__).with_name("run.c")
 USUAL_COMPILERS = ("cc", "gcc", "clang")
-PATIENCE = 60  # seconds, for a compiler or a library that hangs
+TIMEOUT = 60  # seconds, for a compiler or a library that hangs
 
 
 class NoKernel(Exception):
     """Why this machine runs without the kernel, as a part of a sentence."""
 
 
-def compiled(real: str) -> Any:
+def compiled(c_type: str) -> Any:
     """The C function `run`, once it has given the right sums in a process of its own.
 
     Args:
-        real: "float" or "double".
+        c_type: "float" or "double".
 
     Raises:
         NoKernel: If no compiler gives a library that works.
     """
-    compiler = _compiler()
+    compiler = compiler_command()
     for flags in flag_sets(sys.platform):
         try:
-            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-                library = str(Path(folder, "run.dll" if sys.platform == "win32" else "run.so"))
-                _output([*compiler, *flags, f"-DREAL={real}", str(SOURCE), "-o", library])
-                verdict = _output([sys.executable, "-I", "-S", trial.__file__, library, real])
-                if trial.PASSED in verdict:
-                    return trial.load(library)
+            function = _compile_and_try([*compiler, *flags], c_type)
         except (OSError, subprocess.CalledProcessError):
             continue
         except subprocess.TimeoutExpired:
             break
+        if function is not None:
+            return function
     raise NoKernel(f"the C compiler `{' '.join(compiler)}` gave no library that works")
 
 
@@ -53,8 +50,12 @@ def flag_sets(platform: str) -> list[list[str]]:
     return [[*flags, "-fPIC", "-march=native"], [*flags, "-fPIC"]]
 
 
-def _compiler() -> list[str]:
-    """The command in `CC`, or else the first usual compiler on the PATH."""
+def compiler_command() -> list[str]:
+    """The words of the command in `CC`, or else the first usual compiler on the PATH.
+
+    Raises:
+        NoKernel: If there is no such program.
+    """
     command = os.environ.get("CC", "").strip()
     if not command:
         for name in USUAL_COMPILERS:
@@ -63,17 +64,37 @@ def _compiler() -> list[str]:
         raise NoKernel("there is no C compiler")
     if shutil.which(command):  # a path, which may have spaces
         return [command]
-    try:
-        words = shlex.split(command.replace("\\", "/") if sys.platform == "win32" else command)
-    except ValueError:  # an open quote
-        words = [command]
+    words = _split_into_words(command)
     if not shutil.which(words[0]):
         raise NoKernel(f"there is no C compiler `{words[0]}`, which CC names")
     return words
 
 
-def _output(command: list[str]) -> str:
-    done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=PATIENCE
+def _split_into_words(command: str) -> list[str]:
+    try:
+        if sys.platform == "win32":  # shlex would take a backslash for an escape
+            return shlex.split(command.replace("\\", "/"))
+        return shlex.split(command)
+    except ValueError:  # an open quote
+        return [command]
+
+
+def _compile_and_try(command: list[str], c_type: str) -> Any:
+    """The loaded function, or None if its sums are wrong."""
+    file_name = "run.so"
+    if sys.platform == "win32":
+        file_name = "run.dll"
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        library = str(Path(folder, file_name))
+        _output_of([*command, f"-DREAL={c_type}", str(SOURCE), "-o", library])
+        verdict = _output_of([sys.executable, "-I", "-S", trial.__file__, library, c_type])
+        if trial.PASSED not in verdict:
+            return None
+        return trial.load(library)
+
+
+def _output_of(command: list[str]) -> str:
+    process = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=TIMEOUT
     )
-    return done.stdout.decode(errors="replace")
+    return process.stdout.decode(errors="replace")

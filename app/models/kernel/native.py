@@ -19,8 +19,8 @@ from app.geometry.graph import Array
 from app.models.kernel.compiler import compiled
 from app.models.kernel.program import NONE, Operand, Program
 
-REALS = {torch.float32: "float", torch.float64: "double"}
-WORTH_A_THREAD = 20_000_000  # terms times items times channels
+C_TYPES = {torch.float32: "float", torch.float64: "double"}
+WORTH_A_THREAD = 20_000_000  # terms times items times channels; less work is not shared out
 
 functions: dict[torch.dtype, Any] = {}  # those that `load` has compiled
 
@@ -31,36 +31,54 @@ class Unsuitable(RuntimeError):
 
 def load(dtype: torch.dtype) -> None:
     """Compile the C function for tensors of `dtype`, or raise `NoKernel`."""
-    functions[dtype] = compiled(REALS[dtype])
+    functions[dtype] = compiled(C_TYPES[dtype])
 
 
 def evaluate(program: Program, inputs: Sequence[Tensor], indices: Sequence[Tensor]) -> list[Tensor]:
-    """The outputs of `program`. The arguments are those of `function.run`."""
+    """Run a program in the C function. The arguments and the result are those of `function.run`.
+
+    Raises:
+        RuntimeError: If the C function cannot take these tensors.
+    """
     dtype = inputs[0].dtype
-    _, places, channels = inputs[0].shape
-    items = indices[0].shape[0] if indices else places
     if dtype not in functions:
         raise Unsuitable(f"No function is compiled for {dtype}.")
+    _, places, channels = inputs[0].shape
+    items = places
+    if indices:
+        items = indices[0].shape[0]
+
     indices = [_readable(index, torch.int64, (items,)) for index in indices]
-    inputs = [
-        _readable(tensor, dtype, _shape(operand, items, places, channels))
-        for operand, tensor in zip(program.inputs, inputs, strict=True)
-    ]
-    outputs = [_blank(operand, items, places, inputs[0]) for operand in program.outputs]
-    if not channels:
+    readable_inputs = []
+    for operand, tensor in zip(program.inputs, inputs, strict=True):
+        shape = _shape(operand, items, places, channels)
+        readable_inputs.append(_readable(tensor, dtype, shape))
+    outputs = []
+    for operand in program.outputs:
+        shape = _shape(operand, items, places, channels)
+        outputs.append(_new_output(operand, shape, like=inputs[0]))
+    if channels == 0:
         return outputs
 
     work = len(program.coefficients) * items * channels
     threads = min(torch.get_num_threads(), work // WORTH_A_THREAD)
     if threads < 2:
-        _call(program, inputs, indices, outputs, (0, items))
-        return outputs
-    return _on_threads(program, inputs, indices, outputs, np.linspace(0, items, threads + 1))
+        _call(program, readable_inputs, indices, outputs, range(items))
+    else:
+        bounds = np.linspace(0, items, threads + 1).astype(int).tolist()
+        shares = [range(start, stop) for start, stop in pairwise(bounds)]
+        _call_on_threads(program, readable_inputs, indices, outputs, shares)
+    return outputs
 
 
 def _shape(operand: Operand, items: int, places: int, channels: int) -> tuple[int, ...]:
-    shape = len(operand.registers), items if operand.index is None else places
-    return (*shape, channels) if operand.has_channels else shape
+    rows = len(operand.registers)
+    length = items
+    if operand.index is not None:
+        length = places
+    if operand.has_channels:
+        return rows, length, channels
+    return rows, length
 
 
 def _readable(tensor: Tensor, dtype: torch.dtype, shape: tuple[int, ...]) -> Tensor:
@@ -70,47 +88,49 @@ def _readable(tensor: Tensor, dtype: torch.dtype, shape: tuple[int, ...]) -> Ten
     if tensor.dtype != dtype or tensor.shape != shape:
         raise Unsuitable(f"It is {tensor.dtype} {tensor.shape}, and not {dtype} {shape}.")
     # A batched or sparse tensor has no address, and asking for it raises a RuntimeError.
-    if tensor.is_neg() or (not tensor.data_ptr() and tensor.numel()):
+    lacks_memory = tensor.data_ptr() == 0 and tensor.numel() > 0
+    if tensor.is_neg() or lacks_memory:
         raise Unsuitable("Its memory does not hold its values.")
     takes_any_strides = len(shape) == 2  # it has no channels
-    return tensor if takes_any_strides or tensor.stride(-1) == 1 else tensor.contiguous()
+    if takes_any_strides or tensor.stride(-1) == 1:
+        return tensor
+    return tensor.contiguous()
 
 
-def _blank(operand: Operand, items: int, places: int, like: Tensor) -> Tensor:
+def _new_output(operand: Operand, shape: tuple[int, ...], like: Tensor) -> Tensor:
     """An output to write to. The rows of one place lie together in memory."""
-    rows, length, *channels = _shape(operand, items, places, like.shape[2])
-    is_all_set = operand.index is None and operand.has_channels and operand.is_whole
-    make = like.new_empty if is_all_set else like.new_zeros
-    return make(length, rows, *channels).transpose(0, 1)
+    rows, length, *channels = shape
+    # The C function adds to an output that is indexed or has no channels, and skips unused rows.
+    is_overwritten = operand.index is None and operand.has_channels and operand.uses_every_row
+    if is_overwritten:
+        return like.new_empty(length, rows, *channels).transpose(0, 1)
+    return like.new_zeros(length, rows, *channels).transpose(0, 1)
 
 
-def _on_threads(
+def _call_on_threads(
     program: Program,
     inputs: Sequence[Tensor],
     indices: Sequence[Tensor],
     outputs: Sequence[Tensor],
-    bounds: Array,
-) -> list[Tensor]:
-    """Each thread takes the items between two `bounds`.
+    shares: Sequence[range],
+) -> None:
+    """Give each of the `shares` of the items to a thread.
 
     Items of two threads may add to one place, so each thread has a copy of the indexed outputs.
     """
     indexed = [k for k, operand in enumerate(program.outputs) if operand.index is not None]
-    spans = list(pairwise(bounds.astype(int).tolist()))
-    copies = [
-        [torch.zeros_like(output) if k in indexed else output for k, output in enumerate(outputs)]
-        for _ in spans
-    ]
-    with ThreadPoolExecutor(len(spans)) as pool:
-        calls = [
-            pool.submit(_call, program, inputs, indices, copy, span)
-            for copy, span in zip(copies, spans, strict=True)
-        ]
-    for call, copy in zip(calls, copies, strict=True):
-        call.result()
+    calls = []
+    with ThreadPoolExecutor(len(shares)) as pool:
+        for items in shares:
+            thread_outputs = list(outputs)
+            for k in indexed:
+                thread_outputs[k] = torch.zeros_like(outputs[k])
+            call = pool.submit(_call, program, inputs, indices, thread_outputs, items)
+            calls.append((call, thread_outputs))
+    for call, thread_outputs in calls:
+        call.result()  # raises what the thread has raised
         for k in indexed:
-            outputs[k].add_(copy[k])
-    return list(outputs)
+            outputs[k].add_(thread_outputs[k])
 
 
 def _call(
@@ -118,44 +138,69 @@ def _call(
     inputs: Sequence[Tensor],
     indices: Sequence[Tensor],
     outputs: Sequence[Tensor],
-    span: tuple[int, int],
+    items: range,
 ) -> None:
-    """Run the items of `span`, from the first to just before the last."""
+    """Run the C function on `items`, which writes into `outputs`."""
     dtype = inputs[0].dtype
+    channels = inputs[0].shape[2]
     tables = _tables(program, dtype)
-    fields: list[int] = []  # those of the struct Operand
-    for tensor, (index, rows) in zip((*inputs, *outputs), tables.operands, strict=True):
-        start = 0 if index is None else indices[index].data_ptr()
-        fields += tensor.data_ptr(), start, *rows
-        fields += tensor.shape[1], *tensor.stride()[:2], tensor.dim() == 3
+
+    fields: list[int] = []  # of the struct Operand, for one tensor after another
+    for tensor, (index, rows_address, row_count) in zip(
+        (*inputs, *outputs), tables.operands, strict=True
+    ):
+        index_address = 0
+        if index is not None:
+            index_address = indices[index].data_ptr()
+        row_stride, item_stride = tensor.stride()[:2]
+        has_channels = tensor.dim() == 3
+        fields += [tensor.data_ptr(), index_address, rows_address, row_count]
+        fields += [tensor.shape[1], row_stride, item_stride, has_channels]
     operands = (ctypes.c_int64 * len(fields))(*fields)
-    if functions[dtype](operands, *tables.arguments, *span, inputs[0].shape[2]):
+
+    status = functions[dtype](operands, *tables.arguments, items.start, items.stop, channels)
+    if status != 0:
         raise Unsuitable("An index is out of range, or there is no memory.")
 
 
-class _Tables:
-    """A program in the structs of `run.c`. It holds the arrays whose addresses it gives out."""
+class _CTables:
+    """A program in the structs of `run.c`. It keeps alive the arrays whose addresses it gives out.
+
+    Attributes:
+        terms: The structs Term.
+        sums: The structs Sum.
+        rows: The structs Row of each input and output.
+        operands: For each of those, which index it takes, and the address and number of its rows.
+        arguments: Those of the C function that follow from the program alone.
+    """
 
     def __init__(self, program: Program, dtype: torch.dtype) -> None:
         target, left, right = program.terms
         formats = ["i4", "i4", f"f{dtype.itemsize}"]
         self.terms = np.rec.fromarrays([left, right, program.coefficients], formats=formats)
-        targets, counts = np.unique(target, return_counts=True)
-        self.sums = _pairs(targets, counts.cumsum())
+        targets, terms_in_each = np.unique(target, return_counts=True)
+        self.sums = _int32_pairs(targets, terms_in_each.cumsum())
+
         self.rows = []
-        self.operands = []  # which index each takes, and the address and number of its rows
+        self.operands = []
         for operand in (*program.inputs, *program.outputs):
-            used = np.flatnonzero(operand.registers != NONE)
-            self.rows.append(_pairs(used, operand.registers[used]))
-            self.operands.append((operand.index, (self.rows[-1].ctypes.data, len(used))))
+            used_rows = np.flatnonzero(operand.registers != NONE)
+            rows = _int32_pairs(used_rows, operand.registers[used_rows])
+            self.rows.append(rows)
+            self.operands.append((operand.index, rows.ctypes.data, len(rows)))
+
         self.arguments = (
-            *(len(program.inputs), len(program.outputs)),
-            *(self.sums.ctypes.data, len(self.sums), self.terms.ctypes.data, program.size),
+            len(program.inputs),
+            len(program.outputs),
+            self.sums.ctypes.data,
+            len(self.sums),
+            self.terms.ctypes.data,
+            program.size,
         )
 
 
-_tables = cache(_Tables)
+_tables = cache(_CTables)
 
 
-def _pairs(first: Array, second: Array) -> Array:
+def _int32_pairs(first: Array, second: Array) -> Array:
     return np.ascontiguousarray(np.column_stack([first, second]), np.int32)

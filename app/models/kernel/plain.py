@@ -15,12 +15,15 @@ from app.models.kernel.program import NONE, ONE, Program
 def evaluate(
     program: Program, inputs: Sequence[Tensor], indices: Sequence[Tensor] = ()
 ) -> list[Tensor]:
-    """The outputs of `program`. The arguments are those of `function.run`."""
+    """Run a program in torch. The arguments and the result are those of `function.run`."""
     _, places, channels = inputs[0].shape
-    items = len(indices[0]) if indices else places
+    items = places
+    if indices:
+        items = len(indices[0])
     zero = torch.zeros(items, channels, dtype=inputs[0].dtype, device=inputs[0].device)
     registers = {NONE: zero, ONE: zero + 1}  # each is [items, channels]
 
+    # Load each row of each input into its register.
     for operand, tensor in zip(program.inputs, inputs, strict=True):
         if operand.index is not None:
             tensor = tensor.index_select(1, indices[operand.index])
@@ -30,16 +33,20 @@ def evaluate(
             if register != NONE:
                 registers[register] = row
 
+    # Add each term to its target.
     terms = zip(*program.terms.tolist(), program.coefficients.tolist(), strict=True)
     for target, left, right, coefficient in terms:
         product = registers[left] * registers[right]
         registers[target] = registers.get(target, zero).add(product, alpha=coefficient)
 
+    # Collect the outputs, and add up the items that share a place.
     outputs = []
     for operand in program.outputs:
         rows = torch.stack([registers[register] for register in operand.registers.tolist()])
         if operand.index is not None:
             sums = zero.new_zeros(len(operand.registers), places, channels)
             rows = sums.index_add(1, indices[operand.index], rows)
-        outputs.append(rows if operand.has_channels else rows.sum(dim=2))
+        if not operand.has_channels:
+            rows = rows.sum(dim=2)
+        outputs.append(rows)
     return outputs

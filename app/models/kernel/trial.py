@@ -13,14 +13,16 @@ from typing import Any
 
 CHANNELS = 19  # whole blocks of channels and a part of one, in either precision
 INDEX = (1, 0, 1)  # the place of each item
+ITEMS = len(INDEX)
 PLACES = 2
+ONE, X, W, Y = range(4)  # the registers
 PASSED = "The sums are right."
 
 
 def load(library: str) -> Any:
     """The function `run` of the shared library at this path."""
     function = ctypes.CDLL(library).run
-    function.argtypes = [ctypes.c_void_p, *[c_int64] * 9]
+    function.argtypes = [ctypes.c_void_p] + [c_int64] * 9
     return function
 
 
@@ -35,45 +37,55 @@ def gives_right_sums(function: Any, real: Any) -> bool:
     class Term(ctypes.Structure):
         _fields_ = (("left", c_uint32), ("right", c_uint32), ("coefficient", real))
 
-    items = len(INDEX)
     index = _array(c_int64, INDEX)
-    x = _array(real, range(PLACES * CHANNELS))  # register 1
-    w = _array(real, range(1, items + 1))  # register 2
-    by_item = _array(real, [0] * items * CHANNELS)  # register 3, as are the next two
+    x = _array(real, range(PLACES * CHANNELS))
+    w = _array(real, range(1, ITEMS + 1))
+    by_item = _array(real, [0] * ITEMS * CHANNELS)
     by_place = _array(real, [0] * PLACES * CHANNELS)
-    over_channels = _array(real, [0] * items)
-    rows = {register: _array(c_uint32, [0, register]) for register in (1, 2, 3)}
+    over_channels = _array(real, [0] * ITEMS)
+    rows = {register: _array(c_uint32, [0, register]) for register in (X, W, Y)}
 
-    def operand(values: Any, register: int, is_indexed: bool, channels: int) -> list[int]:
+    def operand(values: Any, register: int, channels: int, index_address: int = 0) -> list[int]:
+        """The fields of the struct Operand, for a tensor of one row."""
+        addresses = [addressof(values), index_address, addressof(rows[register])]
         places = len(values) // channels
-        start = addressof(index) if is_indexed else 0
-        pointers = [addressof(values), start, addressof(rows[register])]
-        return [*pointers, 1, places, 0, channels, channels > 1]
+        return [*addresses, 1, places, 0, channels, channels > 1]
 
-    fields = operand(x, 1, True, CHANNELS) + operand(w, 2, False, 1)
-    fields += operand(by_item, 3, False, CHANNELS) + operand(by_place, 3, True, CHANNELS)
-    fields += operand(over_channels, 3, False, 1)
-    terms = _array(Term, [Term(1, 2, 2), Term(1, 0, 1)])
-    sums = _array(c_uint32, [3, len(terms)])
+    fields = operand(x, X, CHANNELS, addressof(index))
+    fields += operand(w, W, channels=1)
+    fields += operand(by_item, Y, CHANNELS)
+    fields += operand(by_place, Y, CHANNELS, addressof(index))
+    fields += operand(over_channels, Y, channels=1)
+    terms = _array(Term, [Term(X, W, 2), Term(X, ONE, 1)])
+    sums = _array(c_uint32, [Y, len(terms)])
     status = function(
-        _array(c_int64, fields), 2, 3, addressof(sums), 1, addressof(terms), 4, 0, items, CHANNELS
+        _array(c_int64, fields),
+        2,  # inputs
+        3,  # outputs
+        addressof(sums),
+        1,  # sum
+        addressof(terms),
+        4,  # registers
+        0,  # the first item
+        ITEMS,
+        CHANNELS,
     )
 
-    results = [*by_item, *by_place, *over_channels]
-    for item, place in enumerate(INDEX):  # taking every y away again must leave zeros
+    # Taking every y away again must leave zeros.
+    for item, place in enumerate(INDEX):
         for channel in range(CHANNELS):
             y = x[place * CHANNELS + channel] * (2 * w[item] + 1)
-            results[item * CHANNELS + channel] -= y
-            results[(items + place) * CHANNELS + channel] -= y
-            results[(items + PLACES) * CHANNELS + item] -= y
-    return status == 0 and not any(results)
+            by_item[item * CHANNELS + channel] -= y
+            by_place[place * CHANNELS + channel] -= y
+            over_channels[item] -= y
+    return status == 0 and not any([*by_item, *by_place, *over_channels])
 
 
-def _array(kind: Any, values: Sequence) -> Any:
-    return (kind * len(values))(*values)
+def _array(c_type: Any, values: Sequence) -> Any:
+    return (c_type * len(values))(*values)
 
 
 if __name__ == "__main__":
-    library, real = sys.argv[1:]
-    if gives_right_sums(load(library), getattr(ctypes, f"c_{real}")):
+    library, type_name = sys.argv[1:]
+    if gives_right_sums(load(library), getattr(ctypes, f"c_{type_name}")):
         print(PASSED)

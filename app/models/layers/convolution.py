@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from app.models.kernel.availability import is_available
 from app.models.kernel.function import run
 from app.models.layers.bases import dense
-from app.models.layers.filters import RADIAL_SIZE, EdgeFilters, messages, paths
+from app.models.layers.filters import RADIAL_SIZE, EdgeFilters, message_program, paths
 from app.models.layers.graph import full_precision, gather, normaliser, sum_into
 from app.models.layers.irreps import Mix
 
-RADIAL_WIDTH = 16
+RADIAL_WIDTH = 16  # of the hidden layer of the radial functions
 
 
 class Convolution(nn.Module):
@@ -22,61 +22,89 @@ class Convolution(nn.Module):
 
     Each channel c and path (l_in, l_f, l_out) has its own radial function, and a linear layer then
     mixes the paths and channels of each output order.
+
+    Args:
+        ell_in: The highest order of the features h.
+        max_ell: The highest order of the harmonics Y, and of the output.
+        width: The number of channels.
+        group: "O3" or "SO3".
+        normalise: How the sum over the neighbours j is scaled: see `graph.normaliser`.
     """
+
+    path_of_row: Tensor  # of a message, which has a row for each m of each path
 
     def __init__(
         self, ell_in: int, max_ell: int, width: int, group: str, normalise: bool | None = False
     ) -> None:
         super().__init__()
+        self.ell_in = ell_in
         self.normalise = normalise
-        orders = [[l_out for _, l_out in paths(ell, max_ell, group)] for ell in range(ell_in + 1)]
-        outputs = [l_out for from_one in orders for l_out in from_one]
+        self.paths_from_scalars = len(paths(0, max_ell, group))
+        path_orders = []  # the l_out of each path
+        for l_in in range(ell_in + 1):
+            path_orders += [l_out for _, l_out in paths(l_in, max_ell, group)]
+
         self.radial_hidden = nn.Sequential(dense(RADIAL_SIZE, RADIAL_WIDTH), nn.SiLU())
-        weights = torch.randn(RADIAL_WIDTH, len(outputs), width) * (2 / RADIAL_WIDTH) ** 0.5
-        self.radial_output = nn.Parameter(weights)
-        rows = [
-            (ell, outputs[:path].count(ell), m)
-            for path, ell in enumerate(outputs)
-            for m in range(2 * ell + 1)
-        ]
-        self.mix = Mix([outputs.count(ell) for ell in range(max_ell + 1)], width, rows)
-        self.rows_in = [2 * ell + 1 for ell in range(ell_in + 1)]
-        self.paths_from_scalars = len(orders[0])
-        self.path_of_row: Tensor
-        path_of_row = torch.repeat_interleave(2 * torch.tensor(outputs) + 1)
-        self.register_buffer("path_of_row", path_of_row, persistent=False)
+        weights = torch.randn(RADIAL_WIDTH, len(path_orders), width)
+        self.radial_output = nn.Parameter(weights * (2 / RADIAL_WIDTH) ** 0.5)
+
+        # Each path gives one more copy of its order.
+        copies = [0] * (max_ell + 1)
+        rows = []
+        path_of_row = []
+        for path, ell in enumerate(path_orders):
+            for m in range(2 * ell + 1):
+                rows.append((ell, copies[ell], m))
+                path_of_row.append(path)
+            copies[ell] += 1
+        self.mix = Mix(copies, width, rows)
+        self.register_buffer("path_of_row", torch.tensor(path_of_row), persistent=False)
 
     @torch.no_grad()
     def favour_transport(self, factor: float) -> None:
-        """Scale the path that hands a neighbour's vectors on as they are, (1, 0, 1)."""
-        if len(self.rows_in) > 1:
+        """Scale by `factor` the path (1, 0, 1), whose message is a neighbour's vector as it is."""
+        if self.ell_in >= 1:
             self.radial_output[:, self.paths_from_scalars] *= factor
 
     def forward(self, features: Tensor, edges: EdgeFilters) -> Tensor:
-        hidden = self.radial_hidden(edges.radial).to(edges.radial)
+        """From `[(ell_in + 1)², nodes, channels]` to `[(max_ell + 1)², nodes, channels]`."""
+        hidden = self.radial_hidden(edges.radial).to(edges.radial)  # [edges, RADIAL_WIDTH]
         if edges.weights is not None:
             hidden = hidden * edges.weights[:, None]
-        summed = self._in_one_pass if is_available(hidden) else self._in_torch
         with full_precision(hidden):
-            sums = summed(features, hidden, edges)  # [paths and their m, nodes, channels]
-            if (divisor := normaliser(edges.receiver, edges.nodes, self.normalise)) is not None:
+            if is_available(hidden):
+                sums = self._sums_in_kernel(features, hidden, edges)
+            else:
+                sums = self._sums_in_torch(features, hidden, edges)
+            divisor = normaliser(edges.receiver, edges.nodes, self.normalise)
+            if divisor is not None:
                 sums = sums / divisor.to(sums)[:, None]
             return self.mix(sums)
 
-    def _in_torch(self, features: Tensor, hidden: Tensor, edges: EdgeFilters) -> Tensor:
-        scalars, *tensors = gather(features.transpose(0, 1), edges.sender).split(self.rows_in, 1)
+    def _sums_in_torch(self, features: Tensor, hidden: Tensor, edges: EdgeFilters) -> Tensor:
+        """The sum of the messages to each node, `[rows, nodes, channels]`."""
+        at_sender = gather(features.transpose(0, 1), edges.sender)  # [edges, lm, channels]
+        rows_of_order = [2 * ell + 1 for ell in range(self.ell_in + 1)]
+        scalars, *tensors = at_sender.split(rows_of_order, dim=1)
+
         coupled = edges.filters(0) * scalars
         if tensors:
-            others = [torch.bmm(edges.filters(ell), x) for ell, x in enumerate(tensors, 1)]
-            coupled = torch.cat([coupled, *others], dim=1)
-        by_row = gather(self.radial_output.transpose(0, 1), self.path_of_row).transpose(0, 1)
-        sent = coupled.flatten(1) * (hidden @ by_row.flatten(1))
-        sums = sum_into(sent, edges.receiver, edges.nodes)
+            parts = [coupled]
+            for l_in, tensor in enumerate(tensors, start=1):
+                parts.append(torch.bmm(edges.filters(l_in), tensor))
+            coupled = torch.cat(parts, dim=1)  # [edges, rows, channels]
+
+        weights_by_path = self.radial_output.transpose(0, 1)
+        weights_by_row = gather(weights_by_path, self.path_of_row).transpose(0, 1)
+        messages = coupled.flatten(1) * (hidden @ weights_by_row.flatten(1))
+        sums = sum_into(messages, edges.receiver, edges.nodes)
         return sums.view(edges.nodes, len(self.path_of_row), -1).transpose(0, 1)
 
-    def _in_one_pass(self, features: Tensor, hidden: Tensor, edges: EdgeFilters) -> Tensor:
-        """The same with no message ever stored."""
-        radial = (hidden @ self.radial_output.flatten(1)).unflatten(1, self.radial_output.shape[1:])
-        program = messages(len(self.rows_in) - 1, edges.max_ell, edges.group)
-        [sums] = run(program, [features, edges.harmonics.T, radial.transpose(0, 1)], edges.ends)
+    def _sums_in_kernel(self, features: Tensor, hidden: Tensor, edges: EdgeFilters) -> Tensor:
+        """The same sums in one pass over the edges, with no message ever stored."""
+        radial = hidden @ self.radial_output.flatten(1)
+        radial = radial.unflatten(1, self.radial_output.shape[1:])  # [edges, paths, channels]
+        program = message_program(self.ell_in, edges.max_ell, edges.group)
+        inputs = [features, edges.harmonics.T, radial.transpose(0, 1)]
+        [sums] = run(program, inputs, [edges.sender, edges.receiver])
         return sums
