@@ -21,12 +21,16 @@ from app.cli.console import show
 from app.config.catalogue import catalogue
 from app.config.composer import as_run, compose, resolved
 from app.config.overrides import Words, by_key, choices, combinations, value
+from app.config.schema import RunConfig
 from app.config.upgrade import has_header, upgraded
 from app.errors import InputError, located, one_line, require_choice
 from app.report.text import as_text
 
+# Lightning is slow to import, so each function below imports from `app.training` once it needs to.
+
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Declare the overrides, and the flags that users know from Hydra."""
     add_overrides(parser, "model", "data", "recipe", "logger")
     add = parser.add_argument
     add("-m", "--multirun", action="store_true", help="run every combination of key=a,b")
@@ -38,65 +42,97 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    """Print the config, run a sweep or train once. It returns the exit code."""
     words = by_key(arguments.overrides)
-    jobs = list(combinations(words)) if arguments.multirun else [words]
+    jobs = [words]
+    if arguments.multirun:
+        jobs = list(combinations(words))
     if arguments.cfg:
-        print("---\n".join(_as_yaml(arguments, job) for job in jobs), end="")
+        documents = [_as_yaml(arguments, job) for job in jobs]
+        print("---\n".join(documents), end="")
         return 0
     if arguments.resolve or arguments.package:
         raise InputError("--resolve and --package need --cfg job.")
     if arguments.multirun:
         return _sweep(arguments, words, jobs)
-    config = as_run(_composed(arguments, words))
-    from app.training.run import run  # Lightning is slow to import
+    return _train_once(as_run(_composed(arguments, words)))
 
-    finished = run(config)
-    return 0 if finished is None else show(finished[0], False, f"Saved in  {finished[1]}")
+
+def _train_once(config: RunConfig) -> int:
+    from app.training.run import run
+
+    result_and_folder = run(config)
+    if result_and_folder is None:  # this is not the first process of the run
+        return 0
+    result, folder = result_and_folder
+    return show(result, False, f"Saved in  {folder}")
 
 
 def _sweep(arguments: Namespace, words: Words, jobs: list[Words]) -> int:
+    """Run each job in turn. A beaten bound decides the exit code, and else a run that failed."""
     from app.training.run import run
     from app.training.sweep import as_its_own_command, sweep_report
 
-    varied = [key for key, word in words.items() if choices(word)[1:]]
-    runs, finished, errors, code = [], {}, {}, 0
-    for job in jobs:  # a mistake shows before the first run
-        label = " ".join(f"{key}={value(job[key])}" for key in varied) or "as given"
+    varied_keys = [key for key, word in words.items() if len(choices(word)) > 1]
+    runs = []
+    for job in jobs:  # all are composed first, so that a mistake shows before the first run
+        label = " ".join(f"{key}={value(job[key])}" for key in varied_keys) or "as given"
         with located(label):
-            runs.append((label, job, as_run(_composed(arguments, job))))
+            config = as_run(_composed(arguments, job))
+        runs.append((label, job, config))
+
+    finished = {}
+    errors = {}
+    exit_code = 0
     for label, job, config in runs:
         try:
-            with as_its_own_command(_command(arguments, job)):
-                done = run(config)
+            with as_its_own_command(_command_line(arguments, job)):
+                result_and_folder = run(config)
         except InputError as error:  # the other runs go on
             errors[label] = str(error)
             continue
-        if done is not None:
+        if result_and_folder is not None:
+            finished[label] = result_and_folder
+            result, folder = result_and_folder
             print(label)
-            finished[label] = done
-            code |= show(done[0], False, f"Saved in  {done[1]}", "")
+            exit_code |= show(result, False, f"Saved in  {folder}", "")
+
     if finished or errors:
         print(as_text(sweep_report(finished, errors)))
-    return code or (2 if errors else 0)
+    if errors and exit_code == 0:
+        return 2
+    return exit_code
 
 
 def _composed(arguments: Namespace, words: Words) -> DictConfig:
-    folders = [arguments.config_dir] if arguments.config_dir else []
-    if folders and not folders[0].is_dir():
-        raise InputError(f"There is no config folder {folders[0]}.")
-    if "ckpt_path" in words and value(words["ckpt_path"]) and not arguments.config_name:
+    """Apply `words` to the config that the user names, or to a checkpoint's, or to our default."""
+    folders = []
+    if arguments.config_dir:
+        if not arguments.config_dir.is_dir():
+            raise InputError(f"There is no config folder {arguments.config_dir}.")
+        folders.append(arguments.config_dir)
+
+    if arguments.config_name:
+        return _from_file(arguments.config_name.removesuffix(".yaml"), words, folders)
+    if "ckpt_path" in words and value(words["ckpt_path"]):
         from app.training.resuming import resumed_config
 
         return resumed_config(words, folders)
-    if "init_from" in words and value(words["init_from"]) and not arguments.config_name:
+    if "init_from" in words and value(words["init_from"]):
         from app.training.resuming import continued_config
 
         return continued_config(words, folders)
-    name = (arguments.config_name or "train").removesuffix(".yaml")
-    *inside, stem = name.split("/")
-    require_choice("config name", stem, files := catalogue("/".join(inside), folders))
+    return _from_file("train", words, folders)
+
+
+def _from_file(name: str, words: Words, folders: list[Path]) -> DictConfig:
+    """Apply `words` to the primary config `name`. One that a run has saved is not trusted."""
+    group, _, stem = name.rpartition("/")
+    files = catalogue(group, folders)
+    require_choice("config name", stem, files)
     file = files[stem]
     settings = _read(file)
+
     is_in_a_run = stem == "config" and (file.parent / "checkpoints" / "last.ckpt").exists()
     if has_header(file) or is_in_a_run:
         from app.training.stored_config import compose_stored
@@ -121,6 +157,7 @@ def _read(file: Path) -> Any:
 
 
 def _as_yaml(arguments: Namespace, words: Words) -> str:
+    """What `--cfg job` prints for one job."""
     config = _composed(arguments, words)
     if arguments.resolve:
         config = OmegaConf.create(resolved(config))
@@ -131,9 +168,13 @@ def _as_yaml(arguments: Namespace, words: Words) -> str:
     return OmegaConf.to_yaml(config)
 
 
-def _command(arguments: Namespace, job: Words) -> list[str]:
+def _command_line(arguments: Namespace, job: Words) -> list[str]:
     """The command line that runs this job alone."""
-    program = sys.argv[:2] if sys.argv[1:2] == ["train"] else sys.argv[:1]
-    flags = {"--config-name": arguments.config_name, "--config-dir": arguments.config_dir}
-    given = [f"{flag}={value}" for flag, value in flags.items() if value]
-    return [*program, *given, *job.values()]
+    command = sys.argv[:1]
+    if sys.argv[1:2] == ["train"]:  # `gwl train`, and not `python train.py`
+        command.append("train")
+    if arguments.config_name:
+        command.append(f"--config-name={arguments.config_name}")
+    if arguments.config_dir:
+        command.append(f"--config-dir={arguments.config_dir}")
+    return [*command, *job.values()]

@@ -1,1 +1,1 @@
-"""The Lightning application: data, classifier, callbacks and one run."""
+"""The Lightning application. `run.py` is one run, and `tasks/` has what a run can train on."""

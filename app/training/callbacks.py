@@ -16,22 +16,31 @@ class FirstPoint(Callback):
     """Logs the validation before the first step, which Lightning runs and then throws away."""
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if trainer.sanity_checking and trainer.ckpt_path is None:  # it runs on resuming too
+        is_resumed = trainer.ckpt_path is not None  # Lightning runs that validation then too
+        if trainer.sanity_checking and not is_resumed:
             metrics = {name: float(value) for name, value in trainer.callback_metrics.items()}
             for logger in trainer.loggers:
                 logger.log_metrics(metrics, step=0)
 
 
 class OracleCurve(Callback):
-    """Logs what the oracle allows as `name`, and draws it into TensorBoard's chart `beside`."""
+    """Logs the best score that the oracle allows, and draws it as a line in TensorBoard.
+
+    Args:
+        beside: The metric in whose chart the line is drawn, such as "accuracy".
+        name: Under which every logger gets the value.
+        value: The best score, in the unit of that metric.
+    """
 
     def __init__(self, beside: str, name: str, value: float) -> None:
-        self.beside, self.name, self.value = beside, name, value
+        self.beside = beside
+        self.name = name
+        self.value = value
         self.writers: list[SummaryWriter] = []
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         step = trainer.global_step
-        for board in boards(trainer):
+        for board in tensorboards(trainer):
             # One chart shows one tag from several runs, so the oracle is a run of its own.
             self.writers.append(SummaryWriter(f"{board.log_dir}/oracle", purge_step=step))
         self._draw(step)
@@ -41,8 +50,9 @@ class OracleCurve(Callback):
         self._draw(trainer.global_step - 1)
 
     def on_train_end(self, *_: Any) -> None:
-        while self.writers:
-            self.writers.pop().close()
+        for writer in self.writers:
+            writer.close()
+        self.writers = []
 
     def _draw(self, step: int) -> None:
         for writer in self.writers:
@@ -50,21 +60,22 @@ class OracleCurve(Callback):
             writer.flush()
 
 
-def boards(trainer: Trainer) -> list[TensorBoardLogger]:
-    """None but in the first process."""
-    loggers = trainer.loggers if trainer.is_global_zero else []
-    return [logger for logger in loggers if isinstance(logger, TensorBoardLogger)]
+def tensorboards(trainer: Trainer) -> list[TensorBoardLogger]:
+    """The TensorBoard loggers that this process writes to. Only the first process has any."""
+    if not trainer.is_global_zero:
+        return []
+    return [logger for logger in trainer.loggers if isinstance(logger, TensorBoardLogger)]
 
 
 class Quiet(Callback):
-    """The processes of ddp_spawn start with the libraries' own logging."""
+    """Silences the libraries again in the processes of ddp_spawn, which start afresh."""
 
     def setup(self, *_: Any, **__: Any) -> None:
         silence_libraries()
 
 
 class EpochBar(ProgressBar):
-    """One bar for the whole run. Lightning's own start again each epoch, which is one step here."""
+    """One bar for the whole run. Lightning's own start again each epoch, which may be one step."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -74,11 +85,14 @@ class EpochBar(ProgressBar):
         """Nothing to do: only the first process opens a bar."""
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if trainer.is_global_zero:
-            self.bar = progress_bar(transient=False)
-            total = trainer.max_epochs if trainer.max_epochs != -1 else None
-            self.bar.add_task("Training", total=total, completed=trainer.current_epoch)
-            self.bar.start()
+        if not trainer.is_global_zero:
+            return
+        epochs = trainer.max_epochs
+        if epochs == -1:  # Lightning's way to say that there is no limit
+            epochs = None
+        self.bar = progress_bar(transient=False)
+        self.bar.add_task("Training", total=epochs, completed=trainer.current_epoch)
+        self.bar.start()
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.bar is not None:

@@ -18,11 +18,13 @@ from app.subjects.checkpoints import Checkpoint
 from app.subjects.migration import upgraded_checkpoint
 from app.training.loader import ResumableLoader
 
-PAUSE = 1.0  # seconds
+PAUSE = 1.0  # seconds; the least between two saves at the end of an epoch
 PAUSE_IN_AN_EPOCH = 60.0  # seconds; the most that a kill costs, however long an epoch takes
 
 
 class CheckpointIO(TorchCheckpointIO):
+    """Writes a checkpoint whole or not at all, and upgrades one as Lightning reads it."""
+
     def save_checkpoint(
         self, checkpoint: Checkpoint, path: Any, storage_options: Any = None
     ) -> None:
@@ -32,14 +34,21 @@ class CheckpointIO(TorchCheckpointIO):
         write_bytes(Path(path), content.getvalue())
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> Checkpoint:
-        return upgraded_checkpoint(torch.load(path, map_location="cpu", weights_only=True))
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        return upgraded_checkpoint(checkpoint)
 
 
 class RunRecord(Callback):
-    """Adds to each checkpoint what resuming needs besides Lightning's own state."""
+    """Adds to each checkpoint what resuming needs besides Lightning's own state.
+
+    Args:
+        config: The run's config.
+        fingerprint: That of the task's data.
+    """
 
     def __init__(self, config: RunConfig, fingerprint: list[float]) -> None:
-        self.config, self.fingerprint = config.composed, fingerprint
+        self.config = config.composed
+        self.fingerprint = fingerprint
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: Checkpoint) -> None:
         checkpoint["config"] = self.config
@@ -58,7 +67,7 @@ class LastCheckpoint(ModelCheckpoint):
     over, unless the run ends there. A long epoch is also saved on its way.
 
     Args:
-        folder: The run's.
+        folder: The run's folder.
         is_stopping: Whether all processes have agreed to stop after this step.
     """
 
@@ -69,7 +78,10 @@ class LastCheckpoint(ModelCheckpoint):
         self.epoch_began_at = math.inf
         path = last_checkpoint(folder)
         super().__init__(
-            path.parent, path.stem, enable_version_counter=False, save_on_train_epoch_end=True
+            dirpath=path.parent,
+            filename=path.stem,
+            enable_version_counter=False,
+            save_on_train_epoch_end=True,
         )
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -81,7 +93,8 @@ class LastCheckpoint(ModelCheckpoint):
         if not _can_resume_after(trainer, batches=batch_idx + 1):
             return
         is_last = trainer.global_step == trainer.max_steps or self.is_stopping()
-        is_due = time.monotonic() > max(self.saved_at, self.epoch_began_at) + PAUSE_IN_AN_EPOCH
+        waiting_since = max(self.saved_at, self.epoch_began_at)
+        is_due = time.monotonic() > waiting_since + PAUSE_IN_AN_EPOCH
         self._save_if(trainer, is_last or is_due)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -93,7 +106,8 @@ class LastCheckpoint(ModelCheckpoint):
             or trainer.should_stop
             or self.is_stopping()
         )
-        self._save_if(trainer, is_last or time.monotonic() > self.saved_at + PAUSE)
+        is_due = time.monotonic() > self.saved_at + PAUSE
+        self._save_if(trainer, is_last or is_due)
         self.epoch_began_at = time.monotonic()
 
     def _save_if(self, trainer: Trainer, is_due: bool) -> None:
@@ -106,13 +120,14 @@ class LastCheckpoint(ModelCheckpoint):
 
 
 def _can_resume_after(trainer: Trainer, batches: int) -> bool:
-    """Inside an epoch: no gradient is half accumulated, and no validation is about to run."""
-    return (
-        isinstance(trainer.train_dataloader, ResumableLoader)
-        and not (trainer.is_last_batch or trainer.should_stop)
-        and batches % trainer.accumulate_grad_batches == 0
-        and batches % (trainer.val_check_batch or math.inf) != 0
-    )
+    """Whether a checkpoint after so many batches of an epoch would resume exactly."""
+    if not isinstance(trainer.train_dataloader, ResumableLoader):
+        return False
+    if trainer.is_last_batch or trainer.should_stop:  # the end of the epoch saves
+        return False
+    is_half_accumulated = batches % trainer.accumulate_grad_batches != 0
+    is_about_to_validate = batches % (trainer.val_check_batch or math.inf) == 0
+    return not is_half_accumulated and not is_about_to_validate
 
 
 def is_saving_last(trainer: Trainer) -> bool:
@@ -122,4 +137,5 @@ def is_saving_last(trainer: Trainer) -> bool:
 
 
 def last_checkpoint(folder: Path) -> Path:
+    """Where the run in `folder` keeps its latest checkpoint."""
     return folder / "checkpoints" / "last.ckpt"

@@ -14,15 +14,20 @@ from app.training.checkpoints import last_checkpoint
 
 
 def claim_folder(config: RunConfig, checkpoint: Path | None) -> Path:
-    """The folder that the run goes on in, or else a new one. It gets the run's `config.yaml`.
+    """Return the folder that the run goes on in, or else a new one, and write `config.yaml` there.
 
     Args:
-        config: The run's.
+        config: The run's config.
         checkpoint: The file that the run resumes from, if any.
     """
-    folder = None if checkpoint is None else _continued_folder(config, checkpoint)
-    folder = folder or new_version_folder(config.training.logs)
-    writable_folder(last_checkpoint(writable_folder(folder)).parent)
+    folder = None
+    if checkpoint is not None:
+        folder = _continued_folder(config, checkpoint)
+    if folder is None:
+        folder = new_version_folder(config.training.logs)
+    writable_folder(folder)
+    writable_folder(last_checkpoint(folder).parent)
+
     settings = OmegaConf.to_yaml(config.composed)
     write_text(folder / "config.yaml", f"{HEADER} {FORMAT_VERSION}\n{settings}")
     slurm.claim(folder)
@@ -30,15 +35,20 @@ def claim_folder(config: RunConfig, checkpoint: Path | None) -> Path:
 
 
 def _continued_folder(config: RunConfig, checkpoint: Path) -> Path | None:
+    """The folder of the checkpoint's run, or None if the resumed run may not write there."""
     checkpoint = checkpoint.resolve()
     folder = checkpoint.parent.parent
     # From an earlier checkpoint, the run would replace the weights and the result of a later one.
-    if checkpoint != last_checkpoint(folder) or not has_header(folder / "config.yaml"):
+    if checkpoint != last_checkpoint(folder):
+        return None
+    is_a_run = has_header(folder / "config.yaml")
+    if not is_a_run:
         return None
     # In a downloaded folder, a link would choose where we write.
-    if any(not entry.resolve().is_relative_to(folder) for entry in folder.iterdir()):
-        return None
-    names_a_root = config.training.trainer.get("default_root_dir") not in (None, ".")
-    if names_a_root and folder.parent != config.training.logs.resolve():
+    for entry in folder.iterdir():
+        if not entry.resolve().is_relative_to(folder):
+            return None
+    user_names_a_root = config.training.trainer.get("default_root_dir") not in (None, ".")
+    if user_names_a_root and folder.parent != config.training.logs.resolve():
         return None
     return Path(os.path.relpath(folder))

@@ -7,12 +7,16 @@ from torch.utils.data import DataLoader
 
 
 class ResumableLoader(DataLoader):
-    """Lightning saves its state, and then it passes over the batches that have been trained on.
+    """A DataLoader that, once resumed, passes over the batches that have been trained on.
 
-    The order of the batches must follow from the epoch alone.
+    Lightning saves and loads its state. The order of the batches must follow from the epoch alone.
+
+    Attributes:
+        batches_done: How many batches of this epoch it has given out or passed over.
+        batches_to_skip: How many it passes over at the start of its next epoch.
     """
 
-    batches_done = 0  # in this epoch
+    batches_done = 0
     batches_to_skip = 0
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
@@ -24,7 +28,7 @@ class ResumableLoader(DataLoader):
                 yield batch
 
     def state_dict(self) -> dict[str, int]:
-        return {"batches_done": self.batches_done % len(self)}
+        return {"batches_done": self.batches_done % len(self)}  # a whole epoch counts as none
 
     def load_state_dict(self, state: dict[str, int]) -> None:
         self.batches_to_skip = state["batches_done"]

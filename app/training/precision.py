@@ -1,4 +1,4 @@
-"""What a Trainer's precision means for the weights and for the forward pass."""
+"""What a Trainer's precision, such as "32-true" or "bf16-mixed", means for a network."""
 
 from contextlib import AbstractContextManager, nullcontext
 
@@ -6,11 +6,16 @@ import torch
 
 
 def weights_dtype(precision: str) -> torch.dtype:
-    return torch.float64 if precision == "64-true" else torch.float32
+    """The dtype of the weights and of the batches. In mixed precision they stay in float32."""
+    if precision == "64-true":
+        return torch.float64
+    return torch.float32
 
 
 def autocast(precision: str, device: torch.device) -> AbstractContextManager:
+    """The context in which a Trainer of this precision would run the forward pass on `device`."""
     if not precision.endswith("mixed"):
         return nullcontext()
-    is_float16 = precision == "16-mixed" and device.type != "cpu"  # as Lightning has it
-    return torch.autocast(device.type, torch.float16 if is_float16 else torch.bfloat16)
+    if precision == "16-mixed" and device.type != "cpu":  # on a CPU, Lightning takes bfloat16
+        return torch.autocast(device.type, torch.float16)
+    return torch.autocast(device.type, torch.bfloat16)

@@ -9,11 +9,12 @@ from lightning.pytorch.utilities import rank_zero_only
 
 @rank_zero_only
 def say(note: str) -> None:
-    """Once, however many processes the run has."""
+    """Print a note to stderr, once however many processes the run has."""
     print(f"Note: {note}", file=sys.stderr)
 
 
 def silence_libraries() -> None:
+    """Hide the tips and warnings of Lightning, torch and e3nn. Their errors still show."""
     for name in ("lightning", "lightning.pytorch", "lightning.fabric", "torch"):
         logging.getLogger(name).setLevel(logging.ERROR)
     logging.getLogger("lightning.pytorch.profilers").setLevel(logging.INFO)  # trainer.profiler

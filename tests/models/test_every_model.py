@@ -26,7 +26,7 @@ from app.subjects.invariance import MOVES
 from app.subjects.network import NetworkSubject, outputs
 from app.subjects.probes import generic_crystals, generic_graphs
 from app.subjects.separation import separations
-from app.training.tasks.pair.ensemble import SideBySide, Stacked
+from app.training.tasks.pair.ensemble import LoopedSeeds, StackedSeeds
 from tests.models.configs import model_config
 from tests.oracle.test_properties import lattice_pair
 from tests.places import MODELS
@@ -164,6 +164,6 @@ def test_stacked_seeds_are_the_separate_networks(model):
     if not getattr(networks[0], "stackable", False):
         pytest.skip("tables run its seeds in a loop")
     batch = to_batch(generic_graphs(), torch.float64)
-    separate = SideBySide(networks)(batch).detach()
+    separate = LoopedSeeds(networks)(batch).detach()
     assert not torch.allclose(*separate)
-    assert torch.allclose(Stacked(networks)(batch), separate, rtol=1e-9)
+    assert torch.allclose(StackedSeeds(networks)(batch), separate, rtol=1e-9)

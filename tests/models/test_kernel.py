@@ -20,7 +20,7 @@ from app.models.tracing import constant
 from app.subjects.batching import to_batch
 from app.subjects.building import build_network
 from app.subjects.probes import generic_graphs
-from app.training.tasks.pair.ensemble import Stacked
+from app.training.tasks.pair.ensemble import StackedSeeds
 from tests.models.configs import model_config
 
 
@@ -38,7 +38,7 @@ def test_the_kernel_gives_the_outputs_and_gradients_of_the_plain_path(settings, 
 
     def results():
         found = [jvp(moved, (batch.pos,), (batch.pos,))[1], jacrev(moved)(batch.pos)]
-        for network in networks[0], Stacked(deepcopy(networks)):
+        for network in networks[0], StackedSeeds(deepcopy(networks)):
             weights = [weight for weight in network.parameters() if weight.requires_grad]
             found += [network(batch), *torch.autograd.grad(network(batch).square().sum(), weights)]
         pos = batch.pos.clone().requires_grad_()

@@ -44,11 +44,11 @@ def logits_after_training(model, seed, seeds, *settings):
 @pytest.mark.parametrize(
     ("habit", "settings", "layout"),
     [
-        ("frozen", [], ensemble.Stacked),
-        ("tied", [], ensemble.SideBySide),
-        ("buffer", [], ensemble.SideBySide),
-        ("none", ["trainer.gradient_clip_val=0.01"], ensemble.Stacked),
-        (None, ["trainer.gradient_clip_val=0.01"], ensemble.SideBySide),
+        ("frozen", [], ensemble.StackedSeeds),
+        ("tied", [], ensemble.LoopedSeeds),
+        ("buffer", [], ensemble.LoopedSeeds),
+        ("none", ["trainer.gradient_clip_val=0.01"], ensemble.StackedSeeds),
+        (None, ["trainer.gradient_clip_val=0.01"], ensemble.LoopedSeeds),
     ],
 )
 def test_each_seed_ends_as_it_would_alone(habit, settings, layout):

@@ -16,27 +16,33 @@ from app.training.tasks.pair.data import PairDataModule
 
 
 class Calibrate(Callback):
-    """Before each evaluation and checkpoint. With other data, the last batch's statistics stay."""
+    """Renews the head's statistics before each evaluation and each checkpoint.
+
+    With other data than a `PairDataModule`, those of the last training batch stay.
+    """
 
     def on_validation_start(self, trainer: Trainer, pl_module: Any) -> None:
-        data = getattr(trainer, "datamodule", None)
-        if isinstance(data, PairDataModule):
-            pl_module.calibrate(data.calibration_batch())
+        _calibrate(trainer, pl_module)
 
-    on_test_start = on_validation_start
+    def on_test_start(self, trainer: Trainer, pl_module: Any) -> None:
+        _calibrate(trainer, pl_module)
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: Checkpoint) -> None:
-        self.on_validation_start(trainer, pl_module)
+        _calibrate(trainer, pl_module)
         checkpoint["state_dict"] |= pl_module.head.state_dict(prefix="head.")
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: Any, *_: Any) -> None:
         # Lightning does not tell callbacks of a checkpoint that holds weights alone.
-        if any(getattr(one, "save_weights_only", False) for one in trainer.checkpoint_callbacks):
-            self.on_validation_start(trainer, pl_module)
+        savers = trainer.checkpoint_callbacks
+        if any(getattr(saver, "save_weights_only", False) for saver in savers):
+            _calibrate(trainer, pl_module)
 
 
 def saved_calibration_batch(checkpoint: Checkpoint) -> Batch | None:
-    """Format 1 stored no statistics, but they follow from the run's config and its structures."""
+    """The graphs from which a checkpoint's run took its statistics, which format 1 did not store.
+
+    They follow from the run's config and its structures. If those cannot be had, it returns None.
+    """
     if "config" not in checkpoint:
         return None
     config = RunConfig.read(checkpoint["config"])
@@ -50,6 +56,11 @@ def saved_calibration_batch(checkpoint: Checkpoint) -> Batch | None:
         return None
     training = config.training
     dtype = weights_dtype(training.precision)
-    return PairDataModule(
-        pair, training.seed, training.recipe.batch_size, dtype
-    ).calibration_batch()
+    data = PairDataModule(pair, training.seed, training.recipe.batch_size, dtype)
+    return data.calibration_batch()
+
+
+def _calibrate(trainer: Trainer, classifier: Any) -> None:
+    data = getattr(trainer, "datamodule", None)
+    if isinstance(data, PairDataModule):
+        classifier.calibrate(data.calibration_batch())

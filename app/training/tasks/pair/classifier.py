@@ -21,12 +21,13 @@ from app.subjects.building import build_network, declared_bound, embed
 from app.training.precision import autocast, weights_dtype
 from app.training.tasks.module import NetworkModule
 from app.training.tasks.pair.calibration import Calibrate, saved_calibration_batch
-from app.training.tasks.pair.data import Labelled
+from app.training.tasks.pair.data import LabelledBatch
 from app.training.tasks.pair.head import Head
 from app.training.tasks.pair.margin import Margin
 
 # Lightning takes further arguments of the constructor from these, or a function to call on them.
 INSTRUCTIONS = ("hparams", "hparams_name", "hparams_type", "module_arguments")
+NO_LABEL = -1  # of a row that only pads the share of one process
 
 
 class PairClassifier(NetworkModule):
@@ -60,8 +61,11 @@ class PairClassifier(NetworkModule):
         super().__init__()
         self.save_hyperparameters(logger=False)
         require_choice("precision", precision, dict.fromkeys(PRECISIONS.values()))
-        self.lr, self.seed, self.precision = lr, seed, precision
-        config, dtype = ModelConfig.read(model), weights_dtype(precision)
+        self.lr = lr
+        self.seed = seed
+        self.precision = precision
+        config = ModelConfig.read(model)
+        dtype = weights_dtype(precision)
         self.network: nn.Module = build_network(config, seed, dtype, equivariant)
         self.bound: Bound = declared_bound(self.network, config, equivariant)
         self.network_class = type(self.network)
@@ -70,6 +74,11 @@ class PairClassifier(NetworkModule):
         self.margin = Margin()
 
     def forward(self, graphs: Batch) -> Tensor:
+        """The logits, `[graphs]`.
+
+        Args:
+            graphs: A PyG batch or one graph, with `z`, `pos` in Å, and `edge_index`.
+        """
         embedding = self.embed(completed(graphs, self.head.weight.dtype))
         logits = self.head(embedding)
         if not self.head.is_calibrated:
@@ -80,43 +89,46 @@ class PairClassifier(NetworkModule):
         return logits
 
     def embed(self, graphs: Batch) -> Tensor:
-        """`[graphs, width]`, in the run's precision also outside a Trainer."""
+        """The embedding `[graphs, width]`, in the run's precision also outside a Trainer."""
         with autocast(self.precision, self.device):
             return embed(self.network, graphs).to(self.head.weight.dtype)
 
     @torch.no_grad()
     def calibrate(self, graphs: Batch) -> None:
-        """Take the evaluation statistics from these graphs."""
-        modes = {module: module.training for module in self.network.modules()}
+        """Set the head's evaluation statistics from a batch with copies of both graphs."""
+        was_training = {module: module.training for module in self.network.modules()}
         self.network.eval()
-        self.head.calibrate(self.embed(completed(graphs, self.head.weight.dtype).to(self.device)))
-        for module, mode in modes.items():
+        batch = completed(graphs, self.head.weight.dtype).to(self.device)
+        self.head.calibrate(self.embed(batch))
+        for module, mode in was_training.items():
             module.training = mode
 
-    def loss(self, batch: Labelled) -> Tensor:
+    def loss(self, batch: LabelledBatch) -> Tensor:
+        """The mean cross-entropy over the graphs of all processes."""
         graphs, labels = batch
         embedding, labels = self._whole_batch(self.embed(graphs), labels)
         loss = _cross_entropy(self.head(embedding), labels)
         self.require_finite(loss, "loss")
         return loss
 
-    def training_step(self, batch: Labelled) -> Tensor:
+    def training_step(self, batch: LabelledBatch) -> Tensor:
+        _, labels = batch
         loss = self.loss(batch)
-        self.log("loss", loss, prog_bar=True, batch_size=len(batch[1]))
+        self.log("loss", loss, prog_bar=True, batch_size=len(labels))
         return loss
 
-    def validation_step(self, batch: Labelled) -> None:
+    def validation_step(self, batch: LabelledBatch) -> None:
         graphs, labels = batch
         embedding = self.embed(graphs)
-        logits = self._scored(embedding, labels)
+        logits = self._classify_and_count(embedding, labels)
         self.margin.update(embedding, labels)
         self.log("accuracy", self.accuracy, prog_bar=True)
         self.log("margin", self.margin)
         self.log("val_loss", _cross_entropy(logits, labels), batch_size=len(labels), sync_dist=True)
 
-    def test_step(self, batch: Labelled) -> None:
+    def test_step(self, batch: LabelledBatch) -> None:
         graphs, labels = batch
-        self._scored(self.embed(graphs), labels)
+        self._classify_and_count(self.embed(graphs), labels)
         self.log("test_accuracy", self.accuracy)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
@@ -134,7 +146,7 @@ class PairClassifier(NetworkModule):
         target: str | type | None = None,
         **kwargs: Any,
     ) -> Self:
-        """As in Lightning, for every format version. Call `.eval()` on the result to predict.
+        """Load a classifier of any format version. Call `.eval()` on the result to predict.
 
         Args:
             checkpoint_path: A checkpoint of a run on a pair.
@@ -148,11 +160,14 @@ class PairClassifier(NetworkModule):
         if "model" not in kwargs:
             kwargs["model"] = checkpoints.stored_model(checkpoint, path, target).as_dict()
         classifier = super().load_from_checkpoint(_for_lightning(checkpoint), *args, **kwargs)
-        if not classifier.head.is_calibrated and (graphs := saved_calibration_batch(checkpoint)):
-            classifier.calibrate(graphs)
+        if not classifier.head.is_calibrated:
+            graphs = saved_calibration_batch(checkpoint)
+            if graphs is not None:
+                classifier.calibrate(graphs)
         return classifier
 
-    def _scored(self, embedding: Tensor, labels: Tensor) -> Tensor:
+    def _classify_and_count(self, embedding: Tensor, labels: Tensor) -> Tensor:
+        """Return the logits, and add their hits and misses to the accuracy."""
         logits = self.head(embedding)
         self.require_finite(logits, "output")
         self.accuracy.update((logits > 0).long(), labels)
@@ -162,19 +177,29 @@ class PairClassifier(NetworkModule):
         """The graphs of all processes in their order, so that several give the result of one."""
         if self.trainer.world_size == 1:
             return embedding, labels
-        sizes: Any = self.all_gather(torch.tensor(len(labels)))
-        missing = int(sizes.max()) - len(labels)  # all_gather wants equal shapes
-        padded = pad(embedding, (0, 0, 0, missing)), pad(labels, (0, missing), value=-1)
-        shares: Any = self.all_gather(padded, sync_grads=True)  # each [processes, share, …]
-        embedding, labels = (share.transpose(0, 1).flatten(0, 1) for share in shares)
-        return embedding[labels >= 0], labels[labels >= 0]
+
+        # all_gather wants equal shapes, so the smaller shares are padded.
+        share_sizes: Any = self.all_gather(torch.tensor(len(labels)))
+        missing = int(share_sizes.max()) - len(labels)
+        embedding = pad(embedding, (0, 0, 0, missing))
+        labels = pad(labels, (0, missing), value=NO_LABEL)
+        gathered: Any = self.all_gather((embedding, labels), sync_grads=True)
+        embedding, labels = gathered  # each is [processes, share, …]
+
+        # The graphs were dealt to the processes in turn.
+        embedding = embedding.transpose(0, 1).flatten(0, 1)
+        labels = labels.transpose(0, 1).flatten(0, 1)
+        is_real = labels != NO_LABEL
+        return embedding[is_real], labels[is_real]
 
 
 def _for_lightning(checkpoint: checkpoints.Checkpoint) -> io.BytesIO:
-    """As a file, without the entries through which Lightning would import or call something."""
+    """A file of the checkpoint, without the entries that make Lightning import or call code."""
     entries = {key: value for key, value in checkpoint.items() if key not in INSTRUCTIONS}
-    arguments = checkpoint["hyper_parameters"].items()
-    entries["hyper_parameters"] = {key: value for key, value in arguments if key[:1] != "_"}
+    entries["hyper_parameters"] = {}
+    for key, value in checkpoint["hyper_parameters"].items():
+        if not key.startswith("_"):  # such as _instantiator
+            entries["hyper_parameters"][key] = value
     file = io.BytesIO()
     torch.save(entries, file)
     file.seek(0)
@@ -184,4 +209,5 @@ def _for_lightning(checkpoint: checkpoints.Checkpoint) -> io.BytesIO:
 def _cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     """The mean over the graphs, which is the last dimension, summed over any others."""
     targets = labels.to(logits).expand_as(logits)
-    return binary_cross_entropy_with_logits(logits, targets, reduction="none").mean(dim=-1).sum()
+    losses = binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    return losses.mean(dim=-1).sum()

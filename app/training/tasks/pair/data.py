@@ -15,36 +15,62 @@ from app.geometry.motion import pair_copy
 from app.subjects.batching import to_batch
 from app.training.loader import ResumableLoader
 
+# Both are powers of two, so that any smaller power of two cuts them into equal batches.
 VALIDATION_GRAPHS = 32
-TEST_GRAPHS = 128
-EVALUATION_EDGES = 500  # in one batch, roughly
+TEST_GRAPHS = 128  # a network that guesses gets all of them right once in 2¹²⁸ runs
+EVALUATION_EDGES = 500  # in one batch of held-out copies, roughly
+EVALUATION_GRAPHS = 32  # in one such batch, at most, unless there are more processes
 TRAINING, CALIBRATION, VALIDATION, TEST = range(4)  # separate streams of random numbers
 
-Labelled = tuple[Batch, Tensor]  # the labels stay out of the batch, which the network sees
+# The graphs and their labels `[graphs]`. The labels stay out of the batch, which the network sees.
+LabelledBatch = tuple[Batch, Tensor]
 
 
 class Copies(Dataset):
-    """Every copy follows from (seed, stream, epoch, index), whatever the devices or restarts."""
+    """Randomly moved and relabelled copies of both graphs, each with its label.
+
+    Every copy follows from (seed, stream, epoch, index), whatever the devices or restarts.
+
+    Args:
+        pair: The two graphs.
+        seed: The run's seed.
+        stream: TRAINING, whose copies are new in each epoch, or VALIDATION or TEST.
+        size: The number of copies, half of them of each graph.
+    """
 
     def __init__(self, pair: Pair, seed: int, stream: int, size: int) -> None:
-        self.pair, self.seed, self.stream, self.size = pair, seed, stream, size
+        self.pair = pair
+        self.seed = seed
+        self.stream = stream
+        self.size = size
 
     def __len__(self) -> int:
         return self.size
 
     def __getitem__(self, epoch_and_index: tuple[int, int]) -> tuple[Graph, int]:
         epoch, index = epoch_and_index
-        key = self.seed, self.stream, epoch if self.stream == TRAINING else 0
-        label = int(_labels(key, self.size)[index])
-        return pair_copy(self.pair, label, np.random.default_rng([*key, 1 + index])), label
+        if self.stream != TRAINING:
+            epoch = 0
+        key = (self.seed, self.stream, epoch)
+        label = int(_shuffled_labels(key, self.size)[index])
+        rng = np.random.default_rng([*key, 1 + index])
+        return pair_copy(self.pair, label, rng), label
 
 
-class Shares(DistributedSampler):
-    """One process's part of each batch. It never pads, which would bias a mean."""
+class CopySampler(DistributedSampler):
+    """Gives one process its part of each batch. It never pads, which would bias a mean.
+
+    Args:
+        copies: Their number is a multiple of `batch_size`.
+        batch_size: Over all processes.
+        processes: How many share each batch.
+        rank: The number of this process.
+    """
 
     def __init__(self, copies: Copies, batch_size: int, processes: int, rank: int) -> None:
         super().__init__(copies, processes, rank, shuffle=False)
-        self.indices = np.arange(len(copies)).reshape(-1, batch_size)[:, rank::processes]
+        batches = np.arange(len(copies)).reshape(-1, batch_size)
+        self.indices = batches[:, rank::processes]  # [batches, this process's part]
 
     def __len__(self) -> int:
         return self.indices.size
@@ -57,6 +83,12 @@ class Shares(DistributedSampler):
 class PairDataModule(LightningDataModule):
     """An epoch is one batch, or two at `batch_size` 1, and shows both graphs equally often.
 
+    Args:
+        pair: The two graphs.
+        seed: From which every copy follows.
+        batch_size: Graphs in one step, over all processes.
+        dtype: Of the batches.
+
     >>> from app.families.kchains import kchains
     >>> [(graphs, labels)] = PairDataModule(kchains(4), batch_size=4).train_dataloader()
     >>> graphs.num_graphs, sorted(labels.tolist())
@@ -67,7 +99,10 @@ class PairDataModule(LightningDataModule):
         self, pair: Pair, seed: int = 0, batch_size: int = 8, dtype: torch.dtype = torch.float32
     ) -> None:
         super().__init__()
-        self.pair, self.seed, self.batch_size, self.dtype = pair, seed, batch_size, dtype
+        self.pair = pair
+        self.seed = seed
+        self.batch_size = batch_size
+        self.dtype = dtype
 
     def train_dataloader(self) -> DataLoader:
         return self._loader(TRAINING, max(2, self.batch_size), self.batch_size)
@@ -79,31 +114,45 @@ class PairDataModule(LightningDataModule):
         return self._held_out(TEST, TEST_GRAPHS)
 
     def calibration_batch(self) -> Batch:
-        """Training copies of both graphs, the same in every process."""
+        """Copies of both graphs for the head's statistics, the same in every process and epoch."""
         rng = np.random.default_rng([self.seed, CALIBRATION])
-        sides = [0, 1] * max(1, self.batch_size // 2)
-        return to_batch([pair_copy(self.pair, side, rng) for side in sides], self.dtype)
+        labels = [0, 1] * max(1, self.batch_size // 2)
+        return to_batch([pair_copy(self.pair, label, rng) for label in labels], self.dtype)
 
-    def _held_out(self, stream: int, graphs: int) -> DataLoader:
-        edges = max(1, *(graph.edge_index.shape[1] for graph in self.pair.graphs))
-        processes = self.trainer.world_size if self.trainer else 1
-        wanted = max(min(32, EVALUATION_EDGES // edges), processes)
-        power_of_two = 1 << (wanted - 1).bit_length()  # which divides `graphs`
-        return self._loader(stream, graphs, min(graphs, power_of_two))
+    def _held_out(self, stream: int, size: int) -> DataLoader:
+        """Small graphs go into large batches, and every process gets a graph of each."""
+        edges = max(graph.edge_index.shape[1] for graph in self.pair.graphs)
+        graphs_that_fit = min(EVALUATION_GRAPHS, EVALUATION_EDGES // max(1, edges))
+        processes, _ = self._processes_and_rank()
+        batch_size = 1
+        while batch_size < max(graphs_that_fit, processes):
+            batch_size *= 2
+        return self._loader(stream, size, min(size, batch_size))
 
-    def _loader(self, stream: int, graphs: int, batch_size: int) -> DataLoader:
-        place = (self.trainer.world_size, self.trainer.global_rank) if self.trainer else (1, 0)
-        copies = Copies(self.pair, self.seed, stream, graphs)
-        shares = Shares(copies, batch_size, *place)
-        collate = partial(_collate, dtype=self.dtype)
-        return ResumableLoader(copies, shares.indices.shape[1], sampler=shares, collate_fn=collate)
+    def _loader(self, stream: int, size: int, batch_size: int) -> DataLoader:
+        copies = Copies(self.pair, self.seed, stream, size)
+        processes, rank = self._processes_and_rank()
+        sampler = CopySampler(copies, batch_size, processes, rank)
+        return ResumableLoader(
+            copies,
+            batch_size=sampler.indices.shape[1],
+            sampler=sampler,
+            collate_fn=partial(_collate, dtype=self.dtype),
+        )
+
+    def _processes_and_rank(self) -> tuple[int, int]:
+        if self.trainer is None:
+            return 1, 0
+        return self.trainer.world_size, self.trainer.global_rank
 
 
 @lru_cache(maxsize=4)
-def _labels(key: tuple[int, ...], size: int) -> Array:
+def _shuffled_labels(key: tuple[int, ...], size: int) -> Array:
+    """`[size]`, with 0 and 1 equally often."""
     return np.random.default_rng(key).permutation(size) % 2
 
 
-def _collate(items: Sequence[tuple[Graph, int]], dtype: torch.dtype) -> Labelled:
-    graphs, labels = zip(*items, strict=True)
+def _collate(copies: Sequence[tuple[Graph, int]], dtype: torch.dtype) -> LabelledBatch:
+    graphs = [graph for graph, _ in copies]
+    labels = [label for _, label in copies]
     return to_batch(graphs, dtype), torch.tensor(labels)

@@ -8,6 +8,7 @@ from torch.nn.modules.lazy import LazyModuleMixin
 
 # Of the embedding's size: about √ε. Smaller differences may be rounding, and are scaled up no more.
 NOISE_FLOOR = {torch.float32: 1e-3, torch.float64: 5e-8}
+LEAST_VARIANCE = 1e-20  # so that an embedding of zeros is not divided by zero
 
 
 class Head(LazyModuleMixin, nn.Module):
@@ -16,6 +17,9 @@ class Head(LazyModuleMixin, nn.Module):
     Two hard graphs differ by far less than they share, hence the standardising. As in batch
     norm, μ and σ are the batch's in training and stored ones in evaluation. The first input sets
     the width.
+
+    Args:
+        standardise: If False, the logit is w · e + b.
 
     >>> head = Head(standardise=True)
     >>> head(torch.tensor([[1.0], [3.0]])).tolist(), head.centre.item(), round(head.scale.item(), 3)
@@ -33,7 +37,7 @@ class Head(LazyModuleMixin, nn.Module):
     @torch.no_grad()
     def initialize_parameters(self, embedding: Tensor) -> None:
         if self.has_uninitialized_params():
-            seeds, width = embedding.shape[:-2], embedding.shape[-1]
+            *seeds, _, width = embedding.shape  # only an ensemble has the dimension of the seeds
             for tensor in (self.weight, self.centre, self.scale):
                 tensor.materialize((*seeds, 1, width))
             self.bias.materialize((*seeds, 1))
@@ -42,22 +46,29 @@ class Head(LazyModuleMixin, nn.Module):
 
     @property
     def is_calibrated(self) -> bool:
+        """Whether it has the statistics that evaluation needs. Until then σ is zero."""
         return not self.standardise or bool(self.scale.all())
 
     def calibrate(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
-        """Store the statistics of these graphs, and return them with their gradients."""
+        """Store the statistics of an embedding `[…, graphs, width]`.
+
+        Returns:
+            The centre and the scale, each `[…, 1, width]`, with their gradients.
+        """
         self.initialize_parameters(embedding)
         centre = embedding.mean(dim=-2, keepdim=True)
         variance = (embedding - centre).square().mean(dim=-2, keepdim=True)
-        size = embedding.detach().square().mean(dim=(-2, -1), keepdim=True)
-        scale = (variance + NOISE_FLOOR[embedding.dtype] ** 2 * size + 1e-20).sqrt()
+        mean_square = embedding.detach().square().mean(dim=(-2, -1), keepdim=True)
+        noise = NOISE_FLOOR[embedding.dtype] ** 2 * mean_square
+        scale = (variance + noise + LEAST_VARIANCE).sqrt()
         self.centre.copy_(centre.detach())
         self.scale.copy_(scale.detach())
         return centre, scale
 
     def forward(self, embedding: Tensor) -> Tensor:
-        if self.standardise:
-            stored = self.centre, self.scale
-            centre, scale = self.calibrate(embedding) if self.training else stored
+        if self.standardise and self.training:
+            centre, scale = self.calibrate(embedding)
             embedding = (embedding - centre) / scale
+        elif self.standardise:
+            embedding = (embedding - self.centre) / self.scale
         return (embedding * self.weight).sum(dim=-1) + self.bias

@@ -22,11 +22,15 @@ class Margin(Metric):
         self.add_state("labels", [], dist_reduce_fx="cat")
 
     def update(self, embeddings: Tensor, labels: Tensor) -> None:
+        """Add a batch: its embeddings `[graphs, width]`, and its labels `[graphs]` of 0 or 1."""
         self.embeddings.append(embeddings)
         self.labels.append(labels)
 
     def compute(self) -> Tensor:
-        embeddings, labels = dim_zero_cat(self.embeddings), dim_zero_cat(self.labels)
-        first, second = (embeddings[labels == side].mean(dim=0) for side in (0, 1))
-        size = embeddings.norm(dim=1).max().clamp(min=torch.finfo(embeddings.dtype).tiny)
-        return (first - second).norm() / size
+        embeddings = dim_zero_cat(self.embeddings)
+        labels = dim_zero_cat(self.labels)
+        first_mean = embeddings[labels == 0].mean(dim=0)
+        second_mean = embeddings[labels == 1].mean(dim=0)
+        largest_norm = embeddings.norm(dim=1).max()
+        tiny = torch.finfo(embeddings.dtype).tiny
+        return (first_mean - second_mean).norm() / largest_norm.clamp(min=tiny)

@@ -18,7 +18,21 @@ ANSWERS = {
 
 @dataclass(frozen=True)
 class PairResult(Result):
-    """The content of `result.json`."""
+    """The content of `result.json`.
+
+    Attributes:
+        model: The network's name.
+        pair: The pair's name.
+        steps: Of the optimiser.
+        test_graphs: The number of held-out copies, of both graphs together.
+        accuracy: The share of those that the final weights get right, from 0 to 1.
+        solved: Whether they get all of them right.
+        outcome: How that stands to the bound: a key of `ANSWERS`.
+        can_represent: Below the bound, True if the untrained outputs differ. Else None.
+        cause: What was seen that may explain a result below the bound.
+        oracle: What the bound allows.
+        notes: All that the run has told the user.
+    """
 
     model: str
     pair: str
@@ -27,52 +41,82 @@ class PairResult(Result):
     accuracy: float
     solved: bool
     outcome: str
-    can_represent: bool | None  # below the bound: True if its untrained outputs differ
-    cause: str | None  # what was seen that may explain a result below the bound
+    can_represent: bool | None
+    cause: str | None
     oracle: Ruling
     notes: list[str]
 
     @property
     def findings(self) -> list[Finding]:  # type: ignore[override]
+        if self.outcome != BEATS:
+            return []
         text = "The model or its declared bound has a bug; run gwl audit."
-        return [Finding("bound", Kind.VIOLATION, text)] if self.outcome == BEATS else []
+        return [Finding("bound", Kind.VIOLATION, text)]
 
     def in_brief(self) -> dict[str, str]:
-        accuracy = f"{self.accuracy:.1%}"
-        return {"allowed": _allowed(self.oracle), "accuracy": accuracy, "result": self.outcome}
+        """The cells of this run's row in a sweep, by their columns."""
+        return {
+            "allowed": f"{allowed_accuracy(self.oracle):.0%}",
+            "accuracy": f"{self.accuracy:.1%}",
+            "result": self.outcome,
+        }
 
     def report(self) -> Report:
+        score = f"{self.accuracy:.1%} on {self.test_graphs} held-out copies"
+        if self.solved:
+            score += ", solved."
+        else:
+            score += ", not solved."
         standing = f"{self.outcome}."
         if self.can_represent:
             standing += f" The model {diagnosis(True)} the difference."
-        score = f"{self.accuracy:.1%} on {self.test_graphs} held-out copies"
-        facts = [
-            *ruling_facts(self.oracle),
-            ("Accuracy", f"{score}, {'solved' if self.solved else 'not solved'}."),
-            ("Result", f"{standing}\n{self.cause or ''}"),
-        ]
+
+        facts = ruling_facts(self.oracle)
+        facts.append(("Accuracy", score))
+        facts.append(("Result", f"{standing}\n{self.cause or ''}"))
+        title = f"{self.model} on {self.pair}"
         answer = f"{self.model} {ANSWERS[self.outcome].format(self.pair)}."
-        return Report(
-            f"{self.model} on {self.pair}", [answer], [Facts(facts), Findings(self.findings)]
-        )
+        return Report(title, [answer], [Facts(facts), Findings(self.findings)])
+
+
+def allowed_accuracy(ruling: Ruling) -> float:
+    """The best accuracy under a bound. A network that cannot tell the graphs apart guesses."""
+    if ruling.distinguishable:
+        return 1.0
+    return 0.5
 
 
 def ruling_facts(ruling: Ruling) -> list[tuple[str, str]]:
-    tests = [key for key in dict.fromkeys(["gwl", "igwl", ruling.key]) if key in ruling.verdicts]
-    verdict = "; ".join(f"{TESTS[test].name} {verdict_phrase(ruling, test)}" for test in tests)
-    bound = bound_phrase(ruling)
-    if ruling.lowest_order is not None:
-        verdict += f"; the orientations differ from tensor order {ruling.lowest_order} on"
-        bound = f"outputs up to tensor order {ruling.order}"
-        if ruling.order is None:
-            bound = "outputs of any tensor order"
-    elif ruling.verdicts.get("isomorphic"):
-        verdict += "; the graphs are isomorphic"
-    facts = [("Verdict", f"{verdict}."), ("Bound", f"{bound}, which allows {_allowed(ruling)}.")]
+    """The oracle's ruling in words, as a label and a sentence for each line of a report."""
+    facts = [
+        ("Verdict", f"{_verdict_in_words(ruling)}."),
+        ("Bound", f"{_bound_in_words(ruling)}, which allows {allowed_accuracy(ruling):.0%}."),
+    ]
     if ruling.needs and not ruling.distinguishable:
         facts.append(("Needs", f"{needs_phrase(ruling.needs)}."))
     return facts
 
 
-def _allowed(ruling: Ruling) -> str:
-    return "100%" if ruling.distinguishable else "50%"
+def _verdict_in_words(ruling: Ruling) -> str:
+    """What GWL, IGWL and the network's own test say."""
+    tests = ["gwl", "igwl"]
+    if ruling.key not in tests:
+        tests.append(ruling.key)
+    parts = []
+    for test in tests:
+        if test in ruling.verdicts:
+            parts.append(f"{TESTS[test].name} {verdict_phrase(ruling, test)}")
+    if ruling.lowest_order is not None:
+        parts.append(f"the orientations differ from tensor order {ruling.lowest_order} on")
+    elif ruling.verdicts.get("isomorphic"):
+        parts.append("the graphs are isomorphic")
+    return "; ".join(parts)
+
+
+def _bound_in_words(ruling: Ruling) -> str:
+    """Where the label is an orientation, only the tensor order of the outputs counts."""
+    if ruling.lowest_order is None:
+        return bound_phrase(ruling)
+    if ruling.order is None:
+        return "outputs of any tensor order"
+    return f"outputs up to tensor order {ruling.order}"

@@ -14,35 +14,57 @@ from app.training.tasks.pair.result import PairResult
 
 
 class PairTask:
-    def __init__(self, config: RunConfig, saved: Checkpoint | None) -> None:
-        pair, model, training = make_pair(config.data), config.model, config.training
-        if saved is not None:  # the defaults that follow the pair stay as the run has chosen them
-            chosen = saved["hyper_parameters"]
+    """The `Task` of telling two graphs apart.
+
+    Args:
+        config: The run's config.
+        checkpoint: The one that the run resumes from, or None.
+    """
+
+    def __init__(self, config: RunConfig, checkpoint: Checkpoint | None) -> None:
+        pair = make_pair(config.data)
+        model = config.model
+        training = config.training
+        if checkpoint is not None:  # the defaults that follow the pair stay as the run chose them
+            chosen = checkpoint["hyper_parameters"]
             model = model.changed(**ModelConfig.read(chosen["model"]).arguments)
             training = training.in_precision(chosen["precision"])
-        self.plan = plan = PairPlan(model, pair, training)
-        self.training, self.notes, self.fingerprint = plan.training, plan.notes, pair.fingerprint()
+        plan = PairPlan(model, pair, training)
+
+        self.plan = plan
+        self.training = plan.training
+        self.notes = plan.notes
         if training.precision == "64-true" and not config.training.chooses_its_precision:
             self.notes = [IN_FLOAT64]  # as the run said when it chose that
+        self.fingerprint = pair.fingerprint()
         self.module, self.data = make_modules(plan.model, pair, plan.training)
-        self.callbacks: list[Callback] = [
-            OracleCallback(self.data.pair, plan.verdicts, plan.oracle)
-        ]
-        self.edges_in_a_batch = self.data.batch_size * self.data.pair.graphs[0].edge_index.shape[1]
+
+        pair_as_seen = self.data.pair
+        self.callbacks: list[Callback] = [OracleCallback(pair_as_seen, plan.verdicts, plan.oracle)]
+        edges_in_a_graph = pair_as_seen.graphs[0].edge_index.shape[1]
+        self.edges_in_a_batch = self.data.batch_size * edges_in_a_graph
 
     def result(self, trainer: Trainer, fitted: dict[str, float], notes: list[str]) -> PairResult:
-        plan, accuracy = self.plan, float(trainer.callback_metrics["test_accuracy"])
-        standing = outcome(accuracy == 1, plan.oracle.distinguishable)
+        """Set the accuracy of the test against what the oracle allows."""
+        plan = self.plan
+        accuracy = float(trainer.callback_metrics["test_accuracy"])
+        solved = accuracy == 1
+        standing = outcome(solved, plan.oracle.distinguishable)
+        can_represent = None
+        cause = None
+        if standing == BELOW:
+            can_represent = plan.can_represent
+            cause = plan.cause
         return PairResult(
             model=plan.model.name,
             pair=plan.pair.name,
             steps=int(fitted["steps"]),
             test_graphs=TEST_GRAPHS,
             accuracy=accuracy,
-            solved=accuracy == 1,
+            solved=solved,
             outcome=standing,
-            can_represent=plan.can_represent if standing == BELOW else None,
-            cause=plan.cause if standing == BELOW else None,
+            can_represent=can_represent,
+            cause=cause,
             oracle=plan.oracle,
             notes=notes,
         )
