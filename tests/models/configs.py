@@ -11,4 +11,5 @@ def _default(name):
 
 
 def model_config(name, **settings):
+    """The config `model=name`, with these arguments of the network changed."""
     return _default(name).changed(**settings)

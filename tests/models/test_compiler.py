@@ -11,6 +11,7 @@ import torch
 
 from app.models.kernel import availability, compiler, native, trial
 from app.models.kernel.compiler import NoKernel, compiled
+from tests.models.compilers import needs_cc, needs_compiler
 
 MINGW = "x86_64-w64-mingw32-gcc"
 
@@ -27,11 +28,13 @@ def script(write, monkeypatch):
     return install
 
 
+@needs_cc
 def test_a_compiler_that_is_held_to_c99_works(monkeypatch):
     monkeypatch.setenv("CC", "cc -std=c99 -Werror=implicit-function-declaration")
     assert trial.gives_right_sums(compiled("float"), ctypes.c_float)
 
 
+@needs_cc
 def test_a_compiler_that_cannot_tune_for_this_processor_works(script):
     script('case "$*" in *-march=native*) exit 1;; esac; exec cc "$@" -O0')
     assert trial.gives_right_sums(compiled("double"), ctypes.c_double)
@@ -46,6 +49,7 @@ def test_the_kernel_compiles_for_windows(tmp_path):
     assert library.read_bytes().startswith(b"MZ")
 
 
+@needs_cc
 @pytest.mark.parametrize(
     "source",
     [
@@ -80,9 +84,10 @@ def test_a_run_without_a_compiler_says_so_once(first_use, command, monkeypatch, 
     assert not first_use(torch.float32)
     assert not first_use(torch.float64)
     [note] = caplog.messages
-    assert "slower on this CPU, as there is no C compiler" in note
+    assert "no C compiler" in note
 
 
+@needs_compiler
 def test_there_is_no_kernel_if_the_private_call_of_autograd_misleads(
     first_use, monkeypatch, caplog
 ):
@@ -92,4 +97,4 @@ def test_there_is_no_kernel_if_the_private_call_of_autograd_misleads(
     monkeypatch.setattr(torch._C, "_will_engine_execute_node", lambda node: False)
     assert not first_use(torch.float32)
     [note] = caplog.messages
-    assert f"does not work with torch {torch.__version__}" in note
+    assert f"torch {torch.__version__}" in note

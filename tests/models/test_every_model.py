@@ -55,21 +55,24 @@ def network(subject):
     return subject.networks[0]
 
 
-def error(found, expected):
+def error(actual, expected):
+    """The largest relative error of a graph's output."""
     assert lengths(expected).min() > 1e-3
-    return float((lengths(found - expected) / lengths(expected)).max())
+    return float((lengths(actual - expected) / lengths(expected)).max())
 
 
 @pytest.mark.parametrize("move", sorted(MOVES.keys() - {"periodic"}))
 @settings(max_examples=2)
 @given(seed=st.integers(0, 2**32))
 def test_symmetry(network, move, seed):
-    graphs, rng = generic_graphs(), np.random.default_rng(seed)
-    found = error(outputs(network, [MOVES[move](g, rng) for g in graphs]), outputs(network, graphs))
+    graphs = generic_graphs()
+    rng = np.random.default_rng(seed)
+    moved = [MOVES[move](graph, rng) for graph in graphs]
+    change = error(outputs(network, moved), outputs(network, graphs))
     if move == "reflection" and network.bound.group == "SO3":
-        assert found > 1e-8
+        assert change > 1e-8
     else:
-        assert found < 1e-10
+        assert change < 1e-10
 
 
 def test_the_same_output_alone_and_in_a_batch(network):
@@ -94,8 +97,12 @@ def test_outputs_stay_far_from_overflow_on_dense_graphs_at_any_depth(name, layer
     network = build_network(model_config(name, num_layers=layers), 0, torch.float32)
     diamond = Graph.from_arrays([6, 6], bulk("C").positions, lattice=bulk("C").cell.array)
     lump = Graph.from_arrays([6] * 27, 1.2 * np.indices((3, 3, 3)).reshape(3, -1).T)
-    follows_walks = name in ("dimenet", "spherenet", "gemnet")
-    dense = connect(lump if name == "disgnn" else diamond, 3 if follows_walks else 5)
+    if name == "disgnn":  # it takes no crystals
+        dense = connect(lump, 5)
+    elif name in ("dimenet", "spherenet", "gemnet"):  # their walks would be too many
+        dense = connect(diamond, 3)
+    else:
+        dense = connect(diamond, 5)
     assert np.abs(outputs(network, [dense, kchains(8).graphs[0]], torch.float32)).max() < 1e8
 
 
@@ -133,7 +140,7 @@ def test_no_pair_beats_the_declared_bound(subject, layers):
     subject = subject.with_layers(layers)
     impossible = impossible_for(subject.bound)
     assert len(impossible) >= 5
-    assert not any(one.separated for one in separations(subject, impossible))
+    assert not any(result.separated for result in separations(subject, impossible))
 
 
 def test_forces_on_atoms_without_edges_can_be_trained(network):
@@ -142,7 +149,7 @@ def test_forces_on_atoms_without_edges_can_be_trained(network):
     [forces] = torch.autograd.grad(energy, batch.pos, create_graph=True, materialize_grads=True)
     weights = list(network.parameters())
     gradients = torch.autograd.grad(energy + forces.square().sum(), weights, allow_unused=True)
-    assert all(one is None or one.isfinite().all() for one in gradients)
+    assert all(gradient is None or gradient.isfinite().all() for gradient in gradients)
 
 
 def test_node_vectors_change_nothing(network):
@@ -153,7 +160,8 @@ def test_node_vectors_change_nothing(network):
 
 @pytest.mark.parametrize("copies", [1, 20])  # large batches take other code
 def test_mixed_precision_stays_close(model, copies):
-    network, graphs = build_network(model, 0, torch.float32), list(generic_graphs()) * copies
+    network = build_network(model, 0, torch.float32)
+    graphs = list(generic_graphs()) * copies
     with torch.autocast("cpu", torch.bfloat16):
         mixed = outputs(network, graphs, torch.float32)
     assert error(mixed, outputs(network, graphs, torch.float32)) < 0.1

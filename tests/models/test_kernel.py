@@ -1,7 +1,6 @@
 """The kernel gives what plain torch gives, whatever is asked of it."""
 
 from copy import copy, deepcopy
-from itertools import product
 
 import pytest
 import torch
@@ -21,9 +20,11 @@ from app.subjects.batching import to_batch
 from app.subjects.building import build_network
 from app.subjects.probes import generic_graphs
 from app.training.tasks.pair.ensemble import StackedSeeds
+from tests.models.compilers import needs_compiler
 from tests.models.configs import model_config
 
 
+@needs_compiler
 @pytest.mark.parametrize(
     "settings", ["model=mace", "model=tfn model.max_ell=3 model.group=SO3 model.normalise=true"]
 )
@@ -31,20 +32,26 @@ def test_the_kernel_gives_the_outputs_and_gradients_of_the_plain_path(settings, 
     model = run_config(*settings.split(), "model.width=9", "model.num_layers=2").model
     networks = [build_network(model, seed, torch.float64) for seed in range(2)]
     batch = to_batch([Graph.from_arrays([1], [[0, 0, 0]]), *generic_graphs()], torch.float64)
-    batch.edge_index, batch.shift = batch.edge_index[:, 1:], batch.shift[1:]  # one way only
+    batch.edge_index = batch.edge_index[:, 1:]
+    batch.shift = batch.shift[1:]
 
     def moved(pos):
         return networks[0](copy(batch).update({"pos": pos}))
 
     def results():
-        found = [jvp(moved, (batch.pos,), (batch.pos,))[1], jacrev(moved)(batch.pos)]
+        tensors = [jvp(moved, (batch.pos,), (batch.pos,))[1], jacrev(moved)(batch.pos)]
         for network in networks[0], StackedSeeds(deepcopy(networks)):
             weights = [weight for weight in network.parameters() if weight.requires_grad]
-            found += [network(batch), *torch.autograd.grad(network(batch).square().sum(), weights)]
+            tensors += [
+                network(batch),
+                *torch.autograd.grad(network(batch).square().sum(), weights),
+            ]
         pos = batch.pos.clone().requires_grad_()
         [forces] = torch.autograd.grad(moved(pos).sum(), pos, create_graph=True)
         by = [pos, *networks[0].parameters()]
-        return found + list(torch.autograd.grad(forces.square().sum(), by, materialize_grads=True))
+        return tensors + list(
+            torch.autograd.grad(forces.square().sum(), by, materialize_grads=True)
+        )
 
     assert availability.is_available(batch.pos)
     monkeypatch.setattr(plain, "evaluate", None)  # none of this may need the slow stand-in
@@ -53,8 +60,10 @@ def test_the_kernel_gives_the_outputs_and_gradients_of_the_plain_path(settings, 
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
     on_threads = results()
     monkeypatch.setattr(availability, "_works", lambda dtype: False)
-    for expected, found in product([results()], (in_one_pass, on_threads)):
-        assert all(close(*pair) for pair in zip(found, expected, strict=True))
+    in_torch = results()
+    for in_kernel in (in_one_pass, on_threads):
+        for tensor, expected in zip(in_kernel, in_torch, strict=True):
+            assert close(tensor, expected)
 
 
 class Energy(torch.nn.Module):
@@ -95,9 +104,9 @@ def traced_backward(energy, pos):
 
 
 def close(result, expected):
-    return result.shape == expected.shape and (
-        (result - expected).abs().max() <= 1e-12 * expected.abs().max()
-    )
+    if result.shape != expected.shape:
+        return False
+    return (result - expected).abs().max() <= 1e-12 * expected.abs().max()
 
 
 USES = {
@@ -112,6 +121,7 @@ USES = {
 }
 
 
+@needs_compiler
 @pytest.mark.parametrize("use", USES)
 def test_every_transform_gives_the_values_of_the_plain_path(energy, use, monkeypatch):
     result = USES[use](energy, energy.batch.pos)
@@ -186,6 +196,7 @@ def test_the_plain_path_is_taken_if_torch_no_longer_tells_of_traces(energy, monk
     assert close(force_step(energy, energy.batch.pos), expected)
 
 
+@needs_compiler
 @pytest.mark.parametrize("end", [0, 1])
 @pytest.mark.parametrize("node", [-1, 2, 2**40])
 def test_an_index_out_of_range_gets_the_error_of_torch(end, node):
@@ -217,7 +228,7 @@ def random_inputs(*shape):
 
 
 def test_polynomials_have_first_and_second_derivatives(polynomials):
-    inputs = [one.requires_grad_() for one in random_inputs(2, 2, 5)]
+    inputs = [tensor.requires_grad_() for tensor in random_inputs(2, 2, 5)]
     assert torch.allclose(polynomials(*inputs), written_out(*inputs))
     assert torch.autograd.gradcheck(polynomials, inputs, check_forward_ad=True)
     assert torch.autograd.gradgradcheck(polynomials, inputs)
@@ -231,8 +242,9 @@ def test_polynomials_take_the_transforms_of_torch_func(polynomials, transform):
 
 def test_polynomials_map_over_weights_alone(polynomials):
     x, weights = random_inputs(4, 2, 1, 3)
-    found, expected = (vmap(f, (None, 0))(x[0], weights) for f in (polynomials, written_out))
-    assert torch.allclose(found, expected)
+    mapped = vmap(polynomials, (None, 0))(x[0], weights)
+    expected = vmap(written_out, (None, 0))(x[0], weights)
+    assert torch.allclose(mapped, expected)
 
 
 ODD_WEIGHTS = {

@@ -1,3 +1,5 @@
+"""The bases, harmonics and batches, against SciPy, e3nn and PyG."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -29,7 +31,8 @@ def test_spherical_bessel_functions_hold_in_float32_at_short_range():
 
 
 def test_legendre_polynomials():
-    cosine, ell = torch.linspace(-1, 1, 7, dtype=torch.float64), np.arange(5)
+    cosine = torch.linspace(-1, 1, 7, dtype=torch.float64)
+    ell = np.arange(5)
     expected = np.sqrt(2 * ell + 1) * eval_legendre(ell, cosine.numpy()[:, None])
     assert np.allclose(legendre(cosine, 5), expected)
 
@@ -58,5 +61,6 @@ def test_a_batch_is_what_pyg_would_collate():
 
 
 def test_random_rotations_are_those_of_scipy():
-    ours, theirs = random_rotation(np.random.default_rng(3)), Rotation.random(rng=3).as_matrix()
+    ours = random_rotation(np.random.default_rng(3))
+    theirs = Rotation.random(rng=3).as_matrix()
     assert np.allclose(ours, theirs, rtol=0, atol=1e-15)

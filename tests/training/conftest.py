@@ -1,7 +1,9 @@
+"""Ways to train in a test: in this process, once for many tests, or in processes of their own."""
+
 import json
 import shutil
 import socket
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import pytest
@@ -19,7 +21,8 @@ class Run:
     """What a run left in its folder."""
 
     def __init__(self, folder):
-        self.folder, self.checkpoint = folder, folder / "checkpoints" / "last.ckpt"
+        self.folder = folder
+        self.checkpoint = folder / "checkpoints" / "last.ckpt"
 
     @property
     def result(self):
@@ -27,6 +30,7 @@ class Run:
 
     @property
     def weights(self):
+        """Those of the last checkpoint, as one long vector."""
         state = torch.load(self.checkpoint, weights_only=True)["state_dict"]
         return torch.cat([tensor.flatten() for tensor in state.values()])
 
@@ -38,6 +42,7 @@ class Run:
         torch.save(content, self.checkpoint)
 
     def curve(self, tag, part=""):
+        """The (step, value) of each point that TensorBoard has, in the subfolder `part`."""
         events = EventAccumulator(str(self.folder / part)).Reload().Scalars(tag)
         # The files of runs within one second are read in no fixed order.
         return sorted((event.step, event.value) for event in events)
@@ -45,6 +50,8 @@ class Run:
 
 @pytest.fixture(scope="session")
 def originals(tmp_path_factory):
+    """Gives the folder of the run with these overrides, and trains it on the first call."""
+
     @cache
     def folder_of(*words):
         root = f"trainer.default_root_dir={tmp_path_factory.mktemp('run')}"
@@ -68,6 +75,7 @@ def finished(originals, tmp_path):
 
 @pytest.fixture
 def version(tmp_path):
+    """Gives the run in this test's `lightning_logs/version_N`."""
     return lambda number: Run(tmp_path / "lightning_logs" / f"version_{number}")
 
 
@@ -75,16 +83,19 @@ def version(tmp_path):
 def train(gwl, tmp_path):
     """Trains in this process, and gives the run with its last printed lines."""
 
-    def run(overrides, *more, code=0, pictures=False):
-        with nullcontext() if pictures else without_pictures():
+    def train_and_read(overrides, *more, code=0, pictures=False):
+        with ExitStack() as stack:
+            if not pictures:
+                stack.enter_context(without_pictures())
             outcome = gwl("train", *overrides.split(), *more)
         assert outcome.code == code, outcome.err
-        found = Run(tmp_path / outcome.out.split("Saved in")[1].strip())
-        found.printed = outcome.out
-        found.notes = outcome.err
-        return found
+        folder = outcome.out.split("Saved in")[1].strip()
+        run = Run(tmp_path / folder)
+        run.printed = outcome.out
+        run.notes = outcome.err
+        return run
 
-    return run
+    return train_and_read
 
 
 @pytest.fixture

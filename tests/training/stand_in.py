@@ -47,13 +47,16 @@ class OnDevice(torch.Tensor):
 
 
 def _on_the_cpu(operation, args, kwargs):
+    """Run an operation on the tensors' numbers, and refuse what the real device would."""
     tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
     is_on_device = any(isinstance(tensor, OnDevice) for tensor in tensors)
-    strangers = [tensor for tensor in tensors if not isinstance(tensor, OnDevice) and tensor.dim()]
+    cpu_tensors = [
+        tensor for tensor in tensors if not isinstance(tensor, OnDevice) and tensor.dim()
+    ]
     may_mix = operation is aten.copy_.default
     if operation in TAKE_CPU_INDICES and isinstance(args[0], OnDevice):
-        may_mix = not any(tensor.is_floating_point() for tensor in strangers)
-    if is_on_device and strangers and not may_mix:
+        may_mix = not any(tensor.is_floating_point() for tensor in cpu_tensors)
+    if is_on_device and cpu_tensors and not may_mix:
         raise RuntimeError(f"{operation} got tensors of two devices.")
     if kwargs.get("device") is not None:
         is_on_device = kwargs["device"].type == NAME
@@ -62,10 +65,14 @@ def _on_the_cpu(operation, args, kwargs):
     output = operation(*plain_args, **plain_kwargs)
     if plain_args and output is plain_args[0] and operation._schema.is_mutable:
         return args[0]
-    return tree_map_only(torch.Tensor, OnDevice, output) if is_on_device else output
+    if is_on_device:
+        return tree_map_only(torch.Tensor, OnDevice, output)
+    return output
 
 
 class Factories(TorchDispatchMode):
+    """Catches the operations that make a tensor on the device from none, such as torch.zeros."""
+
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         return _on_the_cpu(operation, args, kwargs or {})
 
@@ -79,8 +86,15 @@ class FromData(TorchFunctionMode):
             device = kwargs.pop("device")
             return function(*args, **kwargs).to(device)
         if function is torch.Tensor.__getitem__ and isinstance(args[0], OnDevice):
-            parts = args[1] if isinstance(args[1], tuple) else (args[1],)
-            args = args[0], tuple(torch.tensor(p) if isinstance(p, list) else p for p in parts)
+            tensor, index = args
+            if not isinstance(index, tuple):
+                index = (index,)
+            parts = []
+            for part in index:
+                if isinstance(part, list):
+                    part = torch.tensor(part)
+                parts.append(part)
+            args = (tensor, tuple(parts))
         with torch.autograd.set_multithreading_enabled(False):  # the device has no thread
             return function(*args, **kwargs)
 

@@ -20,7 +20,8 @@ def held_out(k):
 @pytest.mark.parametrize("precision", ["32-true", "64-true", "bf16-mixed"])
 def test_a_loaded_classifier_gives_the_logits_of_its_run(train, precision):
     run = train(f"model=gvp data.k=2 trainer.max_epochs=10 trainer.precision={precision}")
-    classifier, (graphs, labels) = PairClassifier.load_from_checkpoint(run.checkpoint), held_out(2)
+    classifier = PairClassifier.load_from_checkpoint(run.checkpoint)
+    graphs, labels = held_out(2)
     with torch.no_grad():
         logits = classifier.eval()(graphs).float()
     loss = binary_cross_entropy_with_logits(logits, labels.float())
@@ -30,7 +31,8 @@ def test_a_loaded_classifier_gives_the_logits_of_its_run(train, precision):
 
 def test_a_graph_s_logit_does_not_depend_on_its_batch(train):
     run = train("model=tfn data.k=2 trainer.max_epochs=3")  # which ends between validations
-    classifier, (graphs, labels) = PairClassifier.load_from_checkpoint(run.checkpoint), held_out(2)
+    classifier = PairClassifier.load_from_checkpoint(run.checkpoint)
+    graphs, labels = held_out(2)
     bare = [Data(z=g.z, pos=g.pos.double(), edge_index=g.edge_index) for g in graphs[:3]]
     alone = torch.cat([classifier.eval()(Batch.from_data_list([graph])) for graph in bare])
     assert torch.allclose(alone, classifier(graphs)[:3], atol=1e-4)
@@ -41,7 +43,8 @@ def test_a_graph_s_logit_does_not_depend_on_its_batch(train):
 
 def test_a_checkpoint_of_format_version_1_loads_with_its_statistics():
     path = ROOT / "tests" / "training" / "format_1_solved.ckpt"
-    classifier, (graphs, labels) = PairClassifier.load_from_checkpoint(path), held_out(2)
+    classifier = PairClassifier.load_from_checkpoint(path)
+    graphs, labels = held_out(2)
     logits = classifier.eval()(graphs)
     assert torch.equal(logits > 0, labels == 1)
     assert float(logits.detach().abs().mean()) == pytest.approx(0.07509, rel=1e-3)  # as its run had

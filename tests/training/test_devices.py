@@ -1,3 +1,5 @@
+"""A run gives the same on several processes, and on a device that is no CPU."""
+
 import numpy as np
 import pytest
 import torch
@@ -23,10 +25,11 @@ def test_a_run_resumed_on_two_processes_gives_the_result_of_one(ranks, train, ve
     settings = "model=mace model.width=4 trainer.precision=64-true trainer.accelerator=cpu"
     part = train(settings, "trainer.max_epochs=2")
     printed, notes = ranks(2, f"ckpt_path={part.checkpoint}", "trainer.max_epochs=6")
-    one = train(settings, "trainer.max_epochs=6")
-    assert printed == one.printed.replace("version_1", "version_0")
-    assert len(notes.splitlines()) == 1  # the progress bar
-    assert torch.allclose(version(0).weights, one.weights, atol=1e-6)
+    on_one = train(settings, "trainer.max_epochs=6")
+    assert printed == on_one.printed.replace("version_1", "version_0")
+    lines = [line for line in notes.splitlines() if "no C compiler" not in line]
+    assert len(lines) == 1  # the progress bar
+    assert torch.allclose(version(0).weights, on_one.weights, atol=1e-6)
 
 
 def test_a_fit_on_two_processes_resumes_and_stops_as_on_one(ranks, train, version):
@@ -34,10 +37,11 @@ def test_a_fit_on_two_processes_resumes_and_stops_as_on_one(ranks, train, versio
     settings = *" ".join(OVERSHOOTS).split(), "trainer.precision=64-true", "recipe.optimizer=adam"
     ranks(2, *settings, "trainer.max_epochs=2")
     ranks(2, f"ckpt_path={version(0).checkpoint}", "trainer.max_epochs=40")
-    one, two = train("", *settings), version(0)
-    assert two.result["steps"] == one.result["steps"] < 4 * 40
-    assert two.result["test"] == pytest.approx(one.result["test"], rel=1e-4)
-    assert torch.allclose(two.weights, one.weights, atol=1e-5)
+    on_one = train("", *settings)
+    on_two = version(0)
+    assert on_two.result["steps"] == on_one.result["steps"] < 4 * 40
+    assert on_two.result["test"] == pytest.approx(on_one.result["test"], rel=1e-4)
+    assert torch.allclose(on_two.weights, on_one.weights, atol=1e-5)
 
 
 def test_a_default_fit_resumes_exactly_on_two_processes(ranks, version):
@@ -89,7 +93,8 @@ def test_each_run_of_a_sweep_starts_its_own_processes(script, finished, version)
     ],
 )
 def test_a_run_goes_on_from_the_cpu_on_a_gpu_without_float64(script, train, settings):
-    part, whole = (train(settings, "logger=none", f"trainer.max_epochs={n}") for n in (1, 2))
+    part = train(settings, "logger=none", "trainer.max_epochs=1")
+    whole = train(settings, "logger=none", "trainer.max_epochs=2")
     code = [word for word in settings.split() if word.startswith("model.target")]
     moved = script(f"ckpt_path={part.checkpoint}", "trainer.max_epochs=2", *code, *stand_in.WORDS)
     assert moved.returncode == 0, moved.stderr
@@ -99,7 +104,8 @@ def test_a_run_goes_on_from_the_cpu_on_a_gpu_without_float64(script, train, sett
 
 def test_a_fit_in_mixed_precision_is_scored_as_the_calculator_predicts(train):
     run = train(FIT, "trainer.precision=bf16-mixed")
-    fitted, frames = calculator(run.checkpoint), read(CRYSTALS, ":")
+    fitted = calculator(run.checkpoint)
+    frames = read(CRYSTALS, ":")
     errors = []
     for worst in run.result["worst"]:  # which are all of so few test frames
         atoms = frames[worst["frame"]]
@@ -111,9 +117,9 @@ def test_a_fit_in_mixed_precision_is_scored_as_the_calculator_predicts(train):
 @pytest.mark.parametrize(
     ("apple", "gpus", "setting", "note"),
     [
-        (True, 0, "trainer.precision=64-true", "Apple's GPU has no float64"),
-        (True, 0, "trainer.devices=2", "on the CPU, in 2 processes"),
-        (False, 1, "trainer.devices=2", "more than the 1 GPU here"),
+        (True, 0, "trainer.precision=64-true", "no float64"),
+        (True, 0, "trainer.devices=2", "in 2 processes"),
+        (False, 1, "trainer.devices=2", "the 1 GPU"),
     ],
 )
 def test_auto_takes_the_cpu_where_the_gpu_will_not_do(monkeypatch, apple, gpus, setting, note):

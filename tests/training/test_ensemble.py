@@ -14,14 +14,22 @@ from tests.audit.planted import Sound
 
 
 class Small(nn.Module):
+    """A user's network. Its `habit` is "tied" or "frozen" weights, a random "buffer", or "none"."""
+
     stackable = True
 
     def __init__(self, num_layers, habit):
         super().__init__()
-        self.first, self.second = nn.Linear(1, 4), nn.Linear(4, 4)
-        self.third = self.second if habit == "tied" else nn.Linear(4, 4)
-        self.third.requires_grad_(habit != "frozen")
-        self.register_buffer("offset", torch.randn(4) if habit == "buffer" else torch.zeros(4))
+        self.first = nn.Linear(1, 4)
+        self.second = nn.Linear(4, 4)
+        self.third = nn.Linear(4, 4)
+        self.register_buffer("offset", torch.zeros(4))
+        if habit == "tied":
+            self.third = self.second
+        if habit == "frozen":
+            self.third.requires_grad_(False)
+        if habit == "buffer":
+            self.offset.normal_()
 
     def forward(self, batch):
         pos = batch.pos.view(batch.num_graphs, -1, 3)
@@ -52,8 +60,10 @@ def logits_after_training(model, seed, seeds, *settings):
     ],
 )
 def test_each_seed_ends_as_it_would_alone(habit, settings, layout):
-    target, arguments = (Small, {"habit": habit}) if habit else (Sound, {})
-    model = ModelConfig("small", target, {"num_layers": 2, **arguments})
+    if habit is None:  # a network that does not declare itself stackable
+        model = ModelConfig("small", Sound, {"num_layers": 2})
+    else:
+        model = ModelConfig("small", Small, {"num_layers": 2, "habit": habit})
     together, kind = logits_after_training(model, 0, 2, *settings)
     alone = torch.cat([logits_after_training(model, seed, 1, *settings)[0] for seed in (0, 1)])
     assert kind is layout

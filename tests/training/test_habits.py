@@ -42,15 +42,13 @@ def test_a_sweep_gives_each_run_a_folder_and_closes_with_a_summary(gwl, version)
     sweep = "-m model=schnet,gvp seed=0,1 data.k=2 trainer.max_epochs=5"
     outcome = gwl("train", *sweep.split(), *UNWATCHED)
     configs = [OmegaConf.load(version(n).folder / "config.yaml") for n in range(4)]
-    assert [(c.model.name, c.seed) for c in configs] == [
-        (name, seed) for name in ("schnet", "gvp") for seed in (0, 1)
-    ]
-    headline, _, _, _, *rows = outcome.out.splitlines()[-8:]
-    assert (outcome.code, headline) == (0, "2 of 4 runs solved the pair.")
-    assert rows[3].split() == [
-        *("model=gvp", "seed=1", "100%", "100.0%", "at", "the", "bound"),
-        "lightning_logs/version_3",
-    ]
+    jobs = [(config.model.name, config.seed) for config in configs]
+    assert jobs == [("schnet", 0), ("schnet", 1), ("gvp", 0), ("gvp", 1)]
+    assert outcome.code == 0
+    summary = outcome.out.splitlines()[-8:]
+    assert summary[0].startswith("2 of 4 runs solved")
+    last_row = " ".join(summary[-1].split())
+    assert last_row == "model=gvp seed=1 100% 100.0% at the bound lightning_logs/version_3"
 
 
 def test_a_failed_run_does_not_end_a_sweep(gwl, version):

@@ -21,10 +21,12 @@ STOPS += ("callbacks.stop.min_delta=1000", "trainer.check_val_every_n_epoch=1")
 
 
 def energy_rmse(checkpoint, numbers):
-    fitted, frames = calculator(checkpoint), read(CRYSTALS, ":")
-    errors = [
-        fitted.get_potential_energy(frames[n]) - frames[n].get_potential_energy() for n in numbers
-    ]
+    fitted = calculator(checkpoint)
+    frames = read(CRYSTALS, ":")
+    errors = []
+    for number in numbers:
+        atoms = frames[number]
+        errors.append(fitted.get_potential_energy(atoms) - atoms.get_potential_energy())
     return np.sqrt(np.mean(np.square(errors)))
 
 
@@ -40,7 +42,8 @@ def energy_rmse(checkpoint, numbers):
 )
 def test_resuming_a_finished_run_changes_nothing(finished, train, settings):
     run = finished(*settings)
-    result, checkpoint = run.result, run.checkpoint.read_bytes()
+    result = run.result
+    checkpoint = run.checkpoint.read_bytes()
     losses = run.curve("val_loss")
     assert train("", f"ckpt_path={run.checkpoint}").folder == run.folder
     assert run.result == result
@@ -74,7 +77,8 @@ def test_a_run_that_ends_inside_an_epoch_goes_on_from_that_step(
     else:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(NetworkModule, "on_before_optimizer_step", signal_in_the_third_step)
-            patch.setattr("app.training.checkpoints.PAUSE_IN_AN_EPOCH", 60 * (end == "SIGTERM"))
+            if end == "SIGINT":  # so every step is saved, as a slow one would be
+                patch.setattr("app.training.checkpoints.PAUSE_IN_AN_EPOCH", 0)
             assert "Resume with" in gwl("train", *settings.split()).err
     assert torch.load(version(0).checkpoint, weights_only=True)["global_step"] == 3
     resumed = train("trainer.max_steps=-1", f"ckpt_path={version(0).checkpoint}")
@@ -99,7 +103,8 @@ def test_early_stopping_keeps_the_best_weights(finished, train):
 
 def test_a_fit_that_has_stopped_goes_on_with_more_patience_as_an_unbroken_one(finished, train):
     run = finished(*OVERSHOOTS)
-    steps, resume = run.result["steps"], f"ckpt_path={run.checkpoint}"
+    steps = run.result["steps"]
+    resume = f"ckpt_path={run.checkpoint}"
     assert "raise recipe.patience" in train("trainer.max_epochs=50", resume).notes
     assert run.result["steps"] == steps
 
@@ -121,14 +126,11 @@ def test_a_user_s_checkpoints_hold_the_average_of_their_own_epoch(finished, trai
     every = f"callbacks.all._target_={CALLBACKS}.ModelCheckpoint", "callbacks.all.save_top_k=-1"
     run = train(*OVERSHOOTS, *every, "callbacks.all.save_weights_only=true")
     [latest] = run.checkpoint.parent.glob(f"*step={run.result['steps']}.ckpt")
-    saved, last = (torch.load(path, weights_only=True) for path in (latest, run.checkpoint))
-    for other, is_equal in [
-        ("average", True),
-        ("state_dict", False),
-        ("current_model_state", False),
-    ]:
-        head = saved["state_dict"]["potential.head"]
-        assert torch.equal(head, last[other]["potential.head"]) == is_equal
+    head = torch.load(latest, weights_only=True)["state_dict"]["potential.head"]
+    last = torch.load(run.checkpoint, weights_only=True)
+    assert torch.equal(head, last["average"]["potential.head"])
+    assert not torch.equal(head, last["state_dict"]["potential.head"])
+    assert not torch.equal(head, last["current_model_state"]["potential.head"])
 
 
 def test_settings_of_a_fit_are_not_ignored(finished, train, gwl):
@@ -148,10 +150,10 @@ def test_an_earlier_checkpoint_does_not_replace_the_later_run(finished, train):
 
 
 def test_a_folder_that_is_no_run_s_keeps_its_files(finished, train, write):
-    own = write("project/config.yaml", "mine: true\n")
+    user_file = write("project/config.yaml", "mine: true\n")
     shutil.copytree(finished(PAIR).checkpoint.parent, "project/checkpoints")
     assert train("ckpt_path=project/checkpoints/last.ckpt").folder.name == "version_1"
-    assert own.read_text() == "mine: true\n"
+    assert user_file.read_text() == "mine: true\n"
 
 
 def test_a_resumed_run_moves_to_a_root_that_the_user_names(finished, train, tmp_path):
@@ -168,7 +170,8 @@ def test_a_fit_of_format_version_4_gives_its_energies_and_resumes(train):
     assert energies == pytest.approx([0.4274245507607, 0.6413929221432, 0.3800598645265], abs=1e-9)
 
     resume = "ckpt_path=old.ckpt logger=tensorboard", f"data.path={CRYSTALS}"
-    again, longer = train(*resume), train(*resume, "trainer.max_epochs=8")
+    again = train(*resume)
+    longer = train(*resume, "trainer.max_epochs=8")
     assert again.result["test_frames"] == [0, 3]
     assert again.result["test"]["energy_rmse"] == pytest.approx(0.0977578, rel=1e-4)
     assert longer.result["test"]["energy_rmse"] == pytest.approx(0.1008329, rel=1e-4)

@@ -1,6 +1,7 @@
+"""A resumed run is the same as an unbroken one, whichever release began it."""
+
 import shlex
 import shutil
-import signal
 
 import pytest
 import torch
@@ -12,11 +13,11 @@ from tests.training.small_runs import PAIR
 DROPOUT = f"model.target={PLANTED}:WithDropoutAndASpareWeight"
 
 
-@pytest.mark.parametrize("model", ["mace", "custom"])
-def test_a_resumed_run_is_an_unbroken_one(train, model):
-    code = [DROPOUT] * (model == "custom")
+@pytest.mark.parametrize(("model", "code"), [("mace", []), ("custom", [DROPOUT])])
+def test_a_resumed_run_is_an_unbroken_one(train, model, code):
     settings = [f"model={model} model.num_layers=2", *code]
-    whole, part = (train(*settings, f"trainer.max_epochs={epochs}") for epochs in (5, 2))
+    whole = train(*settings, "trainer.max_epochs=5")
+    part = train(*settings, "trainer.max_epochs=2")
     assert not torch.equal(part.weights, whole.weights)
 
     resumed = train("trainer.max_epochs=5", f"ckpt_path={part.checkpoint}", *code)
@@ -27,15 +28,17 @@ def test_a_resumed_run_is_an_unbroken_one(train, model):
     assert [step for step, _ in part.curve("loss")] == [0, 1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])  # SIGTERM is sent to two processes
-def test_a_signal_costs_nothing(script, train, finished, version, name):
+# SIGTERM is tested on two processes, in test_devices.py.
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_a_signal_costs_nothing(script, train, finished, version, name, code):
     settings = "model=custom", f"model.target={PLANTED}:SignalledInTraining", "trainer.max_epochs=9"
-    stopped, number = script(*settings, STOP_WITH=name), getattr(signal, name)
-    assert stopped.returncode == (-number if name == "SIGKILL" else 128 + number)
+    stopped = script(*settings, STOP_WITH=name)
+    assert stopped.returncode == code
     assert "Traceback" not in stopped.stderr
     assert not (version(0).folder / "result.json").exists()
     words = ["ckpt_path=lightning_logs/version_0/checkpoints/last.ckpt", settings[1]]
-    assert name == "SIGKILL" or f"Resume with {shlex.join(words)}\n" in stopped.stderr
+    if name == "SIGINT":
+        assert f"Resume with {shlex.join(words)}\n" in stopped.stderr
     assert torch.equal(train("", *words).weights, finished(*settings).weights)
 
 

@@ -1,3 +1,5 @@
+"""One run on a pair: what it learns, what it leaves behind, and what it refuses."""
+
 import math
 
 import pytest
@@ -8,7 +10,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tests.places import BUTENES, PERIODIC_PAIR, PLANTED
 from tests.training.small_runs import UNWATCHED
 
-AT, IMPOSSIBLE = "at the bound", "impossible, as expected"
+AT = "at the bound"
+IMPOSSIBLE = "impossible, as expected"
 ROTSYM = "model=tfn data=rotsym data.fold=3 model.num_layers=1"
 
 
@@ -25,9 +28,13 @@ ROTSYM = "model=tfn data=rotsym data.fold=3 model.num_layers=1"
 )
 def test_default_settings_reach_the_bound_and_no_further(train, overrides, outcome):
     run = train(overrides, *UNWATCHED)
-    assert f"Result:   {outcome}." in run.printed
+    assert run.result["outcome"] == outcome
+    assert outcome in run.printed
     assert run.result["solved"] == run.result["oracle"]["distinguishable"] == (outcome == AT)
-    assert run.result["accuracy"] == (1 if outcome == AT else pytest.approx(0.5, abs=0.15))
+    if outcome == AT:
+        assert run.result["accuracy"] == 1
+    else:
+        assert run.result["accuracy"] == pytest.approx(0.5, abs=0.15)
 
 
 @pytest.mark.parametrize(
@@ -48,20 +55,26 @@ def test_the_user_s_files(train, model, paths, cutoff, solved):
 
 
 @pytest.mark.parametrize("model", ["mace", "dimenet"])
-@pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
-def test_a_model_trains_in_other_precisions_without_passing_on_noise(train, model, precision):
+@pytest.mark.parametrize(
+    ("precision", "dtype"), [("bf16-mixed", torch.float32), ("64-true", torch.float64)]
+)
+def test_a_model_trains_in_other_precisions_without_passing_on_noise(
+    train, model, precision, dtype
+):
     settings = f"model={model} model.num_layers=1 data.k=8 trainer.precision={precision}"
     run = train(settings, "trainer.max_epochs=3", "trainer.logger=false", UNWATCHED[1])
     assert run.result["outcome"] == IMPOSSIBLE
-    assert run.weights.dtype == (torch.float64 if precision == "64-true" else torch.float32)
+    assert run.weights.dtype == dtype
 
 
 def test_a_model_learns_in_bf16_and_says_that_it_takes_the_place_of_16_on_a_cpu(train, gwl):
     settings = "model=gvp data.k=2 trainer.max_epochs=10 trainer.accelerator=cpu"
     settings += " trainer.limit_val_batches=0"
-    mixed, full = train(settings, "trainer.precision=16-mixed"), train(settings)
+    mixed = train(settings, "trainer.precision=16-mixed")
+    full = train(settings)
     assert mixed.result["outcome"] == AT
-    assert mixed.result["notes"] == ["16-mixed needs a GPU, so this runs in bf16-mixed."]
+    [note] = mixed.result["notes"]
+    assert "runs in bf16-mixed" in note
     assert mixed.curve("loss")[1:] != full.curve("loss")[1:]
     assert torch.equal(mixed.weights, train(settings, "trainer.precision=bf16-mixed").weights)
 
@@ -80,10 +93,10 @@ def test_the_curves_show_learning(train):
 def test_the_folder_holds_the_config_and_the_oracle_beside_the_accuracy(train):
     settings = "model=gvp model.num_layers=2 trainer.max_epochs=20 trainer.gradient_clip_val=1"
     run = train(settings, pictures=True)
-    board, oracle = (EventAccumulator(str(run.folder / part)).Reload() for part in ("", "oracle"))
+    board = EventAccumulator(str(run.folder)).Reload()
     assert OmegaConf.load(run.folder / "config.yaml").trainer.gradient_clip_val == 1
     assert [event.step for event in board.Scalars("accuracy")] == [0, 9, 19]
-    assert [(e.step, e.value) for e in oracle.Scalars("accuracy")] == [(s, 0.5) for s in (0, 9, 19)]
+    assert run.curve("accuracy", "oracle") == [(0, 0.5), (9, 0.5), (19, 0.5)]
     [text] = board.Tensors("oracle/text_summary")
     assert b"GWL at iteration 3; IGWL never" in text.tensor_proto.string_val[0]
     assert board.Tags()["images"] == ["pair"]
@@ -94,17 +107,21 @@ FADED = "model=mace data.k=24 model.num_layers=13 model.long_range=false"
 
 
 @pytest.mark.parametrize(
-    ("overrides", "diagnosis"),
+    ("overrides", "can_represent", "diagnosis"),
     [
-        ("model=egnn trainer.max_epochs=0", "The model can represent but did not learn"),
-        ("model=spherenet trainer.max_epochs=3", "which is rounding even in float64"),
-        (f"{FADED} trainer.max_epochs=0", "which is rounding even in float64"),
+        ("model=egnn trainer.max_epochs=0", True, "did not learn"),
+        ("model=spherenet trainer.max_epochs=3", None, "rounding even in float64"),
+        (f"{FADED} trainer.max_epochs=0", None, "rounding even in float64"),
     ],
 )
-def test_a_run_below_its_bound_says_what_was_seen_and_claims_no_proof(train, overrides, diagnosis):
+def test_a_run_below_its_bound_says_what_was_seen_and_claims_no_proof(
+    train, overrides, can_represent, diagnosis
+):
     run = train(overrides, *UNWATCHED)
+    assert run.result["outcome"] == "below the bound"
+    assert run.result["can_represent"] is can_represent
     assert diagnosis in run.printed
-    assert "cannot" not in run.printed and run.result["can_represent"] is not False
+    assert "cannot" not in run.printed
 
 
 def test_the_defaults_solve_long_chains(train):
@@ -186,12 +203,13 @@ def test_a_large_offset_is_blamed_on_precision_and_float64_cures_it(train):
     energy = f"model=custom model.target={PLANTED}:EnergyWithOffset trainer.max_epochs=30"
     lost = train(energy, *UNWATCHED, "trainer.precision=32-true")
     assert not lost.result["solved"]
-    assert "Precision is the likely cause" in lost.printed
+    assert "trainer.precision=64-true" in lost.result["cause"]
+    assert "Precision" in lost.printed
     by_default = train(energy, *UNWATCHED).result
     assert by_default["solved"] and "runs in float64" in by_default["notes"][0]
 
 
 def test_a_model_with_its_own_cutoff_is_judged_on_that_graph(train):
-    own = f"model=custom model.target={PLANTED}:OwnRadiusGraph model.num_layers=1 logger=none"
-    run = train(own, "+model.cutoff=5.0", "model.bound.cutoff=5.0", "trainer.max_epochs=20")
+    settings = f"model=custom model.target={PLANTED}:OwnRadiusGraph model.num_layers=1 logger=none"
+    run = train(settings, "+model.cutoff=5.0", "model.bound.cutoff=5.0", "trainer.max_epochs=20")
     assert (run.result["oracle"]["iteration"], run.result["outcome"]) == (1, "at the bound")

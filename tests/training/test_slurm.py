@@ -1,3 +1,5 @@
+"""Runs inside a SLURM job, which is mocked by its variables and a script for scontrol."""
+
 import os
 import shutil
 
@@ -46,7 +48,8 @@ def test_a_requeued_job_resumes_itself_and_no_other(script, train, version, writ
     in_a_job(SLURM_JOB_ID="78", SLURM_RESTART_COUNT="1")
     other_job = train(*settings)
     in_a_job(SLURM_RESTART_COUNT="1")
-    other_config, resumed = train(*settings, "seed=1"), train(*settings)
+    other_config = train(*settings, "seed=1")
+    resumed = train(*settings)
     assert [run.folder for run in (resumed, other_job, other_config)] == [
         version(number).folder for number in range(3)
     ]

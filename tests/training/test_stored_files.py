@@ -79,13 +79,13 @@ def test_an_override_that_keeps_the_stored_code_does_not_name_it(finished, gwl, 
 
 
 def test_the_words_of_the_refusal_resume_the_run(finished, gwl, train, foreign, write):
-    own = write("own.py", "from lightning import Callback\nclass Own(Callback): ...\n")
+    callback_file = write("own.py", "from lightning import Callback\nclass Own(Callback): ...\n")
     run = finished(PAIR)
     with run.editing() as content:
-        content["config"]["trainer"]["callbacks"] = [{"_target_": f"{own}:Own"}]
+        content["config"]["trainer"]["callbacks"] = [{"_target_": f"{callback_file}:Own"}]
     resume = f"ckpt_path={with_target(run, foreign)}"
     words = shlex.split(gwl("train", resume).refusal().partition("name it again: ")[2])
-    assert words == [f"model.target={foreign}", f"trainer.callbacks.0._target_={own}:Own"]
+    assert words == [f"model.target={foreign}", f"trainer.callbacks.0._target_={callback_file}:Own"]
     assert not Path("ran").exists()
     assert train("trainer.max_epochs=3", resume, *words).result["steps"] == 3
 
@@ -98,7 +98,9 @@ def test_the_user_s_copy_of_a_network_may_lie_elsewhere(finished, train, foreign
 @pytest.mark.parametrize("keeps_its_header", [True, False])
 def test_a_run_s_config_file_is_held_to_the_same(finished, gwl, keeps_its_header):
     file = finished(PAIR).folder / "config.yaml"
-    header = file.read_text().splitlines(keepends=True)[0] if keeps_its_header else ""
+    header = ""
+    if keeps_its_header:
+        header = file.read_text().splitlines(keepends=True)[0]
     config = OmegaConf.merge(OmegaConf.load(file), {"callbacks": {"defaults": MKDIR}})
     file.write_text(header + OmegaConf.to_yaml(config))
     refusal = gwl("train", "--config-name=config", f"--config-dir={file.parent}").refusal()
@@ -106,7 +108,8 @@ def test_a_run_s_config_file_is_held_to_the_same(finished, gwl, keeps_its_header
 
 
 def test_a_calculator_runs_only_the_code_that_the_user_names(finished, gwl, foreign):
-    run, atoms = finished(FIT), read(CRYSTALS)
+    run = finished(FIT)
+    atoms = read(CRYSTALS)
     energy = calculator(run.checkpoint).get_potential_energy(atoms)
     path = with_target(run, foreign)
     with pytest.raises(InputError, match=f"target='{foreign}'"):
@@ -155,7 +158,8 @@ def test_upgrading_a_checkpoint_runs_no_code(gwl, foreign):
 
 
 def test_a_checkpoint_chooses_no_place_to_write_to(finished, train, tmp_path):
-    run, elsewhere = finished(PAIR), str(tmp_path / "elsewhere")
+    run = finished(PAIR)
+    elsewhere = str(tmp_path / "elsewhere")
     with run.editing() as content:
         config = content["config"]
         config["trainer"]["default_root_dir"] = elsewhere
@@ -182,7 +186,8 @@ def test_a_checkpoint_chooses_no_place_to_write_to(finished, train, tmp_path):
 
 
 def test_a_downloaded_run_deletes_and_replaces_no_other_file(finished, train, write):
-    run, victim = finished(PAIR), write("mine.ckpt", "mine")
+    run = finished(PAIR)
+    victim = write("mine.ckpt", "mine")
     resume = f"ckpt_path={run.checkpoint}"
     with run.editing() as content:
         for state in content["callbacks"].values():
