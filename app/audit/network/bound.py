@@ -76,10 +76,7 @@ def _advice(declared: Bound, kept: Bound | None, rulings: list[Ruling]) -> str:
     phrase = bound_phrase(kept)
     if order := max((one.lowest_order or 0 for one in rulings), default=0):
         changes["order"], phrase = order, f"{phrase}, with a readout of order {order}"
-    keys = listed(
-        [
-            f"model.bound.{key}={str(value).replace('False', 'false')}"
-            for key, value in changes.items()
-        ]
-    )
+    if "local" in changes:
+        changes["local"] = "false"  # as YAML writes it
+    keys = listed([f"model.bound.{key}={value}" for key, value in changes.items()])
     return f"In all that was measured its bound is {phrase}. If that is by design, declare {keys}."

@@ -60,7 +60,7 @@ def _without_a_test(declared: Bound, card: Card) -> Bound:
     """Only the reach is certain, so no test, order or mirror image can be ruled out."""
     hops = card["receptive_field"].measured or declared.hops
     group = "O3" if card["symmetry"]["reflection"].ok else "SO3"
-    return Bound("gwl", hops, group, cutoff=declared.cutoff, local=declared.local)
+    return _gwl(declared, hops, group)
 
 
 def _from_the_weakest(declared: Bound, reach: int, group: str) -> Iterator[Bound]:
@@ -68,9 +68,14 @@ def _from_the_weakest(declared: Bound, reach: int, group: str) -> Iterator[Bound
     if not TESTS[declared.test].local:  # its iterations are no hops, so it is not comparable
         yield replace(declared, group=group)
     for hops in range(reach, MOST_HOPS + 1) if declared.local else ():
-        least = Bound("gwl", hops, group, cutoff=declared.cutoff)
+        least = _gwl(declared, hops, group)
         for test in BELOW_GWL:
             yield replace(least, test=test, message_order=None if test == "directional" else 0)
         for order in range(1, HIGHEST + 1):
             yield replace(least, message_order=order)
-    yield Bound("gwl", declared.hops, group, cutoff=declared.cutoff, local=False)
+    yield replace(_gwl(declared, declared.hops, group), local=False)
+
+
+def _gwl(declared: Bound, hops: int, group: str) -> Bound:
+    """Of any order. What the pairs do not measure, such as the cutoff, stays as declared."""
+    return replace(declared, test="gwl", hops=hops, group=group, message_order=None)
