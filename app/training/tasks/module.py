@@ -16,6 +16,9 @@ from app.subjects.migration import FORMAT_VERSION
 class NetworkModule(LightningModule):
     """Wraps one of our networks or a user's, whose faults it reports in plain words.
 
+    A subclass keeps the network as `self.network`, where an audit of its checkpoint finds it. It
+    saves `model` and `precision` among its hyperparameters, which a resumed run compares.
+
     Attributes:
         task: The task that its checkpoints state. It is the name of the folder in which the task's
             module is defined, such as "pair".

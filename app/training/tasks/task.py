@@ -32,7 +32,7 @@ class Task(Protocol):
     edges_in_a_batch: int
 
     def result(self, trainer: Trainer, fitted: dict[str, float], notes: list[str]) -> Any:
-        """The run's `Result`, which also has `in_brief()` for its row in a sweep.
+        """The run's `Result`, with its `findings`, and with `in_brief()` for its row in a sweep.
 
         Args:
             trainer: It has just tested, and holds the metrics of that test.
