@@ -15,6 +15,7 @@ WORTH_IT = 0.1  # the share of the error that a change must remove
 NEAR_THE_BEST = 0.15  # the share that the best rung may remove from the error of the advised one
 NEGLIGIBLE = 0.01  # of the labels' own size; few networks get further, so smaller errors are alike
 SCATTERS = 2  # standard errors, by which a gain must exceed nothing
+TINY = 1e-30  # so that a block without any miss has a ratio
 
 
 class Comparison:
@@ -36,7 +37,9 @@ class Comparison:
     def gain(self, before: Misses, after: Misses) -> float:
         """The share of the error that is removed, or 0 if the blocks of frames do not agree."""
         blocks = self.ladder.sample.blocks
-        by_block = np.bincount(blocks, before.losses - after.losses) / np.bincount(blocks)
+        # As ratios, or the scatter among a few hot frames would hide what all blocks agree on.
+        losses = [np.bincount(blocks, misses.losses) + TINY for misses in (before, after)]
+        by_block = np.log(losses[0] / losses[1])
         if by_block.mean() <= SCATTERS * by_block.std(ddof=1) / np.sqrt(len(by_block)):
             return 0.0
         return max(self.share_removed(before.error, after.error), 0.0)
