@@ -30,11 +30,14 @@ from app.report.figures import figure_of, save
 from app.report.result import Result
 from app.stored import Json, loaded, read_json, writable_folder
 
-OF_EVERY_CARD = ("model", "summary", "symmetry", "violations", "warnings")
+KEYS_OF_EVERY_CARD = ("model", "summary", "symmetry", "violations", "warnings")
+KEYS_OF_A_POTENTIAL = ("elements", "reference", "findings", "bound", "dimers", "reach", "pairs")
 
 
 @dataclass(frozen=True)
 class SideBySide(Result):
+    """A table with a column for each card. `cards` holds the content of each `audit.json`."""
+
     cards: list[Json]
 
     def __post_init__(self) -> None:
@@ -47,24 +50,23 @@ class SideBySide(Result):
 
     @property
     def findings(self) -> list[Finding]:  # type: ignore[override]
-        return [
-            replace(finding, text=f"{card['model']}: {finding.text}")
-            for card in self.cards
-            for finding in _findings(card)
-        ]
+        findings = []
+        for card in self.cards:
+            for finding in _findings(card):
+                findings.append(replace(finding, text=f"{card['model']}: {finding.text}"))
+        return findings
 
     def report(self) -> Report:
-        arguments = [card.get("arguments", {}) for card in self.cards]
-        shared = [key for key in arguments[0] if all(key in own for own in arguments)]
-        varied = [key for key in shared if any(own[key] != arguments[0][key] for own in arguments)]
-        facts = [dict(_facts(card, card["model"])) for card in self.cards]
-        names = dict.fromkeys(name for own in facts for name in own)
-        rows = [[key, *(str(own[key]) for own in arguments)] for key in varied]
-        table = [*rows, *([name, *(own.get(name, "-") for own in facts)] for name in names)]
         header = ["", *(card["model"] for card in self.cards)]
-        passed = [row for row in table if all(map(_is_good, row[1:]))]
-        blocks: list[Block] = [Table(header, [row for row in table if row not in passed])]
-        blocks.append(Findings(self.findings))
+        passed = []
+        to_look_at = []
+        for row in [*self._rows_of_arguments(), *self._rows_of_facts()]:
+            if all(_is_good(cell) for cell in row[1:]):
+                passed.append(row)
+            else:
+                to_look_at.append(row)
+
+        blocks: list[Block] = [Table(header, to_look_at), Findings(self.findings)]
         if self.has_picture:
             blocks.append(Figure(CURVES, partial(potential_plots, self.cards)))
         blocks.append(Details("The checks that all of them pass", [Table(header, passed)]))
@@ -72,20 +74,42 @@ class SideBySide(Result):
         return Report("Audits side by side", answer, blocks)
 
     def save(self, folder: str | Path) -> None:
-        save(
-            figure_of(potential_plots(self.cards)),
-            writable_folder(Path(folder).expanduser()) / "cards.png",
-        )
+        """Write the potentials' curves into `folder`, as `cards.png`."""
+        picture = figure_of(potential_plots(self.cards))
+        save(picture, writable_folder(Path(folder).expanduser()) / "cards.png")
+
+    def _rows_of_arguments(self) -> list[list[str | Cell]]:
+        """A row for each argument that all models have, with different values."""
+        by_card = [card.get("arguments", {}) for card in self.cards]
+        rows: list[list[str | Cell]] = []
+        for key in by_card[0]:
+            values = [arguments[key] for arguments in by_card if key in arguments]
+            if len(values) == len(by_card) and any(value != values[0] for value in values):
+                rows.append([key, *map(str, values)])
+        return rows
+
+    def _rows_of_facts(self) -> list[list[str | Cell]]:
+        """A row for each fact that any card has."""
+        rows: dict[str, list[str | Cell]] = {}
+        for column, card in enumerate(self.cards, start=1):
+            for name, value in _facts(card, card["model"]):
+                if name not in rows:
+                    rows[name] = [name, *["-"] * len(self.cards)]
+                rows[name][column] = value
+        return list(rows.values())
 
 
 def saved_card(path: Path) -> Json:
-    """From an `audit.json`, or from its folder."""
-    path = path / "audit.json" if path.is_dir() else path
-    card, required = read_json(path), list(OF_EVERY_CARD)
+    """Read and check a card, from an `audit.json` or from its folder."""
+    if path.is_dir():
+        path = path / "audit.json"
+    card = read_json(path)
+    required = list(KEYS_OF_EVERY_CARD)
     if _is_of_a_potential(card):
-        required += ["elements", "reference", "findings", "bound", "dimers", "reach", "pairs"]
-    if missing := [key for key in required if key not in card]:
-        raise InputError(f"{path} lacks the key {missing[0]!r}, so it is no whole audit.json.")
+        required += KEYS_OF_A_POTENTIAL
+    for key in required:
+        if key not in card:
+            raise InputError(f"{path} lacks the key {key!r}, so it is no whole audit.json.")
     _facts(card, str(path))  # which checks every value
     return card
 
@@ -105,19 +129,26 @@ def _facts(card: Json, source: str) -> list[Fact]:
         from app.audit.network.run import sections as of_a_network  # torch is slow to import
 
         sections = of_a_network({}, None)
-    saved = [section for section in sections if section.key in card]
-    values = [(one, loaded(one.value_type, card, one.key, source)) for one in saved]
-    return [row for one, value in values if one.facts for row in one.facts(value)]
+    facts: list[Fact] = []
+    for section in sections:
+        if section.key not in card:
+            continue
+        value = loaded(section.value_type, card, section.key, source)
+        if section.facts:
+            facts += section.facts(value)
+    return facts
 
 
 def _findings(card: Json) -> list[Finding]:
     remarks = notes(card.get("notes", []))
     if "findings" not in card:  # a network's, of an earlier release
-        kinds = Kind.VIOLATION, Kind.WARNING
-        return [Finding(kind, kind, text) for kind in kinds for text in card[f"{kind}s"]] + remarks
-    found = loaded(list[ProbeFinding], card, "findings", card["model"])
+        faults = []
+        for kind in (Kind.VIOLATION, Kind.WARNING):
+            faults += [Finding(kind, kind, text) for text in card[f"{kind}s"]]
+        return faults + remarks
+    findings = loaded(list[ProbeFinding], card, "findings", card["model"])
     if not _is_of_a_potential(card):
-        return found + remarks
+        return findings + remarks
     probes = all_probes(Species.of(card["elements"]))
     bound = loaded(Bound | None, card, "bound", card["model"])
-    return [finding.with_structures(probes, bound) for finding in found] + remarks
+    return [finding.with_structures(probes, bound) for finding in findings] + remarks

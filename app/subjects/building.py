@@ -28,7 +28,14 @@ INTERFACE = (
 def build_network(
     model: ModelConfig, seed: int, dtype: torch.dtype, equivariant: bool = False
 ) -> nn.Module:
-    """A fresh network. It is built under `dtype`, as a cast would keep constants rounded."""
+    """Build a network with fresh weights, which takes a PyG batch.
+
+    Args:
+        model: Its class and the arguments of its constructor.
+        seed: Of its weights. The global random state stays as it is.
+        dtype: It is built in this precision, as a later cast would keep its constants rounded.
+        equivariant: Whether to put its tensor features in the output, if it offers that.
+    """
     factory = load_target(model.target)
     arguments = checked_arguments(factory, constructor_arguments(model), "model.")
     if equivariant and has_equivariant_readout(model):
@@ -47,17 +54,28 @@ def build_network(
 
 
 def has_equivariant_readout(model: ModelConfig) -> bool:
-    """PyG's networks have a `readout` too, which names their pooling."""
+    """Whether the network's constructor takes `readout="equivariant"`."""
     factory = load_target(model.target)
-    return "readout" in inspect.signature(factory).parameters and not takes_z_and_pos(factory)
+    if takes_z_and_pos(factory):  # PyG's networks have a `readout` too, which names their pooling
+        return False
+    return "readout" in inspect.signature(factory).parameters
 
 
 def declared_bound(network: nn.Module, model: ModelConfig, equivariant: bool = False) -> Bound:
-    """The config's bound, over the network's own, over GWL under O(3) at `num_layers` hops."""
-    has_tensors = equivariant and has_equivariant_readout(model)
-    fields = asdict(Bound("gwl", model.num_layers, order=None if has_tensors else 0))
+    """Work out the bound that a network claims.
+
+    It starts as GWL under O(3) at `num_layers` hops. The network's own `bound` overrides keys of
+    that, and the config's overrides both.
+
+    Args:
+        network: As `build_network` gives it.
+        model: Its config.
+        equivariant: As it was built. An invariant output has order 0, whatever is declared.
+    """
+    fields = asdict(Bound("gwl", model.num_layers, order=None))
     for declared in (getattr(network, "bound", {}), model.bound):
-        declared = asdict(declared) if isinstance(declared, Bound) else declared
+        if isinstance(declared, Bound):
+            declared = asdict(declared)
         if not isinstance(declared, Mapping):
             raise CodeError('A bound is a dict such as {"test": "gwl", "hops": 3, "group": "O3"}.')
         for key in declared:
@@ -67,22 +85,28 @@ def declared_bound(network: nn.Module, model: ModelConfig, equivariant: bool = F
         if "test" in declared:  # an order belongs to the test that it was declared with
             fields["message_order"] = None
         fields |= declared
-    return Bound(**(fields if has_tensors else fields | {"order": 0}))
+    if not (equivariant and has_equivariant_readout(model)):
+        fields["order"] = 0
+    return Bound(**fields)
 
 
 def embed(network: nn.Module, batch: Batch) -> Tensor:
-    """Run the network, and hold it to the interface: `[graphs, width]`."""
+    """Run the network on a batch from `to_batch`, and return its output `[graphs, width]`.
+
+    Raises:
+        CodeError: If the network fails, or returns something that `INTERFACE` does not allow.
+    """
     with default_dtype(batch.pos.dtype), blaming(type(network), "failed on a batch", INTERFACE):
         output = network(batch)
-    found = type(output).__name__
+    returned = type(output).__name__
     if isinstance(output, Tensor):
         output = _summed_over_atoms(output, batch)
         has_a_row_a_graph = output.dim() in (1, 2) and len(output) == batch.num_graphs
         if has_a_row_a_graph and output.is_floating_point() and output.numel():
             return output.reshape(batch.num_graphs, -1)
-        found = f"{output.dtype} {list(output.shape)}"
+        returned = f"{output.dtype} {list(output.shape)}"
     raise CodeError(
-        f"{type(network).__name__}.forward{place_of(network.forward)} returned {found} for "
+        f"{type(network).__name__}.forward{place_of(network.forward)} returned {returned} for "
         f"{batch.num_graphs} graphs with {len(batch.z)} nodes. {INTERFACE}"
     )
 
@@ -91,11 +115,13 @@ def _summed_over_atoms(output: Tensor, batch: Batch) -> Tensor:
     """An output with a row for each atom is summed over each graph. Any other stays as it is."""
     if output.dim() not in (1, 2) or len(output) != len(batch.z):
         return output
-    return output.new_zeros(batch.num_graphs, *output.shape[1:]).index_add(0, batch.batch, output)
+    sums = output.new_zeros(batch.num_graphs, *output.shape[1:])
+    return sums.index_add(0, batch.batch, output)
 
 
 @contextmanager
 def default_dtype(dtype: torch.dtype) -> Iterator[None]:
+    """Within the block, new tensors have this precision."""
     before = torch.get_default_dtype()
     torch.set_default_dtype(dtype)
     try:

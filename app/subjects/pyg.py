@@ -7,6 +7,7 @@ and `triplets` are replaced while such a network runs.
 import inspect
 import sys
 from contextlib import ExitStack
+from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
@@ -21,13 +22,26 @@ from app.config.schema import Arguments, ModelConfig
 from app.config.targets import load_target
 from app.errors import refuse_unused
 
-DEPTHS = ("num_layers", "num_interactions", "num_blocks")
+DEPTH_KEYS = ("num_layers", "num_interactions", "num_blocks")  # as constructors name the depth
 # For the arguments that PyG's DimeNets require. A larger spherical basis takes seconds to build.
-SMALL = {"hidden_channels": 16, "out_channels": 16, "num_spherical": 3, "num_radial": 4}
-SMALL |= {"num_bilinear": 4, "int_emb_size": 8, "basis_emb_size": 4, "out_emb_channels": 16}
+SMALL_SIZES = {
+    "hidden_channels": 16,
+    "out_channels": 16,
+    "num_spherical": 3,
+    "num_radial": 4,
+    "num_bilinear": 4,
+    "int_emb_size": 8,
+    "basis_emb_size": 4,
+    "out_emb_channels": 16,
+}
 # The test that bounds PyG's and TorchMD-Net's networks, and their hops before the first layer.
-BOUNDS = {"SchNet": ("igwl_2", 0), "ViSNet": ("gwl", 1), "TensorNet": ("gwl", 1)}
-BOUNDS |= dict.fromkeys(["DimeNet", "DimeNetPlusPlus"], ("directional", 1))
+KNOWN_BOUNDS = {
+    "SchNet": ("igwl_2", 0),
+    "ViSNet": ("gwl", 1),
+    "TensorNet": ("gwl", 1),
+    "DimeNet": ("directional", 1),
+    "DimeNetPlusPlus": ("directional", 1),
+}
 
 
 class OnBatches(nn.Module):
@@ -35,88 +49,143 @@ class OnBatches(nn.Module):
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.network, self.fields = network, list(inspect.signature(network.forward).parameters)
-        self.num_layers = next(filter(None, (_found(network, name) for name in DEPTHS[::-1])), None)
+        self.network = network
+        self.fields = list(inspect.signature(network.forward).parameters)
+        self.num_layers = _depth(network)
+
         self.bound: Arguments = {}
-        if "edge_index" not in self.fields:
+        if "edge_index" not in self.fields:  # it builds its own graph
             self.bound["cutoff"] = _cutoff(network)
-        if (
-            type(network).__module__.startswith(("torch_geometric", "torchmdnet"))
-            and self.num_layers
-        ):
-            test, head_start = BOUNDS.get(type(network).__name__, ("gwl", 0))
-            self.bound |= {"test": test, "hops": self.num_layers + head_start}
-            self.bound |= {"message_order": _found(network, "lmax")}  # ViSNet's
+        is_known = type(network).__module__.startswith(("torch_geometric", "torchmdnet"))
+        if is_known and self.num_layers:
+            test, first_hops = KNOWN_BOUNDS.get(type(network).__name__, ("gwl", 0))
+            self.bound["test"] = test
+            self.bound["hops"] = self.num_layers + first_hops
+            self.bound["message_order"] = _largest_attribute(network, "lmax")  # ViSNet's
         self.bound |= getattr(network, "bound", {})
 
     def forward(self, batch: Batch) -> Tensor:
-        homes = {sys.modules[kind.__module__] for one in self.modules() for kind in type(one).mro()}
         with ExitStack() as patches:
-            for home in homes:
-                for ours in (radius_graph, triplets):
-                    origin = getattr(vars(home).get(ours.__name__), "__module__", "")
+            for module in self._python_modules():
+                for replacement in (radius_graph, triplets):
+                    name = replacement.__name__
+                    origin = getattr(vars(module).get(name), "__module__", "")
                     if origin.startswith(("torch_geometric", "torch_cluster")):
-                        patches.enter_context(patch.object(home, ours.__name__, ours))
+                        patches.enter_context(patch.object(module, name, replacement))
             output = self.network(**{name: batch[name] for name in self.fields if name in batch})
-        return output[0] if isinstance(output, tuple) else output  # the energy, before any forces
+        if isinstance(output, tuple):
+            return output[0]  # the energy, before any forces
+        return output
+
+    def _python_modules(self) -> set[ModuleType]:
+        """Those that define the network's parts, or their base classes."""
+        modules = set()
+        for part in self.modules():
+            for base in type(part).mro():
+                modules.add(sys.modules[base.__module__])
+        return modules
 
 
 def adapted(network: nn.Module) -> nn.Module:
-    return OnBatches(network) if takes_z_and_pos(network) else network
+    """The network as one that takes a batch. One that does so already comes back as it is."""
+    if takes_z_and_pos(network):
+        return OnBatches(network)
+    return network
+
+
+def takes_z_and_pos(network: Any) -> bool:
+    """Whether the `forward` of a network, or of its class, starts with `z` and `pos`."""
+    forward = getattr(network, "forward", None)
+    if not inspect.isroutine(forward):
+        return False
+    names = [name for name in inspect.signature(forward).parameters if name != "self"]
+    return names[:2] == ["z", "pos"]
 
 
 def constructor_arguments(model: ModelConfig) -> Arguments:
-    """With `num_layers` under the name that the constructor has for it."""
-    factory, arguments = load_target(model.target), dict(model.arguments)
+    """The config's arguments, with `num_layers` under the name that the constructor has for it."""
+    factory = load_target(model.target)
+    arguments = dict(model.arguments)
     if not takes_z_and_pos(factory):
         return arguments
+
     parameters = inspect.signature(factory).parameters
-    depth = next((name for name in DEPTHS if name in parameters), "num_layers")
+    depth_key = next((name for name in DEPTH_KEYS if name in parameters), "num_layers")
     layers = arguments.pop("num_layers")
-    refuse_unused([f"model.{key}" for key in arguments if key == depth], "set model.num_layers")
-    is_from_pyg = factory.__init__.__module__.startswith("torch_geometric")
-    required = [name for name, one in parameters.items() if one.default is one.empty]
-    small = {name: SMALL[name] for name in required if is_from_pyg and name in SMALL}
-    return small | arguments | {depth: layers}
+    if depth_key in arguments:
+        refuse_unused([f"model.{depth_key}"], "set model.num_layers")
+
+    sizes = {}
+    if factory.__init__.__module__.startswith("torch_geometric"):
+        for name, parameter in parameters.items():
+            if name in SMALL_SIZES and parameter.default is parameter.empty:
+                sizes[name] = SMALL_SIZES[name]
+    return sizes | arguments | {depth_key: layers}
 
 
 def radius_graph(
     x: Tensor, r: float, batch: Any = None, loop: bool = False, *_: Any, **__: Any
 ) -> Tensor:
-    """All pairs of one graph within `r`. There is no cap on neighbours, as in the oracle."""
-    apart = np.zeros(len(x)) if batch is None else 2.0 * r * batch.cpu().numpy()
-    points = np.column_stack([x.detach().cpu().double().numpy(), apart])
+    """Join all atoms of one graph within a cutoff. As in the oracle, there is no cap on neighbours.
+
+    Args:
+        x: The positions `[nodes, 3]`, in Å.
+        r: The cutoff, in Å.
+        batch: The graph of each node, `[nodes]`.
+        loop: Whether each node is its own neighbour too.
+
+    Returns:
+        The edges `[2, edges]`, in both directions.
+    """
+    # A fourth coordinate puts different graphs out of each other's reach.
+    fourth = np.zeros(len(x))
+    if batch is not None:
+        fourth = 2.0 * r * batch.cpu().numpy()
+    points = np.column_stack([x.detach().cpu().double().numpy(), fourth])
     pairs = cKDTree(points).query_pairs(r, output_type="ndarray").T
-    loops = np.tile(np.arange(len(x) if loop else 0), (2, 1))
-    return torch.as_tensor(np.hstack([pairs, pairs[::-1], loops]), device=x.device).long()
+    edges = [pairs, pairs[::-1]]
+    if loop:
+        edges.append(np.tile(np.arange(len(x)), (2, 1)))
+    return torch.as_tensor(np.hstack(edges), device=x.device).long()
 
 
 def triplets(edge_index: Tensor, num_nodes: int) -> tuple[Tensor, ...]:
-    """All walks k → j → i, as PyG's DimeNet takes them: i, j, the walks' nodes, and their edges."""
+    """All walks k → j → i with k ≠ i, as PyG's DimeNet takes them.
+
+    Returns:
+        The nodes i and j of each edge, `[edges]`. Then, each `[walks]`, the nodes i, j and k, and
+        the edges k → j and j → i.
+    """
     senders, receivers = edge_index
-    edges, shape = np.arange(len(senders)), (len(senders), num_nodes)
-    start, end = (csr_array((edges + 1.0, (edges, one)), shape) for one in edge_index.cpu().numpy())
-    ji, kj = torch.as_tensor(np.array((start @ end.T).nonzero()), device=senders.device).long()
+    edges = np.arange(len(senders))
+    shape = (len(senders), num_nodes)
+    ones = np.ones(len(senders))
+    starts_at = csr_array((ones, (edges, senders.cpu().numpy())), shape)
+    ends_at = csr_array((ones, (edges, receivers.cpu().numpy())), shape)
+    follows = starts_at @ ends_at.T  # `[edges, edges]`: the first starts where the second ends
+    ji, kj = torch.as_tensor(np.array(follows.nonzero()), device=senders.device).long()
     goes_on = senders[kj] != receivers[ji]
-    ji, kj = ji[goes_on], kj[goes_on]
+    ji = ji[goes_on]
+    kj = kj[goes_on]
     return receivers, senders, receivers[ji], senders[ji], senders[kj], kj, ji
 
 
-def takes_z_and_pos(network: Any) -> bool:
-    if not inspect.isroutine(forward := getattr(network, "forward", None)):
-        return False
-    return [name for name in inspect.signature(forward).parameters if name != "self"][:2] == [
-        "z",
-        "pos",
-    ]
+def _depth(network: nn.Module) -> int | None:
+    """The most specific name comes first, as a part may have `num_layers` of its own."""
+    for name in reversed(DEPTH_KEYS):
+        depth = _largest_attribute(network, name)
+        if depth:
+            return depth
+    return None
 
 
 def _cutoff(network: nn.Module) -> float | None:
-    """Under PyG's name for it, or TorchMD-Net's."""
-    return _found(network, "cutoff") or _found(network, "cutoff_upper")
+    """Its cutoff in Å, under PyG's name for it or TorchMD-Net's."""
+    return _largest_attribute(network, "cutoff") or _largest_attribute(network, "cutoff_upper")
 
 
-def _found(network: nn.Module, name: str) -> Any:
-    """The largest number that the network or a part of it keeps under this name."""
-    values = (getattr(part, name, None) for part in network.modules())
-    return max((value for value in values if isinstance(value, int | float)), default=None)
+def _largest_attribute(network: nn.Module, name: str) -> Any:
+    """The largest number that the network or a part of it keeps under this name, or None."""
+    values = [getattr(part, name, None) for part in network.modules()]
+    numbers = [value for value in values if isinstance(value, int | float)]
+    return max(numbers, default=None)

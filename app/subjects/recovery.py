@@ -11,11 +11,19 @@ from ase import Atoms
 from app.subjects.potential import Label, NotFinite, calculated, hushed
 
 BLIND_REBUILDS = 3  # before its first answer, when nothing shows whether it is spoiled
-SAME = 1e-4  # eV; an SCF ends a little elsewhere from another start
+SAME_ENERGY = 1e-4  # eV; an SCF ends a little elsewhere from another start
+SAME_SHARE = 1e-6  # of the energy, for the rounding of a large one in float32
 
 
 class Recovering:
-    """After a crash it asks about a structure that had an answer, as building can take long."""
+    """A calculator that is rebuilt after a crash, if it no longer gives an earlier answer.
+
+    Building can take long, so one that still answers as before is kept.
+
+    Args:
+        calculator: An ASE calculator.
+        rebuild: Makes a fresh one, or is None if that cannot be done.
+    """
 
     def __init__(self, calculator: Any, rebuild: Callable[[], Any] | None) -> None:
         self.calculator = calculator
@@ -24,6 +32,7 @@ class Recovering:
         self.blind_rebuilds = 0
 
     def label(self, atoms: Atoms, afresh: bool = True) -> Label:
+        """The result of `calculated`. A crash is raised, once the calculator is mended."""
         try:
             label = calculated(self.calculator, atoms, afresh)
         except NotFinite:
@@ -43,13 +52,14 @@ class Recovering:
             return self.blind_rebuilds <= BLIND_REBUILDS
         atoms, energy = self.answered
         try:
-            return not np.isclose(calculated(self.calculator, atoms).energy, energy, 1e-6, SAME)
+            energy_now = calculated(self.calculator, atoms).energy
+            return not np.isclose(energy_now, energy, rtol=SAME_SHARE, atol=SAME_ENERGY)
         except (Exception, SystemExit):
             return True
 
 
 def copier(calculator: Any) -> Callable[[], Any] | None:
-    """For an instance, which nothing says how to build. None if it cannot be copied."""
+    """A function that gives copies of the calculator as it is now. None if it cannot be copied."""
     try:
         with hushed():
             unused = deepcopy(calculator)

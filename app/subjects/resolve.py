@@ -30,6 +30,8 @@ from app.subjects.recovery import Recovering, copier
 if TYPE_CHECKING:
     from app.subjects.network import NetworkSubject
 
+DEFAULT_LAYERS = 3  # of a class that comes without a config
+
 
 @dataclass(frozen=True)
 class NamedCheckpoint:
@@ -42,12 +44,21 @@ class NamedCheckpoint:
 def network(
     model: Any, bound: Mapping[str, Any] | None, arguments: Arguments, seed: int = 0
 ) -> "NetworkSubject":
-    """`model` is a module, a checkpoint, a class, a target, or a config by name or as a dict."""
+    """Make a subject of whatever the user names as a network.
+
+    Args:
+        model: A module, a checkpoint, a class, a target such as `"my_net.py:MyNet"`, or a config
+            by name or as a dict.
+        bound: Keys that override those of the network's own bound.
+        arguments: Those of its constructor. A module takes only `num_layers`, and a checkpoint
+            only `target`.
+        seed: Of its first set of fresh weights.
+    """
     from torch import nn
 
     from app.subjects import own_weights
-    from app.subjects.calibration import calibrated
     from app.subjects.network import NetworkSubject
+    from app.subjects.rotation_error import with_rotation_error
 
     declared = checked("bound", bound or {}, dict[str, Any])
     require_integer("seed", seed, 0, 2**32)
@@ -62,28 +73,41 @@ def network(
         path = Path(model).expanduser()
         subject = own_weights.of_checkpoint(path, declared, arguments.get("target"))
     else:
-        if isinstance(model, str) and (model in catalogue("model") or model.isidentifier()):
-            model = group_config("model", model)
-        section = model if isinstance(model, dict) else {"target": model, "num_layers": 3}
-        config = ModelConfig.read(section | arguments)
+        config = ModelConfig.read(_config_section(model) | arguments)
         subject = NetworkSubject(replace(config, bound=config.bound | declared))
-    return calibrated(replace(subject, seed=seed))
+    return with_rotation_error(replace(subject, seed=seed))
 
 
-def is_potential(thing: Any) -> bool:
-    if not is_path(thing):
-        return _is_calculator(thing)
-    is_named = thing in catalogue("calculator") and thing not in catalogue("model")
-    return is_named or _is_xyz(thing)
+def _config_section(model: Any) -> Arguments:
+    if isinstance(model, dict):
+        return model
+    if isinstance(model, str) and (model in catalogue("model") or model.isidentifier()):
+        return group_config("model", model)
+    return {"target": model, "num_layers": DEFAULT_LAYERS}
 
 
-def is_labelled_file(thing: Any) -> bool:
-    return is_path(thing) and (Path(thing).is_file() or _is_xyz(thing))
+def is_potential(model: Any) -> bool:
+    """Whether the user has named a calculator or a labelled file, and so no network."""
+    if not is_path(model):
+        return _is_calculator(model)
+    is_named = model in catalogue("calculator") and model not in catalogue("model")
+    return is_named or _is_xyz(model)
+
+
+def is_labelled_file(potential: Any) -> bool:
+    """Whether a potential is given as a file of labelled probes, and not as a calculator."""
+    return is_path(potential) and (Path(potential).is_file() or _is_xyz(potential))
 
 
 @dataclass(frozen=True)
 class LabelledFile:
-    """Probes that another program has labelled."""
+    """Probes that another program has labelled.
+
+    Attributes:
+        path: The file.
+        energy_key: Under which it has the energies, if that is no usual key.
+        forces_key: The same for the forces.
+    """
 
     path: str
     energy_key: str | None = None
@@ -96,86 +120,122 @@ class LabelledFile:
         return frames
 
     def potential(self, probes: Probes) -> Potential:
+        """The potential that answers from the file, for the `probes` by name."""
         return from_results(self.path, self.frames, probes, self.energy_key, self.forces_key)
 
 
 @dataclass(frozen=True)
 class Calculator:
-    """An ASE calculator: an instance, a class, a target, or the name of a config."""
+    """An ASE calculator as the user names it.
 
-    thing: Any
+    Attributes:
+        given: An instance, a class, a target, a checkpoint, or the name of a config.
+        arguments: Those of its constructor.
+        key: The setting under which the user has named it, for messages.
+    """
+
+    given: Any
     arguments: Arguments = field(default_factory=dict)
-    key: str = "calculator"  # under which the user has set it
+    key: str = "calculator"
 
     def potential(self, probes: Probes) -> Potential:
-        name, built, recipe = type(self.thing).__name__, self.thing, Potential.recipe
-        if isinstance(self.thing, str | type):
-            name, built, recipe = self._build()
-        if not _is_calculator(built):
-            raise CodeError(f"The {self.key} is a {type(built).__name__}, not an ASE calculator.")
-        package, versions = type(built).__module__.partition(".")[0], {}
+        """Build the calculator, and return the potential that labels the `probes` by name."""
+        is_instance = not isinstance(self.given, str | type)
+        if is_instance:
+            built = _Built(type(self.given).__name__, self.given, Potential.recipe)
+        else:
+            built = self._build()
+        calculator = built.calculator
+        if not _is_calculator(calculator):
+            kind = type(calculator).__name__
+            raise CodeError(f"The {self.key} is a {kind}, not an ASE calculator.")
+
+        package = type(calculator).__module__.partition(".")[0]
+        versions = {}
         with suppress(PackageNotFoundError):  # a user's own file
             versions[package] = version(package)
 
-        if isinstance(self.thing, str | type):
-            recovering = Recovering(built, lambda: self._build()[1])
+        if is_instance:
+            recovering = Recovering(calculator, copier(calculator))
         else:
-            recovering = Recovering(built, copier(built))
+            recovering = Recovering(calculator, lambda: self._build().calculator)
 
         def source(probe: str) -> Label:
             return recovering.label(probes[probe])
 
         return Potential(
-            name,
+            built.name,
             probes,
             source,
             versions,
-            calculator=built,
+            calculator=calculator,
             calculate=recovering.label,
-            recipe=recipe,
+            recipe=built.recipe,
         )
 
-    def _build(self) -> tuple[str, Any, str]:
-        target, arguments = self.thing, dict(self.arguments)
+    def _build(self) -> "_Built":
+        target = self.given
+        arguments = dict(self.arguments)
         if isinstance(target, str) and target.endswith(".ckpt"):
-            from app.subjects.fitted import read_calculator
+            return self._from_checkpoint(target)
 
-            unused = [f"{self.key}.{key}" for key in arguments if key != "target"]
-            refuse_unused(unused, "the checkpoint has its own")
-            fitted = read_calculator(Path(target), arguments.get("target"), f"{self.key}.target")
-            return target, fitted, _recipe("app:calculator", {"path": target, **arguments})
         name = getattr(target, "__name__", target).replace(":", ".").rpartition(".")[2]
-        if target in catalogue("calculator") or target == name:
+        if target in catalogue("calculator") or target == name:  # a bare word names a config
             require_choice(self.key, target, catalogue("calculator"))
-            name, arguments = target, group_config("calculator", target) | arguments
-            target, package = take_target(self.key, arguments), arguments.pop("requires", None)
+            name = target
+            arguments = group_config("calculator", name) | arguments
+            target = take_target(self.key, arguments)
+            package = arguments.pop("requires", None)
             if package and find_spec(package) is None:
                 raise InputError(f"{name} needs a package: pip install {package}")
+
         with hushed():
             factory = load_target(target, self.key)
             arguments = checked_arguments(factory, arguments, f"{self.key}.")
             with blaming(factory, "could not be built"):
-                built = factory(**arguments)
-        require_declared(arguments, factory, built, self.key)
-        if "model" in arguments:
+                calculator = factory(**arguments)
+        require_declared(arguments, factory, calculator, self.key)
+
+        if "method" in arguments:
+            name = str(arguments["method"])
+        elif "model" in arguments:
             name += f" {arguments['model']}"
-        return str(arguments.get("method", name)), built, _recipe(target, arguments)
+        return _Built(name, calculator, _recipe(target, arguments))
+
+    def _from_checkpoint(self, path: str) -> "_Built":
+        from app.subjects.fitted import read_calculator
+
+        unused = [f"{self.key}.{key}" for key in self.arguments if key != "target"]
+        refuse_unused(unused, "the checkpoint has its own")
+        fitted = read_calculator(Path(path), self.arguments.get("target"), f"{self.key}.target")
+        return _Built(path, fitted, _recipe("app:calculator", {"path": path, **self.arguments}))
+
+
+@dataclass(frozen=True)
+class _Built:
+    name: str  # for the report
+    calculator: Any
+    recipe: str  # Python code that builds it again
 
 
 def _recipe(target: Any, arguments: Arguments) -> str:
+    """Python code that leaves the calculator in the variable `calculator`."""
     if not isinstance(target, str):
         target = f"{target.__module__}:{target.__name__}"
-    home, _, name = target.rpartition(":" if ":" in target else ".")
-    fetch = f"from {home} import {name}"
-    if home.endswith(".py"):
-        file = str(Path(home).resolve())
-        fetch = f"from runpy import run_path\n\n{name} = run_path({file!r})[{name!r}]"
-    given = ", ".join(f"{key}={value!r}" for key, value in arguments.items())
-    return f"{fetch}\n\ncalculator = {name}({given})"
+    if ":" in target:
+        module, _, name = target.rpartition(":")
+    else:
+        module, _, name = target.rpartition(".")
+    imports = f"from {module} import {name}"
+    if module.endswith(".py"):
+        file = str(Path(module).resolve())
+        imports = f"from runpy import run_path\n\n{name} = run_path({file!r})[{name!r}]"
+    keywords = ", ".join(f"{key}={value!r}" for key, value in arguments.items())
+    return f"{imports}\n\ncalculator = {name}({keywords})"
 
 
-def _is_calculator(thing: Any) -> bool:
-    return hasattr(thing, "get_potential_energy")
+def _is_calculator(candidate: Any) -> bool:
+    return hasattr(candidate, "get_potential_energy")
 
 
 def _is_xyz(path: Any) -> bool:

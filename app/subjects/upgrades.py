@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from app.errors import InputError
 from app.oracle.demands import Cause
-from app.subjects.calibration import calibrated
 from app.subjects.invariance import require_signal
 from app.subjects.network import NetworkSubject
+from app.subjects.rotation_error import with_rotation_error
 
 # The constructor's arguments that lift each limit, as the field's packages name them.
 KEYS = {
@@ -20,10 +20,19 @@ GAIN = 3  # a product of three weights a layer then keeps 27 times as much of a 
 
 @dataclass(frozen=True)
 class Upgrade:
-    cause: Cause  # the limit that it lifts
-    setting: str  # as on the command line: model.max_ell=3
+    """A network with one setting raised.
+
+    Attributes:
+        cause: The limit that the setting lifts.
+        setting: As on the command line, such as `model.max_ell=3`.
+        subject: The rebuilt network, with fresh weights.
+        breaks_rotation: Whether it breaks rotation only now. The setting is then no remedy.
+    """
+
+    cause: Cause
+    setting: str
     subject: NetworkSubject
-    breaks_rotation: bool = False  # which the network kept before, so it is no remedy
+    breaks_rotation: bool = False
 
 
 def upgrades(subject: NetworkSubject) -> Iterator[Upgrade]:
@@ -41,7 +50,16 @@ def upgrades(subject: NetworkSubject) -> Iterator[Upgrade]:
 
 
 def raised(subject: NetworkSubject, cause: Cause, by: int = 1) -> Upgrade | None:
-    """None if the network has no key for this limit, or does not run with the higher value."""
+    """Rebuild a network with one limit lifted.
+
+    Args:
+        subject: The network.
+        cause: The limit: depth, tensor order or body order.
+        by: How much is added to the constructor's argument for it.
+
+    Returns:
+        None if the network has no such argument, or does not run with the higher value.
+    """
     if not subject.can_be_rebuilt:
         return None
     key, value = _key_and_value(subject, cause)
@@ -51,17 +69,18 @@ def raised(subject: NetworkSubject, cause: Cause, by: int = 1) -> Upgrade | None
     try:
         rebuilt = subject.rebuilt(**{key: value})
         require_signal(rebuilt)
-        rebuilt = calibrated(rebuilt)
+        rebuilt = with_rotation_error(rebuilt)
     except InputError:
         return None
-    plus = "" if key in subject.model.arguments else "+"  # Hydra's mark for a key that is new
-    return Upgrade(
-        cause, f"{plus}model.{key}={value}", rebuilt, rebuilt.averaged and not subject.averaged
-    )
+    setting = f"model.{key}={value}"
+    if key not in subject.model.arguments:
+        setting = f"+{setting}"  # Hydra's mark for a key that is new
+    breaks_rotation = rebuilt.averaged and not subject.averaged
+    return Upgrade(cause, setting, rebuilt, breaks_rotation)
 
 
 def amplified(subject: NetworkSubject) -> Upgrade:
-    """With larger first weights, which carry a faint difference further."""
+    """The network with larger first weights, which carry a faint difference further."""
     larger = replace(subject.rebuilt(), gain=GAIN)
     return Upgrade(Cause.FADING, f"first weights {GAIN} times as large", larger)
 
@@ -71,7 +90,9 @@ def stated_order(subject: NetworkSubject) -> int | None:
     if subject.bound.message_order is not None:
         return subject.bound.message_order
     key, value = _key_and_value(subject, Cause.ORDER)
-    return None if key is None else value
+    if key is None:
+        return None
+    return value
 
 
 def _key_and_value(subject: NetworkSubject, cause: Cause) -> tuple[str | None, int]:

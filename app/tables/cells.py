@@ -67,14 +67,14 @@ def _spare_the_libraries() -> None:
 
 
 def _survey(cell: Cell, gpu: int | None) -> AxisScore:
-    from app.subjects.calibration import calibrated
     from app.subjects.network import NetworkSubject
+    from app.subjects.rotation_error import with_rotation_error
     from app.subjects.suite import axis_score
 
     _spare_the_libraries()
     config, data = cell.config, cell.config.data.arguments
     subject = NetworkSubject(config.model, seed=config.training.seed, initialisations=cell.seeds)
-    subject = calibrated(subject)
+    subject = with_rotation_error(subject)
     cutoff = subject.bound.cutoff or data.get("cutoff")
     if data.get("cutoff") not in (None, cutoff):
         raise InputError(

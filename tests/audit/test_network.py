@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,10 +72,14 @@ def test_a_reach_beyond_the_bound_is_named(model, bound, named):
 
 def test_a_beaten_bound_comes_with_the_one_that_holds():
     card = audit(planted.Sound, num_layers=2, bound={"test": "igwl_2", "hops": 1})
-    assert "Beats its bound on kchains_2" in card["violations"][1]
+    violations = {
+        finding.key: finding.text for finding in card.findings if finding.kind == "violation"
+    }
+    assert list(violations) == ["receptive_field", "bound"]
+    assert "kchains_2" in violations["bound"]
     assert (card["satisfied_bound"]["test"], card["satisfied_bound"]["hops"]) == ("gwl", 2)
-    assert "declare model.bound.test=gwl and model.bound.hops=2." in card["notes"][0]
-    assert card["summary"].startswith("Sound with 2 layers beats its declared bound")
+    assert re.findall(r"model\.bound\.(\w+=\w+)", card["notes"][0]) == ["test=gwl", "hops=2"]
+    assert "beats" in card["summary"].splitlines()[0]
 
 
 def test_a_model_that_ignores_shift_is_warned_and_skips_the_periodic_pairs():
@@ -116,8 +121,10 @@ def test_a_failed_control_is_unreliable():
 
 
 def test_nan_on_collinear_atoms_is_a_warning():
-    texts = measured(robustness, planted.NaNOnCollinear)[1]
-    assert texts[0].startswith("On straight chain, the output is not finite")
+    subject = network(planted.NaNOnCollinear, None, {"num_layers": 2})
+    checks, findings = robustness.measure(subject, None)
+    assert (findings[0].key, findings[0].kind) == ("straight_chain", "warning")
+    assert "output" in checks["straight_chain"].fault
 
 
 @pytest.mark.parametrize("model", [planted.StartsAtZero, planted.WithDropoutAndASpareWeight])
@@ -135,8 +142,9 @@ def test_a_sound_model_raises_no_alarm():
     rotors = card["suite"]["tensor_order"]
     assert card["tensor_order"] == 0
     assert rotors["allowed"] - rotors["separated"] == len(rotors["missed"]) > 50
-    assert f"simplest that it misses is {rotors['missed'][0]}." in card["summary"]
-    [shown] = next(one for one in card.findings if one.key == "suite_tensor_order").structures
+    assert f"{rotors['missed'][0]}." in card["summary"]
+    findings = {finding.key: finding for finding in card.findings}
+    [shown] = findings["suite_tensor_order"].structures
     assert all(structure.marked for structure in shown.make())
     assert pickle.loads(pickle.dumps(card)) == json.loads(json.dumps(card))
 
@@ -183,11 +191,11 @@ def test_the_command_writes_the_card_and_exits_1_for_a_fault(gwl, tmp_path):
 
 def test_training_tells_learning_from_representing(gwl, monkeypatch):
     monkeypatch.setattr(pairs, "built_in_pairs", lambda: {"gauche": counterexample("gauche")})
-    own = PAIRS / "kchains_2.json"
-    options = f"pairs=[{own}]", "train=true", "trainer.max_epochs=0", "--json"
-    found = gwl("audit", "model=custom", f"model.target={MY_NET}", *options).json()["pairs"]
-    assert found[str(own)]["trained"] == "can represent but did not learn"
-    assert found["gauche"]["trained"] == "cannot represent"
+    path = PAIRS / "kchains_2.json"
+    options = f"pairs=[{path}]", "train=true", "trainer.max_epochs=0", "--json"
+    checks = gwl("audit", "model=custom", f"model.target={MY_NET}", *options).json()["pairs"]
+    assert checks[str(path)]["trained"] == "can represent but did not learn"
+    assert checks["gauche"]["trained"] == "cannot represent"
 
 
 def test_the_visnet_adapter_keeps_its_symmetries_and_hops():
@@ -260,8 +268,9 @@ def test_a_checkpoint_is_audited_with_its_trained_weights():
 
 def test_nan_on_a_pair_of_the_suite_is_a_warning(monkeypatch):
     monkeypatch.undo()  # few pairs have nitrogen
-    texts = measured(suite, planted.NaNWithNitrogen, num_layers=1)[1]
-    assert any(text.startswith("It gives NaN or infinity on ") for text in texts)
+    subject = network(planted.NaNWithNitrogen, None, {"num_layers": 1})
+    _, findings = suite.measure(subject, None)
+    assert ("not_finite", "warning") in [(finding.key, finding.kind) for finding in findings]
 
 
 def test_an_order_that_is_declared_too_low_is_corrected(monkeypatch):

@@ -10,49 +10,73 @@ from app.subjects.network import NetworkSubject
 from app.subjects.probes import with_bonds_alone
 from app.subjects.separation import is_drowned, separation
 
-ARM = 1.7  # Å
+BOND_LENGTH = 1.7  # Å, from the central atom to a neighbour
+HIGHEST_BODY_ORDER = 5  # that of a layer which separates every pair of the ladder
 
 
 def measure(subject: NetworkSubject, earlier: Card) -> tuple[int | None, list[Finding]]:
-    """The order that the first pair which it cannot separate was made to defeat."""
-    if not subject.bound.local or (not subject.can_be_rebuilt and subject.model.num_layers > 1):
+    """Climb the ladder of pairs with one layer. The first pair that it misses gives its order.
+
+    The value is None if no single layer can be had, or if its outputs are unreliable.
+    """
+    if not subject.bound.local:
         return None, []
-    one_layer, pairs = subject.with_layers(1) if subject.can_be_rebuilt else subject, ladder()
-    for order, pair in enumerate(pairs, start=1):
-        result = separation(one_layer, with_bonds_alone(pair, subject))
+    if subject.can_be_rebuilt:
+        single_layer = subject.with_layers(1)
+    elif subject.model.num_layers > 1:
+        return None, []
+    else:
+        single_layer = subject
+
+    for order, pair in enumerate(ladder(), start=1):
+        result = separation(single_layer, with_bonds_alone(pair, subject))
         if result.separated is None or is_drowned(subject, result):
             return None, []
         if not result.separated:
             return order, []
-    return len(pairs) + 1, []
+    return HIGHEST_BODY_ORDER, []
 
 
 def ladder() -> list[Pair]:
-    """Stars that differ in their last arm, and defeat WL, IGWL(2), IGWL(3) and IGWL(4).
+    """Four pairs of first neighbour shells, which defeat WL, IGWL(2), IGWL(3) and IGWL(4).
 
-    Their arms are 65° or more apart, so that a cutoff can keep the tips from seeing each other.
+    The shells of a pair differ in their last neighbour. All bonds are 65° or more apart, so that a
+    cutoff can keep the neighbours from seeing each other.
     """
+    in_length = _shells([], 0.7 * _neighbours([0], 0), _neighbours([0], 0))
+
+    in_angle = _shells([_neighbours([0], 0)], _neighbours([100], 0), _neighbours([180], 0))
+
+    three_neighbours = [_neighbours([0], -30), _neighbours([35, 215], 45)]
+    in_triples = _shells(three_neighbours, _neighbours([90], -20), _neighbours([-90], -20))
+
     scalene = np.array([0, 90, 205])
-    triangles = [_arms(scalene, 25), _arms(scalene + 45, -25)]
-    rungs = [
-        ([], [0.7 * _arms([0], 0), _arms([0], 0)]),
-        ([_arms([0], 0)], [_arms([100], 0), _arms([180], 0)]),
-        ([_arms([0], -30), _arms([35, 215], 45)], [_arms([90], -20), _arms([-90], -20)]),
-        (triangles, [_arms([0], 90), _arms([0], -90)]),
-    ]
-    return [
-        Pair((star(np.vstack([*shared, one])), star(np.vstack([*shared, other]))))
-        for shared, (one, other) in rungs
-    ]
+    triangles = [_neighbours(scalene, 25), _neighbours(scalene + 45, -25)]
+    beyond_triples = _shells(triangles, _neighbours([0], 90), _neighbours([0], -90))
+
+    return [in_length, in_angle, in_triples, beyond_triples]
 
 
-def _arms(azimuths: Array | list[int], elevation: float) -> Array:
+def _shells(shared: list[Array], last_of_first: Array, last_of_second: Array) -> Pair:
+    first = star(np.vstack([*shared, last_of_first]))
+    second = star(np.vstack([*shared, last_of_second]))
+    return Pair((first, second))
+
+
+def _neighbours(azimuths: Array | list[int], elevation: float) -> Array:
+    """Positions `[len(azimuths), 3]` in Å, from angles in degrees."""
     angle = np.radians(elevation)
-    return ARM * circle(azimuths, np.cos(angle), np.sin(angle))
+    return BOND_LENGTH * circle(azimuths, np.cos(angle), np.sin(angle))
 
 
 def facts(order: int | None) -> list[Fact]:
-    return [("Body order, 1 layer", {None: "unknown", 5: "5 or more"}.get(order, str(order)))]
+    if order is None:
+        text = "unknown"
+    elif order == HIGHEST_BODY_ORDER:
+        text = f"{order} or more"
+    else:
+        text = str(order)
+    return [("Body order, 1 layer", text)]
 
 
 SECTION = Section("body_order", int | None, measure, facts)

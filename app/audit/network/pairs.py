@@ -1,4 +1,4 @@
-"""What a model separates, beside what the oracle allows it."""
+"""What a network separates of the textbook pairs and the user's, beside what its bound allows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,46 +27,62 @@ from app.subjects.network import NetworkSubject
 from app.subjects.probes import generic_graphs
 from app.subjects.separation import Separation, is_drowned, separation
 
-# By whether a pair is separated, and whether that is allowed.
-STATES: dict[Any, State] = {
-    (True, True): State.GOOD,
-    (True, False): State.BAD,
-    (False, False): State.NEUTRAL,
-}
 LEARNED = "learned"
-DROWNED = 3e-3  # relative; hard pairs then differ by less than training in float32 scales up
+SHAKE = 0.3  # Å, of each coordinate: a change that any network should see clearly
+# Relative. If that shake changes the output by less, hard pairs differ by less than training in
+# float32 can scale up.
+FAINT_CHANGE = 3e-3
 
 
 @dataclass(frozen=True)
 class PairCheck(Separation):
+    """Whether the network separates a pair, with what the `oracle` allows it there."""
+
     oracle: Ruling
     pair: Any = unstored()
 
     @property
     def beats_the_bound(self) -> bool:
-        has_learned = getattr(self, "trained", None) == LEARNED
+        has_learned = isinstance(self, TrainedPairCheck) and self.trained == LEARNED
         return bool(self.separated or has_learned) and not self.oracle.distinguishable
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainedPairCheck(PairCheck):
+    """The check of a pair on which the network was also trained.
+
+    Attributes:
+        accuracy: From 0 to 1, where 0.5 is chance. None if the training diverged.
+        trained: The outcome in words: `LEARNED`, or why it did not learn.
+    """
+
     accuracy: float | None
     trained: str
 
 
 def built_in_pairs() -> dict[str, Pair]:
-    return {
-        **{f"kchains_{k}": kchains(k) for k in (2, 4)},
-        **{name: counterexample(name) for name in COUNTEREXAMPLES},
-        **{f"rotsym_{fold}": rotsym(fold) for fold in (2, 3, 5, 10)},
-        **{name: polyhedra(name) for name in SOLIDS},
-    }
+    """The textbook pairs on which every network is audited, by name."""
+    pairs = {}
+    for k in (2, 4):
+        pairs[f"kchains_{k}"] = kchains(k)
+    for name in COUNTEREXAMPLES:
+        pairs[name] = counterexample(name)
+    for fold in (2, 3, 5, 10):
+        pairs[f"rotsym_{fold}"] = rotsym(fold)
+    for name in SOLIDS:
+        pairs[name] = polyhedra(name)
+    return pairs
 
 
 def section(more_pairs: Mapping[str, Pair], training: Training | None) -> Section:
-    """With `training`, the network is also trained on each pair."""
-    checks = dict[str, TrainedPairCheck | PairCheck]
-    return Section("pairs", checks, partial(measure, more_pairs, training), blocks=blocks)
+    """Make the section.
+
+    Args:
+        more_pairs: The user's pairs by name, which follow the built-in ones.
+        training: The settings with which to train on each pair too, or None.
+    """
+    value_type = dict[str, TrainedPairCheck | PairCheck]
+    return Section("pairs", value_type, partial(measure, more_pairs, training), blocks=blocks)
 
 
 def measure(
@@ -75,32 +91,45 @@ def measure(
     subject: NetworkSubject,
     earlier: Card,
 ) -> tuple[dict[str, PairCheck], list[Finding]]:
+    """Check each pair. A reliable miss of a pair that its bound allows is a blind spot."""
+    pairs = {}
+    for name, pair in built_in_pairs().items():
+        pairs[name] = for_cutoff(pair, subject.bound.cutoff)
+    pairs.update(more_pairs)
+
     checks: dict[str, PairCheck] = {}
-    remarks, unreliable, missed = _offset(subject), [], []
-    ours = {name: for_cutoff(pair, subject.bound.cutoff) for name, pair in built_in_pairs().items()}
-    for name, pair in {**ours, **more_pairs}.items():
+    findings = []
+    unreliable = []
+    remarks = _remarks_on_an_offset(subject)
+    for name, pair in pairs.items():
         if any(graph.periodic for graph in pair.graphs) and not follows_shift(subject):
             checks[name] = PairCheck(None, None, None, ruling(pair, subject.bound), pair)
             remarks.append(f"{name} is periodic, and skipped.")
             continue
-        reader = subject.with_equivariant_readout if pair.oriented else subject
-        oracle = ruling(pair, reader.bound)
+
+        network = subject
+        if pair.oriented:  # only tensor features can show an orientation
+            network = subject.with_equivariant_readout
+        oracle = ruling(pair, network.bound)
         if name in more_pairs:  # the built-in ones are small
-            reader = reader.suited_to(pair, oracle)
-        checks[name] = PairCheck(**vars(separation(reader, pair)), oracle=oracle, pair=pair)
-        is_blind = not checks[name].separated and not is_drowned(reader, checks[name])
-        if checks[name].separated is None:
+            network = network.suited_to(pair, oracle)
+        check = PairCheck(**vars(separation(network, pair)), oracle=oracle, pair=pair)
+
+        if check.separated is None:
             unreliable.append(name)
-        elif oracle.distinguishable and is_blind:
+        elif oracle.distinguishable and not check.separated and not is_drowned(network, check):
             text = f"It gives one output to both graphs of {name}, which its bound tells apart."
-            shown = difference(pair.about, pair, reader.bound)
-            missed.append(Finding(name, Kind.BLIND_SPOT, text, [shown]))
+            shown = difference(pair.about, pair, network.bound)
+            findings.append(Finding(name, Kind.BLIND_SPOT, text, [shown]))
+
         if training is not None:
             progress.stage(f"Training on {name}")
-            checks[name], found = _trained(checks[name], subject, pair, training)
-            remarks += found
-    findings = [*missed, *notes(dict.fromkeys(remarks))]
-    if unreliable and not earlier.texts(Kind.VIOLATION):  # which would explain it
+            check, training_notes = _trained(check, subject, pair, training)
+            remarks += training_notes
+        checks[name] = check
+
+    findings += notes(dict.fromkeys(remarks))  # each remark once
+    if unreliable and not earlier.texts(Kind.VIOLATION):  # a violation would explain it
         text = f"Copies of one graph disagree, or give no output, on {some_of(unreliable)}."
         findings.append(Finding("unreliable", Kind.WARNING, text))
     return checks, findings
@@ -108,29 +137,60 @@ def measure(
 
 def blocks(checks: dict[str, PairCheck]) -> list[Block]:
     header = ["Pair", "IGWL", "GWL", "allowed", "separated", "distance", "spread"]
-    if any(isinstance(check, TrainedPairCheck) for check in checks.values()):
+    was_trained = any(isinstance(check, TrainedPairCheck) for check in checks.values())
+    if was_trained:
         header.append("trained")
     rows = []
     for name, check in checks.items():
-        verdicts = [_verdict(check.oracle, test) for test in ("igwl", "gwl")]
-        if order := check.oracle.lowest_order:
-            verdicts = ["-", f"tensor order ≥ {order}"]
-        allowed = check.oracle.distinguishable
-        answer = Cell(ANSWERS[check.separated], STATES.get((check.separated, allowed), State.WEAK))
-        numbers = scientific(check.distance), scientific(check.spread)
-        row = [name, *verdicts, ANSWERS[allowed], answer, *numbers, getattr(check, "trained", "")]
-        rows.append(row[: len(header)])
+        row: list[str | Cell] = [
+            name,
+            *_verdicts(check.oracle),
+            ANSWERS[check.oracle.distinguishable],
+            Cell(ANSWERS[check.separated], _state(check)),
+            scientific(check.distance),
+            scientific(check.spread),
+        ]
+        if isinstance(check, TrainedPairCheck):
+            row.append(check.trained)
+        elif was_trained:  # this pair was skipped
+            row.append("")
+        rows.append(row)
     return [Table(header, rows)]
 
 
+def _state(check: PairCheck) -> State:
+    is_allowed = check.oracle.distinguishable
+    if check.separated is None:
+        return State.WEAK
+    if check.separated and is_allowed:
+        return State.GOOD
+    if check.separated:
+        return State.BAD
+    if is_allowed:
+        return State.WEAK
+    return State.NEUTRAL
+
+
+def _verdicts(oracle: Ruling) -> list[str]:
+    """The cells of the columns IGWL and GWL."""
+    if oracle.lowest_order:
+        return ["-", f"tensor order ≥ {oracle.lowest_order}"]
+    return [_verdict(oracle, "igwl"), _verdict(oracle, "gwl")]
+
+
 def _verdict(oracle: Ruling, test: str) -> str:
-    never = f"> {oracle.periodic_depth}" if test == "gwl" and oracle.periodic_depth else "never"
-    return never if (iteration := oracle.verdicts.get(test, "-")) is None else str(iteration)
+    iteration = oracle.verdicts.get(test, "-")
+    if iteration is not None:
+        return str(iteration)
+    if test == "gwl" and oracle.periodic_depth:
+        return f"> {oracle.periodic_depth}"
+    return "never"
 
 
 def _trained(
     check: PairCheck, subject: NetworkSubject, pair: Pair, training: Training
 ) -> tuple[TrainedPairCheck, list[str]]:
+    """Train on the pair, and return the check with the outcome, and the run's notes."""
     from app.training.tasks.pair.fitting import score  # Lightning is slow to import
     from app.training.tasks.pair.plan import PairPlan
 
@@ -140,17 +200,21 @@ def _trained(
     except Diverged:
         return TrainedPairCheck(**vars(check), accuracy=None, trained="NaN in training"), []
     [accuracy] = scores.accuracies
-    trained = LEARNED if accuracy == 1 else diagnosis(plan.can_represent)
-    if accuracy < 1 and plan.can_represent and plan.cause:
-        trained = "can represent, but lost to precision"
-    return TrainedPairCheck(**vars(check), accuracy=accuracy, trained=trained), scores.notes
+    if accuracy == 1:
+        outcome = LEARNED
+    elif plan.can_represent and plan.cause:
+        outcome = "can represent, but lost to precision"
+    else:
+        outcome = diagnosis(plan.can_represent)
+    return TrainedPairCheck(**vars(check), accuracy=accuracy, trained=outcome), scores.notes
 
 
-def _offset(subject: NetworkSubject) -> list[str]:
+def _remarks_on_an_offset(subject: NetworkSubject) -> list[str]:
+    """A remark if a large constant in its output dwarfs what depends on the geometry."""
     graph = generic_graphs()[-1]
-    shaken = displaced(graph, np.random.default_rng(0).normal(scale=0.3, size=graph.pos.shape))
-    change = separation(subject, Pair((graph, shaken)))
-    if not change.separated or (change.distance or 0) > DROWNED:
+    shake = np.random.default_rng(0).normal(scale=SHAKE, size=graph.pos.shape)
+    change = separation(subject, Pair((graph, displaced(graph, shake))))
+    if not change.separated or (change.distance or 0) > FAINT_CHANGE:
         return []
     return [
         f"Shaking a structure changes its output by only {change.distance:.0e} of its size, as "

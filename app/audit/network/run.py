@@ -34,24 +34,52 @@ from app.subjects.network import NetworkSubject
 
 
 def sections(more_pairs: Mapping[str, Pair], training: Training | None) -> list[Section]:
-    first = receptive_field, symmetry, gradients, robustness
-    later = depth, body_order, tensor_order, chirality, fold, suite
-    last = measured_bound, bound, trials, misses, summary
-    on_pairs = pairs.section(more_pairs, training)
-    return [*(one.SECTION for one in first), on_pairs, *(one.SECTION for one in (*later, *last))]
+    """The sections in the order in which they run. Each may read those before it.
+
+    Args:
+        more_pairs: The user's pairs, by name.
+        training: The settings with which to train on each pair too, or None.
+    """
+    return [
+        # Is it sound?
+        receptive_field.SECTION,
+        symmetry.SECTION,
+        gradients.SECTION,
+        robustness.SECTION,
+        # What does it separate?
+        pairs.section(more_pairs, training),
+        depth.SECTION,
+        body_order.SECTION,
+        tensor_order.SECTION,
+        chirality.SECTION,
+        fold.SECTION,
+        suite.SECTION,
+        # Which bound is that, and why does it miss the rest?
+        measured_bound.SECTION,
+        bound.SECTION,
+        trials.SECTION,
+        misses.SECTION,
+        summary.SECTION,
+    ]
 
 
 class NetworkCard(Card):
+    """The card of a network."""
+
     def as_dict(self) -> Json:
-        causes = self["misses"] and self["misses"].counts()
+        """In the JSON, the count of each cause stands beside the suite's axes."""
+        causes = None
+        if self["misses"] is not None:
+            causes = self["misses"].counts()
         return super().as_dict() | {"suite": self["suite"] | {"causes": causes}}
 
     def first_step(self) -> str:
-        """Without a fault, it is the change that was seen to gain most."""
-        gains = {trial.setting: len(trial.gained) for trial in self["trials"].values()}
-        if self.texts(Kind.VIOLATION) or self.texts(Kind.WARNING) or not any(gains.values()):
+        """What the reader should do. Without a fault, it is the change that gained most."""
+        has_fault = self.texts(Kind.VIOLATION) or self.texts(Kind.WARNING)
+        useful = [trial for trial in self["trials"].values() if trial.gained]
+        if has_fault or not useful:
             return super().first_step()
-        best = max(gains, key=gains.__getitem__)
+        best = max(useful, key=lambda trial: len(trial.gained)).setting
         return f"For {self['model']} to tell more structures apart, use {best}. It shows no fault."
 
     def curves(self) -> Figure:
@@ -64,9 +92,20 @@ class NetworkCard(Card):
 def audit_network(
     subject: NetworkSubject, more_pairs: Mapping[str, Pair], training: Training | None
 ) -> Card:
+    """Measure every section of a network's card.
+
+    Args:
+        subject: The network, as `app.subjects.resolve.network` gives it.
+        more_pairs: The user's pairs, by name.
+        training: The settings with which to train on each pair too, or None.
+    """
     if training and subject.trained:
         raise InputError("train would have no effect on weights that are trained already.")
     require_signal(subject)
-    about = {"model": subject.model.name, "num_layers": subject.model.num_layers}
-    about |= {"arguments": subject.arguments, "bound": subject.bound}
+    about = {
+        "model": subject.model.name,
+        "num_layers": subject.model.num_layers,
+        "arguments": subject.arguments,
+        "bound": subject.bound,
+    }
     return NetworkCard(sections(more_pairs, training), about).measured(subject)

@@ -14,66 +14,85 @@ from app.report.wording import counted, some_of
 from app.subjects.network import NetworkSubject
 from app.subjects.suite import axis_score
 
-Causes = dict[Cause, int] | None  # which audit.json has beside the axes
+CauseCounts = dict[Cause, int] | None  # which audit.json has beside the axes
 
 
 def measure(subject: NetworkSubject, earlier: Card) -> tuple[dict[str, AxisScore], list[Finding]]:
+    """Score it on each axis. An axis on which it misses an allowed pair is a blind spot."""
     cutoff = subject.bound.cutoff
     scores = {axis: axis_score(subject, suite(0, axis, cutoff), cutoff) for axis in AXES}
-    pairs = {one.pair.name: one.pair for one in suite(cutoff=cutoff)}
+    pairs = {entry.pair.name: entry.pair for entry in suite(cutoff=cutoff)}
+
     findings = []
+    unreliable = []
     for axis, score in scores.items():
         if score.missed:
-            pair = pairs[score.missed[0]]
-            share = f"{len(score.missed)} of {score.allowed}"
-            text = f"It misses {share} allowed pairs in {axis}. The simplest is {pair.name}."
-            if pair.name in score.drowned:
-                text += " Its error of rotation may hide that difference."
-            shown = difference(pair.about, pair, subject.bound)
-            findings.append(Finding(f"suite_{axis}", Kind.BLIND_SPOT, text, [shown]))
-    unreliable = [name for score in scores.values() for name in score.unreliable]
+            simplest = pairs[score.missed[0]]
+            findings.append(_blind_spot(subject, axis, score, simplest))
+        unreliable += score.unreliable
+
     not_finite = [name for name in unreliable if _is_not_finite(subject, pairs[name])]
     if not_finite:
-        graphs = dict(zip("AB", pairs[not_finite[0]].graphs, strict=True))
+        first, second = pairs[not_finite[0]].graphs
+        shown = as_they_are(not_finite[0], {"A": first, "B": second})
         text = f"It gives NaN or infinity on {some_of(not_finite)}."
-        findings.append(
-            Finding("not_finite", Kind.WARNING, text, [as_they_are(not_finite[0], graphs)])
-        )
+        findings.append(Finding("not_finite", Kind.WARNING, text, [shown]))
     if unreliable:
         which = f"{counted(len(unreliable), 'pair')} of the suite: {some_of(unreliable)}"
         findings += notes([f"It gives no reliable output on {which}."])
     return scores, findings
 
 
-def sorted_out(subject: NetworkSubject, card: Card) -> tuple[list[SuitePair], list[SuitePair]]:
-    """The pairs that it separates, and those that it reliably does not, the simplest first."""
-    seen = []
+def separated_and_missed(
+    subject: NetworkSubject, card: Card
+) -> tuple[list[SuitePair], list[SuitePair]]:
+    """The pairs that it separates, and those that it reliably does not, the simplest first.
+
+    The second list also has the pairs that its bound does not allow.
+    """
+    separated = []
     missed = []
-    listed = suite(cutoff=subject.bound.cutoff)
-    for one in sorted(listed, key=lambda one: simplicity(one.pair)):
-        score = card["suite"][one.axis]
-        is_skipped = score.skipped and one.pair.graphs[0].periodic
-        if one.pair.name in score.seen:
-            seen.append(one)
-        elif not is_skipped and one.pair.name not in score.unreliable:
-            missed.append(one)
-    return seen, missed
+    entries = suite(cutoff=subject.bound.cutoff)
+    for entry in sorted(entries, key=lambda entry: complexity(entry.pair)):
+        score = card["suite"][entry.axis]
+        is_skipped = score.skipped and entry.pair.graphs[0].periodic
+        if entry.pair.name in score.seen:
+            separated.append(entry)
+        elif not is_skipped and entry.pair.name not in score.unreliable:
+            missed.append(entry)
+    return separated, missed
 
 
-def simplicity(pair: Pair) -> tuple[bool, int]:
-    return pair.graphs[0].periodic, len(pair.graphs[0])
+def complexity(pair: Pair) -> tuple[bool, int]:
+    """A key that sorts molecules before crystals, and then by the number of atoms."""
+    graph = pair.graphs[0]
+    return graph.periodic, len(graph)
 
 
 def facts(scores: dict[str, AxisScore]) -> list[Fact]:
-    axes = {axis: score for axis, score in scores.items() if axis in AXES}
-    rows: list[Fact] = [("Scored on", score.edition) for score in list(axes.values())[:1]]
-    for axis, score in axes.items():
-        count = f"{score.separated} of {score.allowed} allowed"
-        rows.append((f"Suite, {axis}", "skipped" if score.is_skipped else count))
+    rows: list[Fact] = []
+    for axis, score in scores.items():
+        if axis not in AXES:  # a saved card has the counts of the causes here too
+            continue
+        if not rows:
+            rows.append(("Scored on", score.edition))
+        if score.is_skipped:
+            rows.append((f"Suite, {axis}", "skipped"))
+        else:
+            rows.append((f"Suite, {axis}", f"{score.separated} of {score.allowed} allowed"))
     return rows
 
 
-SECTION = Section("suite", dict[str, AxisScore | Causes], measure, facts)
+SECTION = Section("suite", dict[str, AxisScore | CauseCounts], measure, facts)
+
+
+def _blind_spot(subject: NetworkSubject, axis: str, score: AxisScore, simplest: Pair) -> Finding:
+    share = f"{len(score.missed)} of {score.allowed}"
+    text = f"It misses {share} allowed pairs in {axis}. The simplest is {simplest.name}."
+    if simplest.name in score.drowned:
+        text += " Its error of rotation may hide that difference."
+    shown = difference(simplest.about, simplest, subject.bound)
+    return Finding(f"suite_{axis}", Kind.BLIND_SPOT, text, [shown])
 
 
 def _is_not_finite(subject: NetworkSubject, pair: Pair) -> bool:
