@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from app.audit.card import Fact, Section
-from app.audit.potential.bench import ProbeFinding
 from app.audit.potential.figure import potential_plots
+from app.audit.potential.findings import ProbeFinding
 from app.audit.potential.probes import all_probes
-from app.audit.potential.run import CURVES, SECTIONS
+from app.audit.potential.run import CURVES
+from app.audit.potential.sections import SECTIONS
 from app.audit.potential.species import Species
 from app.errors import InputError
 from app.oracle.bound import Bound

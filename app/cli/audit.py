@@ -17,7 +17,7 @@ Each takes output=FOLDER for its files, and html=FILE for a page with 3D views.
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from app.audit.card import Card
 from app.audit.folder import remove_earlier_audit
@@ -32,7 +32,13 @@ from app.report.result import Result, page_file
 from app.stored import new_version_folder, plain_data, writable_folder
 from app.subjects import resolve
 
-Outcome = tuple[Result, Path | None, Path | None]  # with its folder, and the file for its page
+Subject = resolve.Calculator | resolve.LabelledFile
+
+
+class SavedAudit(NamedTuple):
+    result: Result
+    folder: Path | None  # in which it was saved
+    page: Path | None  # the file for its page, which is still to be written
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -45,31 +51,42 @@ def main(arguments: Namespace) -> int:
     words = by_key(arguments.overrides)
     if arguments.all and arguments.json:
         raise InputError("--all would have no effect: --json has every measurement.")
+    result, folder, page = _run(words)
+    if page:
+        result.write_html(page)
+
+    closing = []
+    if folder:
+        closing.append(f"Saved in {folder}")
+    if not arguments.all:
+        if isinstance(result, Card):
+            closing.append("Every measurement is in audit.txt there, and --all prints them.")
+        else:
+            closing.append("--all also prints the checks that all of them pass.")
+    exit_code = show(result, arguments.json, *closing, details=arguments.all)
+    if "cards" in words:  # showing saved cards judges nothing
+        return 0
+    return exit_code
+
+
+def _run(words: Words) -> SavedAudit:
+    """The keys on the command line say which of the three kinds of audit is meant."""
     if "cards" in words:
-        result, folder, page = configured(_cards, "audit_cards", words)
-    elif words.keys() & {"calculator", "results"}:
-        own = under(words, "calculator", "reference")
-        others = {key: word for key, word in words.items() if key not in own}
-        result, folder, page = configured(partial(_potentials, own), "audit_potential", others)
-    elif words.get("data", "").endswith(("=labelled", "=torsion")):
+        return configured(_show_cards, "audit_cards", words)
+    if "calculator" in words or "results" in words:
+        calculator_words = under(words, "calculator", "reference")
+        other_words = {key: word for key, word in words.items() if key not in calculator_words}
+        job = partial(_audit_potentials, calculator_words)
+        return configured(job, "audit_potential", other_words)
+    if words.get("data", "").endswith(("=labelled", "=torsion")):
         raise InputError(
             "A network is audited on pairs. To audit it on energies, fit it with train.py, and "
             "run gwl audit calculator=PATH.ckpt."
         )
-    else:
-        result, folder, page = configured(partial(_network, words), "audit", words)
-    if page:
-        result.write_html(page)
-    closing = [f"Saved in {folder}"] if folder else []
-    if isinstance(result, Card) and not arguments.all:
-        closing.append("Every measurement is in audit.txt there, and --all prints them.")
-    elif not arguments.all:
-        closing.append("--all also prints the checks that all of them pass.")
-    code = show(result, arguments.json, *closing, details=arguments.all)
-    return 0 if "cards" in words else code
+    return configured(partial(_audit_network, words), "audit", words)
 
 
-def _network(
+def _audit_network(
     words: Words,
     data: Arguments,
     recipe: Arguments,
@@ -81,31 +98,42 @@ def _network(
     output: str | None,
     html: str | None,
     model: Arguments | None = None,
-) -> Outcome:
+) -> SavedAudit:
+    """All but `words` are the keys of `conf/command/audit.yaml`."""
     network, bound = named_model(model, ckpt_path)
     training = Training(Recipe.read(recipe), trainer, seed)
     refuse_what_a_score_ignores(training, words, "the audit")
     if not train:
         refuse_training_keys(words, "the audit trains only with train=true")
-    import torch
+
+    import torch  # only now, so that a mistake above is reported at once
 
     from app.audit.network.run import audit_network
     from app.families.building import make_pair
     from app.families.files import file_pairs
 
     torch.set_num_threads(1)  # the graphs are too small to share out
-    more_pairs, subject = file_pairs(pairs or []), resolve.network(network, bound, {}, seed)
+    more_pairs = file_pairs(pairs or [])
+    subject = resolve.network(network, bound, {}, seed)
     if under(words, "data"):
-        subject.model.require_same_cutoff(config := DataConfig.read(data))
-        pair = make_pair(config)
+        data_config = DataConfig.read(data)
+        subject.model.require_same_cutoff(data_config)
+        pair = make_pair(data_config)
         more_pairs[pair.name] = pair
-    folder, page = _places(output, training.logs, html)
-    card = audit_network(subject, more_pairs, training if train else None)
-    card.save(folder := folder if output else new_version_folder(folder))
-    return card, folder, page
+
+    folder = _checked_folder(output, training.logs)
+    page = _checked_page(html)
+    if train:
+        card = audit_network(subject, more_pairs, training)
+    else:
+        card = audit_network(subject, more_pairs, None)
+    if not output:
+        folder = new_version_folder(folder)
+    card.save(folder)
+    return SavedAudit(card, folder, page)
 
 
-def _potentials(
+def _audit_potentials(
     words: Words,
     results: list[str] | None,
     energy_key: str | None,
@@ -116,51 +144,79 @@ def _potentials(
     cutoff: float | None,
     output: str | None,
     html: str | None,
-) -> Outcome:
-    """`words` are those of `calculator` and `reference`, which are names and sections at once."""
+) -> SavedAudit:
+    """`words` are those under `calculator` and `reference`, each both a name and a section.
+
+    The rest are the keys of `conf/command/audit_potential.yaml`.
+    """
     from app.audit.potential.run import audit_potential
     from app.audit.run import as_reference
     from app.audit.side_by_side import SideBySide
 
-    names = {key: value(word) for key, word in words.items() if "." not in key}
-    keys = {key: f"++{word.lstrip('+')}" for key, word in words.items() if "." in key}
-    sections, calculators = resolved(compose({}, keys)), names.get("calculator") or []
+    names = {}  # calculator=NAME and reference=NAME
+    overrides = {}  # calculator.KEY=VALUE and reference.KEY=VALUE
+    for key, word in words.items():
+        if "." in key:
+            overrides[key] = f"++{word.lstrip('+')}"
+        else:
+            names[key] = value(word)
+    settings = resolved(compose({}, overrides))
+    calculators = names.get("calculator") or []
     if len(calculators) != 1:
-        refuse_unused(under(keys, "calculator"), "it needs exactly one calculator")
+        refuse_unused(under(overrides, "calculator"), "it needs exactly one calculator")
     if not results and (energy_key or forces_key):
         raise InputError("energy_key and forces_key would have no effect without results=FILE.")
-    subjects: list[Any] = [
-        resolve.Calculator(one, sections.get("calculator", {})) for one in calculators
-    ]
-    subjects += [resolve.LabelledFile(path, energy_key, forces_key) for path in results or []]
+
+    subjects: list[Subject] = []
+    for calculator in calculators:
+        subjects.append(resolve.Calculator(calculator, settings.get("calculator", {})))
+    for path in results or []:
+        subjects.append(resolve.LabelledFile(path, energy_key, forces_key))
     if not subjects:
         raise InputError("Name a calculator, or a file of results.")
-    reference = as_reference(names.get("reference"), **sections.get("reference", {}))
-    (folder, page), cards = _places(output, Path("lightning_logs"), html), []
-    for number, subject in enumerate(subjects):  # each is saved at once, as the next may fail
-        cards.append(audit_potential(subject, reference, elements, layers, cutoff, structures))
-        if number == 0:
-            remove_earlier_audit(folder := folder if output else new_version_folder(folder))
-        cards[-1].save(folder if len(subjects) == 1 else folder / str(number))
-    if len(cards) == 1:
-        return cards[0], folder, page
-    together = SideBySide(list(map(plain_data, cards)))
-    together.save(folder)
-    return together, folder, page
+    reference = as_reference(names.get("reference"), **settings.get("reference", {}))
+    folder = _checked_folder(output, Path("lightning_logs"))
+    page = _checked_page(html)
+
+    cards = []
+    for number, subject in enumerate(subjects):
+        card = audit_potential(subject, reference, elements, layers, cutoff, structures)
+        cards.append(card)
+        if number == 0:  # only now is there something to put in the folder
+            if not output:
+                folder = new_version_folder(folder)
+            remove_earlier_audit(folder)
+        if len(subjects) == 1:
+            card.save(folder)
+            return SavedAudit(card, folder, page)
+        card.save(folder / str(number))  # at once, as the next may fail
+    side_by_side = SideBySide([plain_data(card) for card in cards])
+    side_by_side.save(folder)
+    return SavedAudit(side_by_side, folder, page)
 
 
-def _cards(cards: list[str], output: str | None, html: str | None) -> Outcome:
+def _show_cards(cards: list[str], output: str | None, html: str | None) -> SavedAudit:
+    """The arguments are the keys of `conf/command/audit_cards.yaml`."""
     from app.audit.side_by_side import SideBySide, saved_card
 
-    together = SideBySide([saved_card(Path(path).expanduser()) for path in cards or []])
-    if output and not together.has_picture:
-        raise InputError("output would have no effect: only potentials get a joint picture.")
+    side_by_side = SideBySide([saved_card(Path(path).expanduser()) for path in cards or []])
+    folder = None
     if output:
-        together.save(output)
-    return together, Path(output) if output else None, page_file(html) if html else None
+        if not side_by_side.has_picture:
+            raise InputError("output would have no effect: only potentials get a joint picture.")
+        side_by_side.save(output)
+        folder = Path(output)
+    return SavedAudit(side_by_side, folder, _checked_page(html))
 
 
-def _places(output: str | None, logs: Path, html: str | None) -> tuple[Path, Path | None]:
-    """Both are checked before the work begins. The page may lie in the new folder."""
-    folder = writable_folder(Path(output).expanduser() if output else logs / "audits")
-    return folder, page_file(html) if html else None
+def _checked_folder(output: str | None, logs: Path) -> Path:
+    """Made before the work begins, and before the page is checked, which may lie in it."""
+    if output:
+        return writable_folder(Path(output).expanduser())
+    return writable_folder(logs / "audits")
+
+
+def _checked_page(html: str | None) -> Path | None:
+    if not html:
+        return None
+    return page_file(html)

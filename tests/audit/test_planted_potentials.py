@@ -10,7 +10,7 @@ from ase.data import covalent_radii
 from vesin import NeighborList
 
 from app import audit
-from app.audit.potential import drift, pairs, reach
+from app.audit.potential import cumulenes, drift, pairs
 from app.audit.potential.probes import all_probes
 from app.audit.potential.species import Species
 from tests.audit import planted_potentials
@@ -49,7 +49,7 @@ def without_blind_spots(monkeypatch):
     """Other tests cover them. The planted potential also gets a faster neighbour list."""
     monkeypatch.setattr(pairs, "paths_of", lambda species: {})
     monkeypatch.setattr(drift, "STEPS", 5)
-    monkeypatch.setattr(reach, "INNER_ATOMS", range(1))
+    monkeypatch.setattr(cumulenes, "INNER_ATOMS", range(1))
     monkeypatch.setattr(planted_potentials, "neighbor_list", neighbours)
 
 

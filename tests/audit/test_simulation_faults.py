@@ -1,7 +1,7 @@
 import pytest
 
 from app import audit
-from app.audit.potential import drift, pairs, paths, reach
+from app.audit.potential import cumulenes, drift, pairs, paths
 from app.audit.potential.species import Species
 from tests.audit import morse
 from tests.audit.morse import Morse
@@ -10,7 +10,7 @@ from tests.audit.morse import Morse
 @pytest.fixture
 def quick(monkeypatch):
     monkeypatch.setattr(pairs, "paths_of", lambda species: {})
-    monkeypatch.setattr(reach, "INNER_ATOMS", range(1))
+    monkeypatch.setattr(cumulenes, "INNER_ATOMS", range(1))
     monkeypatch.setattr(drift, "STEPS", 5)
 
 

@@ -44,7 +44,8 @@ WORDS = {
 
 
 def in_words(name: str, atoms: Atoms) -> str:
-    """
+    """The probe's formula, and what sets it apart. A name without a pattern is spelled out.
+
     >>> in_words("rotor_2_on_5_0", Atoms("C5H4"))
     'C5H4, eclipsed'
     >>> in_words("chemistry_diformylpolyyne_2_1_b", Atoms("C6H2O2"))
@@ -55,7 +56,10 @@ def in_words(name: str, atoms: Atoms) -> str:
     formula = atoms.get_chemical_formula()
     forms = _forms_of_its_pair(name)
     if forms is not None:
-        return f"{formula}, {forms[name.endswith('_b')]}"
+        first_form, second_form = forms
+        if name.endswith("_a"):
+            return f"{formula}, {first_form}"
+        return f"{formula}, {second_form}"
     for pattern, words in WORDS.items():
         match = re.fullmatch(pattern, name)
         if match:
@@ -64,7 +68,7 @@ def in_words(name: str, atoms: Atoms) -> str:
 
 
 def _forms_of_its_pair(name: str) -> tuple[str, str] | None:
-    """For a probe that is one structure of a pair of the suite, at some size."""
+    """What the two conformers are called, if the probe is one of a pair of the suite."""
     match = re.fullmatch(r"(.+)_[\d.]+_[ab]", name)
     if match is None or match[1] not in BY_NAME:
         return None
@@ -73,5 +77,5 @@ def _forms_of_its_pair(name: str) -> tuple[str, str] | None:
 
 
 def is_a_twist(name: str) -> bool:
-    """Whether the probe is one of several that differ by a turn about one axis."""
+    """Whether the probe is one of several that differ by a rotation about one axis."""
     return name.startswith(("twist_", "rotor_"))

@@ -1,27 +1,34 @@
-"""One crystal, however it is written: the energy an atom, the forces and the stress must agree."""
+"""One crystal, however its cell is chosen: the energy an atom, forces and stress must agree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 from ase import Atoms
 
-from app.audit.card import Card, Fact, Section
-from app.audit.potential.bench import Bench, Check, ProbeFinding
-from app.audit.potential.noise import MARGIN, molecules
-from app.audit.potential.species import Species, moved, rounded, strained
-from app.audit.potential.specimens import SKEW, crystals, rewritten, simplest_crystal
-from app.audit.potential.symmetry import LATTICE_SUMS, OTHER_CELL
+from app.audit.card import Card, Fact
+from app.audit.potential.audit_setup import AuditSetup
+from app.audit.potential.findings import ProbeFinding
+from app.audit.potential.noise import MARGIN
+from app.audit.potential.section import Check, PotentialSection
+from app.audit.potential.species import Species
+from app.audit.potential.specimens import (
+    SKEW,
+    crystals,
+    first_molecule,
+    simplest_crystal,
+    triclinic,
+)
+from app.audit.potential.structures import moved, rounded, strained, with_cell
+from app.audit.potential.symmetry import LATTICE_SUM_ERROR, OTHER_CELL
 from app.report.blocks import Finding, Kind
+from app.subjects.potential import Probes
 
-AGREE = 1e-3  # relative, for forces and stress
-FAR, ACROSS_VACUUM = (
-    30.0,
-    2e-3,
-)  # Å of vacuum, and the eV an atom that electrostatics adds across it
-MOST_DOUBLED = 150  # atoms
-MIXES = [mix for mix in product((True, False), repeat=3) if not all(mix)]
+TOLERANCE = 1e-3  # of the largest force or stress; lattice sums differ by less
+WIDE_VACUUM = 30.0  # Å, beyond the reach of any local potential
+ACROSS_VACUUM = 2e-3  # eV an atom, which electrostatics may add across that vacuum
+MOST_DOUBLED = 150  # atoms; a larger crystal is not doubled, to save time
 CHANGES = {
     "short_cell": "A cell shorter than its cutoff, against a supercell of it,",
     "supercell": "Doubling a cell",
@@ -30,113 +37,180 @@ CHANGES = {
     "directions": "Filling an open direction with vacuum",
     "box": "Putting a molecule in a large periodic box",
 }
+TITLES = {"outside": "Atoms outside the cell", "directions": "Periodic directions"}
 
 
 @dataclass(frozen=True)
-class Writing:
-    """Two probes of one structure. The second has the first's atoms in their order, or repeats."""
+class EquivalentCells:
+    """Two probes that describe one structure.
 
-    check: str
-    probes: dict[str, Atoms]
+    Attributes:
+        change: What differs between them; a key of `CHANGES`.
+        probes: The second has the atoms of the first in their order, once or several times.
+        has_vacuum: Whether the second is periodic across vacuum where the first is open.
+    """
+
+    change: str
+    probes: Probes
     has_vacuum: bool = False
 
 
-def writings(species: Species) -> Iterator[Writing]:
-    lone = strained(simplest_crystal(*[species.parts[6]] * 2), SKEW - np.eye(3))
-    yield Writing(
-        "short_cell", {"one_atom_cell": lone, "one_atom_supercell": rounded(lone.repeat(2))}
-    )
-    for name, atoms in crystals(species).items():
-        cell, rng = atoms.cell.array, np.random.default_rng(0)
-        wraps = rng.integers(-2, 3, (len(atoms), 3)) * atoms.pbc
-        others = {"outside": moved(atoms, atoms.positions + wraps @ cell)}
-        if len(atoms) <= MOST_DOUBLED:
-            others["supercell"] = rounded(
-                atoms.repeat(1 + np.eye(3, dtype=int)[atoms.pbc.argmax()])
-            )
-        if atoms.pbc.all():
-            others["other_cell"] = rewritten(atoms, OTHER_CELL @ cell[[1, 2, 0]])
-        for check, other in others.items():
-            yield Writing(check, {name: atoms, f"{name}_{check}": other})
-    crystal = crystals(species)["triclinic"]
-    for mix in MIXES:
-        padded = crystal.cell.array * np.where(mix, 1, 1 + FAR / crystal.cell.lengths())[:, None]
-        both = rewritten(crystal, pbc=mix), rewritten(crystal, padded)
-        yield Writing(
-            "directions", dict(zip((_open(mix), f"{_open(mix)}_vacuum"), both, strict=True)), True
-        )
-    molecule = molecules(species)[0]
-    both = rewritten(molecule, np.zeros((3, 3))), rewritten(molecule, FAR * np.eye(3), True)
-    yield Writing("box", dict(zip(("no_cell", "periodic_box"), both, strict=True)), True)
+@dataclass(frozen=True)
+class Disagreement:
+    """How the labels of two equivalent cells differ."""
+
+    energy_error: float  # eV an atom
+    quantity: str | None = None  # the first of energy, forces and stress that differs too much
+    amount: str = ""  # by how much, with its unit
 
 
-def probes(species: Species) -> dict[str, Atoms]:
-    return {name: atoms for one in writings(species) for name, atoms in one.probes.items()}
+def probes(species: Species) -> Probes:
+    structures: Probes = {}
+    for cells in _equivalent_cells(species):
+        structures |= cells.probes
+    return structures
 
 
-def measure(bench: Bench, earlier: Card) -> tuple[dict[str, Check], list[Finding]]:
-    checks, findings = dict.fromkeys(CHANGES, Check(None, None)), {}
-    for writing in writings(bench.species):
-        if (compared := _compared(bench, writing)) is None or writing.check in findings:
+def measure(setup: AuditSetup, earlier: Card) -> tuple[dict[str, Check], list[Finding]]:
+    """For each change, the largest error in eV an atom up to the first structure that fails."""
+    checks = dict.fromkeys(CHANGES, Check(None, None))
+    findings = []
+    for cells in _equivalent_cells(setup.species):
+        so_far = checks[cells.change]
+        disagreement = _compare(setup, cells)
+        if disagreement is None or so_far.ok is False:
             continue
-        (error, miss), key = compared, writing.check
-        checks[key] = Check(miss is None, max(error, checks[key].error or 0))
-        if miss is not None:
-            shows, amount = miss
-            text = f"{CHANGES[key]} changes its {amount}, on {next(iter(writing.probes))}."
-            kind = Kind.WARNING if writing.has_vacuum else Kind.VIOLATION
-            findings[key] = ProbeFinding(key, kind, text, list(writing.probes), shows=shows)
-    return checks, [_with_its_cause(bench, finding) for finding in findings.values()]
+        error = max(disagreement.energy_error, so_far.error or 0)
+        checks[cells.change] = Check(disagreement.quantity is None, error)
+        if disagreement.quantity is not None:
+            findings.append(_finding(cells, disagreement.quantity, disagreement.amount))
+    return checks, [_with_diagnosis(setup, finding) for finding in findings]
 
 
 def facts(checks: dict[str, Check]) -> list[Fact]:
-    names = {"outside": "Atoms outside the cell", "directions": "Periodic directions"}
-    return [c.fact(names.get(key, key.replace("_", " ").capitalize())) for key, c in checks.items()]
+    rows = []
+    for change, check in checks.items():
+        title = TITLES.get(change, change.replace("_", " ").capitalize())
+        rows.append(check.fact(title))
+    return rows
 
 
-SECTION = Section("cells", dict[str, Check], measure, facts)
+SECTION = PotentialSection("cells", dict[str, Check], measure, facts, probes=probes)
 
 
-def _open(mix: tuple[bool, ...]) -> str:
-    return "pbc_" + "".join("FT"[int(one)] for one in mix)
+def _equivalent_cells(species: Species) -> Iterator[EquivalentCells]:
+    primitive = simplest_crystal(species.backbone, species.backbone)
+    skewed = strained(primitive, SKEW - np.eye(3))
+    supercell = rounded(skewed.repeat(2))
+    yield EquivalentCells("short_cell", {"one_atom_cell": skewed, "one_atom_supercell": supercell})
+
+    for name, crystal in crystals(species).items():
+        for change, rewritten in _rewritten(crystal).items():
+            yield EquivalentCells(change, {name: crystal, f"{name}_{change}": rewritten})
+
+    crystal = triclinic(species)
+    for pbc in product((True, False), repeat=3):
+        if all(pbc):
+            continue
+        stretches = np.where(pbc, 1, 1 + WIDE_VACUUM / crystal.cell.lengths())
+        partly_open = with_cell(crystal, crystal.cell, pbc)
+        padded = with_cell(crystal, crystal.cell.array * stretches[:, None])
+        both = {_pbc_name(pbc): partly_open, f"{_pbc_name(pbc)}_vacuum": padded}
+        yield EquivalentCells("directions", both, has_vacuum=True)
+
+    molecule = first_molecule(species)
+    free = with_cell(molecule, np.zeros((3, 3)))
+    in_a_box = with_cell(molecule, WIDE_VACUUM * np.eye(3), pbc=True)
+    yield EquivalentCells("box", {"no_cell": free, "periodic_box": in_a_box}, has_vacuum=True)
 
 
-def _compared(bench: Bench, writing: Writing) -> tuple[float, tuple[str, str] | None] | None:
-    """The difference of the energies an atom, and the first quantity that differs too much."""
-    names, (few, many) = list(writing.probes), map(len, writing.probes.values())
-    if (labels := bench.potential.all_of(names)) is None:
+def _rewritten(crystal: Atoms) -> dict[str, Atoms]:
+    """The same crystal in other ways, by the change."""
+    cell = crystal.cell.array
+    wraps = np.random.default_rng(0).integers(-2, 3, (len(crystal), 3)) * crystal.pbc
+    versions = {"outside": moved(crystal, crystal.positions + wraps @ cell)}
+    if len(crystal) <= MOST_DOUBLED:
+        repeats = [1, 1, 1]
+        first_periodic_axis = crystal.pbc.argmax()
+        repeats[first_periodic_axis] = 2
+        versions["supercell"] = rounded(crystal.repeat(repeats))
+    if crystal.pbc.all():
+        versions["other_cell"] = with_cell(crystal, OTHER_CELL @ cell[[1, 2, 0]])
+    return versions
+
+
+def _pbc_name(pbc: Sequence[bool]) -> str:
+    """Such as pbc_TTF, for a slab."""
+    letters = {True: "T", False: "F"}
+    return "pbc_" + "".join(letters[is_periodic] for is_periodic in pbc)
+
+
+def _compare(setup: AuditSetup, cells: EquivalentCells) -> Disagreement | None:
+    """None if one of the two has no label."""
+    names = list(cells.probes)
+    labels = setup.potential.all_of(names)
+    if labels is None:
         return None
-    (one, other), allowance = labels, ACROSS_VACUUM if writing.has_vacuum else LATTICE_SUMS
-    error = abs(one.energy / few - other.energy / many)
-    if error > max(MARGIN * bench.noise_of(names) / few, allowance):
-        return error, ("energy", f"energy by {error:.2g} eV an atom")
-    if one.forces is not None and other.forces is not None:
-        miss = np.abs(np.tile(one.forces, (many // few, 1)) - other.forces).max()
-        least = MARGIN * (bench.force_noise(one.forces) + allowance)
-        if miss > least + AGREE * np.abs(one.forces).max():
-            return error, ("forces", f"forces by up to {miss:.2g} eV/Å")
-    if one.stress is not None and other.stress is not None and not writing.has_vacuum:
-        miss = np.abs(one.stress - other.stress).max()
-        if miss > LATTICE_SUMS + AGREE * np.abs(one.stress).max():
-            return error, ("stress", f"stress by up to {miss:.2g} eV/Å³")
-    return error, None
+    first, second = labels
+    first_size, second_size = map(len, cells.probes.values())
+    allowance = LATTICE_SUM_ERROR
+    if cells.has_vacuum:
+        allowance = ACROSS_VACUUM
+
+    energy_error = abs(first.energy / first_size - second.energy / second_size)
+    if energy_error > max(MARGIN * setup.energy_noise(names) / first_size, allowance):
+        return Disagreement(energy_error, "energy", f"{energy_error:.2g} eV an atom")
+
+    if first.forces is not None and second.forces is not None:
+        expected = np.tile(first.forces, (second_size // first_size, 1))
+        force_error = np.abs(expected - second.forces).max()
+        noise = MARGIN * (setup.force_noise(first.forces) + allowance)
+        if force_error > noise + TOLERANCE * np.abs(first.forces).max():
+            return Disagreement(energy_error, "forces", f"up to {force_error:.2g} eV/Å")
+
+    # Vacuum changes the volume, and with it the stress.
+    if first.stress is not None and second.stress is not None and not cells.has_vacuum:
+        stress_error = np.abs(first.stress - second.stress).max()
+        if stress_error > LATTICE_SUM_ERROR + TOLERANCE * np.abs(first.stress).max():
+            return Disagreement(energy_error, "stress", f"up to {stress_error:.2g} eV/Å³")
+    return Disagreement(energy_error)
 
 
-def _with_its_cause(bench: Bench, finding: ProbeFinding) -> Finding:
-    """From the energies that are equal, and should not be."""
-    same, cause = bench.are_equal, None
-    missing = [
-        k for k in range(3) if same("triclinic", _open(tuple(np.arange(3) != k)) + "_vacuum")
-    ]
-    if finding.key == "short_cell" and same("one_atom_cell", "one_atom"):
-        cause = "own_images", "An atom does not feel its own periodic images."
-    elif finding.key in ("short_cell", "other_cell") and missing:
-        cause = (
-            "missing_images",
-            f"It misses the periodic images along cell vector {missing[0] + 1}.",
-        )
-    elif finding.key == "directions" and same("pbc_FFF", "triclinic"):
-        cause = "pbc_ignored", "It ignores pbc, and takes every cell for periodic."
-    elif finding.key == "directions" and same("pbc_TTF", "pbc_FFF_vacuum"):
-        cause = "slab_as_molecule", "It takes a slab or a wire for a molecule."
-    return replace(finding, key=cause[0], text=f"{cause[1]} {finding.text}") if cause else finding
+def _finding(cells: EquivalentCells, quantity: str, amount: str) -> ProbeFinding:
+    names = list(cells.probes)
+    text = f"{CHANGES[cells.change]} changes its {quantity} by {amount}, on {names[0]}."
+    kind = Kind.VIOLATION
+    if cells.has_vacuum:  # a real interaction may reach across it
+        kind = Kind.WARNING
+    return ProbeFinding(cells.change, kind, text, names, shows=quantity)
+
+
+def _with_diagnosis(setup: AuditSetup, finding: ProbeFinding) -> Finding:
+    """Name the bug, where two energies are equal that should not be."""
+    are_equal = setup.have_equal_energies
+    axis = _axis_without_images(setup)
+    if finding.key == "short_cell" and are_equal("one_atom_cell", "one_atom"):
+        key = "own_images"
+        diagnosis = "An atom does not feel its own periodic images."
+    elif finding.key in ("short_cell", "other_cell") and axis is not None:
+        key = "missing_images"
+        diagnosis = f"It misses the periodic images along cell vector {axis + 1}."
+    elif finding.key == "directions" and are_equal("pbc_FFF", "triclinic"):
+        key = "pbc_ignored"
+        diagnosis = "It ignores pbc, and takes every cell for periodic."
+    elif finding.key == "directions" and are_equal("pbc_TTF", "pbc_FFF_vacuum"):
+        key = "slab_as_molecule"
+        diagnosis = "It takes a slab or a wire for a molecule."
+    else:
+        return finding
+    return replace(finding, key=key, text=f"{diagnosis} {finding.text}")
+
+
+def _axis_without_images(setup: AuditSetup) -> int | None:
+    """The first cell vector along which added vacuum does not change the crystal's energy."""
+    for axis in range(3):
+        pbc = [True, True, True]
+        pbc[axis] = False
+        if setup.have_equal_energies("triclinic", f"{_pbc_name(pbc)}_vacuum"):
+            return axis
+    return None

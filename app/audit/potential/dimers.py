@@ -1,91 +1,134 @@
-"""The energy of each two elements' atoms over their distance, and the cutoff that it shows."""
+"""The energy of two atoms over their distance, for every two elements, and the cutoff it shows."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from ase import Atoms
 
-from app.audit.card import Card, Section
-from app.audit.potential.bench import Bench
-from app.audit.potential.lines import Line
-from app.audit.potential.noise import MARGIN
-from app.audit.potential.species import Species, boxed
+from app.audit.card import Card
+from app.audit.potential.audit_setup import AuditSetup
+from app.audit.potential.lines import ProbeLine
+from app.audit.potential.noise import LEAST_FORCE, MARGIN
+from app.audit.potential.section import PotentialSection
+from app.audit.potential.species import Species
+from app.audit.potential.structures import boxed
 from app.geometry.graph import Array
 from app.report.blocks import Finding
+from app.subjects.potential import Probes
 
 SPACING = 0.1  # Å
-EVEN = np.arange(2, 81) * SPACING
-DISTANCES = np.append(EVEN, [8.5, 9, 10, 12, 20]).round(1)
-OUTSIDE = 1e-3  # Å added to each, so that an atom at a round cutoff is outside it
-LEAST_FORCE = 1e-8  # eV/Å
+EVEN_DISTANCES = np.arange(2, 81) * SPACING
+DISTANCES = np.append(EVEN_DISTANCES, [8.5, 9, 10, 12, 20]).round(1)
+OFFSET = 1e-3  # Å added to each distance, so that an atom at a round cutoff is outside it
+LEAST_ENERGY = 1e-9  # eV; what the least force does over one spacing
+LEAST_ANSWERED = 0.25  # of the distances; a curve with more gaps shows no cutoff
+
+Energies = dict[str, list[float | None]]
 
 
 @dataclass(frozen=True)
-class Curve:
-    """Over `DISTANCES`, with NaN where a probe has no label."""
+class DimerCurve:
+    """One dimer at all `DISTANCES`, with NaN where a probe has no label.
+
+    Attributes:
+        names: Those of the probes.
+        energies: `[distances]`, in eV.
+        repulsion: `[distances]`, the force that drives the atoms apart, in eV/Å.
+    """
 
     names: list[str]
     energies: Array
-    pushes: Array  # the force that drives the atoms apart
+    repulsion: Array
+
+    @property
+    def interaction(self) -> Array:
+        """The energies above that at the farthest distance that has one."""
+        known = self.energies[np.isfinite(self.energies)]
+        if len(known) == 0:
+            return self.energies
+        return self.energies - known[-1]
 
 
-def line(name: str, numbers: tuple[int, int]) -> Line:
+def dimer_line(pair: str, numbers: tuple[int, int]) -> ProbeLine:
+    """Two atoms along z, over their distance. The arguments are an entry of `Species.pairs`."""
+
     def dimer(distance: float) -> Atoms:
-        return boxed(numbers, [(0, 0, 0), (0, 0, distance + OUTSIDE)])
+        return boxed(numbers, [(0, 0, 0), (0, 0, distance + OFFSET)])
 
-    return Line(f"dimer_{name}", dimer, EVEN, digits=1)
-
-
-def formula(name: str) -> str:
-    return name if "-" in name else f"{name}2"
+    return ProbeLine(f"dimer_{pair}", dimer, EVEN_DISTANCES, digits=1)
 
 
-def probes(species: Species) -> dict[str, Atoms]:
-    lines = (line(*pair) for pair in species.pairs.items())
-    return {one.probe(distance): one.build(distance) for one in lines for distance in DISTANCES}
+def formula(pair: str) -> str:
+    """
+    >>> formula("O"), formula("Cu-O")
+    ('O2', 'Cu-O')
+    """
+    if "-" in pair:
+        return pair
+    return f"{pair}2"
 
 
-def curves(bench: Bench) -> dict[str, Curve]:
-    found = {}
-    for pair, numbers in bench.species.pairs.items():
-        names = list(map(line(pair, numbers).probe, DISTANCES))
-        forces = [getattr(bench.potential.label(name), "forces", None) for name in names]
-        pushes = np.array(
-            [np.nan if one is None else (one[1, 2] - one[0, 2]) / 2 for one in forces]
-        )
-        found[pair] = Curve(names, bench.potential.energies(names), pushes)
-    return found
+def probes(species: Species) -> Probes:
+    structures = {}
+    for pair, numbers in species.pairs.items():
+        line = dimer_line(pair, numbers)
+        for distance in DISTANCES:
+            structures[line.probe_name(distance)] = line.build(distance)
+    return structures
 
 
-def above_separate(energies: Array) -> Array:
-    """From the farthest distance that has an energy."""
-    known = energies[np.isfinite(energies)]
-    return energies - known[-1] if len(known) else energies
+def dimer_curves(setup: AuditSetup) -> dict[str, DimerCurve]:
+    """By the pair of elements."""
+    curves = {}
+    for pair, numbers in setup.species.pairs.items():
+        line = dimer_line(pair, numbers)
+        names = [line.probe_name(distance) for distance in DISTANCES]
+        repulsion = np.full(len(names), np.nan)
+        for index, name in enumerate(names):
+            forces = setup.potential.forces(name)
+            if forces is not None:
+                repulsion[index] = (forces[1, 2] - forces[0, 2]) / 2
+        curves[pair] = DimerCurve(names, setup.potential.energies(names), repulsion)
+    return curves
 
 
-def cutoff(bench: Bench, curve: Curve) -> float | None:
-    """The distance from which the atoms feel nothing; infinite if the probes end before it."""
-    known = np.flatnonzero(np.isfinite(curve.energies))
-    if len(known) < len(DISTANCES) / 4:
+def dimer_cutoff(setup: AuditSetup, curve: DimerCurve) -> float | None:
+    """The distance in Å from which the two atoms feel nothing.
+
+    It is infinite if the probes end before that, and None if the curve does not show it.
+    """
+    answered = np.flatnonzero(np.isfinite(curve.energies))
+    if len(answered) < LEAST_ANSWERED * len(DISTANCES):
         return None
-    noise = bench.noise.at(curve.energies[known[-1:]])
-    is_felt = np.abs(above_separate(curve.energies)) > max(MARGIN * noise, LEAST_FORCE / 10)
-    is_felt |= np.abs(curve.pushes) > LEAST_FORCE + MARGIN * np.nan_to_num(abs(curve.pushes[-1]))
+    farthest = answered[-1]
+    energy_noise = setup.noise.at(curve.energies[[farthest]])
+    force_noise = np.nan_to_num(abs(curve.repulsion[-1]))
+    is_felt = np.abs(curve.interaction) > max(MARGIN * energy_noise, LEAST_ENERGY)
+    is_felt |= np.abs(curve.repulsion) > LEAST_FORCE + MARGIN * force_noise
     if not is_felt.any():
         return None
-    beyond = known[known > np.flatnonzero(is_felt)[-1]]
-    if known[-1] + 1 < len(DISTANCES) and len(beyond) < 2:  # it fails once they are out of range
-        return float(DISTANCES[known[-1] + 1])
-    return float(DISTANCES[beyond[0]]) if len(beyond) > 1 else np.inf
+
+    last_felt = np.flatnonzero(is_felt)[-1]
+    beyond = answered[answered > last_felt]
+    if len(beyond) > 1:  # the farthest alone does not count, as it defines the zero
+        return float(DISTANCES[beyond[0]])
+    if farthest + 1 < len(DISTANCES):  # it fails once the atoms are out of range
+        return float(DISTANCES[farthest + 1])
+    return np.inf
 
 
-def measure(bench: Bench, earlier: Card) -> tuple[dict[str, list[float | None]], list[Finding]]:
-    found = {"distances": DISTANCES.tolist()}
-    for symbol, curve in curves(bench).items():
-        found[symbol] = [
-            one if np.isfinite(one) else None for one in above_separate(curve.energies).tolist()
-        ]
-    return found, []
+def measure(setup: AuditSetup, earlier: Card) -> tuple[Energies, list[Finding]]:
+    """The curves for the card's plots, in eV above the separate atoms."""
+    table: Energies = {"distances": DISTANCES.tolist()}
+    for pair, curve in dimer_curves(setup).items():
+        table[pair] = [_finite_or_none(energy) for energy in curve.interaction.tolist()]
+    return table, []
 
 
-SECTION = Section("dimers", dict[str, list[float | None]], measure)
+SECTION = PotentialSection("dimers", Energies, measure, probes=probes)
+
+
+def _finite_or_none(energy: float) -> float | None:
+    if np.isfinite(energy):
+        return energy
+    return None

@@ -4,24 +4,32 @@ A drift is the cost of wrong forces or of jumps, which have checks of their own.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from ase import Atoms, units
 
-from app.audit.card import Card, Fact, Section
-from app.audit.potential.bench import NOT_MEASURED, Bench, ProbeFinding
+from app.audit.card import Card, Fact
+from app.audit.potential.audit_setup import AuditSetup
+from app.audit.potential.findings import ProbeFinding
 from app.audit.potential.noise import MARGIN
-from app.audit.potential.species import Species, boxed
-from app.audit.potential.specimens import at_rest
+from app.audit.potential.section import NOT_MEASURED, PotentialSection
+from app.audit.potential.species import Species
+from app.audit.potential.specimens import near_equilibrium
+from app.audit.potential.structures import boxed
 from app.geometry.graph import Array
 from app.report.blocks import Finding, Kind, judged
+from app.subjects.potential import Potential, Probes
 
 STEPS = 250
 TIME_STEP = 0.5  # fs for hydrogen. It grows with the root of the lightest atom's mass
 TEMPERATURE = 600  # K at the start; half of that goes into the potential energy
 RUNAWAY = 20  # times the first kinetic energy; the time step is then too long to judge by
 HARMFUL = 1.0  # meV an atom a ps; it heats a solid by 4 K in that time
-MOST_ATOMS = 64
+SHRINKS = 4  # times, or more, at half the step if the integrator is to blame; in theory it is 16
+MOST_ATOMS = 64  # a larger structure would take too long
+MEV_PER_EV = 1000
+FS_PER_PS = 1000
 
 
 @dataclass(frozen=True)
@@ -34,102 +42,111 @@ class Drift:
     duration: float | None = None  # ps
 
 
-def measure(bench: Bench, earlier: Card) -> tuple[Drift, list[Finding]]:
-    """The worse of the runs. A cluster has more varied surroundings than a crystal."""
-    starts = _starts(bench.species)
-    drifts = [_drift(bench, name, atoms) for name, atoms in starts.items()]
-    drift = max(drifts, key=lambda one: (one.ok is False, abs(one.rate or 0)), default=Drift(None))
-    if drift.ok is not False:
-        return drift, []
+class VerletRun(NamedTuple):
+    energies: Array  # `[steps]`, potential and kinetic together
+    velocities: Array  # `[steps, atoms, 3]`, in ASE's units
+    forces: Array  # `[steps, atoms, 3]`
+
+
+def measure(setup: AuditSetup, earlier: Card) -> tuple[Drift, list[Finding]]:
+    """The worse of the runs."""
+    starts = _starting_structures(setup.species)
+    if not starts:
+        return Drift(None), []
+    drifts = [_drift(setup, name, atoms) for name, atoms in starts.items()]
+    worst = max(drifts, key=lambda drift: (drift.ok is False, abs(drift.rate or 0)))
+    if worst.ok is not False:
+        return worst, []
     text = (
-        f"In {drift.duration:.2g} ps of {drift.structure} at constant energy, started at "
-        f"{TEMPERATURE} K, the total energy drifts by {drift.rate:.2g} meV an atom a ps."
+        f"In {worst.duration:.2g} ps of {worst.structure} at constant energy, started at "
+        f"{TEMPERATURE} K, the total energy drifts by {worst.rate:.2g} meV an atom a ps."
     )
-    start = f"start_{drift.structure}"
-    bench.potential.ask(start, starts[str(drift.structure)])
-    return drift, [ProbeFinding("drift", Kind.NOTE, text, [start], shows="forces")]
+    probe = f"start_{worst.structure}"
+    setup.potential.ask(probe, starts[str(worst.structure)])  # so that the finding can show it
+    return worst, [ProbeFinding("drift", Kind.NOTE, text, [probe], shows="forces")]
 
 
 def facts(drift: Drift) -> list[Fact]:
-    text = NOT_MEASURED if drift.rate is None else f"{drift.rate:.2g} meV an atom a ps"
+    text = NOT_MEASURED
+    if drift.rate is not None:
+        text = f"{drift.rate:.2g} meV an atom a ps"
     return [("Energy drift", judged(text, drift.ok))]
 
 
-SECTION = Section("drift", Drift, measure, facts)
+SECTION = PotentialSection("drift", Drift, measure, facts)
 
 
-def _starts(species: Species) -> dict[str, Atoms]:
-    """The first structure at rest. If that is a crystal of ours, also a cluster cut from it."""
-    for name, atoms in at_rest(species).items():
+def _starting_structures(species: Species) -> Probes:
+    """The first real structure. For a crystal of ours also a cluster, whose sites vary more."""
+    for name, atoms in near_equilibrium(species).items():
         if len(atoms) > MOST_ATOMS:
             continue
-        if species.own or not atoms.pbc.any():
+        if species.user_structures or not atoms.pbc.any():
             return {name: atoms}
         cluster = boxed(atoms.numbers, atoms.positions)
         return {name: atoms, f"{cluster.get_chemical_formula()}-cluster": cluster}
     return {}
 
 
-def _drift(bench: Bench, name: str, atoms: Atoms) -> Drift:
+def _drift(setup: AuditSetup, name: str, atoms: Atoms) -> Drift:
     time_step = TIME_STEP * atoms.get_masses().min() ** 0.5
-    duration = STEPS * time_step / 1000
-    rate = _rate(bench, atoms, time_step)
+    duration = STEPS * time_step / FS_PER_PS
+    rate = _drift_rate(setup.potential, atoms, time_step)
     if rate is None:
         return Drift(None)
-    least = max(HARMFUL, 1000 * MARGIN * bench.noise.energy / len(atoms) / duration)
-    if abs(rate) > least:  # an error of the integrator falls 16 times at half the step
-        finer = _rate(bench, atoms, time_step / 2)
-        if finer is not None and abs(finer) < abs(rate) / 4:
-            rate = finer
+    noise = MEV_PER_EV * MARGIN * setup.noise.energy / len(atoms) / duration
+    allowed = max(HARMFUL, noise)
+    if abs(rate) > allowed:
+        finer_rate = _drift_rate(setup.potential, atoms, time_step / 2)
+        if finer_rate is not None and abs(finer_rate) < abs(rate) / SHRINKS:
+            rate = finer_rate
             duration /= 2
-    return Drift(bool(abs(rate) <= least), rate, name, float(duration))
+    return Drift(bool(abs(rate) <= allowed), rate, name, float(duration))
 
 
-def _rate(bench: Bench, start: Atoms, time_step: float) -> float | None:
+def _drift_rate(potential: Potential, start: Atoms, time_step: float) -> float | None:
     """The slope of the energy in meV an atom a ps, at a `time_step` in fs.
 
     Velocity Verlet does not conserve E, but E + Δt² (v·Hv / 12 − F²/24m), with Hv = −dF/dt. Fitting
     that leaves out the integrator's own wobble, which would pass for a drift in so short a run.
     """
-    step = time_step * units.fs
-    run = _verlet(bench, start, step)
+    dt = time_step * units.fs
+    run = _velocity_verlet(potential, start, dt)
     if run is None:
         return None
-    energies, velocities, forces = run
     masses = start.get_masses()[:, None]
-    curvatures = velocities[1:-1] * (forces[:-2] - forces[2:]) / (2 * step)
-    corrections = step**2 * (curvatures / 12 - forces[1:-1] ** 2 / masses / 24)
-    conserved = energies[1:-1] + corrections.sum(axis=(1, 2))
-    picoseconds = np.arange(len(conserved)) * time_step / 1000
-    return float(1000 * np.polyfit(picoseconds, conserved - conserved[0], 1)[0] / len(start))
+    curvatures = run.velocities[1:-1] * (run.forces[:-2] - run.forces[2:]) / (2 * dt)
+    corrections = dt**2 * (curvatures / 12 - run.forces[1:-1] ** 2 / masses / 24)
+    conserved = run.energies[1:-1] + corrections.sum(axis=(1, 2))
+    picoseconds = np.arange(len(conserved)) * time_step / FS_PER_PS
+    slope, _ = np.polyfit(picoseconds, conserved - conserved[0], 1)
+    return float(MEV_PER_EV * slope / len(start))
 
 
-def _verlet(bench: Bench, start: Atoms, step: float) -> tuple[Array, Array, Array] | None:
-    """The total energies `[steps]`, and the velocities and forces `[steps, atoms, 3]`.
-
-    None if the potential fails on the way, has no forces, or lets the structure collapse.
-    """
+def _velocity_verlet(potential: Potential, start: Atoms, dt: float) -> VerletRun | None:
+    """None if the potential fails on the way, has no forces, or lets the structure collapse."""
     atoms = start.copy()
     masses = atoms.get_masses()[:, None]
-    thermal = np.sqrt(units.kB * TEMPERATURE / masses)
-    velocity = thermal * np.random.default_rng(0).normal(size=(len(atoms), 3))
-    velocity -= (masses * velocity).sum(axis=0) / masses.sum()
-    hottest = RUNAWAY * (masses * velocity**2).sum() / 2
+    thermal_speeds = np.sqrt(units.kB * TEMPERATURE / masses)
+    velocity = thermal_speeds * np.random.default_rng(0).normal(size=(len(atoms), 3))
+    velocity -= (masses * velocity).sum(axis=0) / masses.sum()  # the centre of mass stays
+    most_kinetic = RUNAWAY * (masses * velocity**2).sum() / 2
     energies = []
     velocities = []
     forces = []
-    for number in range(STEPS):
-        label = bench.potential.try_once(atoms)
+    for step in range(STEPS):
+        label = potential.try_once(atoms)
         if label is None or label.forces is None:
             return None
-        if number:
-            velocity = velocity + step / 2 * label.forces / masses
+        half_kick = dt / 2 * label.forces / masses
+        if step > 0:
+            velocity = velocity + half_kick
         kinetic = (masses * velocity**2).sum() / 2
-        if kinetic > hottest:
+        if kinetic > most_kinetic:
             return None
         energies.append(label.energy + kinetic)
         velocities.append(velocity)
         forces.append(label.forces)
-        velocity = velocity + step / 2 * label.forces / masses
-        atoms.positions += step * velocity
-    return np.array(energies), np.array(velocities), np.array(forces)
+        velocity = velocity + half_kick
+        atoms.positions += dt * velocity
+    return VerletRun(np.array(energies), np.array(velocities), np.array(forces))

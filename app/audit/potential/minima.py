@@ -7,20 +7,24 @@ real molecule or crystal, as it is stretched, has more than one too.
 from dataclasses import dataclass
 
 import numpy as np
-from ase import Atoms
 from scipy.signal import find_peaks
 
-from app.audit.card import Card, Fact, Section
-from app.audit.potential.bench import NOT_MEASURED, VISITED, WITHIN_REACH, Bench, ProbeFinding
-from app.audit.potential.dimers import DISTANCES, Curve, above_separate, curves, formula
+from app.audit.card import Card, Fact
+from app.audit.potential.audit_setup import AuditSetup
+from app.audit.potential.dimers import DISTANCES, DimerCurve, dimer_curves, formula
+from app.audit.potential.findings import ACCESSIBLE_ENERGY, VISITED, ProbeFinding
 from app.audit.potential.noise import MARGIN
-from app.audit.potential.species import Species, strained
-from app.audit.potential.specimens import at_rest
+from app.audit.potential.section import NOT_MEASURED, PotentialSection
+from app.audit.potential.species import Species
+from app.audit.potential.specimens import near_equilibrium
+from app.audit.potential.structures import uniformly_strained
 from app.report.blocks import Finding, Kind, judged
 from app.report.wording import listed, some_of
+from app.subjects.potential import Probes
 
 LEAST_DEPTH = 0.025  # eV; kT at room temperature, so a shallower well holds no atom
-MOST_WELLS = 2
+MOST_WELLS = 2  # of a real dimer
+LEAST_ANSWERED = 0.5  # of the distances; gaps in a curve would hide its wells
 STRAINS = np.arange(-6, 17) * 0.025
 
 
@@ -30,61 +34,75 @@ class Well:
     depth: float  # eV below the lower of its two rims
 
 
-def probes(species: Species) -> dict[str, Atoms]:
-    """The first structure at rest, under uniform strain."""
-    name, atoms = next(iter(at_rest(species).items()))
-    return {f"strain_{name}_{size:.3f}": strained(atoms, size * np.eye(3)) for size in STRAINS}
+def probes(species: Species) -> Probes:
+    """The first real structure, under uniform strain."""
+    name, atoms = next(iter(near_equilibrium(species).items()))
+    return {f"strain_{name}_{strain:.3f}": uniformly_strained(atoms, strain) for strain in STRAINS}
 
 
-def measure(bench: Bench, earlier: Card) -> tuple[dict[str, list[Well]], list[Finding]]:
-    by_pair = {pair: curve for pair, curve in curves(bench).items() if _is_answered(curve)}
-    wells = {pair: _wells(bench, curve) for pair, curve in by_pair.items()}
-    several = sorted((pair for pair in wells if len(wells[pair]) > 1), key=lambda p: -len(wells[p]))
-    if not several:
-        return wells, []
-    pair, *others = several
-    distances = listed([f"{well.distance:g}" for well in wells[pair]])
-    depths = listed([f"{well.depth:.2g}" for well in wells[pair]])
-    text = f"{formula(pair)} has {len(wells[pair])} minima, at {distances} Å, {depths} eV deep."
-    is_spurious = len(wells[pair]) > MOST_WELLS and _wells_under_strain(bench) > 1
-    text += " Real dimers have one or two."
-    if is_spurious:
-        structure = next(iter(at_rest(bench.species)))
+def measure(setup: AuditSetup, earlier: Card) -> tuple[dict[str, list[Well]], list[Finding]]:
+    """By the pair of elements."""
+    curves = dimer_curves(setup)
+    wells_by_pair = {}
+    for pair, curve in curves.items():
+        if np.isfinite(curve.energies).mean() > LEAST_ANSWERED:
+            wells_by_pair[pair] = _wells(setup, curve)
+    rippled = [pair for pair, wells in wells_by_pair.items() if len(wells) > 1]
+    if not rippled:
+        return wells_by_pair, []
+
+    worst, *further = sorted(rippled, key=lambda pair: -len(wells_by_pair[pair]))
+    wells = wells_by_pair[worst]
+    distances = listed([f"{well.distance:g}" for well in wells])
+    depths = listed([f"{well.depth:.2g}" for well in wells])
+    text = (
+        f"{formula(worst)} has {len(wells)} minima, at {distances} Å, {depths} eV deep. "
+        "Real dimers have one or two."
+    )
+    kind = Kind.NOTE
+    if len(wells) > MOST_WELLS and _count_wells_under_strain(setup) > 1:
+        kind = Kind.WARNING
+        structure = next(iter(near_equilibrium(setup.species)))
         text += f" Under strain {structure} has several too, and a relaxation can end in any."
-    if others:
-        text += f" There is also more than one for {some_of(list(map(formula, others)))}."
-    names = by_pair[pair].names
-    bottoms = [names[DISTANCES.tolist().index(well.distance)] for well in wells[pair]]
-    kind = Kind.WARNING if is_spurious else Kind.NOTE
-    return wells, [ProbeFinding("minima", kind, text, names, bottoms, region=VISITED)]
+    if further:
+        text += f" There is also more than one for {some_of([formula(pair) for pair in further])}."
+    names = curves[worst].names
+    name_at = dict(zip(DISTANCES.tolist(), names, strict=True))
+    bottoms = [name_at[well.distance] for well in wells]
+    return wells_by_pair, [ProbeFinding("minima", kind, text, names, bottoms, region=VISITED)]
 
 
-def facts(wells: dict[str, list[Well]]) -> list[Fact]:
-    if not wells:
+def facts(wells_by_pair: dict[str, list[Well]]) -> list[Fact]:
+    if not wells_by_pair:
         return [("Minima of a dimer", NOT_MEASURED)]
-    most = max(map(len, wells.values()))
-    return [("Minima of a dimer", judged(f"up to {most}", most <= MOST_WELLS or None))]
+    most = max(len(wells) for wells in wells_by_pair.values())
+    is_ok = None  # more wells alone are no fault
+    if most <= MOST_WELLS:
+        is_ok = True
+    return [("Minima of a dimer", judged(f"up to {most}", is_ok))]
 
 
-SECTION = Section("minima", dict[str, list[Well]], measure, facts)
+SECTION = PotentialSection("minima", dict[str, list[Well]], measure, facts, probes=probes)
 
 
-def _is_answered(curve: Curve) -> bool:
-    return bool(np.isfinite(curve.energies).mean() > 0.5)
+def _least_depth(setup: AuditSetup) -> float:
+    return max(LEAST_DEPTH, MARGIN * setup.noise.energy)
 
 
-def _wells(bench: Bench, curve: Curve) -> list[Well]:
-    """Those outside the wall. What lies behind it is for the check of repulsion."""
-    known = np.flatnonzero(np.isfinite(curve.energies))
-    energies = above_separate(curve.energies)[known]
-    wall = np.flatnonzero(energies > 2 * WITHIN_REACH).max(initial=0)
-    least = max(LEAST_DEPTH, MARGIN * bench.noise.energy)
-    bottoms, shapes = find_peaks(-energies[wall:], prominence=least)
-    distances = DISTANCES[known[wall + bottoms]]
-    return list(map(Well, distances.tolist(), shapes["prominences"].tolist()))
+def _wells(setup: AuditSetup, curve: DimerCurve) -> list[Well]:
+    """The wells outside the wall. What lies behind it is for the check of repulsion."""
+    is_answered = np.isfinite(curve.energies)
+    energies = curve.interaction[is_answered]
+    distances = DISTANCES[is_answered]
+    wall = np.flatnonzero(energies > 2 * ACCESSIBLE_ENERGY).max(initial=0)  # for two atoms
+    bottoms, shapes = find_peaks(-energies[wall:], prominence=_least_depth(setup))
+    wells = []
+    for bottom, depth in zip(bottoms, shapes["prominences"], strict=True):
+        wells.append(Well(float(distances[wall + bottom]), float(depth)))
+    return wells
 
 
-def _wells_under_strain(bench: Bench) -> int:
-    energies = bench.potential.energies(list(probes(bench.species)))
-    least = max(LEAST_DEPTH, MARGIN * bench.noise.energy)
-    return len(find_peaks(-energies[np.isfinite(energies)], prominence=least)[0])
+def _count_wells_under_strain(setup: AuditSetup) -> int:
+    energies = setup.potential.energies(list(probes(setup.species)))
+    bottoms, _ = find_peaks(-energies[np.isfinite(energies)], prominence=_least_depth(setup))
+    return len(bottoms)

@@ -1,4 +1,4 @@
-"""A potential's own noise, from steps so small that a true energy is a parabola along them.
+"""A potential's numerical noise, from steps so small that a true energy is a cubic along them.
 
 No symmetry enters, so that a broken one cannot pass for noise.
 """
@@ -9,137 +9,183 @@ from typing import Any
 
 import numpy as np
 from ase import Atoms
-from ase.collections import g2
 
-from app.audit.potential.species import DECIMALS, Species, moved
-from app.audit.potential.specimens import triclinic
+from app.audit.potential.species import Species
+from app.audit.potential.specimens import (
+    FIRST_MOLECULE,
+    MOLECULES,
+    distorted_molecules,
+    random_direction,
+    triclinic,
+)
+from app.audit.potential.structures import DECIMALS, moved
 from app.errors import InputError
-from app.geometry.graph import Array, Graph, lengths
-from app.subjects.potential import Label, Potential
+from app.geometry.graph import Array
+from app.subjects.potential import Label, Potential, Probes
 
-MOLECULES = ("C3H6_Cs", "CH3CH2OH", "CH3CONH2")  # so that one unsupported element leaves others
-STEPS = range(7)
-FEWEST, ATTEMPTS = 6, 4  # steps that must have an answer, and how often each is asked at most
+MARGIN = 10  # a difference counts from this many times the noise, in every section
+LEAST_FORCE = 1e-8  # eV/Å; the last digit of a force in a file
+
 STEP = 3e-4  # Å
-MARGIN = 10  # by which a difference must exceed the noise
+POINTS = 7  # on a line
+FEWEST_POINTS = 6  # with an answer; a cubic takes four, and the rest show the scatter
+ATTEMPTS = 4  # how often a point is asked at most
 TYPICAL_FORCE = 100  # eV/Å; no less than the norm of all forces on the distorted molecules
+
+LabelsByStep = dict[int, Label]
 
 
 @dataclass(frozen=True)
-class Noise:
-    energy: float  # eV
-    forces: float | None  # eV/Å
-    size: float  # eV, of the energies that it was measured on
-    precision: float  # relative, of the number format
-    last_digit: float  # eV, where the energies were printed short
+class NumericalNoise:
+    """How far a potential's answers scatter.
+
+    Attributes:
+        energy: The scatter of the energies, in eV.
+        forces: The scatter of the forces, in eV/Å. None without forces.
+        size: The largest of the energies on which it was measured, in eV.
+        precision: The relative precision of the number format, float32 or float64.
+        last_digit: In eV, where the energies were printed with few decimals, and else 0.
+    """
+
+    energy: float
+    forces: float | None
+    size: float
+    precision: float
+    last_digit: float
 
     def at(self, energies: Array) -> float:
-        """In proportion to these energies, and never below their rounding."""
-        size = float(np.nanmax(np.abs(energies)))
-        return max(size * max(self.energy / self.size, self.precision), self.last_digit)
+        """The noise in eV, in proportion to these energies and never below their rounding."""
+        largest = float(np.nanmax(np.abs(energies)))
+        relative = max(self.energy / self.size, self.precision)
+        return max(largest * relative, self.last_digit)
 
     def unrounded(self, energies: Array) -> float:
-        """For structures whose coordinates were not rounded, as those of the probes are."""
-        rounding = 10 * self.precision * float(np.abs(energies).max())
+        """Like `at`, for structures whose coordinates were not rounded as the probes' are."""
         is_from_positions = self.energy < self.position * TYPICAL_FORCE
-        return max(rounding, self.last_digit) if is_from_positions else self.at(energies)
+        if not is_from_positions:
+            return self.at(energies)
+        rounding = 10 * self.precision * float(np.abs(energies).max())
+        return max(rounding, self.last_digit)
 
     @property
     def position(self) -> float:
-        """The typical rounding of a coordinate, in Å: in a file, or in the number format."""
+        """The typical rounding of a coordinate in Å, in a file or in the number format."""
         return max(0.3 * 10.0**-DECIMALS, 2 * self.precision)
 
 
-def molecules(species: Species) -> list[Atoms]:
-    """Small, and distorted until they have no symmetry and sizeable forces."""
-    rng, built = np.random.default_rng(0), [g2[name] for name in MOLECULES]
-    shaken = (
-        Graph(one.numbers, one.positions + rng.normal(0, 0.06, (len(one), 3))) for one in built
-    )
-    return [species.atoms(graph) for graph in shaken]
+def probes(species: Species) -> Probes:
+    """A short line of points through each distorted molecule."""
+    structures = {}
+    for number, molecule in enumerate(distorted_molecules(species).values()):
+        for step in range(POINTS):
+            structures[f"noise_{number}_{step}"] = _stepped(molecule, step)
+    return structures
 
 
-def direction(atoms: Atoms) -> Array:
-    """A fixed random move, in which the fastest atom goes 1 Å."""
-    move = np.random.default_rng(1).normal(size=(len(atoms), 3))
-    return move / lengths(move).max()
+def measure_noise(potential: Potential, species: Species) -> NumericalNoise:
+    """Measure the noise, before any section runs.
+
+    Raises:
+        InputError: If the potential answers for no molecule and no crystal.
+    """
+    lines = _answered_lines(potential, species)
+    energy_scatters = []
+    force_scatters = []
+    every_energy: list[float] = []
+    for line in lines:
+        energies = {step: label.energy for step, label in line.items()}
+        every_energy.extend(energies.values())
+        energy_scatters.append(_scatter(energies))
+        forces = {step: label.forces for step, label in line.items() if label.forces is not None}
+        if len(forces) >= FEWEST_POINTS:
+            force_scatters.append(_scatter(forces))
+
+    size = float(np.abs(every_energy).max()) or 1.0
+    precision = _precision(np.array(every_energy))
+    last_digit = _last_digit(np.array(every_energy))
+    # The median, as the least of several would be luck, and the largest may lie on a jump.
+    energy_noise = max(float(np.median(energy_scatters)), size * precision, last_digit)
+    force_noise = None
+    if force_scatters:
+        force_noise = float(np.median(force_scatters))
+    return NumericalNoise(energy_noise, force_noise, size, precision, last_digit)
 
 
-def base(number: int) -> str:
-    return f"noise_{number}_0"
+def _stepped(atoms: Atoms, step: int) -> Atoms:
+    return moved(atoms, atoms.positions + step * STEP * random_direction(atoms))
 
 
-def probes(species: Species) -> dict[str, Atoms]:
-    return {
-        f"noise_{number}_{step}": moved(atoms, atoms.positions + step * STEP * direction(atoms))
-        for number, atoms in enumerate(molecules(species))
-        for step in STEPS
-    }
-
-
-def measure(potential: Potential, species: Species) -> Noise:
-    lines = _lines(potential) or _lines_of_one_element(potential)
-    lines = lines or _lines_through(potential, {"noise_crystal": triclinic(species)})
+def _answered_lines(potential: Potential, species: Species) -> list[LabelsByStep]:
+    lines = _lines_of_molecules(potential)
+    if not lines:
+        lines = _lines_of_single_elements(potential)
+    if not lines:
+        lines = _lines_through(potential, {"noise_crystal": triclinic(species)})
     if not lines:
         name, reason = next(iter(potential.failures.items()))
         raise InputError(
             f"{potential.name} gives no energy for small molecules or for a crystal, so its "
             f"noise cannot be measured ({name}: {reason}). elements= chooses the species."
         )
-    by_line = [{step: label.energy for step, label in line.items()} for line in lines]
-    energies = np.concatenate([list(line.values()) for line in by_line])
-    forces = [
-        {s: one.forces for s, one in line.items() if one.forces is not None} for line in lines
-    ]
-    # The least of several molecules would be luck, and the largest may lie on a jump.
-    scatter = [_scatter(line) for line in forces if len(line) >= FEWEST]
-    is_float32 = (energies == energies.astype(np.float32)).all()
-    precision = float(np.finfo(np.float32 if is_float32 else np.float64).eps)
-    digits = next((n for n in range(1, 11) if (energies == energies.round(n)).all()), np.inf)
-    size, last_digit = float(np.abs(energies).max()) or 1.0, 10.0**-digits
-    return Noise(
-        max(float(np.median([_scatter(line) for line in by_line])), size * precision, last_digit),
-        float(np.median(scatter)) if scatter else None,
-        size,
-        precision,
-        last_digit,
-    )
+    return lines
 
 
-def _lines(potential: Potential) -> list[dict[int, Label]]:
-    """Each molecule's labels by step. Nothing can be judged without them, so we insist."""
-    names = [{step: f"noise_{n}_{step}" for step in STEPS} for n in range(len(MOLECULES))]
+def _lines_of_molecules(potential: Potential) -> list[LabelsByStep]:
+    """Nothing can be judged without the noise, so a point that fails is asked again."""
     for _ in range(ATTEMPTS):
-        for name in (name for line in names for name in line.values()):
-            if name not in potential.labels:
-                potential.ask_again(name)
-        known = potential.labels
-        lines = [
-            {step: known[name] for step, name in one.items() if name in known} for one in names
-        ]
-        if usable := [line for line in lines if len(line) >= FEWEST]:
-            return usable
+        lines = []
+        for number in range(len(MOLECULES)):
+            line = {}
+            for step in range(POINTS):
+                label = potential.label_or_retry(f"noise_{number}_{step}")
+                if label is not None:
+                    line[step] = label
+            if len(line) >= FEWEST_POINTS:
+                lines.append(line)
+        if lines:
+            return lines
     return []
 
 
-def _lines_of_one_element(potential: Potential) -> list[dict[int, Label]]:
+def _lines_of_single_elements(potential: Potential) -> list[LabelsByStep]:
     """An unsupported element that takes the place of hydrogen is in every molecule."""
-    whole = potential.probes[base(0)]
-    parts = {f"noise_z{z}": whole[whole.numbers == z] for z in np.unique(whole.numbers).tolist()}
-    return _lines_through(potential, parts)
+    molecule = potential.probes[FIRST_MOLECULE]
+    fragments = {}
+    for z in np.unique(molecule.numbers).tolist():
+        fragments[f"noise_z{z}"] = molecule[molecule.numbers == z]
+    return _lines_through(potential, fragments)
 
 
-def _lines_through(potential: Potential, structures: dict[str, Atoms]) -> list[dict[int, Label]]:
+def _lines_through(potential: Potential, structures: Probes) -> list[LabelsByStep]:
     lines = []
     for name, atoms in structures.items():
-        steps = (moved(atoms, atoms.positions + step * STEP * direction(atoms)) for step in STEPS)
-        labels = [potential.ask(f"{name}_{step}", one) for step, one in enumerate(steps)]
-        lines.append({step: label for step, label in enumerate(labels) if label is not None})
-    return [line for line in lines if len(line) >= FEWEST]
+        line = {}
+        for step in range(POINTS):
+            label = potential.ask(f"{name}_{step}", _stepped(atoms, step))
+            if label is not None:
+                line[step] = label
+        if len(line) >= FEWEST_POINTS:
+            lines.append(line)
+    return lines
 
 
-def _scatter(by_step: Mapping[int, Any]) -> float:
-    """The largest miss of a cubic through the values."""
-    values, powers = np.array(list(by_step.values())), np.vander(list(by_step), 4)
-    rows = (values - values[0]).reshape(len(values), -1)
-    return float(np.abs(rows - powers @ np.linalg.lstsq(powers, rows)[0]).max())
+def _scatter(values_by_step: Mapping[int, Any]) -> float:
+    """The largest residual of a cubic through the energies, or through each force component."""
+    values = np.array(list(values_by_step.values()))
+    changes = (values - values[0]).reshape(len(values), -1)
+    powers = np.vander(list(values_by_step), 4)
+    coefficients = np.linalg.lstsq(powers, changes)[0]
+    return float(np.abs(changes - powers @ coefficients).max())
+
+
+def _precision(energies: Array) -> float:
+    if (energies == energies.astype(np.float32)).all():
+        return float(np.finfo(np.float32).eps)
+    return float(np.finfo(np.float64).eps)
+
+
+def _last_digit(energies: Array) -> float:
+    for decimals in range(1, 11):
+        if (energies == energies.round(decimals)).all():
+            return 10.0**-decimals
+    return 0.0

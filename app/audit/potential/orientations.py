@@ -1,14 +1,13 @@
-"""Whether two structures differ in energy, for a potential that keeps rotation only nearly.
+"""Whether two structures differ in energy, for a potential that is only nearly invariant.
 
 Two structures never lie alike in space, so an error of rotation alone gives them two energies. A
 difference counts only if it remains in the mean over random orientations.
 """
 
 import numpy as np
-from ase import Atoms
 
-from app.audit.potential.bench import Bench
-from app.audit.potential.species import boxed, rounded
+from app.audit.potential.audit_setup import AuditSetup
+from app.audit.potential.structures import rotated
 from app.geometry.graph import Array
 from app.geometry.motion import random_rotation
 
@@ -18,49 +17,55 @@ ROUNDING = 3  # a change under rotation of up to this many times the noise is on
 STANDARD_ERRORS = 5  # by which two means must differ; chance does that once in 20,000
 
 
-def rotation(number: int) -> Array:
+def nth_rotation(number: int) -> Array:
+    """A random rotation matrix `[3, 3]`, the same for the same number."""
     return random_rotation(np.random.default_rng([1, number]))
 
 
-def turned(atoms: Atoms, matrix: Array) -> Atoms:
-    """A crystal turns with its cell, and a molecule gets a new box."""
-    pos = atoms.positions @ matrix.T
-    if not atoms.pbc.any():
-        return boxed(atoms.numbers, pos)
-    return rounded(Atoms(atoms.numbers, pos, cell=atoms.cell.array @ matrix.T, pbc=atoms.pbc))
+def differ_on_average(setup: AuditSetup, first: str, second: str) -> bool | None:
+    """Whether two probes with different energies still differ in the mean over orientations.
 
-
-def differ_in_any_orientation(bench: Bench, first: str, second: str) -> bool | None:
-    """Of two probes whose energies differ. None if no turned copies can be asked, as of a file."""
-    energies = bench.potential.energies([first, second])
-    error = np.abs(_turned_energies(bench, first, second, 1)[:, 0] - energies).max()
-    if np.isnan(error):
+    None if no rotated copies can be asked, as of a file.
+    """
+    energies = setup.potential.energies([first, second])
+    rotated_once = _rotated_energies(setup, first, second, count=1)[:, 0]
+    rotation_error = np.abs(rotated_once - energies).max()
+    if np.isnan(rotation_error):
         return None
-    if error <= ROUNDING * bench.noise_of([first, second]) or np.ptp(energies) > CLEAR * error:
+    if rotation_error <= ROUNDING * setup.energy_noise([first, second]):
         return True
-    samples = _turned_energies(bench, first, second, ORIENTATIONS)
+    if np.ptp(energies) > CLEAR * rotation_error:
+        return True
+
+    samples = _rotated_energies(setup, first, second, ORIENTATIONS)
     standard_error = np.sqrt(samples.var(axis=1, ddof=1).sum() / ORIENTATIONS)
     if np.isnan(standard_error):
         return None
-    return bool(np.ptp(samples.mean(axis=1)) > STANDARD_ERRORS * standard_error)
+    difference_of_means = np.ptp(samples.mean(axis=1))
+    return bool(difference_of_means > STANDARD_ERRORS * standard_error)
 
 
-def is_real_difference(bench: Bench, first: str, second: str, rotation_error: float) -> bool:
-    """`rotation_error` is that on a small molecule, in eV, which must do where nothing is asked."""
-    differ = differ_in_any_orientation(bench, first, second)
+def is_real_difference(setup: AuditSetup, first: str, second: str, rotation_error: float) -> bool:
+    """Like `differ_on_average`, with an answer for a file too.
+
+    There the difference an atom must exceed `rotation_error`, that of a small molecule in eV.
+    """
+    differ = differ_on_average(setup, first, second)
     if differ is not None:
         return differ
-    atoms = len(bench.potential.probes[first])
-    return bool(np.ptp(bench.potential.energies([first, second])) > atoms * rotation_error)
+    atom_count = len(setup.potential.probes[first])
+    difference = np.ptp(setup.potential.energies([first, second]))
+    return bool(difference > atom_count * rotation_error)
 
 
-def _turned_energies(bench: Bench, first: str, second: str, count: int) -> Array:
+def _rotated_energies(setup: AuditSetup, first: str, second: str, count: int) -> Array:
     """`[2, count]`, each structure in orientations of its own. NaN where there is no answer."""
     energies = np.full((2, count), np.nan)
     for side, name in enumerate((first, second)):
-        for number in range(count):
-            atoms = turned(bench.potential.probes[name], rotation(2 * number + side))
-            label = bench.potential.ask(f"{name}_turned_{2 * number + side}", atoms)
+        for sample in range(count):
+            number = 2 * sample + side
+            atoms = rotated(setup.potential.probes[name], nth_rotation(number))
+            label = setup.potential.ask(f"{name}_turned_{number}", atoms)
             if label is not None:
-                energies[side, number] = label.energy
+                energies[side, sample] = label.energy
     return energies

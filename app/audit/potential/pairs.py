@@ -5,17 +5,18 @@ three sizes, and counts as unseen only if it is all along.
 """
 
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
-from ase import Atoms
 
-from app.audit.card import Card, Fact, Section
-from app.audit.potential.bench import NOT_MEASURED, Bench, ProbeFinding
+from app.audit.card import Card, Fact
+from app.audit.potential.audit_setup import AuditSetup
+from app.audit.potential.findings import ProbeFinding
 from app.audit.potential.noise import MARGIN
 from app.audit.potential.orientations import is_real_difference
-from app.audit.potential.paths import CHAINS, FOLDS, HEIGHT, SPACING, Path, paths_of, rotor_name
-from app.audit.potential.species import Species, control
+from app.audit.potential.paths import PairPath, paths_of
+from app.audit.potential.section import PotentialSection
+from app.audit.potential.species import Species
+from app.audit.potential.structures import control
 from app.audit.potential.symmetry import rotation_error
 from app.families.suite.catalogue import CHEMISTRY
 from app.files.in_memory import from_atoms
@@ -23,152 +24,210 @@ from app.geometry.graph import Pair
 from app.oracle.bound import Bound
 from app.oracle.demands import Demands
 from app.report.blocks import Block, Cell, Finding, Kind, Row, State, Table
-from app.report.wording import counted, rotor_phrase, some_of
+from app.report.wording import counted, some_of
+from app.subjects.potential import Probes
 
-SEEN, UNSEEN, SAME = "seen", "not seen", "mirror images, rightly equal"
-OUT_OF_REACH, WITHIN_REACH, BEYOND = "out of reach", "within reach but not seen", "beats the bound"
-REASONS = {
+# The outcomes of a pair.
+SEEN = "seen"
+BEATS_THE_BOUND = "beats the bound"
+MIRROR_IMAGES = "mirror images, rightly equal"
+WITHIN_REACH = "within reach but not seen"
+OUT_OF_REACH = "out of reach"
+UNSEEN = "not seen"  # where no layers and cutoff were given
+
+BLIND_OUTCOMES = {  # with the words that a finding adds
     WITHIN_REACH: ", though its layers reach far enough",
     OUT_OF_REACH: ", whose difference is out of its reach",
     UNSEEN: "",
 }
+STATES = {SEEN: State.GOOD, MIRROR_IMAGES: State.GOOD, BEATS_THE_BOUND: State.BAD}
+MOST_CONFIRMED = 2  # points of a path whose difference is tried in other orientations
 
-_ALLOWED: dict[tuple, bool] = {}  # by the bound and the two structures
+_VERDICTS: dict[tuple, bool] = {}  # of the oracle, by the bound and the two structures
 
 
 @dataclass(frozen=True)
 class PairEnergy:
+    """What a potential makes of one pair.
+
+    Attributes:
+        about: The pair, in a sentence.
+        difference: The largest along the path, in eV.
+        noise: In eV. It equals the difference where that is all error of rotation.
+        separated: Whether the potential tells the two apart.
+        allowed: Whether GWL does at the given layers and cutoff. None if they were not given.
+        outcome: One of the outcomes above.
+        reference: The reference's difference at the path's first point in eV, for an unseen pair.
+    """
+
     about: str
-    difference: float  # eV, the largest along the path
+    difference: float
     noise: float
     separated: bool
-    allowed: bool | None  # by GWL at the given layers and cutoff
+    allowed: bool | None
     outcome: str
-    reference: float | None  # eV, at the path's first point
+    reference: float | None
 
 
-def probes(species: Species) -> dict[str, Atoms]:
-    structures: dict[str, Atoms] = {}
+def probes(species: Species) -> Probes:
+    structures = {}
     for name, path in paths_of(species).items():
-        structures |= {key: atoms.copy() for key, atoms in path.structures.items()}
-        structures[f"{name}_control"] = control(structures[path.steps[0][0]])
+        for probe, atoms in path.structures.items():
+            structures[probe] = atoms.copy()  # the paths are cached
+        first_probe = path.steps[0][0]
+        structures[f"{name}_control"] = control(structures[first_probe])
     return structures
 
 
-def measure(bench: Bench, earlier: Card) -> tuple[dict[str, PairEnergy], list[Finding]]:
-    checks = [*earlier["symmetry"].values(), earlier["extensivity"]]
-    is_symmetric = all(check.ok is not False for check in checks)
-    paths = paths_of(bench.species)
-    blur = _blur(bench, paths)
+def measure(setup: AuditSetup, earlier: Card) -> tuple[dict[str, PairEnergy], list[Finding]]:
+    """By the name of each pair that has all its energies."""
+    paths = paths_of(setup.species)
+    position_noise = _position_noise(setup, paths)
     results = {}
     for name, path in paths.items():
-        differences = np.ptp([bench.potential.energies(step) for step in path.steps], axis=1)
-        if np.isnan(differences).any():
-            continue
-        difference = float(differences.max())
-        names = list(path.structures)
-        noise = max(bench.noise_of(names), blur * bench.pull(names))
-        clear = [path.steps[i] for i in np.argsort(-differences) if differences[i] > MARGIN * noise]
-        separated = any(
-            is_real_difference(bench, first, second, rotation_error(earlier))
-            for first, second in clear[:2]
-        )
-        if clear and not separated:  # it is all error of rotation
-            noise = difference
-        allowed = None
-        if bench.bound is not None:
-            allowed = any(_is_allowed(bench, step, bench.bound) for step in path.steps)
-        if separated:
-            outcome = BEYOND if allowed is False and is_symmetric else SEEN
-        elif name.startswith("chirality"):
-            outcome = SAME
-        else:
-            outcome = {None: UNSEEN, True: WITHIN_REACH, False: OUT_OF_REACH}[allowed]
-        real = None if separated else bench.reference_gap(*path.steps[0])
-        results[name] = PairEnergy(path.about, difference, noise, separated, allowed, outcome, real)
-    return results, _findings(bench, results, paths)
+        result = _measure_pair(setup, earlier, name, path, position_noise)
+        if result is not None:
+            results[name] = result
+
+    findings: list[Finding] = []
+    beyond = [name for name, result in results.items() if result.outcome == BEATS_THE_BOUND]
+    if beyond:
+        text = f"It separates {some_of(beyond)}, which the given layers and cutoff cannot."
+        findings.append(ProbeFinding("bound", Kind.VIOLATION, text, paths[beyond[0]].steps[0]))
+    for outcome in BLIND_OUTCOMES:
+        unseen = {name: result for name, result in results.items() if result.outcome == outcome}
+        if unseen:
+            findings.append(_blind_spot(setup, unseen, paths))
+    return results, findings
 
 
-def facts(found: dict[str, PairEnergy]) -> list[Fact]:
-    seen = sum(one.separated for one in found.values())
-    return [("Sees", f"{seen} of {counted(len(found), 'pair')}")]
+def facts(results: dict[str, PairEnergy]) -> list[Fact]:
+    seen = [result for result in results.values() if result.separated]
+    return [("Sees", f"{len(seen)} of {counted(len(results), 'pair')}")]
 
 
-def blocks(found: dict[str, PairEnergy]) -> list[Block]:
+def blocks(results: dict[str, PairEnergy]) -> list[Block]:
     header = ["Pair, in eV", "difference", "noise", "outcome"]
-    if any(one.reference is not None for one in found.values()):
+    has_reference = any(result.reference is not None for result in results.values())
+    if has_reference:
         header.append("reference")
     rows: list[Row] = []
-    for name, one in found.items():
-        outcome = Cell(
-            one.outcome,
-            {SEEN: State.GOOD, SAME: State.GOOD, BEYOND: State.BAD}.get(one.outcome, State.WEAK),
-        )
-        real = "" if one.reference is None else f"{abs(one.reference):.1e}"
-        row: Row = [name, f"{one.difference:.1e}", f"{one.noise:.0e}", outcome, real]
-        rows.append(row[: len(header)])
+    for name, result in results.items():
+        outcome = Cell(result.outcome, STATES.get(result.outcome, State.WEAK))
+        row: list[str | Cell] = [name, f"{result.difference:.1e}", f"{result.noise:.0e}", outcome]
+        if result.reference is not None:
+            row.append(f"{abs(result.reference):.1e}")
+        elif has_reference:
+            row.append("")
+        rows.append(row)
     return [Table(header, rows)]
 
 
-def tensor_order(bench: Bench, earlier: Card) -> tuple[int | None, list[Finding]]:
-    """The highest fold that it sees turn, on the shortest chain whose stars share no edge."""
-    found, cutoff = earlier["pairs"], earlier["reach"].cutoff
-    spans = {size: bench.species.stretch * ((size - 1) * SPACING + 2 * HEIGHT) for size in CHAINS}
-    size = next(
-        (size for size, span in spans.items() if span > (cutoff or np.inf) - 0.1), CHAINS[-1]
+SECTION = PotentialSection(
+    "pairs",
+    dict[str, PairEnergy],
+    measure,
+    facts,
+    blocks,
+    needs=("symmetry", "extensivity"),
+    probes=probes,
+)
+
+
+def _position_noise(setup: AuditSetup, paths: dict[str, PairPath]) -> float:
+    """In Å: how far a structure and its control differ in energy, over the size of their forces."""
+    errors = []
+    for name, path in paths.items():
+        copies = (path.steps[0][0], f"{name}_control")
+        difference = np.ptp(setup.potential.energies(copies))
+        errors.append(difference / max(setup.largest_force_norm(copies), 1))
+    if not np.isfinite(errors).any():
+        return 0.0
+    return float(np.sqrt(np.nanmean(np.square(errors))))
+
+
+def _measure_pair(
+    setup: AuditSetup, earlier: Card, name: str, path: PairPath, position_noise: float
+) -> PairEnergy | None:
+    """None if one of its energies is missing."""
+    differences = np.ptp([setup.potential.energies(step) for step in path.steps], axis=1)
+    if np.isnan(differences).any():
+        return None
+    difference = float(differences.max())
+    names = list(path.structures)
+    noise = max(setup.energy_noise(names), position_noise * setup.largest_force_norm(names))
+
+    largest_first = np.argsort(-differences)
+    above_noise = [path.steps[i] for i in largest_first if differences[i] > MARGIN * noise]
+    separated = any(
+        is_real_difference(setup, first, second, rotation_error(earlier))
+        for first, second in above_noise[:MOST_CONFIRMED]
     )
-    rotors = {fold: found[name] for fold in FOLDS if (name := rotor_name(fold, size)) in found}
-    highest = max((fold for fold, one in rotors.items() if one.separated), default=0)
-    is_known = all(fold in rotors for fold in FOLDS if fold > highest)  # a probe may have failed
-    return highest if is_known else None, []
+    if above_noise and not separated:  # it is all error of rotation
+        noise = difference
+
+    allowed = None
+    if setup.bound is not None:
+        allowed = any(_oracle_separates(setup, step, setup.bound) for step in path.steps)
+    reference = None
+    if not separated:
+        reference = setup.reference_gap(*path.steps[0])
+    outcome = _outcome(earlier, name, separated, allowed)
+    return PairEnergy(path.about, difference, noise, separated, allowed, outcome, reference)
 
 
-def _order_facts(order: int | None) -> list[Fact]:
-    return [("Sees rotors turn", rotor_phrase(order, NOT_MEASURED))]
+def _outcome(earlier: Card, name: str, separated: bool, allowed: bool | None) -> str:
+    if separated:
+        # The bound holds only for a potential that is invariant and local.
+        premises = [*earlier["symmetry"].values(), earlier["extensivity"]]
+        if allowed is False and all(check.ok is not False for check in premises):
+            return BEATS_THE_BOUND
+        return SEEN
+    if name.startswith("chirality"):
+        return MIRROR_IMAGES
+    if allowed is None:
+        return UNSEEN
+    if allowed:
+        return WITHIN_REACH
+    return OUT_OF_REACH
 
 
-SECTION = Section("pairs", dict[str, PairEnergy], measure, facts, blocks)
-TENSOR_ORDER = Section("tensor_order", int | None, tensor_order, _order_facts)
-
-
-def _blur(bench: Bench, paths: dict[str, Path]) -> float:
-    """In Å: how far copies of one structure differ in energy, over the size of their forces."""
-    copies = [(path.steps[0][0], f"{name}_control") for name, path in paths.items()]
-    misses = np.array(
-        [np.ptp(bench.potential.energies(two)) / max(bench.pull(two), 1) for two in copies]
-    )
-    return float(np.sqrt(np.nanmean(misses**2))) if np.isfinite(misses).any() else 0.0
-
-
-def _findings(bench: Bench, found: dict[str, PairEnergy], paths: dict[str, Path]) -> list[Finding]:
-    findings: list[Finding] = []
-    if beyond := [name for name, one in found.items() if one.outcome == BEYOND]:
-        text = f"It separates {some_of(beyond)}, which the given layers and cutoff cannot."
-        findings.append(ProbeFinding("bound", Kind.VIOLATION, text, paths[beyond[0]].steps[0]))
-    for outcome in REASONS:
-        if blind := [name for name, one in found.items() if one.outcome == outcome]:
-            real = [name for name in blind if name.startswith(CHEMISTRY)]
-            real = [name for name in real if "cumulene" not in name] or real  # as `reach` has them
-            name = max(real or blind, key=lambda name: abs(found[name].reference or 0))
-            shapes = "structures" if real else "made-up shapes"
-            text = f"It gives one energy to both {shapes} of {name}"
-            if found[name].difference == found[name].noise:
-                text += ", but for its error of rotation"
-            text += REASONS[outcome]
-            text += f"{bench.reference_says(found[name].reference)}. {found[name].about}"
-            if len(blind) > 1:
-                text += f" The same holds for {counted(len(blind) - 1, 'more pair')}."
-            findings.append(ProbeFinding(name, Kind.BLIND_SPOT, text, list(paths[name].structures)))
-    return findings
-
-
-def _is_allowed(bench: Bench, step: tuple[str, str], bound: Bound) -> bool:
+def _oracle_separates(setup: AuditSetup, step: tuple[str, str], bound: Bound) -> bool:
     """It does not depend on the potential, so audits side by side ask the oracle only once."""
-    probes = [bench.potential.probes[name] for name in step]
-    arrays = [(atoms.numbers, atoms.positions, atoms.cell.array, atoms.pbc) for atoms in probes]
-    question = bound, *(array.tobytes() for array in chain(*arrays))
-    if question not in _ALLOWED:
-        first, second = (from_atoms(atoms).graph for atoms in probes)
+    structures = [setup.potential.probes[name] for name in step]
+    contents = []
+    for atoms in structures:
+        for array in (atoms.numbers, atoms.positions, atoms.cell.array, atoms.pbc):
+            contents.append(array.tobytes())
+    question = (bound, *contents)
+    if question not in _VERDICTS:
+        first, second = [from_atoms(atoms).graph for atoms in structures]
         pair = bound.as_seen(Pair((first, second), rounded=True))
-        _ALLOWED[question] = Demands(pair, bound.group).allows(bound)
-    return _ALLOWED[question]
+        _VERDICTS[question] = Demands(pair, bound.group).allows(bound)
+    return _VERDICTS[question]
+
+
+def _blind_spot(
+    setup: AuditSetup, unseen: dict[str, PairEnergy], paths: dict[str, PairPath]
+) -> Finding:
+    """One finding for all the pairs of one outcome."""
+    name = max(_best_examples(list(unseen)), key=lambda name: abs(unseen[name].reference or 0))
+    example = unseen[name]
+    shapes = "made-up shapes"
+    if name.startswith(CHEMISTRY):
+        shapes = "structures"
+    text = f"It gives one energy to both {shapes} of {name}"
+    if example.difference == example.noise:
+        text += ", but for its error of rotation"
+    text += BLIND_OUTCOMES[example.outcome]
+    text += f"{setup.reference_says(example.reference)}. {example.about}"
+    if len(unseen) > 1:
+        text += f" The same holds for {counted(len(unseen) - 1, 'more pair')}."
+    return ProbeFinding(name, Kind.BLIND_SPOT, text, list(paths[name].structures))
+
+
+def _best_examples(names: list[str]) -> list[str]:
+    """Real structures if there are any, and cumulenes last, as `reach.py` reports on those."""
+    real = [name for name in names if name.startswith(CHEMISTRY)]
+    without_cumulenes = [name for name in real if "cumulene" not in name]
+    return without_cumulenes or real or names

@@ -1,210 +1,171 @@
-"""How far along a chain a potential feels a displacement, and how far a twist.
+"""How far a potential reaches: its cutoff, and how far along a chain it feels a push or a twist."""
 
-A cumulene H2C=(C)n=CH2 is straight, so only the two ends' directions tell flat from twisted.
-Without H and C the chain is no molecule. It still measures the reach, but shows no blind spot.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
-from ase import Atoms
 
-from app.audit.card import Card, Fact, Section
-from app.audit.potential import dimers
-from app.audit.potential.bench import NOT_MEASURED, Bench, ProbeFinding
-from app.audit.potential.noise import MARGIN
-from app.audit.potential.orientations import is_real_difference
-from app.audit.potential.species import Species, control, moved
+from app.audit.card import Card, Fact
+from app.audit.potential import cumulenes, dimers
+from app.audit.potential.audit_setup import AuditSetup
+from app.audit.potential.cumulenes import TorsionProfile
+from app.audit.potential.findings import ProbeFinding
+from app.audit.potential.noise import LEAST_FORCE, MARGIN
+from app.audit.potential.section import NOT_MEASURED, PotentialSection
+from app.audit.potential.species import CARBON, HYDROGEN, Species
+from app.audit.potential.structures import first_atom_moved
 from app.audit.potential.symmetry import rotation_error
-from app.families.suite.construction import C, H, bent_chain
-from app.families.suite.rotors import rotor
+from app.families.suite.construction import bent_chain
 from app.geometry.graph import lengths
 from app.geometry.motion import rotation_about
 from app.report.blocks import Finding, Kind, notes
+from app.subjects.potential import Probes
 
-INNER_ATOMS = range(13)
-ANGLES = (0, 22.5, 45, 67.5, 90)
-SHAPE = 1.285, 0.944, 0.545  # Å: C=C, and a hydrogen's place across and along the chain
-CHAIN, PUSH = 40, 0.3  # atoms, and Å
-FAINT, LEAST_TWIST = 0.1, 0.005  # a share of the reference's barrier, and that share in eV
-
-
-@dataclass(frozen=True)
-class Twist:
-    """One cumulene, turned through `ANGLES`. Energies are in eV above the flat molecule."""
-
-    formula: str
-    length: float  # Å, from end to end along the axis
-    energies: list[float]
-    noise: float
-    torque: float | None  # eV/rad, at 45°
-    torque_noise: float | None
-    seen_in_energy: bool
-    seen: bool  # in the energy or in the torque
-    reference: list[float] | None
+CHAIN_ATOMS = 40
+CHAIN_BOND = 1.35  # Å
+CHAIN_ANGLE = 125  # degrees
+PUSH = 0.3 * np.array([0.6, 0.5, -0.6])  # Å, on the chain's first atom
 
 
 @dataclass(frozen=True)
 class Reach:
-    """All in Å, and None where they could not be measured."""
+    """All lengths are in Å, and None where they could not be measured.
 
-    cutoff: float | None  # also None if two atoms feel each other at 12 Å
-    cutoffs: dict[str, float | None]  # by pair of elements
+    Attributes:
+        cutoff: The longest of the dimers' cutoffs. Also None if two atoms feel each other at 12 Å.
+        cutoffs: By the pair of elements.
+        displacement: How far along a chain a push on its first atom changes the forces.
+        twist: The longest cumulene up to which every twist is seen; 0 if none is.
+        twist_in_energy: The same, without the help of the torque.
+        twists: The cumulenes, from the shortest.
+        has_dimers: Whether it has answered enough of them to show a cutoff.
+    """
+
+    cutoff: float | None
+    cutoffs: dict[str, float | None]
     displacement: float | None
-    twist: float | None  # the longest cumulene up to which every twist is seen; 0 if none is
+    twist: float | None
     twist_in_energy: float | None
-    twists: list[Twist]
-    has_dimers: bool = True  # it has answered enough of them to show a cutoff
+    twists: list[TorsionProfile]
+    has_dimers: bool = True
 
 
-def probes(species: Species) -> dict[str, Atoms]:
-    found: dict[str, Atoms] = {}
-    for n in INNER_ATOMS:
-        found |= {
-            name: species.atoms(rotor((2, 2), n + 2, angle, *SHAPE))
-            for name, angle in zip(_path(n), ANGLES, strict=True)
-        }
-        found[f"twist_{n}_control"] = control(found[_path(n)[2]])
-    chain = bent_chain([180] * (CHAIN - 3), 1.35, 125)
-    chain.pos[:] = chain.pos @ rotation_about([0, 1, 0], -27.5).T  # along z
-    still = species.atoms(chain)
-    push = PUSH * np.outer(np.arange(CHAIN) == 0, [0.6, 0.5, -0.6])
-    return found | {"chain": still, "chain_pushed": moved(still, still.positions + push)}
+def probes(species: Species) -> Probes:
+    zigzag = bent_chain([180] * (CHAIN_ATOMS - 3), CHAIN_BOND, CHAIN_ANGLE)
+    onto_z = rotation_about([0, 1, 0], (CHAIN_ANGLE - 180) / 2)
+    chain = species.atoms(replace(zigzag, pos=zigzag.pos @ onto_z.T))
+    pushed = first_atom_moved(chain, PUSH)
+    return cumulenes.probes(species) | {"chain": chain, "chain_pushed": pushed}
 
 
-def measure(bench: Bench, earlier: Card) -> tuple[Reach, list[Finding]]:
-    cutoffs = {pair: dimers.cutoff(bench, curve) for pair, curve in dimers.curves(bench).items()}
-    longest = max((one for one in cutoffs.values() if one), default=None)
-    twists = _twists(bench, rotation_error(earlier))
-    listed = list(twists.values())
+def measure(setup: AuditSetup, earlier: Card) -> tuple[Reach, list[Finding]]:
+    cutoffs = {}
+    for pair, curve in dimers.dimer_curves(setup).items():
+        cutoffs[pair] = dimers.dimer_cutoff(setup, curve)
+    longest = max((cutoff for cutoff in cutoffs.values() if cutoff is not None), default=None)
+    profiles = cumulenes.torsion_profiles(setup, rotation_error(earlier))
+    twists = list(profiles.values())
     reach = Reach(
-        _finite(longest),
-        {symbol: _finite(one) for symbol, one in cutoffs.items()},
-        _displacement(bench),
-        _up_to(listed, [one.seen for one in listed]),
-        _up_to(listed, [one.seen_in_energy for one in listed]),
-        listed,
+        cutoff=_finite_or_none(longest),
+        cutoffs={pair: _finite_or_none(cutoff) for pair, cutoff in cutoffs.items()},
+        displacement=_reach_of_a_push(setup),
+        twist=_seen_up_to(twists, lambda profile: profile.seen),
+        twist_in_energy=_seen_up_to(twists, lambda profile: profile.seen_in_energy),
+        twists=twists,
         has_dimers=longest is not None,
     )
-    findings, given = [], bench.bound.cutoff if bench.bound else None
-    if given and reach.cutoff and reach.cutoff > given + dimers.SPACING:
-        findings = notes(
-            [f"Its dimers reach {reach.cutoff:g} Å, beyond the given cutoff of {given:g} Å."]
-        )
-    blind = [(n, one) for n, one in twists.items() if not one.seen]
-    if blind and (bench.species.parts[1], bench.species.parts[6]) == (H, C):
-        n, twist = blind[0]
-        text = f"It gives flat and twisted {twist.formula} one energy, all along the turn"
-        if rotation_error(earlier):
-            text += ", but for its error of rotation"
-        if (felt := np.ptp(twist.energies)) > MARGIN * twist.noise:
-            text = (
-                f"It barely feels the twist of {twist.formula}: {felt:.2g} eV from flat to twisted"
-            )
-        text += f"{bench.reference_says(twist.reference[-1] if twist.reference else None)}."
-        if (faint := next(one for one in listed if not one.seen_in_energy)) is not twist:
-            text += f" From {faint.formula} on, only the torque stands out from the noise."
-        findings.append(ProbeFinding("twist", Kind.BLIND_SPOT, text, _path(n)))
+    findings = _beyond_the_given_cutoff(setup, reach.cutoff)
+    findings += _blind_spot(setup, profiles, rotation_error(earlier))
     return reach, findings
 
 
 def facts(reach: Reach) -> list[Fact]:
-    def length(
-        value: float | None, longest: float | None = None, unknown: str = NOT_MEASURED
-    ) -> str:
-        return unknown if value is None else f"{value:g} Å{' or more' if value == longest else ''}"
-
-    longest = reach.twists[-1].length if reach.twists else None
-    no_cutoff = "none within 12 Å" if reach.has_dimers else NOT_MEASURED
+    cutoff = _in_words(reach.cutoff)
+    if reach.cutoff is None and reach.has_dimers:
+        cutoff = "none within 12 Å"
+    longest_chain = None
+    if reach.twists:
+        longest_chain = reach.twists[-1].length
     return [
-        ("Cutoff", length(reach.cutoff, unknown=no_cutoff)),
-        ("Feels a displacement to", length(reach.displacement)),
-        ("Feels a twist to", length(reach.twist, longest)),
-        ("In the energy alone, to", length(reach.twist_in_energy, longest)),
+        ("Cutoff", cutoff),
+        ("Feels a displacement to", _in_words(reach.displacement)),
+        ("Feels a twist to", _in_words(reach.twist, longest_chain)),
+        ("In the energy alone, to", _in_words(reach.twist_in_energy, longest_chain)),
     ]
 
 
-SECTION = Section("reach", Reach, measure, facts)
+SECTION = PotentialSection("reach", Reach, measure, facts, needs=("symmetry",), probes=probes)
 
 
-def _twists(bench: Bench, rotation_error: float) -> dict[int, Twist]:
-    potential, found = bench.potential, {}
-    torques = {
-        n: [_torque(bench, name, n) for name in (_path(n)[2], f"twist_{n}_control")]
-        for n in INNER_ATOMS
-    }
-    for n, (torque, again) in torques.items():
-        energies = potential.energies(_path(n))
-        if np.isnan(energies).any():
-            continue
-        # One control can agree by luck, so those of the next shorter and all longer chains count.
-        nearby = [abs(a - b) for m, (a, b) in torques.items() if m >= n - 1 and np.isfinite(a - b)]
-        torque_noise = (
-            max(*nearby, bench.noise.precision, 1e-8) if np.isfinite(torque - again) else None
-        )
-        noise, real = (
-            bench.noise_of(_path(n)),
-            bench.reference.energies(_path(n)) if bench.reference else None,
-        )
-        in_energy = bool(np.ptp(energies) > MARGIN * noise)
-        lowest, highest = (_path(n)[int(at)] for at in (energies.argmin(), energies.argmax()))
-        if in_energy and not is_real_difference(bench, lowest, highest, rotation_error):
-            in_energy = False
-            noise = float(np.ptp(energies))
-        if rotation_error:  # which gives a torque of its own
-            torque_noise = None
-        is_faint = real is not None and np.ptp(energies) < FAINT * np.ptp(real) > LEAST_TWIST
-        atoms = potential.probes[_path(n)[0]]
-        found[n] = Twist(
-            formula=atoms.get_chemical_formula(),
-            length=round(float(np.ptp(atoms.positions[:, 2])), 1),
-            energies=(energies - energies[0]).tolist(),
-            noise=noise,
-            torque=None if torque_noise is None else torque,
-            torque_noise=torque_noise,
-            seen_in_energy=in_energy and not is_faint,
-            seen=not is_faint
-            and (in_energy or (torque_noise is not None and abs(torque) > MARGIN * torque_noise)),
-            reference=None if real is None or np.isnan(real).any() else (real - real[0]).tolist(),
-        )
-    return found
-
-
-def _torque(bench: Bench, name: str, n: int) -> float:
-    """On the last two atoms, about the chain."""
-    forces, pos = (
-        getattr(bench.potential.label(name), "forces", None),
-        bench.potential.probes[name].positions,
-    )
-    return (
-        np.nan
-        if forces is None
-        else float(np.cross(pos[-2:] - pos[n + 1], forces[-2:])[:, 2].sum())
-    )
-
-
-def _displacement(bench: Bench) -> float | None:
-    labels = bench.potential.all_of(["chain", "chain_pushed"])
-    if (
-        not labels
-        or labels[0].forces is None
-        or labels[1].forces is None
-        or bench.noise.forces is None
-    ):
+def _reach_of_a_push(setup: AuditSetup) -> float | None:
+    before = setup.potential.forces("chain")
+    after = setup.potential.forces("chain_pushed")
+    if before is None or after is None or setup.noise.forces is None:
         return None
-    pos = bench.potential.probes["chain"].positions
-    is_felt = lengths(labels[1].forces - labels[0].forces) > MARGIN * max(bench.noise.forces, 1e-8)
-    return round(float(lengths(pos - pos[0])[is_felt].max(initial=0)), 1)
+    is_felt = lengths(after - before) > MARGIN * max(setup.noise.forces, LEAST_FORCE)
+    positions = setup.potential.probes["chain"].positions
+    distances = lengths(positions - positions[0])
+    return round(float(distances[is_felt].max(initial=0)), 1)
 
 
-def _up_to(twists: list[Twist], seen: list[bool]) -> float | None:
-    count = [*seen, False].index(False)
-    return (twists[count - 1].length if count else 0.0) if twists else None
+def _seen_up_to(
+    profiles: list[TorsionProfile], is_seen: Callable[[TorsionProfile], bool]
+) -> float | None:
+    """The length of the last cumulene before the first whose twist is not seen."""
+    if not profiles:
+        return None
+    length = 0.0
+    for profile in profiles:
+        if not is_seen(profile):
+            break
+        length = profile.length
+    return length
 
 
-def _finite(value: float | None) -> float | None:
-    return value if value != np.inf else None
+def _beyond_the_given_cutoff(setup: AuditSetup, measured: float | None) -> list[Finding]:
+    if setup.bound is None or not setup.bound.cutoff or measured is None:
+        return []
+    given = setup.bound.cutoff
+    if measured <= given + dimers.SPACING:
+        return []
+    return notes([f"Its dimers reach {measured:g} Å, beyond the given cutoff of {given:g} Å."])
 
 
-def _path(n: int) -> list[str]:
-    return [f"twist_{n}_{angle:g}" for angle in ANGLES]
+def _blind_spot(
+    setup: AuditSetup, profiles: dict[int, TorsionProfile], error_of_rotation: float
+) -> list[Finding]:
+    """On the shortest unseen twist. Without H and C the chain is no molecule, and shows none."""
+    unseen = [inner_atoms for inner_atoms, profile in profiles.items() if not profile.seen]
+    if not unseen or not {HYDROGEN, CARBON} <= set(setup.species.numbers):
+        return []
+    profile = profiles[unseen[0]]
+    barrier = np.ptp(profile.energies)
+    if barrier > MARGIN * profile.noise:
+        text = (
+            f"It barely feels the twist of {profile.formula}: {barrier:.2g} eV from flat to twisted"
+        )
+    else:
+        text = f"It gives flat and twisted {profile.formula} one energy, all along the turn"
+        if error_of_rotation:
+            text += ", but for its error of rotation"
+    if profile.reference:
+        text += setup.reference_says(profile.reference[-1])
+    text += "."
+    first_flat = next(shorter for shorter in profiles.values() if not shorter.seen_in_energy)
+    if first_flat is not profile:
+        text += f" From {first_flat.formula} on, only the torque stands out from the noise."
+    return [ProbeFinding("twist", Kind.BLIND_SPOT, text, cumulenes.probe_names(unseen[0]))]
+
+
+def _finite_or_none(length: float | None) -> float | None:
+    if length == np.inf:
+        return None
+    return length
+
+
+def _in_words(length: float | None, longest_tried: float | None = None) -> str:
+    if length is None:
+        return NOT_MEASURED
+    if length == longest_tried:
+        return f"{length:g} Å or more"
+    return f"{length:g} Å"

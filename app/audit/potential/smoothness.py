@@ -1,198 +1,200 @@
 """Whether the energy or the forces jump.
 
 They are followed as two atoms part, as a third arrives, as two bonds cross in length, and as a
-crystal is strained.
+crystal is strained. `jump_lines.py` has those structures, and `lines.py` finds a jump.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from ase import Atoms
-from ase.data import chemical_symbols
 
-from app.audit.card import Card, Fact, Section
-from app.audit.potential import dimers
-from app.audit.potential.bench import VISITED, Bench, Check, ProbeFinding, region
-from app.audit.potential.lines import Jump, Line, jumps
-from app.audit.potential.noise import molecules
-from app.audit.potential.species import Species, bond_length, boxed, strained
-from app.audit.potential.specimens import own, simplest_crystal
-from app.families.shapes import circle
+from app.audit.card import Card
+from app.audit.potential.audit_setup import AuditSetup
+from app.audit.potential.findings import VISITED, ProbeFinding, region_behind, who_gets_there
+from app.audit.potential.jump_lines import (
+    SPECTATOR_DISTANCE,
+    Lines,
+    arriving_atom,
+    crossing_bonds,
+    parting_dimers,
+    strained_crystals,
+    with_spectator,
+)
+from app.audit.potential.lines import WINDOW, Jump, ProbeLine, jumps
+from app.audit.potential.section import Check, PotentialSection, single_row
+from app.audit.potential.species import Species
 from app.report.blocks import Finding, Kind
 from app.report.wording import some_of
+from app.subjects.potential import Probes
 
-HARMLESS = 1e-4  # eV; a smaller jump gets a note
-HARMLESS_FORCE = 0.01  # eV/Å; relaxations usually stop at this force
-STRAINS = np.arange(-8, 14) * 0.025 + 0.0013  # off the round numbers, where cutoffs lie
-OWN_STRAINS = np.arange(-7, 8) * 0.015 + 0.0013
-ARRIVAL = np.arange(12, 72) * 0.1
-# Å by which one bond is longer than the other. No halving of these lands on the tie itself.
-CROSSING_STEPS = (np.arange(12) - 5.3) * 0.004
+HARMLESS_JUMP = 1e-4  # eV, under a hundredth of kT at room temperature; it gets only a note
+HARMLESS_FORCE_JUMP = 0.01  # eV/Å; relaxations usually stop at this force
+MOST_JUMPS = 2  # on one line
+REMAINDER = 0.1  # of a jump, which may be left of one that counts as removed
 
-# Where a jump lies, from its place on the line.
-OF_A_DIMER = "at {:.3f} Å"
-OF_A_TRIMER = "when the third is {:.3f} Å from a bonded pair"
-OF_A_CROSSING = "where its two bonds cross in length"
-
-
-def probes(species: Species) -> dict[str, Atoms]:
-    lines = [_trimer(species), *_crossings(species).values(), *_strains(species).values()]
-    return {name: atoms for line in lines for name, atoms in line.probes().items()}
+# Where a jump lies, from its coordinate on the line.
+IN_A_DIMER = "at {:.3f} Å"
+IN_A_TRIMER = "when the third is {:.3f} Å from a bonded pair"
+AT_A_CROSSING = "where its two bonds cross in length"
+UNDER_STRAIN = "at a strain of {:+.2%}"
 
 
-def of_dimers(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
-    return _measure(bench, "smoothness", _dimers(bench.species), OF_A_DIMER)
+@dataclass(frozen=True)
+class LocatedJump:
+    jump: Jump
+    structure: str  # the name of its line
+    place: str  # in words
+    region: str  # whether simulations get there
 
 
-def of_crossing_bonds(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
+def measure_dimers(setup: AuditSetup, earlier: Card) -> tuple[Check, list[Finding]]:
+    return _energy_jumps(setup, "smoothness", parting_dimers(setup.species), IN_A_DIMER)
+
+
+def measure_crossing(setup: AuditSetup, earlier: Card) -> tuple[Check, list[Finding]]:
     """A potential that sorts the sides of a triangle changes their order here."""
-    return _measure(bench, "crossing", _crossings(bench.species), OF_A_CROSSING)
+    return _energy_jumps(setup, "crossing", crossing_bonds(setup.species), AT_A_CROSSING)
 
 
-def of_forces(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
+def measure_strain(setup: AuditSetup, earlier: Card) -> tuple[Check, list[Finding]]:
+    return _energy_jumps(setup, "strain", strained_crystals(setup.species), UNDER_STRAIN)
+
+
+def measure_trimer(setup: AuditSetup, earlier: Card) -> tuple[Check, list[Finding]]:
+    """A jump that a distant molecule removes comes from a structure's having no angle at all."""
+    lines = arriving_atom(setup.species)
+    check, findings = _energy_jumps(setup, "trimer", lines, IN_A_TRIMER)
+    if check.ok is not False:
+        return check, findings
+    [line] = lines.values()
+    [finding] = findings
+    jump = next(jumps(setup, line))
+    energies = with_spectator(line, setup.species).values(setup, jump.between)
+    if np.ptp(energies) < REMAINDER * jump.size:
+        text = (
+            f"{finding.text} That is the first triplet: a molecule {SPECTATOR_DISTANCE} Å away "
+            "removes the jump."
+        )
+        finding = replace(finding, key="no_triplets", text=text)
+    return check, [finding]
+
+
+def measure_force_jumps(setup: AuditSetup, earlier: Card) -> tuple[Check, list[Finding]]:
     """Kinks in the energy, as from a cutoff that is shifted and not smoothed."""
-    if bench.noise.forces is None:
+    if setup.noise.forces is None:
         return Check(None, None), []
-    places = [(name, line, OF_A_DIMER) for name, line in _dimers(bench.species).items()]
-    places += [(name, line, OF_A_CROSSING) for name, line in _crossings(bench.species).items()]
-    places += [("three atoms", _trimer(bench.species), OF_A_TRIMER)]
-    kinks = []
-    for name, line, at in places:
-        for jump, height in _placed(bench, line, "forces"):
-            is_step = any(jump.is_beside(step) for step in jumps(bench, line))
-            if region(height)[0] == VISITED and not is_step:
-                kinks.append((jump, name, at))
+    kinks = _kinks(setup, parting_dimers(setup.species), IN_A_DIMER)
+    kinks += _kinks(setup, crossing_bonds(setup.species), AT_A_CROSSING)
+    kinks += _kinks(setup, arriving_atom(setup.species), IN_A_TRIMER)
     if not kinks:
         return Check(True, 0.0), []
-    jump, name, at = max(kinks, key=lambda kink: kink[0].size)
-    text = f"The force in {name} jumps by {jump.size:.2g} eV/Å {at.format(np.mean(jump.between))}."
-    is_harmful = jump.size > HARMLESS_FORCE
-    if is_harmful:
+
+    worst = max(kinks, key=lambda kink: kink.jump.size)
+    size = worst.jump.size
+    text = f"The force in {worst.structure} jumps by {size:.2g} eV/Å {worst.place}."
+    if size > HARMLESS_FORCE_JUMP:
+        kind = Kind.WARNING
         text += " Relaxations can stall there, and a run at constant energy heats up."
     else:
+        kind = Kind.NOTE
         text += " That is too small to harm a simulation."
-    kind = Kind.WARNING if is_harmful else Kind.NOTE
-    finding = ProbeFinding("force_jump", kind, text, jump.probes, shows="forces", region=VISITED)
-    return Check(not is_harmful, jump.size), [finding]
+    finding = ProbeFinding(
+        "force_jump", kind, text, worst.jump.probes, shows="forces", region=VISITED
+    )
+    return Check(kind == Kind.NOTE, size), [finding]
 
 
-def under_strain(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
-    return _measure(bench, "strain", _strains(bench.species), "at a strain of {:+.2%}")
+def _probes_along(make_lines: Callable[[Species], Lines], species: Species) -> Probes:
+    structures: Probes = {}
+    for line in make_lines(species).values():
+        structures |= line.probes()
+    return structures
 
 
-def of_triplets(bench: Bench, earlier: Card) -> tuple[Check, list[Finding]]:
-    """A jump that a distant molecule removes comes from a structure's having no angle at all."""
-    line = _trimer(bench.species)
-    lines = {"three atoms": line}
-    check, found = _measure(bench, "trimer", lines, OF_A_TRIMER)
-    for jump in [] if check.ok is not False else list(jumps(bench, line))[:1]:
-        company = replace(line, name="trimer_in_company", build=partial(_in_company, bench, line))
-        if np.ptp(company.values(bench, jump.between)) < 0.1 * jump.size:
-            text = (
-                f"{found[0].text} That is the first triplet: a molecule 40 Å away removes the jump."
-            )
-            found = [replace(found[0], key="no_triplets", text=text)]
-    return check, found
-
-
-def _facts(name: str, check: Check, unit: str = " eV") -> list[Fact]:
-    return [check.fact(name, unit)]
-
-
-SECTION = Section("smoothness", Check, of_dimers, partial(_facts, "Smooth dimers"))
-TRIPLETS = Section("triplets", Check, of_triplets, partial(_facts, "Smooth trimer"))
-STRAIN = Section("strain", Check, under_strain, partial(_facts, "Smooth under strain"))
-CROSSING = Section("crossing", Check, of_crossing_bonds, partial(_facts, "Smooth as bonds cross"))
-FORCE_JUMPS = Section(
-    "force_jumps", Check, of_forces, partial(_facts, "Smooth forces", unit=" eV/Å")
+DIMERS = PotentialSection("smoothness", Check, measure_dimers, single_row("Smooth dimers"))
+TRIMER = PotentialSection(
+    "triplets",
+    Check,
+    measure_trimer,
+    single_row("Smooth trimer"),
+    probes=partial(_probes_along, arriving_atom),
+)
+CROSSING = PotentialSection(
+    "crossing",
+    Check,
+    measure_crossing,
+    single_row("Smooth as bonds cross"),
+    probes=partial(_probes_along, crossing_bonds),
+)
+STRAIN = PotentialSection(
+    "strain",
+    Check,
+    measure_strain,
+    single_row("Smooth under strain"),
+    probes=partial(_probes_along, strained_crystals),
+)
+FORCE_JUMPS = PotentialSection(
+    "force_jumps", Check, measure_force_jumps, single_row("Smooth forces", " eV/Å")
 )
 
 
-def _measure(
-    bench: Bench, key: str, lines: dict[str, Line], at: str
+def _energy_jumps(
+    setup: AuditSetup, key: str, lines: Lines, place: str
 ) -> tuple[Check, list[Finding]]:
-    answered = {
-        n: one for n, one in lines.items() if np.isfinite(one.values(bench, one.grid)).sum() > 5
-    }
-    found = [(*one, name) for name, line in answered.items() for one in _placed(bench, line)]
-    if not found:
-        return Check(True, 0.0) if answered else Check(None, None), []
-    jump, height, name = max(found, key=lambda one: (region(one[1])[0] == VISITED, one[0].size))
-    where, sentence = region(height)
-    text = f"The energy of {name} jumps by {jump.size:.2g} eV {at.format(np.mean(jump.between))}."
-    if others := list(dict.fromkeys(other for *_, other in found if other != name)):
-        text += f" It also jumps for {some_of(others)}."
-    is_harmful = where == VISITED and jump.size > HARMLESS
-    text += f" {sentence}" if jump.size > HARMLESS else " That is too small to harm a simulation."
-    kind = Kind.WARNING if is_harmful else Kind.NOTE
-    return Check(not is_harmful, jump.size), [
-        ProbeFinding(key, kind, text, jump.probes, region=where)
-    ]
+    """Report the largest jump that simulations reach, or else the largest of all."""
+    answered = {}
+    for name, line in lines.items():
+        if np.isfinite(line.values(setup, line.grid)).sum() >= WINDOW:
+            answered[name] = line
+    if not answered:
+        return Check(None, None), []
+    located: list[LocatedJump] = []
+    for name, line in answered.items():
+        located.extend(_located_jumps(setup, name, line, place, "energy"))
+    if not located:
+        return Check(True, 0.0), []
+
+    worst = max(located, key=lambda step: (step.region == VISITED, step.jump.size))
+    size = worst.jump.size
+    text = f"The energy of {worst.structure} jumps by {size:.2g} eV {worst.place}."
+    further = list(dict.fromkeys(step.structure for step in located))
+    further.remove(worst.structure)
+    if further:
+        text += f" It also jumps for {some_of(further)}."
+    kind = Kind.NOTE
+    if size > HARMLESS_JUMP:
+        text += f" {who_gets_there(worst.region)}"
+        if worst.region == VISITED:
+            kind = Kind.WARNING
+    else:
+        text += " That is too small to harm a simulation."
+    finding = ProbeFinding(key, kind, text, worst.jump.probes, region=worst.region)
+    return Check(kind == Kind.NOTE, size), [finding]
 
 
-def _placed(bench: Bench, line: Line, of: str = "energy") -> Iterator[tuple[Jump, float]]:
-    """Each with the most energy an atom that it takes to get there from the line's far end."""
-    energies = line.values(bench, line.grid).ravel()
-    for jump, _ in zip(jumps(bench, line, of), range(2), strict=False):
-        on_the_way = energies[(line.grid > jump.between[0]) & np.isfinite(energies)]
-        yield jump, float(on_the_way.max() - on_the_way[-1]) / len(line.build(0.0))
+def _kinks(setup: AuditSetup, lines: Lines, place: str) -> list[LocatedJump]:
+    """The jumps of the forces that simulations reach, and at which the energy does not jump."""
+    kinks = []
+    for name, line in lines.items():
+        for kink in _located_jumps(setup, name, line, place, "forces"):
+            energy_jumps_too = any(kink.jump.is_beside(step) for step in jumps(setup, line))
+            if kink.region == VISITED and not energy_jumps_too:
+                kinks.append(kink)
+    return kinks
 
 
-def _dimers(species: Species) -> dict[str, Line]:
-    return {dimers.formula(pair): dimers.line(pair, z) for pair, z in species.pairs.items()}
-
-
-def _crossings(species: Species) -> dict[str, Line]:
-    """An atom of the backbone's element, between another and one of each element.
-
-    At the narrow angle the two bonds are the longest sides of their triangle.
-    """
-    centre = species.parts[6]
-    lines = {}
-    for end in species.numbers:
-        atoms = "-".join(chemical_symbols[z] for z in (centre, centre, end))
-        for angle in (55, 120):
-            name = f"crossing_{atoms}_{angle}"
-            build = partial(_bent, centre, end, angle)
-            lines[f"{atoms} at {angle}°"] = Line(name, build, CROSSING_STEPS, digits=4)
-    return lines
-
-
-def _bent(centre: int, end: int, angle: float, excess: float) -> Atoms:
-    length = max(bond_length(centre, centre), bond_length(centre, end))
-    bonds = (length + np.array([[0], [excess]])) * circle([0, angle])
-    return boxed([centre, centre, end], [(0, 0, 0), *bonds])
-
-
-def _strains(species: Species) -> dict[str, Line]:
-    lines = {}
-    for pair, numbers in species.pairs.items():
-        crystal = simplest_crystal(*numbers)
-        name = f"{'rock-salt' if '-' in pair else 'fcc'} {pair.replace('-', '')}"
-        name += f" (a = {2 * crystal.cell[0, 1]:.2f} Å)"
-        lines[name] = Line(f"strain_{pair}", partial(_scaled, crystal), STRAINS, digits=4)
-    for name, crystal in own(species, periodic=True).items():
-        lines[name] = Line(f"strain_{name}", partial(_scaled, crystal), OWN_STRAINS, digits=4)
-    return lines
-
-
-def _scaled(crystal: Atoms, strain: float) -> Atoms:
-    return strained(crystal, strain * np.eye(3))
-
-
-def _trimer(species: Species) -> Line:
-    z = species.parts[6]
-
-    def trimer(distance: float) -> Atoms:
-        third = (distance + dimers.OUTSIDE) * np.array([0.6, 0, 0.8])
-        return boxed([z] * 3, [(0, 0, -bond_length(z, z)), (0, 0, 0), third])
-
-    return Line("trimer", trimer, ARRIVAL, digits=1)
-
-
-def _in_company(bench: Bench, line: Line, distance: float) -> Atoms:
-    trimer, far = line.build(distance), molecules(bench.species)[0]
-    pos = np.vstack([trimer.positions, far.positions + np.array([0, 40, 0])])
-    return boxed([*trimer.numbers, *far.numbers], pos)
+def _located_jumps(
+    setup: AuditSetup, name: str, line: ProbeLine, place: str, quantity: str
+) -> Iterator[LocatedJump]:
+    """A jump's region follows from the barrier on the way to it from the line's far end."""
+    energies = line.values(setup, line.grid).ravel()
+    atom_count = len(line.build(0.0))
+    for number, jump in enumerate(jumps(setup, line, quantity)):
+        if number == MOST_JUMPS:
+            return
+        is_on_the_way = (line.grid > jump.between[0]) & np.isfinite(energies)
+        way_in = energies[is_on_the_way]
+        barrier = float(way_in.max() - way_in[-1]) / atom_count
+        yield LocatedJump(jump, name, place.format(jump.place), region_behind(barrier))

@@ -1,4 +1,4 @@
-"""The elements of an audit, and structures made of them."""
+"""The elements of an audit, and how a structure drawn in H, C, N and O is rebuilt in them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,46 +9,60 @@ from typing import Self
 import numpy as np
 from ase import Atoms
 from ase.data import chemical_symbols, covalent_radii
-from numpy.typing import ArrayLike
 
+from app.audit.potential.structures import boxed, rounded
 from app.errors import InputError
 from app.files.formats.elements import atomic_number
 from app.files.frame import Frame
 from app.geometry.graph import Array, Graph, lengths
-from app.geometry.motion import rotation_about
 
-ORGANIC = (1, 6, 7, 8)
-MAX_ELEMENTS = 20
-VACUUM = 8.0  # Å on each side; some calculators take any cell for periodic
-DECIMALS = 8  # as in a file, so that a calculator and a labelled file see the same numbers
+HYDROGEN = 1
+CARBON = 6
+NITROGEN = 7
+OXYGEN = 8
+ORGANIC = (HYDROGEN, CARBON, NITROGEN, OXYGEN)
+MAX_ELEMENTS = 20  # the number of dimers grows with its square
 
 
 @dataclass(frozen=True)
 class Species:
-    """Probes are drawn in H, C, N and O. The chosen elements take those parts: the largest forms
-    the backbone unless there is carbon, and the smallest takes the ends.
+    """The chosen elements. Probes are drawn in H, C, N and O, for which these stand in.
 
-    >>> Species.of("Cu,O").recast(np.array([1, 6, 7, 8])).tolist()
+    The largest forms the backbone unless there is carbon, and the smallest replaces hydrogen.
+
+    Attributes:
+        numbers: Their atomic numbers, in rising order.
+        user_structures: The user's own molecules and crystals.
+
+    >>> Species.of("Cu,O").substituted(np.array([1, 6, 7, 8])).tolist()
     [8, 29, 29, 8]
     """
 
     numbers: tuple[int, ...] = ORGANIC
-    own: Sequence[Atoms] = field(default=(), compare=False)  # the user's structures
+    user_structures: Sequence[Atoms] = field(default=(), compare=False)
 
     @classmethod
     def of(cls, elements: Sequence[str | int] | str | None) -> Self:
+        """From symbols or atomic numbers, in a list or as "Cu,O". None gives H, C, N and O."""
         if elements is None:
             return cls()
-        words = elements.replace(",", " ").split() if isinstance(elements, str) else elements
-        numbers = sorted({atomic_number(str(word)) for word in words})
+        if isinstance(elements, str):
+            elements = elements.replace(",", " ").split()
+        numbers = sorted({atomic_number(str(element)) for element in elements})
         if not 0 < len(numbers) <= MAX_ELEMENTS or numbers[0] < 1:
             raise InputError(f"Name 1 to {MAX_ELEMENTS} elements, as in elements=H,C,O.")
         return cls(tuple(numbers))
 
     @classmethod
     def in_frames(cls, frames: Sequence[Frame]) -> Self:
+        """The elements that a file of probes states, or else those that occur in it."""
         stated = frames[0].properties.get("elements")
-        return cls.of(str(stated) if stated else list({z for one in frames for z in one.graph.z}))
+        if stated:
+            return cls.of(str(stated))
+        numbers: set[int] = set()
+        for frame in frames:
+            numbers.update(frame.graph.z)
+        return cls.of(list(numbers))
 
     @property
     def symbols(self) -> list[str]:
@@ -56,72 +70,72 @@ class Species:
 
     @property
     def pairs(self) -> dict[str, tuple[int, int]]:
-        """Every two of the elements, by names such as `O` and `Cu-O`."""
-        by_size = sorted(self.numbers, key=lambda z: -covalent_radii[z])
-        both = combinations_with_replacement(by_size, 2)
-        return {"-".join(chemical_symbols[z] for z in dict.fromkeys(two)): two for two in both}
+        """The atomic numbers of every two of the elements, by names such as `O` and `Cu-O`."""
+        largest_first = sorted(self.numbers, key=lambda z: -covalent_radii[z])
+        pairs = {}
+        for first, second in combinations_with_replacement(largest_first, 2):
+            name = chemical_symbols[first]
+            if second != first:
+                name += f"-{chemical_symbols[second]}"
+            pairs[name] = (first, second)
+        return pairs
 
     @cached_property
-    def parts(self) -> dict[int, int]:
-        by_size = sorted(self.numbers, key=covalent_radii.__getitem__)
-        parts = {6: 6 if 6 in by_size else by_size[-1], 1: 1 if 1 in by_size else by_size[0]}
-        spare = [one for one in self.numbers if one not in (*ORGANIC, *parts.values())]
-        for part in (7, 8):
-            parts[part] = part if part in by_size else spare.pop(0) if spare else parts[6]
-        return parts
+    def substitutes(self) -> dict[int, int]:
+        """For each of H, C, N and O, the atomic number of the element that takes its place."""
+        smallest_first = sorted(self.numbers, key=lambda z: covalent_radii[z])
+        substitutes = {z: z for z in ORGANIC if z in self.numbers}
+        substitutes.setdefault(CARBON, smallest_first[-1])
+        substitutes.setdefault(HYDROGEN, smallest_first[0])
+        unused = [z for z in self.numbers if z not in substitutes.values()]
+        for z in (NITROGEN, OXYGEN):
+            if z in substitutes:
+                continue
+            if unused:
+                substitutes[z] = unused.pop(0)
+            else:
+                substitutes[z] = substitutes[CARBON]
+        return substitutes
+
+    @property
+    def backbone(self) -> int:
+        """The atomic number of the element that takes the place of carbon."""
+        return self.substitutes[CARBON]
 
     @property
     def stretch(self) -> float:
-        """Of the backbone, from carbon's bonds to its own."""
-        return max(1.0, float(covalent_radii[self.parts[6]] / covalent_radii[6]))
+        """How many times longer the backbone's bonds are than those of carbon; at least 1."""
+        return max(1.0, float(covalent_radii[self.backbone] / covalent_radii[CARBON]))
 
-    def recast(self, z: Array) -> Array:
-        return np.array([self.parts[one] for one in z.tolist()])
+    def substituted(self, numbers: Array) -> Array:
+        """Atomic numbers `[atoms]` of H, C, N and O, with the chosen elements in their places."""
+        return np.array([self.substitutes[z] for z in numbers.tolist()])
 
     def atoms(self, graph: Graph) -> Atoms:
-        """The backbone and each bond to an end grow with the covalent radii."""
-        z, is_end = self.recast(graph.z), (graph.z == 1) & (not graph.periodic)
-        is_end &= not is_end.all()
-        old, new = covalent_radii[graph.z], covalent_radii[z]
-        larger = np.unique(z[~is_end & (new > covalent_radii[6])])
-        stretch = max([self.stretch, *covalent_radii[larger] / covalent_radii[6]])
-        pos, heavy = stretch * graph.pos, np.flatnonzero(~is_end)
+        """A structure of H, C, N and O in the chosen elements, with bonds that suit their radii.
+
+        The backbone is stretched as a whole, and then each bond to a former hydrogen.
+        """
+        numbers = self.substituted(graph.z)
+        old_radii = covalent_radii[graph.z]
+        new_radii = covalent_radii[numbers]
+        carbon_radius = covalent_radii[CARBON]
+        is_terminal = graph.z == HYDROGEN
+        if graph.periodic or is_terminal.all():
+            is_terminal[:] = False
+        backbone_atoms = np.flatnonzero(~is_terminal)
+
+        stretch = max(self.stretch, new_radii[backbone_atoms].max() / carbon_radius)
+        positions = stretch * graph.pos
         if graph.periodic:
-            return rounded(Atoms(z, pos, cell=stretch * graph.lattice, pbc=True))
-        for end in np.flatnonzero(is_end):
-            base = heavy[lengths(graph.pos[heavy] - graph.pos[end]).argmin()]
-            growth = max(1, (new[end] + new[base]) / (old[end] + max(old[base], covalent_radii[6])))
-            pos[end] = pos[base] + growth * (graph.pos[end] - graph.pos[base])
-        return boxed(z, pos)
+            return rounded(Atoms(numbers, positions, cell=stretch * graph.lattice, pbc=True))
 
-
-def bond_length(first: int, second: int) -> float:
-    return float(covalent_radii[first] + covalent_radii[second])
-
-
-def strained(atoms: Atoms, strain: Array) -> Atoms:
-    deformed = np.eye(3) + strain
-    cell, pos = atoms.cell.array @ deformed, atoms.positions @ deformed
-    return rounded(Atoms(atoms.numbers, pos, cell=cell, pbc=atoms.pbc))
-
-
-def boxed(z: ArrayLike, pos: ArrayLike) -> Atoms:
-    points = np.asarray(pos) - np.min(pos, axis=0) + VACUUM
-    return rounded(Atoms(z, points, cell=np.diag(points.max(axis=0) + VACUUM)))
-
-
-def moved(atoms: Atoms, pos: Array) -> Atoms:
-    return rounded(Atoms(atoms.numbers, pos, cell=atoms.cell, pbc=atoms.pbc))
-
-
-def control(atoms: Atoms) -> Atoms:
-    """The same structure with other rounding: turned about z, and shifted."""
-    turn, centre = rotation_about([0, 0, 1], 37).T, atoms.positions.mean(axis=0)
-    pos = centre + (atoms.positions - centre) @ turn + np.array([0.3, -0.2, 0.4])
-    cell = atoms.cell.array @ turn if atoms.pbc.any() else atoms.cell
-    return rounded(Atoms(atoms.numbers, pos, cell=cell, pbc=atoms.pbc))
-
-
-def rounded(atoms: Atoms) -> Atoms:
-    atoms.positions, atoms.cell = atoms.positions.round(DECIMALS), atoms.cell.array.round(DECIMALS)
-    return atoms
+        for terminal in np.flatnonzero(is_terminal):
+            distances = lengths(graph.pos[backbone_atoms] - graph.pos[terminal])
+            anchor = backbone_atoms[distances.argmin()]
+            old_length = old_radii[terminal] + max(old_radii[anchor], carbon_radius)
+            new_length = new_radii[terminal] + new_radii[anchor]
+            growth = max(1, new_length / old_length)
+            bond = graph.pos[terminal] - graph.pos[anchor]
+            positions[terminal] = positions[anchor] + growth * bond
+        return boxed(numbers, positions)

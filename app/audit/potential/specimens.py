@@ -1,8 +1,7 @@
-"""The molecules and crystals on which the checks run: ours, and the user's own."""
+"""The molecules and crystals from which the sections make their probes."""
 
-from collections.abc import Sequence
+from itertools import islice
 from math import ceil
-from typing import Any
 
 import numpy as np
 from ase import Atoms
@@ -10,103 +9,137 @@ from ase.build import bulk
 from ase.collections import g2
 from ase.data import chemical_symbols, covalent_radii, reference_states
 
-from app.audit.potential.species import Species, bond_length, boxed, rounded
-from app.errors import InputError
-from app.files.hints import Hints
-from app.files.reading import is_path, read_frames
+from app.audit.potential.species import Species
+from app.audit.potential.structures import bond_length, boxed, rounded
+from app.geometry.graph import Array, Graph, lengths
+from app.subjects.potential import Probes
 
+MOLECULES = ("C3H6_Cs", "CH3CH2OH", "CH3CONH2")  # so that one unsupported element leaves others
+DISTORTION = 0.06  # Å in each direction; it removes all symmetry, and gives sizeable forces
 SKEW = np.array([(1.0, 0.0, 0.0), (0.12, 1.05, 0.0), (0.08, 0.15, 0.96)])
-MOST_STRUCTURES, MOST_ATOMS = 8, 500
 LEAST_RADIUS = 1.05  # Å; a close-packed crystal of smaller atoms would be crushed
+SHORTEST_FCC_BOND = 2.4  # Å; for the same reason
+SHORTEST_ROCK_SALT_BOND = 1.9  # Å
 HYDRIDES = ("C2H6", "H2O", "NH3", "SiH4", "PH3", "SH2")
 LATTICES = ("fcc", "bcc", "hcp", "diamond")
-MOST_AT_REST = 4
+MOST_NEAR_EQUILIBRIUM = 4  # structures, of which half may be hydrides
 
 
-def own_structures(source: Any, elements: Any = None) -> tuple[list[Atoms], list[str]]:
-    """Up to `MOST_STRUCTURES`, evenly spaced, with a note on any that are left out.
-
-    `elements` name the atom types of a file that has only numbers for them.
-    """
-    items = source if isinstance(source, list) and not is_path(source) else [source]
-    frames = [frame for item in items for frame in read_frames(item, Hints.of(elements=elements))]
-    if not frames or not all(frame.graph.has_positions for frame in frames):
-        raise InputError("structures needs molecules or crystals, with their positions.")
-    small = [(n, frame) for n, frame in enumerate(frames) if len(frame.graph) <= MOST_ATOMS]
-    if not small:
-        raise InputError(f"Every structure has more than {MOST_ATOMS} atoms, the audit's limit.")
-    chosen, found = small[:: ceil(len(small) / MOST_STRUCTURES)], []
-    for _, frame in chosen:
-        graph = frame.graph
-        atoms = boxed(graph.z, graph.pos)
-        if graph.periodic:
-            cell = Atoms(cell=np.pad(graph.lattice, ((0, 3 - len(graph.lattice)), (0, 0)))).cell
-            atoms = Atoms(graph.z, graph.pos, cell=cell.complete(), pbc=cell.mask())
-            atoms.center(vacuum=8, axis=np.flatnonzero(~atoms.pbc).tolist())
-        found.append(rounded(atoms))
-    numbers = ", ".join(str(number) for number, _ in chosen)
-    note = f"own_0, own_1, … are frames {numbers} of {len(frames):,}, and no others were tried."
-    return found, [note] if len(chosen) < len(frames) else []
+def distorted_molecules(species: Species) -> Probes:
+    """Three small molecules with no symmetry, under the names of their probes."""
+    rng = np.random.default_rng(0)
+    molecules = {}
+    for number, formula in enumerate(MOLECULES):
+        molecule = g2[formula]
+        positions = molecule.positions + rng.normal(0, DISTORTION, (len(molecule), 3))
+        molecules[molecule_name(number)] = species.atoms(Graph(molecule.numbers, positions))
+    return molecules
 
 
-def own(species: Species, periodic: bool) -> dict[str, Atoms]:
-    return {f"own_{n}": one for n, one in enumerate(species.own) if one.pbc.any() == periodic}
+def molecule_name(number: int) -> str:
+    """A distorted molecule is the first point of a line along which the noise is measured."""
+    return f"noise_{number}_0"
+
+
+FIRST_MOLECULE = molecule_name(0)
+
+
+def first_molecule(species: Species) -> Atoms:
+    """The distorted molecule that serves wherever any molecule will do."""
+    return distorted_molecules(species)[FIRST_MOLECULE]
+
+
+def random_direction(atoms: Atoms) -> Array:
+    """A displacement `[atoms, 3]`, the same on every call, whose longest vector is 1 Å."""
+    displacement = np.random.default_rng(1).normal(size=(len(atoms), 3))
+    return displacement / lengths(displacement).max()
+
+
+def user_molecules(species: Species) -> Probes:
+    """The user's structures that are periodic in no direction."""
+    return {name: atoms for name, atoms in _of_the_user(species).items() if not atoms.pbc.any()}
+
+
+def user_crystals(species: Species) -> Probes:
+    """The user's structures that are periodic in some direction."""
+    return {name: atoms for name, atoms in _of_the_user(species).items() if atoms.pbc.any()}
+
+
+def crystals(species: Species) -> Probes:
+    """Our triclinic crystal, and those of the user."""
+    return {"triclinic": triclinic(species)} | user_crystals(species)
 
 
 def triclinic(species: Species) -> Atoms:
     """Shaken close packing in a skewed cell, with every element and no symmetry."""
-    size = 4 * ceil(len(species.numbers) / 4)
-    z = np.resize(sorted(species.numbers, key=lambda one: -covalent_radii[one]), size)
-    radius = max(LEAST_RADIUS, covalent_radii[z].mean(), 0.85 * covalent_radii[z].max())
-    atoms = bulk("X", "fcc", a=8**0.5 * radius, cubic=True).repeat((size // 4, 1, 1))
-    atoms.numbers = z
+    cubic_cells = ceil(len(species.numbers) / 4)  # each holds four atoms
+    largest_first = sorted(species.numbers, key=lambda z: -covalent_radii[z])
+    numbers = np.resize(largest_first, 4 * cubic_cells)
+    radii = covalent_radii[numbers]
+    radius = max(LEAST_RADIUS, radii.mean(), 0.85 * radii.max())
+    atoms = bulk("X", "fcc", a=8**0.5 * radius, cubic=True).repeat((cubic_cells, 1, 1))
+    atoms.numbers = numbers
     atoms.set_cell(atoms.cell.array @ SKEW, scale_atoms=True)
     atoms.rattle(0.08, seed=0)
     return rounded(atoms)
 
 
-def crystals(species: Species) -> dict[str, Atoms]:
-    return {"triclinic": triclinic(species), **own(species, periodic=True)}
+def simplest_crystal(first: int, second: int) -> Atoms:
+    """fcc for one element and rock salt for two, at about their bond length."""
+    length = bond_length(first, second)
+    if first == second:
+        return bulk(chemical_symbols[first], "fcc", a=2**0.5 * max(length, SHORTEST_FCC_BOND))
+    formula = chemical_symbols[first] + chemical_symbols[second]
+    return bulk(formula, "rocksalt", a=2 * max(length, SHORTEST_ROCK_SALT_BOND))
 
 
-def at_rest(species: Species) -> dict[str, Atoms]:
-    """Real structures near equilibrium, by name: the user's own, or else those of the elements."""
-    theirs = {f"own_{n}": atoms for n, atoms in enumerate(species.own) if len(atoms) > 1}
-    if theirs:
-        return dict(list(theirs.items())[:MOST_AT_REST])
-    structures = {}
-    for name in HYDRIDES:
-        molecule = g2[name]
-        if set(molecule.numbers) <= set(species.numbers):
-            structures[name] = boxed(molecule.numbers, molecule.positions)
-    structures = dict(list(structures.items())[: MOST_AT_REST // 2])
-    for z in sorted(species.numbers, key=lambda z: z != species.parts[6]):
-        if lattice_of(z) in LATTICES:
-            symbol = chemical_symbols[z]
-            cell = bulk(symbol)
-            eight_atoms = cell.repeat(2 if len(cell) == 1 else (2, 2, 1))
-            structures[f"{lattice_of(z)}-{symbol}"] = rounded(eight_atoms)
+def near_equilibrium(species: Species) -> Probes:
+    """A few real structures: the user's own, or else hydrides and the elements' crystals."""
+    structures = {name: atoms for name, atoms in _of_the_user(species).items() if len(atoms) > 1}
     if not structures:
-        z = species.parts[6]
-        structures[f"fcc-{chemical_symbols[z]}"] = rounded(simplest_crystal(z, z).repeat(2))
-    return dict(list(structures.items())[:MOST_AT_REST])
+        hydrides = _first(_hydrides(species), MOST_NEAR_EQUILIBRIUM // 2)
+        structures = hydrides | _elemental_crystals(species)
+    if not structures:
+        crystal = simplest_crystal(species.backbone, species.backbone)
+        structures = {f"fcc-{chemical_symbols[species.backbone]}": rounded(crystal.repeat(2))}
+    return _first(structures, MOST_NEAR_EQUILIBRIUM)
 
 
 def lattice_of(z: int) -> str | None:
-    """Of the element's crystal, as ASE names it. None also if the cell needs a basis of its own."""
+    """The lattice of an element's crystal, as ASE names it. None if it needs a basis of its own."""
     state = reference_states[z] or {}
-    return None if "basis" in state else state.get("symmetry")
+    if "basis" in state:
+        return None
+    return state.get("symmetry")
 
 
-def simplest_crystal(first: int, second: int) -> Atoms:
-    """fcc for one element and rock salt for two, at about their bond length."""
-    if first == second:
-        return bulk(chemical_symbols[first], "fcc", a=2**0.5 * max(bond_length(first, first), 2.4))
-    formula = chemical_symbols[first] + chemical_symbols[second]
-    return bulk(formula, "rocksalt", a=2 * max(bond_length(first, second), 1.9))
+def _of_the_user(species: Species) -> Probes:
+    return {f"own_{number}": atoms for number, atoms in enumerate(species.user_structures)}
 
 
-def rewritten(atoms: Atoms, cell: Any = None, pbc: Sequence[bool] | bool | None = None) -> Atoms:
-    """The same atoms with another cell, or with other periodic directions."""
-    cell, pbc = atoms.cell if cell is None else cell, atoms.pbc if pbc is None else pbc
-    return rounded(Atoms(atoms.numbers, atoms.positions, cell=cell, pbc=pbc))
+def _hydrides(species: Species) -> Probes:
+    hydrides = {}
+    for formula in HYDRIDES:
+        molecule = g2[formula]
+        if set(molecule.numbers) <= set(species.numbers):
+            hydrides[formula] = boxed(molecule.numbers, molecule.positions)
+    return hydrides
+
+
+def _elemental_crystals(species: Species) -> Probes:
+    """With eight atoms each."""
+    backbone_first = sorted(species.numbers, key=lambda z: z != species.backbone)
+    structures = {}
+    for z in backbone_first:
+        lattice = lattice_of(z)
+        if lattice not in LATTICES:
+            continue
+        primitive = bulk(chemical_symbols[z])
+        layers = 2 // len(primitive)  # it has one atom or two
+        supercell = primitive.repeat((2, 2, layers))
+        structures[f"{lattice}-{chemical_symbols[z]}"] = rounded(supercell)
+    return structures
+
+
+def _first(structures: Probes, count: int) -> Probes:
+    return dict(islice(structures.items(), count))

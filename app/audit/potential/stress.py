@@ -1,4 +1,4 @@
-"""Whether a potential's stress is the slope of its energy under strain, and if not, why."""
+"""Whether the stress is the slope of the energy under strain, and if it is not, why."""
 
 from dataclasses import dataclass, replace
 from itertools import permutations
@@ -7,34 +7,60 @@ import numpy as np
 from ase import Atoms, units
 from ase.stress import voigt_6_to_full_3x3_strain
 
-from app.audit.card import Card, Fact, Section
-from app.audit.potential.bench import NOT_MEASURED, Bench, ProbeFinding
+from app.audit.card import Card, Fact
+from app.audit.potential.audit_setup import AuditSetup
+from app.audit.potential.findings import ProbeFinding
 from app.audit.potential.noise import MARGIN
-from app.audit.potential.species import VACUUM, Species, strained
-from app.audit.potential.specimens import crystals, rewritten
+from app.audit.potential.section import NOT_MEASURED, PotentialSection
+from app.audit.potential.species import Species
+from app.audit.potential.specimens import crystals, triclinic
+from app.audit.potential.structures import VACUUM, strained, with_cell
 from app.geometry.graph import Array
 from app.report.blocks import Finding, Kind, judged
+from app.subjects.potential import Potential, Probes
 
-STEP, FINER = 2e-3, 2e-4  # of the strain; the second is for a step that may have crossed a jump
-AGREE, KINKS = 2e-3, 5  # of the largest component; times that, for a miss of no known cause
+STEP = 2e-3  # of the strain
+FINER_STEP = 2e-4  # for a component whose first step may have crossed a jump
+TOLERANCE = 2e-3  # of the largest component; central differences are no better at this step
+KINK_ALLOWANCE = 5  # times the allowance, for an error of no known cause, as kinks give one
 COMPONENTS = ("xx", "yy", "zz", "yz", "xz", "xy")
-UNITS = {"GPa": 1 / units.GPa, "kbar": 10 / units.GPa, "bar": 1 / units.bar}
-UNITS |= {"Hartree/bohr³": units.Bohr**3 / units.Hartree}
+UNITS = {  # 1 eV/Å³ in each
+    "GPa": 1 / units.GPa,
+    "kbar": 10 / units.GPa,
+    "bar": 1 / units.bar,
+    "Hartree/bohr³": units.Bohr**3 / units.Hartree,
+}
 
 
 @dataclass(frozen=True)
 class Stress:
-    """`ok` is None for a calculator that has no stress."""
+    """The section's value.
+
+    Attributes:
+        ok: None for a calculator that has no stress.
+        error: The largest error of a component, over the largest component.
+        cause: "unit", "sign", "voigt_order", "left_handed", "slab" or "unknown".
+        cells: For each cell that was tried, whether its stress is right.
+    """
 
     ok: bool | None
-    error: float | None = None  # the largest miss, over the largest component
-    cause: str | None = None  # "unit", "sign", "voigt_order", "left_handed", "slab" or "unknown"
+    error: float | None = None
+    cause: str | None = None
     cells: dict[str, bool] | None = None
 
 
 @dataclass(frozen=True)
-class Trial:
-    given: Array
+class StressComparison:
+    """The stress of one cell, beside what it should be.
+
+    Attributes:
+        stated: The potential's stress `[6]` in Voigt order, which should be in eV/Å³.
+        slope: dE/dε over the volume `[6]`, by central differences, in eV/Å³.
+        allowance: By how much a component may differ, in eV/Å³.
+        volume: In Å³.
+    """
+
+    stated: Array
     slope: Array
     allowance: float
     volume: float
@@ -42,118 +68,157 @@ class Trial:
     def fits(self, stress: Array) -> bool:
         return bool(np.abs(stress - self.slope).max() <= self.allowance)
 
-
-def cells(species: Species) -> dict[str, Atoms]:
-    found = crystals(species)
-    crystal = found["triclinic"]
-    tall = crystal.cell.array + np.outer([0, 0, 1], [0, 0, 2 * VACUUM])
-    return found | {"slab": rewritten(crystal, tall, (True, True, False))}
+    @property
+    def relative_error(self) -> float:
+        size = max(np.abs(self.slope).max(), self.allowance)
+        return float(np.abs(self.stated - self.slope).max() / size)
 
 
-def probes(species: Species) -> dict[str, Atoms]:
-    found = cells(species)
-    for name, atoms in list(found.items()):
-        found |= {
-            key: one for k in range(6) for key, one in _both_ways(name, atoms, k, STEP).items()
-        }
-    crystal = found["triclinic"]
-    return found | {"left_handed": rewritten(crystal, crystal.cell[[1, 0, 2]])}
+def probes(species: Species) -> Probes:
+    cells = _cells(species)
+    structures = dict(cells)
+    for name, atoms in cells.items():
+        for component in range(6):
+            structures |= _strained_both_ways(name, atoms, component, STEP)
+    crystal = cells["triclinic"]
+    structures["left_handed"] = with_cell(crystal, crystal.cell[[1, 0, 2]])
+    return structures
 
 
-def measure(bench: Bench, earlier: Card) -> tuple[Stress, list[Finding]]:
-    names = {name: name for name in cells(bench.species)} | {"left_handed": "triclinic"}
-    tried = {name: _trial(bench, name, like) for name, like in names.items()}
-    if not (trials := {name: trial for name, trial in tried.items() if trial}):
+def measure(setup: AuditSetup, earlier: Card) -> tuple[Stress, list[Finding]]:
+    comparisons = {}
+    for name in (*_cells(setup.species), "left_handed"):
+        comparison = _compare(setup, name)
+        if comparison is not None:
+            comparisons[name] = comparison
+    if not comparisons:
         return Stress(None), []
-    agrees = {name: _agrees(trial) for name, trial in trials.items()}
-    error = max(
-        np.abs(t.given - t.slope).max() / max(np.abs(t.slope).max(), t.allowance)
-        for t in trials.values()
-    )
-    if all(agrees.values()):
-        return Stress(True, float(error), None, agrees), []
-    name = next(name for name in trials if not agrees[name])
-    cause, text = _diagnosis(name, trials[name])
-    behind = ["triclinic", name] if name == "left_handed" else [name]
-    key = "stress" if cause == "unknown" else f"stress_{cause}"
-    return Stress(False, float(error), cause, agrees), [
-        ProbeFinding(key, Kind.VIOLATION, text, behind, shows="stress")
-    ]
+
+    error = max(comparison.relative_error for comparison in comparisons.values())
+    is_right = {name: _is_right(comparison) for name, comparison in comparisons.items()}
+    wrong_cells = [name for name in comparisons if not is_right[name]]
+    if not wrong_cells:
+        return Stress(True, error, None, is_right), []
+
+    name = wrong_cells[0]
+    cause, text = _diagnosis(name, comparisons[name])
+    key = f"stress_{cause}"
+    if cause == "unknown":
+        key = "stress"
+    names = [name]
+    if name == "left_handed":
+        names = ["triclinic", name]
+    finding = ProbeFinding(key, Kind.VIOLATION, text, names, shows="stress")
+    return Stress(False, error, cause, is_right), [finding]
 
 
 def facts(stress: Stress) -> list[Fact]:
-    state = {True: "ok", False: f"FAILS ({stress.cause})", None: NOT_MEASURED}[stress.ok]
-    return [("Stress", judged(state.replace("_", " "), stress.ok))]
+    text = {True: "ok", False: f"FAILS ({stress.cause})", None: NOT_MEASURED}[stress.ok]
+    return [("Stress", judged(text.replace("_", " "), stress.ok))]
 
 
-SECTION = Section("stress", Stress, measure, facts)
+SECTION = PotentialSection("stress", Stress, measure, facts, probes=probes)
 
 
-def _both_ways(name: str, atoms: Atoms, component: int, step: float) -> dict[str, Atoms]:
-    strain = voigt_6_to_full_3x3_strain(np.eye(6)[component]) - np.eye(3)
-    return {
-        f"{name}_{COMPONENTS[component]}_{size:+g}": strained(atoms, size * strain)
-        for size in (-step, step)
-    }
+def _cells(species: Species) -> Probes:
+    crystal = triclinic(species)
+    tall_cell = crystal.cell.array.copy()
+    tall_cell[2, 2] += 2 * VACUUM
+    slab = with_cell(crystal, tall_cell, pbc=(True, True, False))
+    return crystals(species) | {"slab": slab}
 
 
-def _trial(bench: Bench, name: str, like: str) -> Trial | None:
-    """The stress of one probe, against the energies about another of the same crystal."""
-    potential, atoms = bench.potential, bench.potential.probes[like]
-    if (given := getattr(potential.label(name), "stress", None)) is None:
+def _strained_both_ways(name: str, atoms: Atoms, component: int, step: float) -> Probes:
+    unit_strain = voigt_6_to_full_3x3_strain(np.eye(6)[component]) - np.eye(3)
+    structures = {}
+    for size in (-step, step):
+        structures[f"{name}_{COMPONENTS[component]}_{size:+g}"] = strained(
+            atoms, size * unit_strain
+        )
+    return structures
+
+
+def _slope(potential: Potential, name: str, component: int, step: float) -> float:
+    """One component of dE/dε over the volume, in eV/Å³. NaN if an energy is missing."""
+    atoms = potential.probes[name]
+    both_ways = _strained_both_ways(name, atoms, component, step)
+    behind, ahead = [potential.ask(probe, structure) for probe, structure in both_ways.items()]
+    if behind is None or ahead is None:
+        return np.nan
+    return (ahead.energy - behind.energy) / (2 * step * atoms.get_volume())
+
+
+def _compare(setup: AuditSetup, name: str) -> StressComparison | None:
+    """None if the stress or an energy is missing."""
+    potential = setup.potential
+    label = potential.label(name)
+    if label is None or label.stress is None:
         return None
-
-    def slope(component: int, step: float) -> float:
-        labels = [potential.ask(*one) for one in _both_ways(like, atoms, component, step).items()]
-        behind, ahead = (getattr(label, "energy", np.nan) for label in labels)
-        return (ahead - behind) / (2 * step * atoms.get_volume())
-
-    slopes = np.array([slope(component, STEP) for component in range(6)])
+    crystal = name
+    if name == "left_handed":  # it is the triclinic crystal, with two cell vectors swapped
+        crystal = "triclinic"
+    slopes = np.array([_slope(potential, crystal, component, STEP) for component in range(6)])
     if np.isnan(slopes).any():
         return None
-    noise = MARGIN * bench.noise_of([name]) / (STEP * atoms.get_volume())
-    allowance = noise + AGREE * np.abs(slopes).max()
-    for component in np.flatnonzero(np.abs(given - slopes) > allowance).tolist():
-        if abs(slope(component, FINER) - given[component]) <= allowance:
-            slopes[component] = slope(component, FINER)
-    return Trial(given, slopes, allowance, atoms.get_volume())
+
+    volume = potential.probes[crystal].get_volume()
+    noise = MARGIN * setup.energy_noise([name]) / (STEP * volume)
+    allowance = noise + TOLERANCE * np.abs(slopes).max()
+    for component in np.flatnonzero(np.abs(label.stress - slopes) > allowance).tolist():
+        finer_slope = _slope(potential, crystal, component, FINER_STEP)
+        if abs(finer_slope - label.stress[component]) <= allowance:
+            slopes[component] = finer_slope
+    return StressComparison(label.stress, slopes, allowance, volume)
 
 
-def _agrees(trial: Trial) -> bool:
-    is_close = replace(trial, allowance=KINKS * trial.allowance).fits(trial.given)
-    return trial.fits(trial.given) or (is_close and _diagnosis("", trial)[0] == "unknown")
+def _is_right(comparison: StressComparison) -> bool:
+    if comparison.fits(comparison.stated):
+        return True
+    lenient = replace(comparison, allowance=KINK_ALLOWANCE * comparison.allowance)
+    if not lenient.fits(comparison.stated):
+        return False
+    cause, _ = _diagnosis("", comparison)
+    return cause == "unknown"
 
 
-def _diagnosis(name: str, trial: Trial) -> tuple[str, str]:
-    given, slope = trial.given, trial.slope
-    factor = float(given @ slope / (slope @ slope or 1))
-    is_scaled = bool(factor) and trial.fits(given / factor)
-    if name == "left_handed" and trial.fits(-given):
-        return name, (
+def _diagnosis(name: str, comparison: StressComparison) -> tuple[str, str]:
+    """The cause of a wrong stress and a sentence on it. Each known bug is undone in turn."""
+    stated = comparison.stated
+    slope = comparison.slope
+    factor = float(stated @ slope / (slope @ slope or 1))  # by least squares
+    is_a_multiple = factor != 0 and comparison.fits(stated / factor)
+
+    if name == "left_handed" and comparison.fits(-stated):
+        return "left_handed", (
             "In a left-handed cell its stress has the opposite sign, as from a signed volume. A "
             "relaxation of such a cell runs the wrong way."
         )
     if name == "slab":
-        how = f"{factor:.3g} times" if is_scaled else "not"
-        return (
-            name,
-            f"For a slab its stress is {how} the slope of its energy over the cell's volume.",
-        )
-    if trial.fits(-given):
+        how = "not"
+        if is_a_multiple:
+            how = f"{factor:.3g} times"
+        text = f"For a slab its stress is {how} the slope of its energy over the cell's volume."
+        return "slab", text
+    if comparison.fits(-stated):
         return "sign", "Its stress has the wrong sign. ASE's is +dE/dε over the volume."
-    for unit, size in (UNITS | {"eV, as a virial,": trial.volume}).items():
-        if trial.fits(np.sign(factor) * given / size):
-            sign = ", and has the wrong sign" if factor < 0 else ""
-            return "unit", f"Its stress is in {unit} and not in eV/Å³{sign}."
-    order = min(map(list, permutations(range(6))), key=lambda one: np.abs(given[one] - slope).sum())
-    if trial.fits(given[order]):
-        own = ", ".join(COMPONENTS[k] for k in np.argsort(order))
-        text = f"Its stress comes as {own}. ASE's Voigt order is {', '.join(COMPONENTS)}."
+
+    for unit, size in (UNITS | {"eV, as a virial,": comparison.volume}).items():
+        if comparison.fits(np.sign(factor) * stated / size):
+            text = f"Its stress is in {unit} and not in eV/Å³"
+            if factor < 0:
+                text += ", and has the wrong sign"
+            return "unit", f"{text}."
+
+    orders = [list(order) for order in permutations(range(6))]
+    best_order = min(orders, key=lambda order: np.abs(stated[order] - slope).sum())
+    if comparison.fits(stated[best_order]):
+        its_order = ", ".join(COMPONENTS[component] for component in np.argsort(best_order))
+        text = f"Its stress comes as {its_order}. ASE's Voigt order is {', '.join(COMPONENTS)}."
         return "voigt_order", text
-    worst = int(np.abs(given - slope).argmax())
-    how = (
-        f"it is {factor:.3g} times as large"
-        if is_scaled
-        else (f"{COMPONENTS[worst]} is {given[worst]:.3g} eV/Å³, and the slope {slope[worst]:.3g}")
-    )
+
+    if is_a_multiple:
+        how = f"it is {factor:.3g} times as large"
+    else:
+        worst = int(np.abs(stated - slope).argmax())
+        how = f"{COMPONENTS[worst]} is {stated[worst]:.3g} eV/Å³, and the slope {slope[worst]:.3g}"
     return "unknown", f"On {name}, its stress is not the slope of its energy: {how}."

@@ -1,18 +1,21 @@
-"""How far a potential's energy moves under what leaves the true one alone."""
+"""How far the energy changes under the operations that leave a true energy alone."""
 
 import numpy as np
-from ase import Atoms
 
-from app.audit.card import Card, Fact, Section
-from app.audit.potential.bench import Bench, Check, ProbeFinding
-from app.audit.potential.noise import MARGIN, base, molecules
-from app.audit.potential.species import Species, moved, rounded
-from app.audit.potential.specimens import own
+from app.audit.card import Card, Fact
+from app.audit.potential.audit_setup import AuditSetup
+from app.audit.potential.findings import ProbeFinding
+from app.audit.potential.noise import MARGIN
+from app.audit.potential.section import Check, PotentialSection
+from app.audit.potential.species import Species
+from app.audit.potential.specimens import distorted_molecules, user_molecules
+from app.audit.potential.structures import moved, with_cell
 from app.geometry.graph import Graph
 from app.geometry.motion import random_rotation
 from app.report.blocks import Finding, Kind
+from app.subjects.potential import Probes
 
-CHANGES = {
+OPERATIONS = {
     "rotation": "Rotating a molecule",
     "reflection": "Mirroring a molecule",
     "translation": "Shifting a molecule",
@@ -24,71 +27,84 @@ CRYSTAL = Graph.from_arrays(
     [(0.2, 0.3, 0.1), (1.3, 1.1, 0.7), (2.9, 3.0, 2.9), (2.4, 0.9, 1.8)],
     lattice=[(3.6, 0.0, 0.0), (0.4, 3.9, 0.0), (0.3, 0.5, 3.7)],
 )
-LATTICE_SUMS = 1e-5  # eV; they are cut off somewhere, and that depends on the cell
-OTHER_CELL = np.array([(1, 1, 0), (0, 1, 0), (-1, 0, 1)])
-WRAPS = np.array([(1, 0, 0), (0, -1, 1), (0, 0, 0), (-1, 1, 0)])
+LATTICE_SUM_ERROR = 1e-5  # eV; such sums are cut off somewhere, and that depends on the cell
+OTHER_CELL = np.array([(1, 1, 0), (0, 1, 0), (-1, 0, 1)])  # new cell vectors, in the old ones
+WRAPS = np.array([(1, 0, 0), (0, -1, 1), (0, 0, 0), (-1, 1, 0)])  # cell vectors, for each atom
 
 
-def probes(species: Species) -> dict[str, Atoms]:
+def probes(species: Species) -> Probes:
     rng = np.random.default_rng(0)
-    found: dict[str, Atoms] = {}
+    structures = {}
     for number, (name, atoms) in enumerate(_molecules(species).items()):
-        found[name] = atoms
         centre = atoms.positions.mean(axis=0)
         arms = atoms.positions - centre
-        found |= {
-            f"rotation_{number}": moved(atoms, centre + arms @ random_rotation(rng).T),
-            f"reflection_{number}": moved(atoms, centre - arms),  # which favours no axis
-            f"translation_{number}": moved(atoms, atoms.positions + rng.uniform(1, 2, 3)),
-            f"permutation_{number}": atoms[rng.permutation(len(atoms))],
-        }
+        rotation = random_rotation(rng)
+        shift = rng.uniform(1, 2, 3)
+        order = rng.permutation(len(atoms))
+        structures[name] = atoms
+        structures[f"rotation_{number}"] = moved(atoms, centre + arms @ rotation.T)
+        structures[f"reflection_{number}"] = moved(atoms, centre - arms)  # which favours no axis
+        structures[f"translation_{number}"] = moved(atoms, atoms.positions + shift)
+        structures[f"permutation_{number}"] = atoms[order]
     crystal = species.atoms(CRYSTAL)
-    other = Atoms(
-        crystal.numbers, crystal.positions, cell=OTHER_CELL @ crystal.cell.array, pbc=True
-    )
-    wrapped = moved(crystal, crystal.positions + WRAPS @ crystal.cell.array)
-    return found | {"crystal": crystal, "wrapping": wrapped, "other_cell": rounded(other)}
+    structures["crystal"] = crystal
+    structures["wrapping"] = moved(crystal, crystal.positions + WRAPS @ crystal.cell.array)
+    structures["other_cell"] = with_cell(crystal, OTHER_CELL @ crystal.cell.array)
+    return structures
 
 
-def measure(bench: Bench, earlier: Card) -> tuple[dict[str, Check], list[Finding]]:
+def measure(setup: AuditSetup, earlier: Card) -> tuple[dict[str, Check], list[Finding]]:
+    """For each operation, the largest change of an energy in eV."""
     checks = {}
     findings: dict[str, Finding] = {}
-    for name, change in CHANGES.items():
-        pairs = [(one, f"{name}_{n}") for n, one in enumerate(_molecules(bench.species))]
-        if name == "periodic":
-            pairs = [("crystal", "wrapping"), ("crystal", "other_cell")]
-        energies = np.array([bench.potential.energies(pair) for pair in pairs])
-        errors = np.abs(energies[:, 1] - energies[:, 0])
-        if np.isnan(errors).all():
-            checks[name] = Check(None, None)
-            continue
-        error, noise = (
-            float(np.nanmax(errors)),
-            bench.noise_of([probe for pair in pairs for probe in pair]),
-        )
-        allowance = LATTICE_SUMS if name == "periodic" else 0
-        checks[name] = Check(error <= max(MARGIN * noise, allowance), error)
-        if not checks[name].ok:
-            text = f"{change} changes its energy by up to {error:.1e} eV"
-            text += f", where its noise is {noise:.0e}."
-            findings[name] = ProbeFinding(name, Kind.VIOLATION, text, pairs[np.nanargmax(errors)])
-    if "translation" in findings:  # which wrapping includes
+    for operation in OPERATIONS:
+        checks[operation], finding = _check(setup, operation)
+        if finding is not None:
+            findings[operation] = finding
+    if "translation" in findings:  # wrapping includes a translation
         findings.pop("periodic", None)
     return checks, list(findings.values())
 
 
-def rotation_error(card: Card) -> float:
-    """In eV, on a small molecule. 0 if it is only noise."""
-    check = card["symmetry"]["rotation"]
-    return check.error if check.ok is False else 0.0
-
-
 def facts(checks: dict[str, Check]) -> list[Fact]:
-    return [check.fact(name.capitalize()) for name, check in checks.items()]
+    return [check.fact(operation.capitalize()) for operation, check in checks.items()]
 
 
-SECTION = Section("symmetry", dict[str, Check], measure, facts)
+SECTION = PotentialSection("symmetry", dict[str, Check], measure, facts, probes=probes)
 
 
-def _molecules(species: Species) -> dict[str, Atoms]:
-    return {base(n): one for n, one in enumerate(molecules(species))} | own(species, periodic=False)
+def rotation_error(card: Card) -> float:
+    """How far a rotation changes the energy of a small molecule, in eV. 0 if that is only noise."""
+    check = card["symmetry"]["rotation"]
+    if check.ok is False:
+        return check.error
+    return 0.0
+
+
+def _molecules(species: Species) -> Probes:
+    return distorted_molecules(species) | user_molecules(species)
+
+
+def _check(setup: AuditSetup, operation: str) -> tuple[Check, Finding | None]:
+    if operation == "periodic":
+        pairs = [("crystal", "wrapping"), ("crystal", "other_cell")]
+        allowance = LATTICE_SUM_ERROR
+    else:
+        molecules = _molecules(setup.species)
+        pairs = [(name, f"{operation}_{number}") for number, name in enumerate(molecules)]
+        allowance = 0.0
+
+    energies = np.array([setup.potential.energies(pair) for pair in pairs])
+    errors = np.abs(energies[:, 1] - energies[:, 0])
+    if np.isnan(errors).all():
+        return Check(None, None), None
+    error = float(np.nanmax(errors))
+    noise = setup.energy_noise([name for pair in pairs for name in pair])
+    if error <= max(MARGIN * noise, allowance):
+        return Check(True, error), None
+    text = (
+        f"{OPERATIONS[operation]} changes its energy by up to {error:.1e} eV, "
+        f"where its noise is {noise:.0e}."
+    )
+    worst_pair = pairs[np.nanargmax(errors)]
+    return Check(False, error), ProbeFinding(operation, Kind.VIOLATION, text, worst_pair)
