@@ -59,6 +59,31 @@ def test_an_error_of_rotation_sees_no_pair_and_explains_no_drift():
     assert [one["key"] for one in exact["findings"]] == ["chemistry_stacking_faults_Cu_3"]
 
 
+def blind_spot(card):
+    [finding] = [finding for finding in card["findings"] if finding["key"] in card["pairs"]]
+    return finding
+
+
+def test_a_blind_spot_shows_the_pair_on_which_the_reference_differs_most(monkeypatch):
+    monkeypatch.setattr(drift, "STEPS", 5)
+    card = audit(Morse(), elements="Cu", reference="emt")
+    gaps = {name: abs(pair["reference"] or 0) for name, pair in card["pairs"].items()}
+    finding = blind_spot(card)
+    text = finding["text"]
+    assert gaps["chemistry_stacking_faults_Cu_3"] < 1e-9
+    assert gaps[finding["key"]] == max(gaps.values()) > 1e-3
+    assert text.index(card["pairs"][finding["key"]]["about"]) < text.index(finding["key"])
+
+
+def test_a_reference_that_is_just_as_blind_is_said_to_be(monkeypatch):
+    monkeypatch.setattr(drift, "STEPS", 5)
+    card = audit(Morse(), elements="H,C", reference=Morse(soft=0.5))
+    [twist] = [finding for finding in card["findings"] if finding["key"] == "twist"]
+    for finding in (twist, blind_spot(card)):
+        assert "apart either" in finding["text"]
+        assert "eV apart" not in finding["text"]
+
+
 def test_sorted_bonds_are_no_cap_on_neighbours(quick):
     card = audit(morse.SortsItsBonds(), elements="Cu")
     assert card["neighbour_cap"] is None

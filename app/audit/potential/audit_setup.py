@@ -12,6 +12,10 @@ from app.oracle.bound import Bound
 from app.subjects.potential import Potential
 
 USUAL_FORCE = 5  # eV/Å, on an atom of the molecules on which the noise was measured
+# eV between two structures, from which the reference tells them apart. That is under a hundredth of
+# kT at room temperature, and above what an SCF or a lattice sum leaves open.
+LEAST_GAP = 1e-4
+BY_THE_LEAST_GAP = f"by {1000 * LEAST_GAP:g} meV or more"
 
 
 @dataclass(frozen=True)
@@ -75,4 +79,6 @@ class AuditSetup:
         """The end of a sentence about two structures that the reference puts `gap` eV apart."""
         if self.reference is None or gap is None:
             return ""
+        if abs(gap) < LEAST_GAP:
+            return f"; {self.reference.name} does not tell them apart either ({BY_THE_LEAST_GAP})"
         return f"; {self.reference.name} puts them {abs(gap):.2g} eV apart"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.audit.card import Card, Fact
-from app.audit.potential.audit_setup import AuditSetup
+from app.audit.potential.audit_setup import BY_THE_LEAST_GAP, LEAST_GAP, AuditSetup
 from app.audit.potential.findings import ProbeFinding
 from app.audit.potential.noise import MARGIN
 from app.audit.potential.orientations import is_real_difference
@@ -210,24 +210,48 @@ def _oracle_separates(setup: AuditSetup, step: tuple[str, str], bound: Bound) ->
 def _blind_spot(
     setup: AuditSetup, unseen: dict[str, PairEnergy], paths: dict[str, PairPath]
 ) -> Finding:
-    """One finding for all the pairs of one outcome."""
-    name = max(_best_examples(list(unseen)), key=lambda name: abs(unseen[name].reference or 0))
+    """One finding for all the pairs of one outcome, which shows the one that costs most."""
+    gaps = {}  # by how much the reference parts each pair that it has labels for
+    for name, result in unseen.items():
+        if result.reference is not None:
+            gaps[name] = abs(result.reference)
+    costly = [name for name, gap in gaps.items() if gap >= LEAST_GAP]
+    name = _most_realistic(list(unseen))
+    if costly:
+        name = max(costly, key=lambda name: gaps[name])
     example = unseen[name]
+
     shapes = "made-up shapes"
     if name.startswith(CHEMISTRY):
         shapes = "structures"
-    text = f"It gives one energy to both {shapes} of {name}"
+    text = f"It gives one energy to both {shapes} of a pair"
     if example.difference == example.noise:
         text += ", but for its error of rotation"
-    text += BLIND_OUTCOMES[example.outcome]
-    text += f"{setup.reference_says(example.reference)}. {example.about}"
+    text += f"{BLIND_OUTCOMES[example.outcome]}. {example.about} That is the pair {name}"
+    if costly or len(unseen) == 1:
+        text += setup.reference_says(example.reference)
+    text += "."
     if len(unseen) > 1:
-        text += f" The same holds for {counted(len(unseen) - 1, 'more pair')}."
+        text += f" It is just as blind to {counted(len(unseen) - 1, 'more pair')}."
+        if setup.reference is not None and gaps:
+            text += _cost_in_words(setup.reference.name, len(unseen), len(gaps), len(costly))
     return ProbeFinding(name, Kind.BLIND_SPOT, text, list(paths[name].structures))
 
 
-def _best_examples(names: list[str]) -> list[str]:
-    """Real structures if there are any, and cumulenes last, as `reach.py` reports on those."""
+def _cost_in_words(reference: str, unseen: int, labelled: int, costly: int) -> str:
+    """Of the `unseen` pairs, the reference has labels for some, and tells some of those apart."""
+    pairs = f"the {unseen}"
+    if labelled < unseen:
+        pairs = f"the {labelled} that it has labels for"
+    if costly == 0:
+        return (
+            f" The reference, {reference}, tells none of {pairs} apart either ({BY_THE_LEAST_GAP})."
+        )
+    return f" The reference tells {costly} of {pairs} apart, and this pair by the most."
+
+
+def _most_realistic(names: list[str]) -> str:
+    """A real structure if there is one, and a cumulene last, as `reach.py` reports on those."""
     real = [name for name in names if name.startswith(CHEMISTRY)]
     without_cumulenes = [name for name in real if "cumulene" not in name]
-    return without_cumulenes or real or names
+    return (without_cumulenes or real or names)[0]
