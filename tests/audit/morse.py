@@ -25,7 +25,9 @@ class Morse(Calculator):
 
     def check_state(self, atoms, tol=None):
         """ASE's own comparison takes longer than the potential does."""
-        return [] if self.atoms == atoms else all_changes
+        if self.atoms == atoms:
+            return []
+        return all_changes
 
     def pair(self, r):
         if self.kink:

@@ -54,15 +54,17 @@ def without_blind_spots(monkeypatch):
 
 
 def neighbours(quantities, atoms, cutoff):
-    cell = atoms.cell.array if atoms.pbc.any() else np.zeros((3, 3))
-    found = NeighborList(cutoff=cutoff, full_list=True, n_threads=1).compute(
-        atoms.positions, cell, atoms.pbc, quantities
-    )
-    return [one.astype(int) for one in found]
+    cell = np.zeros((3, 3))
+    if atoms.pbc.any():
+        cell = atoms.cell.array
+    finder = NeighborList(cutoff=cutoff, full_list=True, n_threads=1)
+    columns = finder.compute(atoms.positions, cell, atoms.pbc, quantities)
+    return [column.astype(int) for column in columns]
 
 
 def faults(card):
-    return {one["key"]: one for one in card["findings"] if one["kind"] != "blind spot"}
+    findings = [finding for finding in card["findings"] if finding["kind"] != "blind spot"]
+    return {finding["key"]: finding for finding in findings}
 
 
 @pytest.mark.parametrize(("fault", "key"), NAMES.items())
@@ -85,7 +87,9 @@ class Disordered(Pair):
 
 
 def test_another_voigt_order_is_spelled_out():
-    assert "xx, yy, zz, xy, xz, yz" in audit(Disordered(), elements="C")["violations"][0]
+    card = audit(Disordered(), elements="C")
+    assert card["stress"]["cause"] == "voigt_order"
+    assert "xx, yy, zz, xy, xz, yz" in faults(card)["stress_voigt_order"]["text"]
 
 
 @pytest.mark.parametrize(
@@ -105,21 +109,24 @@ class WrongOnLargeMolecules(Pair):
 
 def test_a_fault_that_only_the_user_s_structures_show(tmp_path):
     slab = fcc111("C", (1, 1, 2), a=3.0, vacuum=5)
-    ase.io.write(path := tmp_path / "own.xyz", [bulk("C"), molecule("C60"), slab])
+    path = tmp_path / "own.xyz"
+    ase.io.write(path, [bulk("C"), molecule("C60"), slab])
     [(key, finding)] = faults(audit(WrongOnLargeMolecules(), structures=path)).items()
     assert key == "forces" and "own_1" in finding["text"]
 
 
 def test_a_finding_s_script_shows_it_with_plain_ase(gwl, tmp_path, capsys):
     target = f"calculator={ROOT}/tests/audit/planted_potentials.py:Pair"
-    assert (
-        gwl("audit", target, "calculator.fault=no_self_images", "elements=C", "output=a").code == 1
-    )
+    outcome = gwl("audit", target, "calculator.fault=no_self_images", "elements=C", "output=a")
+    assert outcome.code == 1
     script = tmp_path / "a" / "findings" / "own_images.py"
     assert "app" not in script.read_text().split()
     runpy.run_path(script)
-    one, eight = (float(line.split()[2]) for line in capsys.readouterr().out.splitlines())
-    assert one == -3 and eight / 8 < -3.1
+    one_atom, eight_atoms = (
+        float(line.split()[2]) for line in capsys.readouterr().out.splitlines()
+    )
+    assert one_atom == -3
+    assert eight_atoms / 8 < -3.1
 
 
 @pytest.mark.parametrize("elements", ["Cu,O", "Si", "Li,P,S,Cl,O"])

@@ -22,6 +22,10 @@ def short_runs(monkeypatch):
     monkeypatch.setattr(drift, "STEPS", 5)
 
 
+def findings_by_key(card):
+    return {finding["key"]: finding for finding in card["findings"]}
+
+
 def failed(card):
     checks = {key: card[key] for key in ("extensivity", "forces", "smoothness")}
     checks |= card["symmetry"] | card["repulsion"]
@@ -50,9 +54,8 @@ def test_each_planted_fault_is_found_and_nothing_else(calculator, faults):
 
 
 def test_the_size_and_kind_of_a_fault_are_measured():
-    assert audit(toys.ScaledForces(), elements="C")["forces"]["error"] == pytest.approx(
-        0.01, rel=0.01
-    )
+    scaled = audit(toys.ScaledForces(), elements="C")
+    assert scaled["forces"]["error"] == pytest.approx(0.01, rel=0.01)
     assert audit(toys.HasAHole(), elements="C")["repulsion"]["C"]["fault"] == "hole"
     with pytest.raises(AssertionError, match="C2 has no wall"):
         assert_sound(toys.HasNoWall(), elements="C")
@@ -60,21 +63,24 @@ def test_the_size_and_kind_of_a_fault_are_measured():
 
 def test_a_pair_potential_is_blind_as_theory_says_and_the_reference_says_by_how_much():
     card = audit(toys.Smooth(4.0), elements=TWO, layers=1, cutoff=4.0, reference=toys.Smooth(12.0))
-    reach, pairs = card["reach"], card["pairs"]
+    reach = card["reach"]
+    pairs = card["pairs"]
     assert (reach["cutoff"], reach["twist"], card["tensor_order"]) == (4.0, 3.7, 0)
     assert 2.5 < reach["displacement"] <= 4.3
     assert pairs["body_order_complete_icosahedron_6"]["outcome"] == "within reach but not seen"
     assert pairs["depth_chain_13"]["outcome"] == "out of reach"
     assert pairs["tensor_order_rotor_3_3_2"]["outcome"] == "seen"
-    assert (
-        "flat and twisted C4H4 one energy, all along the turn; Smooth puts"
-        in card["findings"][0]["text"]
-    )
+    finding = findings_by_key(card)["twist"]
+    [butatriene] = [twist for twist in reach["twists"] if twist["formula"] == "C4H4"]
+    assert finding["kind"] == "blind spot"
+    assert finding["probes"][0] == "twist_2_0"
+    assert np.ptp(butatriene["energies"]) < 10 * butatriene["noise"]
+    assert f"{abs(butatriene['reference'][-1]):.2g} eV" in finding["text"]
 
 
 def test_too_short_a_declared_reach_is_a_violation():
     card = audit(toys.Smooth(8.0), elements=TWO, layers=1, cutoff=2.0)
-    assert "which the given layers and cutoff cannot" in card["violations"][0]
+    assert findings_by_key(card)["bound"]["kind"] == "violation"
 
 
 def test_emt_keeps_its_symmetries_and_has_its_cutoff():
@@ -104,7 +110,8 @@ def labelled(tmp_path_factory):
     for atoms in frames:
         atoms.calc = toys.ScaledForces()
         atoms.info["my_energy"] = atoms.get_potential_energy()
-        atoms.arrays["my_forces"], atoms.calc = atoms.get_forces(), None
+        atoms.arrays["my_forces"] = atoms.get_forces()
+        atoms.calc = None
     return frames
 
 
@@ -178,34 +185,30 @@ def test_bad_requests_are_refused(gwl, overrides, message):
 
 def test_the_probes_command_writes_the_chosen_elements(gwl, tmp_path):
     assert gwl("probes", "p.extxyz", "--elements", "Cu,O").code == 0
-    assert {z for atoms in ase.io.read(tmp_path / "p.extxyz", ":") for z in atoms.numbers} == {
-        8,
-        29,
-    }
+    frames = ase.io.read(tmp_path / "p.extxyz", ":")
+    assert set(np.concatenate([atoms.numbers for atoms in frames])) == {8, 29}
 
 
 def test_nan_is_a_violation_and_a_second_audit_leaves_none_of_its_files(gwl, write, tmp_path):
-    findings, own = tmp_path / "card" / "findings", write("card/findings/mine.extxyz", "")
+    findings = tmp_path / "card" / "findings"
+    users_file = write("card/findings/mine.extxyz", "")
     first = gwl("audit", f"calculator={TOYS}:NaNUpClose", "elements=C", "output=card")
     assert (first.code, "NaN or infinity on 4 of" in first.out) == (1, True)
     assert len(ase.io.read(findings / "not_finite.extxyz", ":")) == 4
     card = gwl("audit", f"calculator={TOYS}:Smooth", "elements=C", "output=card", "--json").json()
-    assert {path.stem for path in findings.iterdir()} == {
-        own.stem,
-        *(f["key"] for f in card["findings"]),
-    }
+    assert {path.stem for path in findings.iterdir()} == {users_file.stem, *findings_by_key(card)}
 
     del card["reach"]
-    assert (
-        "lacks the key 'reach'"
-        in gwl("audit", f"cards={write('a.json', json.dumps(card))}").refusal()
-    )
+    incomplete = write("a.json", json.dumps(card))
+    assert "lacks the key 'reach'" in gwl("audit", f"cards={incomplete}").refusal()
 
 
 def test_nan_in_a_labelled_file_is_a_violation(labelled, tmp_path):
     frames = [atoms.copy() for atoms in labelled]
     frames[-1].arrays["my_forces"][0, 0] = frames[-2].info["my_energy"] = np.nan
-    assert "NaN or infinity on 2 of" in card_of(frames, tmp_path)["violations"][0]
+    finding = findings_by_key(card_of(frames, tmp_path))["not_finite"]
+    assert finding["kind"] == "violation"
+    assert set(finding["probes"]) == {atoms.info["probe"] for atoms in frames[-2:]}
 
 
 @pytest.mark.parametrize(
@@ -213,8 +216,9 @@ def test_nan_in_a_labelled_file_is_a_violation(labelled, tmp_path):
 )
 def test_a_calculator_that_fails_now_and_then_gets_a_card_and_a_warning(every, error):
     card = audit(toys.FailsNowAndThen(every, error), elements="C")
-    [warning] = card["warnings"]
-    assert warning.startswith(f"It fails on {len(card['failures'])} of")
+    finding = findings_by_key(card)["failures"]
+    assert card["warnings"] == [finding["text"]]
+    assert set(finding["probes"]) == set(card["failures"])
     assert (card["violations"], card["symmetry"]["rotation"]["ok"]) == ([], True)
 
 
@@ -225,11 +229,8 @@ def test_json_stands_alone_whatever_c_prints(tmp_path):
 
 
 def test_probes_never_replace_a_file_with_anything_else_in_it(gwl, tmp_path):
-    assert (
-        gwl("probes", "p.xyz", "--elements", "C").code
-        == gwl("probes", "p.xyz", "--elements", "C").code
-        == 0
-    )
+    for _ in range(2):  # the same probes may be written again
+        assert gwl("probes", "p.xyz", "--elements", "C").code == 0
     path = tmp_path / "p.xyz"
     path.write_text(path.read_text().replace("format_version=1 elements=C", "energy=-1.5"))
     assert "never overwritten" in gwl("probes", "p.xyz", "--elements", "C").refusal()

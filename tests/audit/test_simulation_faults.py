@@ -15,7 +15,8 @@ def quick(monkeypatch):
 
 
 def faults(card):
-    return {one["key"]: one["kind"] for one in card["findings"] if one["kind"] != "blind spot"}
+    kinds = {finding["key"]: finding["kind"] for finding in card["findings"]}
+    return {key: kind for key, kind in kinds.items() if kind != "blind spot"}
 
 
 def seen(card):
@@ -48,15 +49,15 @@ def test_each_fault_is_found_and_none_is_blamed_on_another(quick, calculator, ex
 
 
 def test_an_error_of_rotation_sees_no_pair_and_explains_no_drift():
-    exact, skewed, direct = (
-        audit(calculator, elements="Cu")
-        for calculator in (Morse(), Morse(aniso=1e-3), Morse(aniso=1e-3, direct=0.05))
-    )
+    exact = audit(Morse(), elements="Cu")
+    skewed = audit(Morse(aniso=1e-3), elements="Cu")
+    direct = audit(Morse(aniso=1e-3, direct=0.05), elements="Cu")
     assert seen(skewed) == seen(exact) != set()
     assert skewed["reach"]["twist"] == exact["reach"]["twist"]
-    assert (set(faults(skewed)), set(faults(direct))) == ({"rotation"}, {"rotation", "forces"})
+    assert set(faults(skewed)) == {"rotation"}
+    assert set(faults(direct)) == {"rotation", "forces"}
     assert abs(skewed["drift"]["rate"]) < 0.01 and direct["drift"]["rate"] > 1
-    assert [one["key"] for one in exact["findings"]] == ["chemistry_stacking_faults_Cu_3"]
+    assert [finding["key"] for finding in exact["findings"]] == ["chemistry_stacking_faults_Cu_3"]
 
 
 def blind_spot(card):

@@ -17,7 +17,9 @@ class Smooth(Calculator):
 
     def check_state(self, atoms, tol=None):
         """ASE's own comparison takes longer than the potential does."""
-        return [] if self.atoms == atoms else all_changes
+        if self.atoms == atoms:
+            return []
+        return all_changes
 
     def calculate(self, atoms, properties, system_changes):
         super().calculate(atoms, properties, system_changes)
@@ -33,8 +35,8 @@ class Smooth(Calculator):
             centre, vectors = finder.compute(atoms.positions, atoms.cell.array, atoms.pbc, "iD")
             return centre.astype(int), vectors
         table = atoms.get_all_distances()
-        centre, other = np.nonzero((table > 0) & (table < self.cutoff))
-        return centre, atoms.positions[other] - atoms.positions[centre]
+        centre, neighbour = np.nonzero((table > 0) & (table < self.cutoff))
+        return centre, atoms.positions[neighbour] - atoms.positions[centre]
 
     def pair(self, vectors):
         r = np.sqrt((vectors**2).sum(axis=1))
@@ -106,7 +108,9 @@ class Smeared(Smooth):
 class FailsNowAndThen(Smooth):
     def __init__(self, every, error=RuntimeError):
         super().__init__()
-        self.every, self.error, self.calls = every, error, 0
+        self.every = every
+        self.error = error
+        self.calls = 0
 
     def finish(self, atoms, energy, forces):
         self.calls += 1
