@@ -46,10 +46,14 @@ def _search(
     model: Arguments | None = None,
 ) -> int:
     network, bound = named_model(model, ckpt_path)
-    folder = writable_folder(
-        Path(output).expanduser() if output else logs_folder(trainer) / "searches"
-    )
-    page = html and page_file(html)
+    folder = logs_folder(trainer) / "searches"
+    if output:
+        folder = Path(output).expanduser()
+    folder = writable_folder(folder)
+    page = None
+    if html:
+        page = page_file(html)  # a bad name is refused before the search
+
     import torch
 
     from app.search.run import search
@@ -59,7 +63,8 @@ def _search(
         network, start=start, cutoff=cutoff, seed=seed, budget=budget, output=output, bound=bound
     )
     if not output:
-        result.save(folder := new_version_folder(folder))
+        folder = new_version_folder(folder)
+        result.save(folder)
     if page:
         result.write_html(page)
     closing = [f"Saved in {folder}"]

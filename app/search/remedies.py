@@ -14,11 +14,13 @@ STEPS = ((Cause.ORDER, 1), (Cause.ORDER, 2), (Cause.BODY_ORDER, 1), (Cause.DEPTH
 
 
 class Remedies:
+    """The upgrades of one network, which are built once and tried on each of its finds."""
+
     def __init__(self, subject: NetworkSubject) -> None:
         self.subject = subject
 
     def tried_on(self, confusion: Confusion) -> Confusion:
-        """With the first setting that separates the pair, and the cause that this shows."""
+        """The find with the first setting that separates it, and the cause that this shows."""
         if not confusion.is_certified or confusion.cause == Cause.ROTATION_ERROR:
             return confusion
         for upgrade in self._upgrades:

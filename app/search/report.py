@@ -27,58 +27,71 @@ from app.search.certificate import of_any_order
 from app.search.result import Move, Search
 from app.stored import writable_folder
 
-LISTED, SHOWN = 12, 4  # moves
-MOVES = (
-    (Cause.ARCHITECTURE, "moves", Kind.BLIND_SPOT, "the model does not see, though its bound can"),
-    (Cause.ORDER, "moves_of_higher_order", Kind.BLIND_SPOT, "its tensor order hides"),
-    (Cause.BODY_ORDER, "moves_of_higher_body_order", Kind.BLIND_SPOT, "its body order hides"),
-    (Cause.DEPTH, "moves_of_more_layers", Kind.BLIND_SPOT, "it has too few layers for"),
-    (Cause.ROTATION_ERROR, "moves_in_its_error", Kind.BLIND_SPOT, "its error of rotation hides"),
-    (None, "beyond_the_bound", Kind.NOTE, "no model under this bound can see at this cutoff"),
-)
-
-LIMITS = {Cause.ORDER: "tensor order", Cause.BODY_ORDER: "body order", Cause.DEPTH: "depth"}
+LISTED_MOVES = 12  # in the text of a finding
+SHOWN_MOVES = 4  # in 3D
+# For each cause, the key of the finding with its moves, and how "Moves of X that ..." goes on.
+MOVE_FINDINGS = {
+    Cause.ARCHITECTURE: ("moves", "the model does not see, though its bound can"),
+    Cause.ORDER: ("moves_of_higher_order", "its tensor order hides"),
+    Cause.BODY_ORDER: ("moves_of_higher_body_order", "its body order hides"),
+    Cause.DEPTH: ("moves_of_more_layers", "it has too few layers for"),
+    Cause.ROTATION_ERROR: ("moves_in_its_error", "its error of rotation hides"),
+    None: ("beyond_the_bound", "no model under this bound can see at this cutoff"),
+}
+LIMIT_NAMES = {Cause.ORDER: "tensor order", Cause.BODY_ORDER: "body order", Cause.DEPTH: "depth"}
 
 
 class SearchResult(Search, Result):
+    """A search, with its report and its files."""
+
     file_name = "search.json"
 
     @property
     def findings(self) -> list[Finding]:  # type: ignore[override]
-        found = []
-        if self.pair is not None and self.moves is None:
-            text = "The model gives these two structures one output."
-            found.append(
-                Finding("pair", Kind.BLIND_SPOT, text, [difference("", self.pair, self.bound)])
-            )
-        for cause, key, kind, which in MOVES:
-            moves = [move for move in self.moves or [] if move.cause == cause]
-            if not moves:
-                continue
-            lines = list(map(_described, moves))
-            head = f"Moves of {self.start} that {which} (atoms from 0):"
-            text = "\n".join([head, *first_few(lines, LISTED)])
-            shown = [self._before_and_after(move) for move in moves[:SHOWN]]
-            rows: list[list[str | float]] = [[line] for line in lines]
-            listing = Listing("All these moves", f"{key}.csv", ["move"], rows.copy)
-            found.append(ListedFinding(key, kind, text, shown, listing if lines[SHOWN:] else None))
-        return found
+        if self.moves is not None:
+            findings = []
+            for cause in MOVE_FINDINGS:
+                moves = [move for move in self.moves if move.cause == cause]
+                if moves:
+                    findings.append(self._finding_of_moves(cause, moves))
+            return findings
+        if self.pair is None:
+            return []
+        text = "The model gives these two structures one output."
+        return [Finding("pair", Kind.BLIND_SPOT, text, [difference("", self.pair, self.bound)])]
 
     def report(self) -> Report:
         effort = f"Optimised {counted(self.starts, 'start')} in {self.seconds:.0f} s"
-        effort += ", when the budget ran out." if self.out_of_time else "."
-        blocks = Findings(self.findings), Facts(self._evidence()), Text([effort])
+        if self.out_of_time:
+            effort += ", when the budget ran out"
+        blocks = (Findings(self.findings), Facts(self._evidence()), Text([f"{effort}."]))
         return Report(f"Search against {self.model}", self._answer(), blocks)
 
     def save(self, folder: str | Path) -> None:
+        """Write `search.json` into `folder`, and after a find the pair as JSON, XYZ and PNG."""
         folder = writable_folder(Path(folder).expanduser())
-        if (pair := self.pair) is not None:
+        if self.pair is not None:
             facts = {"group": self.bound.group, "expected": {self.bound.group: self.verdicts}}
-            write_pair(folder / "pair.json", pair, facts)
-            write_pair(folder / "pair.xyz", pair, {})
-            colours = colouring(verdicts_for(pair, self.bound), self.bound.hops)
-            save(pair_picture(pair, *colours), folder / "pair.png")
+            write_pair(folder / "pair.json", self.pair, facts)
+            write_pair(folder / "pair.xyz", self.pair, {})
+            colours = colouring(verdicts_for(self.pair, self.bound), self.bound.hops)
+            save(pair_picture(self.pair, *colours), folder / "pair.png")
         super().save(folder)
+
+    def _finding_of_moves(self, cause: Cause | None, moves: list[Move]) -> Finding:
+        key, phrase = MOVE_FINDINGS[cause]
+        kind = Kind.BLIND_SPOT
+        if cause is None:  # no flaw of this model
+            kind = Kind.NOTE
+        lines = [_described(move) for move in moves]
+        heading = f"Moves of {self.start} that {phrase} (atoms from 0):"
+        text = "\n".join([heading, *first_few(lines, LISTED_MOVES)])
+        shown = [self._before_and_after(move) for move in moves[:SHOWN_MOVES]]
+        listing = None
+        if len(moves) > SHOWN_MOVES:
+            rows: list[list[str | float]] = [[line] for line in lines]
+            listing = Listing("All these moves", f"{key}.csv", ["move"], rows.copy)
+        return ListedFinding(key, kind, text, shown, listing)
 
     def _before_and_after(self, move: Move) -> Structures:
         caption = f"The model gives one output before and after {move.description}."
@@ -86,9 +99,10 @@ class SearchResult(Search, Result):
 
     def _answer(self) -> list[str]:
         if self.pair is not None:
-            atoms = " and ".join(dict.fromkeys(str(len(graph)) for graph in self.pair.graphs))
-            found = f"{self.model} gives one output for two structures of {atoms} atoms."
-            return [self._first_step(), found, self._blame()]
+            sizes = dict.fromkeys(str(len(graph)) for graph in self.pair.graphs)
+            atoms = " and ".join(sizes)
+            find = f"{self.model} gives one output for two structures of {atoms} atoms."
+            return [self._first_step(), find, self._blame()]
         lines = [
             f"Found no pair that {self.model} confuses and its bound tells apart.",
             "Finding nothing proves nothing: another seed or a larger budget may find one.",
@@ -106,7 +120,7 @@ class SearchResult(Search, Result):
 
     def _blame(self) -> str:
         if self.remedy and self.cause:
-            limit = LIMITS[self.cause]
+            limit = LIMIT_NAMES[self.cause]
             return f"That is a limit of its {limit}: rebuilt with {self.remedy}, it separates them."
         if self.cause == Cause.ROTATION_ERROR:
             return "It keeps rotation only nearly, and their difference is lost in that error."
@@ -121,15 +135,17 @@ class SearchResult(Search, Result):
 
     def _evidence(self) -> list[tuple[str, str]]:
         facts = [("Bound", f"{bound_phrase(self.bound)}.")]
-        oracle, margins = self.oracle, self.margins
+        oracle = self.oracle
+        margins = self.margins
         if oracle is None or margins is None:
             return facts
-        weights = "its own weights, and maybe not with others"
-        if not self.own_weights:
-            weights = "weights that the search never saw"
+        weights = "weights that the search never saw"
+        if self.own_weights:
+            weights = "its own weights, and maybe not with others"
         apart = f"{margins.distance:.0e} apart with {weights}"
         test = of_any_order(oracle).test
-        verdict = f"{TESTS[test].name} {when(oracle.verdicts.get(test, oracle.iteration))}"
+        iteration = oracle.verdicts.get(test, oracle.iteration)
+        verdict = f"{TESTS[test].name} {when(iteration)}"
         return [
             *facts,
             ("Verdict", f"{verdict}, also at a tolerance of {margins.tolerance:g} Å."),
@@ -141,5 +157,6 @@ class SearchResult(Search, Result):
 def _described(move: Move) -> str:
     if move.remedy:
         return f"{move.description}, which it sees with {move.remedy}"
-    is_of_tensors = move.cause == Cause.ORDER and any(need["order"] for need in move.needs)
-    return move.description + (f", which needs {needs_phrase(move.needs)}" if is_of_tensors else "")
+    if move.cause == Cause.ORDER and any(need["order"] for need in move.needs):
+        return f"{move.description}, which needs {needs_phrase(move.needs)}"
+    return move.description

@@ -13,22 +13,36 @@ from app.stored import Json, unstored
 
 @dataclass(frozen=True)
 class Move:
+    """A move of the user's structure that the model cannot see.
+
+    Attributes:
+        description: The move in words, with atoms counted from 0.
+        certified: Whether the bound sees it, or would at a higher tensor order.
+        cause: Why the model does not see it. None if the bound's test does not either.
+        needs: The least combinations of tensor order and depth that see it.
+        displacement: Of each atom, `[atoms, 3]` in Å.
+        remedy: A setting with which the rebuilt network sees it.
+        pair: The structure before and after.
+    """
+
     description: str
-    certified: bool  # the bound sees it, or would at a higher tensor order
+    certified: bool
     cause: Cause | None
     needs: list[Need]
-    displacement: list[list[float]]  # of each atom, in Å
-    remedy: str | None = None  # a setting with which the rebuilt network sees it
+    displacement: list[list[float]]
+    remedy: str | None = None
     pair: Pair = unstored()
 
 
 @dataclass(frozen=True)
 class Search:
+    """The fields from `cause` on describe the smallest find, and are None without one."""
+
     model: str
     arguments: Arguments
     bound: Bound
     seed: int
-    budget: float
+    budget: float  # s
     seconds: float
     out_of_time: bool
     starts: int  # that were optimised

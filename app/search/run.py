@@ -26,7 +26,7 @@ from app.subjects.network import NetworkSubject
 from app.subjects.reach import hops_heard
 from app.subjects.resolve import network
 
-MAX_START = 100  # atoms
+MAX_START = 100  # atoms; a Jacobian evaluates the whole molecule for each coordinate
 FILES = ("search.json", "pair.json", "pair.xyz", "pair.png")
 
 
@@ -43,19 +43,31 @@ def search(
 ) -> ResultDict:
     """Look for two structures that a network confuses, and say what is to blame.
 
+    The atoms of two structures are moved until the network's outputs agree. A find counts only if
+    the oracle tells the two apart, and if weights that the search never saw confuse them too. A
+    module or a checkpoint is searched with its own weights alone. Finding nothing proves nothing.
+
     Args:
-        model: A network, as for `audit`.
-        start: A molecule, as for `compare`, whose moves are searched. The default is to start
-            from small random graphs.
-        cutoff: In Å, for the edges of `start`.
+        model: A network: a class, `"my_net.py:MyNet"`, the name of a config, or an `nn.Module` or
+            a `.ckpt` file with its own weights.
+        start: A molecule of 2 to 100 atoms, as a file or as anything else that `compare` takes.
+            The search then looks for the moves of it that the network cannot see. The default is
+            to start from small random graphs.
+        cutoff: In Å, for the edges of `start`. A network that builds its own graph has its own.
         seed: For the weights and the random starts.
-        budget: The most seconds to spend.
-        output: A folder for `search.json` and the pair's files.
-        bound: Keys that override those of the network's own bound.
-        **arguments: Those of the network's constructor, such as `num_layers`.
+        budget: The most seconds to search for. What is found by then is kept.
+        output: A folder for `search.json`, and for a find as `pair.json`, `pair.xyz` and
+            `pair.png`. By default nothing is written.
+        bound: Keys that override those of the network's own bound, such as `{"hops": 4}`.
+        **arguments: Those of the network's constructor, such as `num_layers`. A checkpoint of
+            your own class takes that class as `target`.
 
     Returns:
         The content of `search.json`, as a dict that also prints as the report.
+
+    Raises:
+        InputError: If an argument is wrong, or the network cannot be built or run, or it breaks
+            a symmetry other than rotation or reflection.
 
     >>> from ase.build import molecule
     >>> result = search("painn", start=molecule("C2H4"), cutoff=1.6, width=4)
@@ -68,14 +80,22 @@ def search(
             "cutoff would have no effect: it connects the structure that start= names. For a "
             "model that builds its own graph, set model.bound.cutoff."
         )
-    for name in FILES if output else ():
-        file = writable_folder(Path(output or "").expanduser()) / name
-        require_writable(file, [start] if is_path(start) else [])
+    if output:
+        _require_writable_files(Path(output).expanduser(), start)
     subject = _within_its_reach(network(model, bound, arguments, seed))
     result = _searched(subject, start, cutoff, budget)
     if output:
         result.save(output)
     return ResultDict(result)
+
+
+def _require_writable_files(folder: Path, start: Any) -> None:
+    """Fail before the search, and never write over the user's structure."""
+    inputs = []
+    if is_path(start):
+        inputs.append(start)
+    for name in FILES:
+        require_writable(writable_folder(folder) / name, inputs)
 
 
 def _within_its_reach(subject: NetworkSubject) -> NetworkSubject:
@@ -84,54 +104,82 @@ def _within_its_reach(subject: NetworkSubject) -> NetworkSubject:
     if not (bound.local and TESTS[bound.test].local):
         return subject
     hops = hops_heard(subject, bound.hops)
-    return subject.declaring(hops=hops) if hops and hops < bound.hops else subject
+    if hops and hops < bound.hops:
+        return subject.declaring(hops=hops)
+    return subject
 
 
 def _searched(
     subject: NetworkSubject, start: Any, cutoff: float | None, budget: float
 ) -> SearchResult:
-    graph = None if start is None else _structure(start, cutoff, subject.bound)
-    outputs = OUTPUTS if graph is None else max(OUTPUTS, 2 * graph.pos.size)
-    searcher = Searcher(subject, budget, outputs)
-    moves: list[BlindMove] = []
+    if start is None:
+        return _from_nothing(subject, budget)
+    name = "the given structure"
+    if is_path(start):
+        name = str(start)
+    return _from_a_structure(subject, _structure(start, cutoff, subject.bound), name, budget)
+
+
+def _from_nothing(subject: NetworkSubject, budget: float) -> SearchResult:
+    searcher = Searcher(subject, budget)
     finds: list[Confusion] = []
     with suppress(OutOfTime):  # which keeps what is found by then
-        if graph is None:
-            finds.extend(small_pairs(searcher))
-        else:
-            moves.extend(blind_moves(searcher, graph))
+        finds.extend(small_pairs(searcher))
+    result = _result_without_a_find(subject, searcher)
+    if not finds:
+        return result
+    smallest = min(finds, key=lambda find: find.atoms)
+    return _with_a_find(result, Remedies(searcher.fresh).tried_on(smallest))
+
+
+def _from_a_structure(
+    subject: NetworkSubject, graph: Graph, name: str, budget: float
+) -> SearchResult:
+    coordinates = graph.pos.size
+    searcher = Searcher(subject, budget, outputs=max(OUTPUTS, 2 * coordinates))
+    moves: list[BlindMove] = []
+    with suppress(OutOfTime):  # which keeps what is found by then
+        moves.extend(blind_moves(searcher, graph))
     remedies = Remedies(searcher.fresh)
-    moves = [replace(move, found=remedies.tried_on(move.found)) for move in moves]
-    finds += [move.found for move in moves if move.found.is_certified]
-    result = SearchResult(
+    moves = [replace(move, confusion=remedies.tried_on(move.confusion)) for move in moves]
+    result = _result_without_a_find(subject, searcher)
+    result = replace(result, start=name, moves=[_reported(move) for move in moves])
+    for move in moves:
+        if move.confusion.is_certified:
+            return _with_a_find(result, move.confusion)
+    return result
+
+
+def _result_without_a_find(subject: NetworkSubject, searcher: Searcher) -> SearchResult:
+    return SearchResult(
         model=subject.model.name,
         arguments=subject.arguments,
         bound=subject.bound,
         seed=subject.seed,
-        budget=budget,
+        budget=searcher.budget,
         seconds=searcher.seconds,
-        out_of_time=searcher.seconds > budget,
+        out_of_time=searcher.seconds > searcher.budget,
         starts=searcher.starts,
-        start=None if graph is None else str(start) if is_path(start) else "the given structure",
-        moves=None if graph is None else list(map(_move, moves)),
-        found=bool(finds),
+        start=None,
+        moves=None,
+        found=False,
         own_weights=subject.trained is not None,
     )
-    if not finds:
-        return result
-    best = min(finds, key=lambda one: one.atoms)
-    if graph is None:
-        best = remedies.tried_on(best)
-    evidence: dict[str, Any] = {
-        "verdicts": best.oracle.verdicts,
-        "oracle": best.oracle,
-        "margins": best.margins,
-        "remedy": best.remedy,
-    }
-    about = f"Two structures that {subject.model.name} confuses."
-    pair = replace(best.pair, name=f"Against {subject.model.name}", about=about)
+
+
+def _with_a_find(result: SearchResult, find: Confusion) -> SearchResult:
+    about = f"Two structures that {result.model} confuses."
+    pair = replace(find.pair, name=f"Against {result.model}", about=about)
     return replace(
-        result, **evidence, cause=best.cause, graphs=list(map(as_entry, pair.graphs)), pair=pair
+        result,
+        found=True,
+        cause=find.cause,
+        remedy=find.remedy,
+        verdicts=find.oracle.verdicts,
+        oracle=find.oracle,
+        margins=find.margins,
+        graphs=[as_entry(graph) for graph in pair.graphs],
+        pair=pair,
     )
 
 
@@ -147,14 +195,15 @@ def _structure(start: Any, cutoff: float | None, bound: Bound) -> Graph:
     return graph
 
 
-def _move(move: BlindMove) -> Move:
-    before, after = move.found.pair.graphs
+def _reported(move: BlindMove) -> Move:
+    confusion = move.confusion
+    before, after = confusion.pair.graphs
     return Move(
-        move.description,
-        move.found.is_certified,
-        move.found.cause,
-        move.found.oracle.needs,
-        (after.pos - before.pos).tolist(),
-        move.found.remedy,
-        move.found.pair,
+        description=move.description,
+        certified=confusion.is_certified,
+        cause=confusion.cause,
+        needs=confusion.oracle.needs,
+        displacement=(after.pos - before.pos).tolist(),
+        remedy=confusion.remedy,
+        pair=confusion.pair,
     )

@@ -6,56 +6,89 @@ from itertools import count
 import numpy as np
 
 from app.geometry.graph import Pair, lengths
+from app.oracle.bound import Bound
 from app.oracle.demands import Demands
 from app.search.certificate import Confusion
 from app.search.optimisation import is_feasible
 from app.search.searcher import Searcher
 from app.search.starts import Start, random_start
 
-FIRST_SIZES, MAX_ATOMS = 8, 16  # each round goes up to larger graphs than the last
+FIRST_MAX_ATOMS = 8  # in the first round; each further one goes up to 2 atoms more
+MAX_ATOMS = 16
 DRAWS = 64  # starts of one size, of which the model's closest one and a random one are optimised
 ROUNDS_AFTER_A_FIND = 3
+USUAL_BOND = 1.4  # Å
+TINY = 4  # atoms; such graphs are so cheap that other bond lengths are tried at once
 
 
 def small_pairs(searcher: Searcher) -> Iterator[Confusion]:
-    """Certified pairs, each smaller than the one before."""
-    too_large, last_round = None, np.inf
-    for number in count():
-        if number > last_round:
+    """Certified pairs, each smaller than the one before. Without a find, only the clock ends it."""
+    size_of_find = None
+    last_round = np.inf
+    for round_number in count():
+        if round_number > last_round:
             return
-        for size in range(2, too_large or min(FIRST_SIZES + 2 * number, MAX_ATOMS) + 1):
-            aim = "" if too_large is None else f"Found a pair of {too_large} atoms. "
-            searcher.stage = f"{aim}Trying {size} atoms"
-            any_bond = size <= 4 or (number > 0 and too_large is None)
-            attempts = map(searcher.attempt, _promising(searcher, size, any_bond))
-            if found := next((one for one in attempts if one and one.is_certified), None):
-                yield found
-                too_large, last_round = size, number + ROUNDS_AFTER_A_FIND
+        if size_of_find is None:
+            largest = min(FIRST_MAX_ATOMS + 2 * round_number, MAX_ATOMS)
+        else:
+            largest = size_of_find - 1
+
+        for size in range(2, largest + 1):
+            searcher.stage = f"Trying {size} atoms"
+            if size_of_find is not None:
+                searcher.stage = f"Found a pair of {size_of_find} atoms. {searcher.stage}"
+            usual_bond_has_failed = round_number > 0 and size_of_find is None
+            find = _find_of_size(searcher, size, any_bond=size <= TINY or usual_bond_has_failed)
+            if find is not None:
+                yield find
+                size_of_find = size
+                last_round = round_number + ROUNDS_AFTER_A_FIND
                 break
 
 
-def _promising(searcher: Searcher, size: int, any_bond: bool) -> Iterator[Start]:
-    bound, rng = searcher.bound, searcher.rng
-    drawn = (
-        random_start(size, _bond(searcher, any_bond), bound.group == "SO3", rng)
-        for _ in range(DRAWS)
-    )
-    starts = [start for start in drawn if is_feasible(start, searcher.limits)]
+def _find_of_size(searcher: Searcher, size: int, any_bond: bool) -> Confusion | None:
+    for start in _promising_starts(searcher, size, any_bond):
+        confused = searcher.attempt(start)
+        if confused is not None and confused.is_certified:
+            return confused
+    return None
+
+
+def _promising_starts(searcher: Searcher, size: int, any_bond: bool) -> Iterator[Start]:
+    """Of many draws that the bound separates, the one with the closest outputs and a random one."""
+    sees_handedness = searcher.bound.group == "SO3"
+    starts = []
+    for _ in range(DRAWS):
+        start = random_start(size, _bond(searcher, any_bond), sees_handedness, searcher.rng)
+        if is_feasible(start, searcher.limits):
+            starts.append(start)
     if not starts:
         return
-    graphs = [shape.graph for start in starts for shape in (start.first, start.second)]
+
+    graphs = []
+    for start in starts:
+        graphs += [start.first.graph, start.second.graph]
     outputs = searcher.embed(graphs)
-    differences = lengths(outputs[::2] - outputs[1::2])
-    for order in (np.argsort(differences), rng.permutation(len(starts))):
-        for i in order:
-            pair = bound.as_seen(Pair((graphs[2 * i], graphs[2 * i + 1])))
-            hops = bound.hops if bound.local else size
-            if Demands(pair, bound.group).separates(bound.test, hops):
-                yield starts[i]
+    closest_first = np.argsort(lengths(outputs[::2] - outputs[1::2]))
+    at_random = searcher.rng.permutation(len(starts))
+    for order in (closest_first, at_random):
+        for index in order:
+            if _is_allowed(starts[index], searcher.bound, size):
+                yield starts[index]
                 break
+
+
+def _is_allowed(start: Start, bound: Bound, size: int) -> bool:
+    pair = bound.as_seen(Pair((start.first.graph, start.second.graph)))
+    hops = bound.hops
+    if not bound.local:
+        hops = size
+    return Demands(pair, bound.group).separates(bound.test, hops)
 
 
 def _bond(searcher: Searcher, any_bond: bool) -> float:
-    """A real bond first. But a flaw may also lie in how a model hears its longest edges."""
-    longest, rng = 0.85 * searcher.limits.longest_edge, searcher.rng
-    return longest * rng.uniform(0.3, 1) if any_bond and rng.random() < 0.4 else min(1.4, longest)
+    """A length in Å, mostly a real bond's. But a flaw may lie in how long edges are heard."""
+    longest = 0.85 * searcher.limits.longest_edge  # since a start stretches bonds by up to 15%
+    if any_bond and searcher.rng.random() < 0.4:
+        return longest * searcher.rng.uniform(0.3, 1)
+    return min(USUAL_BOND, longest)

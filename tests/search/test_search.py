@@ -42,7 +42,7 @@ def test_a_symmetric_start_defeats_a_network_of_vectors(monkeypatch):
 @pytest.mark.parametrize(
     ("max_ell", "moves"), [(2, ["turning atoms 5-7 by 60° about the bond 0-1"]), (3, [])]
 )
-def test_the_turn_of_a_slightly_crooked_ethane_needs_order_three(max_ell, moves, monkeypatch):
+def test_the_dihedral_of_a_slightly_crooked_ethane_needs_order_three(max_ell, moves, monkeypatch):
     monkeypatch.setattr(moving, "SHAKES", 0)
     ethane = molecule("C2H6")
     ethane.rattle(0.002, seed=0)
