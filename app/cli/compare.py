@@ -34,7 +34,8 @@ def main(arguments: Namespace) -> int:
     from app.compare.run import compare
 
     options = dict(vars(arguments))
-    files, as_json = options.pop("files"), options.pop("json")
+    files = options.pop("files")
+    as_json = options.pop("json")
     if len(files) > 2:
         raise InputError(f"Give two files, or one with two frames, not {len(files)} files.")
     return show(compare(*files, **options), as_json)

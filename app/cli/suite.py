@@ -28,8 +28,8 @@ def main(arguments: Namespace) -> int:
     from app.families.suite.score import edition
 
     counts: Counter[str] = Counter()
-    for one in write_suite(arguments.folder.expanduser(), arguments.seed, arguments.cutoff):
-        counts[one.axis] += 1
+    for entry in write_suite(arguments.folder.expanduser(), arguments.seed, arguments.cutoff):
+        counts[entry.axis] += 1
         progress.stage("Certifying pairs", done=counts.total())
     progress.finish()
     axes = ", ".join(f"{count} {axis}" for axis, count in counts.items())

@@ -8,7 +8,6 @@ from scipy.spatial.distance import pdist
 
 from app import InputError, compare
 from app.audit.network.body_order import ladder
-from app.audit.network.suite import axis_score
 from app.config.composer import run_config
 from app.families.building import make_pair
 from app.families.suite import export as files
@@ -28,34 +27,37 @@ from app.oracle.bound import Bound, ruling
 from app.oracle.verdicts import judge
 from app.subjects.network import NetworkSubject
 from app.subjects.resolve import network
+from app.subjects.suite import axis_score
 
 SAMPLE = [name for name in BY_NAME if not name.startswith(CHEMISTRY)][::11]
 
 
 def test_the_pairs_are_many_and_no_two_have_one_shape():
-    listed = suite()
-    assert len(listed) >= 300
-    assert min(Counter(one.axis for one in listed).values()) >= 20
+    entries = suite()
+    assert len(entries) >= 300
+    assert min(Counter(entry.axis for entry in entries).values()) >= 20
     shapes = set()
-    for one in listed:
-        assert not any(map(is_crowded, one.pair.graphs))
-        distances = np.sort([*pdist(one.pair.graphs[1].pos), *one.pair.graphs[1].edge_lengths()])
+    for entry in entries:
+        assert not any(map(is_crowded, entry.pair.graphs))
+        distances = np.sort(
+            [*pdist(entry.pair.graphs[1].pos), *entry.pair.graphs[1].edge_lengths()]
+        )
         shapes.add((len(distances), *(distances / distances.max()).round(3)))
-    assert len(shapes) == len(listed)
+    assert len(shapes) == len(entries)
 
 
 def test_gwl_separates_every_pair():
-    assert all(demands(one, one.group).separates("gwl", 8) for one in suite())
+    assert all(demands(entry, entry.group).separates("gwl", 8) for entry in suite())
 
 
 @pytest.mark.parametrize("name", SAMPLE)
 def test_another_seed_gives_other_coordinates_and_the_short_way_agrees_with_the_oracle(name):
-    one = drawn(name, 1)
+    entry = drawn(name, 1)
     assert not np.allclose(
-        one.pair.graphs[0].edge_lengths().sum(), suite_pair(name).graphs[0].edge_lengths().sum()
+        entry.pair.graphs[0].edge_lengths().sum(), suite_pair(name).graphs[0].edge_lengths().sum()
     )
     for bound in (Bound("gwl", 2, "SO3"), Bound("gwl", 3), Bound("directional", 3)):
-        assert is_allowed(one, bound) == ruling(one.pair, bound).distinguishable
+        assert is_allowed(entry, bound) == ruling(entry.pair, bound).distinguishable
 
 
 @pytest.mark.parametrize(
@@ -145,15 +147,16 @@ def test_a_cutoff_gains_a_network_of_distances_nothing():
 
 @pytest.mark.parametrize("cutoff", [4.0, 5.0, 6.0])
 def test_the_real_structures_keep_their_size_and_defeat_one_layer_of_distances(cutoff):
-    listed = suite(0, CHEMISTRY, cutoff)
-    assert len(listed) == len(suite(axis=CHEMISTRY))
-    for one in listed:
+    entries = suite(0, CHEMISTRY, cutoff)
+    assert len(entries) == len(suite(axis=CHEMISTRY))
+    for entry in entries:
         shortest = [
-            pair.graphs[0].edge_lengths().min() for pair in (one.pair, suite_pair(one.pair.name))
+            pair.graphs[0].edge_lengths().min()
+            for pair in (entry.pair, suite_pair(entry.pair.name))
         ]
         assert shortest[0] == pytest.approx(shortest[1], rel=0.02)
-        assert not demands(one, "O3").separates("igwl_2", 1)
-        assert demands(one, "O3").separates("gwl", 4)
+        assert not demands(entry, "O3").separates("igwl_2", 1)
+        assert demands(entry, "O3").separates("gwl", 4)
 
 
 def test_the_degenerate_clusters_are_made_of_water():

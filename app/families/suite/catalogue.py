@@ -10,7 +10,7 @@ import numpy as np
 
 from app.errors import InputError, require_choice, require_integer, require_positive
 from app.families.suite import body_order, chemistry, chirality, depth, periodic, tensor_order
-from app.families.suite.construction import Graphs, Rng
+from app.families.suite.construction import Construction, Graphs, Rng
 from app.families.suite.cutoffs import (
     as_radius_graphs,
     has_the_same_edges,
@@ -35,18 +35,30 @@ AXES = {
     "periodic": periodic.CONSTRUCTIONS,
     CHEMISTRY: chemistry.CONSTRUCTIONS,
 }
-BY_NAME = {f"{axis}_{one.name}": (axis, one) for axis, listed in AXES.items() for one in listed}
 MARGIN = 0.1  # Å; no rigid motion brings every atom of one graph this close to the other's
-DRAWS = 10_000
+DRAWS = 10_000  # in search of a certified pair
 REDRAWS = 200  # in search of a radius graph
 MOST_NEIGHBOURS = 50  # with more, the quadruplets of a crystal take gigabytes
 
 
+def _constructions_by_name() -> dict[str, tuple[str, Construction]]:
+    by_name = {}
+    for axis, constructions in AXES.items():
+        for construction in constructions:
+            by_name[f"{axis}_{construction.name}"] = (axis, construction)
+    return by_name
+
+
+BY_NAME = _constructions_by_name()  # each with its axis
+
+
 @dataclass(frozen=True)
 class SuitePair:
+    """A `pair` of the suite, its `axis`, and the `group` under which its graphs differ."""
+
     pair: Pair
     axis: str
-    group: str  # under which the two graphs differ
+    group: str
 
 
 def suite(seed: int = 0, axis: str | None = None, cutoff: float | None = None) -> list[SuitePair]:
@@ -60,13 +72,17 @@ def suite(seed: int = 0, axis: str | None = None, cutoff: float | None = None) -
     """
     if axis is not None:
         require_choice("axis", axis, AXES)
-    names = [name for name, (own, _) in BY_NAME.items() if axis in (own, None)]
-    pairs = [at_a_cutoff(name, seed, cutoff) for name in names]
-    return [pair for pair in pairs if pair is not None]
+    entries = []
+    for name, (its_axis, _) in BY_NAME.items():
+        if axis is None or axis == its_axis:
+            entry = at_a_cutoff(name, seed, cutoff)
+            if entry is not None:
+                entries.append(entry)
+    return entries
 
 
 def suite_pair(name: str, seed: int = 0, cutoff: float | None = None) -> Pair:
-    """One pair of the suite.
+    """One pair of the suite, by its name. `seed` and `cutoff` are as for `suite`.
 
     >>> [len(graph) for graph in suite_pair("tensor_order_rotor_3_3_2").graphs]  # ethane
     [8, 8]
@@ -77,18 +93,20 @@ def suite_pair(name: str, seed: int = 0, cutoff: float | None = None) -> Pair:
             f"The suite has no pair {name!r}. The nearest names are {near}; "
             "`gwl suite FOLDER` writes them all."
         )
-    listed = at_a_cutoff(name, seed, cutoff)
-    if listed is None:
+    entry = at_a_cutoff(name, seed, cutoff)
+    if entry is None:
         raise InputError(
             f"The suite leaves {name} out at a cutoff of {cutoff:g} Å, where it would test "
             "something else."
         )
-    return listed.pair
+    return entry.pair
 
 
 @cache
 def drawn(name: str, seed: int) -> SuitePair:
-    for candidate in _draws(name, seed, BY_NAME[name][1].draw, DRAWS):
+    """The first certified draw of a pair, with the edges of its construction."""
+    _, construction = BY_NAME[name]
+    for candidate in _draws(name, seed, construction.draw, DRAWS):
         if _is_certified(candidate):
             return candidate
     raise InputError(f"No draw of {name} is certified at seed {seed}. Take another seed.")
@@ -96,44 +114,50 @@ def drawn(name: str, seed: int) -> SuitePair:
 
 @cache
 def at_a_cutoff(name: str, seed: int, cutoff: float | None) -> SuitePair | None:
-    """With the edges that the cutoff gives. None if the pair is left out there."""
-    listed = drawn(name, seed)
+    """A pair with the edges that `cutoff`, in Å, gives. None if the pair is left out there."""
+    entry = drawn(name, seed)
     if cutoff is None:
-        return listed
+        return entry
     require_positive("The suite's cutoff", cutoff)
-    if listed.axis == CHEMISTRY:
-        pair = at_cutoff(listed.pair, cutoff)
+    if entry.axis == CHEMISTRY:
+        pair = at_cutoff(entry.pair, cutoff)
         neighbours = max(len(graph.shift) / len(graph) for graph in pair.graphs)
-        is_whole = all(pieces(graph).is_whole for graph in pair.graphs)
-        return replace(listed, pair=pair) if is_whole and neighbours <= MOST_NEIGHBOURS else None
+        if not _is_connected(pair) or neighbours > MOST_NEIGHBOURS:
+            return None
+        return replace(entry, pair=pair)
     joined = _radius_graphs(name, seed)
-    return None if joined is None else replace(listed, pair=scaled_to(joined, cutoff))
+    if joined is None:
+        return None
+    return replace(entry, pair=scaled_to(joined, cutoff))
 
 
 @cache
-def demands(listed: SuitePair, group: str) -> Demands:
-    """On the pair's own edges, so take it from `suite` at the model's cutoff."""
-    return Demands(listed.pair, group)
+def demands(entry: SuitePair, group: str) -> Demands:
+    """The oracle's verdicts on a pair under `group`, which are worked out once.
+
+    They hold for the pair's own edges, so take it from `suite` at the model's cutoff.
+    """
+    return Demands(entry.pair, group)
 
 
-def is_allowed(listed: SuitePair, bound: Bound) -> bool:
+def is_allowed(entry: SuitePair, bound: Bound) -> bool:
     """Whether a model under this bound can separate the pair."""
     if not bound.local:  # the two are different structures under the pair's own group
-        return bound.group == "SO3" or listed.group == "O3"
-    return demands(listed, bound.group).allows(bound)
+        return bound.group == "SO3" or entry.group == "O3"
+    return demands(entry, bound.group).allows(bound)
 
 
 @cache
 def _radius_graphs(name: str, seed: int) -> Pair | None:
     """The usual draw if it can be scaled to a cutoff, and else one with its atoms further apart."""
-    listed = drawn(name, seed)
-    joined = as_radius_graphs(listed.pair)
-    if joined is not None and tests_the_same(listed.pair, joined, listed.group):
+    entry = drawn(name, seed)
+    joined = as_radius_graphs(entry.pair)
+    if joined is not None and tests_the_same(entry.pair, joined, entry.group):
         return joined
-    redraw = BY_NAME[name][1].redraw
-    if redraw is None:
+    _, construction = BY_NAME[name]
+    if construction.redraw is None:
         return None
-    for candidate in _draws(name, seed, redraw, REDRAWS):
+    for candidate in _draws(name, seed, construction.redraw, REDRAWS):
         joined = as_radius_graphs(candidate.pair)
         if joined and has_the_same_edges(candidate.pair, joined) and _is_certified(candidate):
             return joined
@@ -149,12 +173,18 @@ def _draws(name: str, seed: int, draw: Callable[[Rng], Graphs], most: int) -> It
         if is_crowded(first) or is_crowded(second):
             continue
         if not first.periodic:  # a cell stays along the axes, as other programs like it
-            first, second = (rotated(graph, random_rotation(rng)) for graph in (first, second))
+            first = rotated(first, random_rotation(rng))
+            second = rotated(second, random_rotation(rng))
         yield SuitePair(Pair((first, second), name, construction.about), axis, construction.group)
 
 
-def _is_certified(listed: SuitePair) -> bool:
+def _is_certified(entry: SuitePair) -> bool:
     """GWL separates all connected graphs that are not isomorphic."""
-    graphs = listed.pair.graphs
-    is_whole = all(pieces(graph).is_whole for graph in graphs)
-    return is_whole and isomorphism(*graphs, listed.group, MARGIN) is None
+    if not _is_connected(entry.pair):
+        return False
+    first, second = entry.pair.graphs
+    return isomorphism(first, second, entry.group, MARGIN) is None
+
+
+def _is_connected(pair: Pair) -> bool:
+    return all(pieces(graph).is_whole for graph in pair.graphs)

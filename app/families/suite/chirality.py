@@ -1,5 +1,6 @@
-"""Mirror images. The hand shows only some hops away, or only in tensors of a high order."""
+"""Mirror images. Their handedness shows only some hops away, or only in tensors of high order."""
 
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -9,6 +10,7 @@ from app.families.shapes import circle
 from app.families.suite.body_order import irregular_polygon
 from app.families.suite.construction import (
     C,
+    Construction,
     Graphs,
     H,
     N,
@@ -17,8 +19,8 @@ from app.families.suite.construction import (
     bent_chain,
     bond,
     centre,
-    each,
     hub,
+    series,
     with_its_mirror_image,
 )
 from app.families.suite.rotors import arms, random_rotors
@@ -27,7 +29,8 @@ TETRAHEDRAL = SOLIDS["tetrahedron"] / 3**0.5
 
 
 def stereocentre(reach: int, rng: Rng) -> Graphs:
-    return with_its_mirror_image(hub(bond(rng) * TETRAHEDRAL, reach, range(4), [H, C, N, O]))
+    bonds = bond(rng) * TETRAHEDRAL
+    return with_its_mirror_image(hub(bonds, reach, range(4), [H, C, N, O]))
 
 
 def helix(size: int, rng: Rng) -> Graphs:
@@ -36,13 +39,14 @@ def helix(size: int, rng: Rng) -> Graphs:
 
 
 def kink(arm: int, rng: Rng) -> Graphs:
-    torsions = [*[180.0] * arm, rng.uniform(60, 110), *[180.0] * arm]
+    straight = [180.0] * arm
+    torsions = [*straight, rng.uniform(60, 110), *straight]
     return with_its_mirror_image(bent_chain(torsions, bond(rng), rng.uniform(108, 120)))
 
 
 def propeller(fold: int, size: int, rng: Rng) -> Graphs:
-    turn = rng.uniform(70, 110) / fold
-    return random_rotors((fold, fold), size, (turn, -turn), rng)
+    dihedral = rng.uniform(70, 110) / fold
+    return random_rotors((fold, fold), size, (dihedral, -dihedral), rng)
 
 
 def capped(corners: int, rng: Rng) -> Graphs:
@@ -51,22 +55,24 @@ def capped(corners: int, rng: Rng) -> Graphs:
 
 
 def twisted_prism(fold: int, rng: Rng) -> Graphs:
-    turn, radius, height = rng.uniform(70, 110) / fold, rng.uniform(1.2, 1.4), rng.uniform(0.6, 0.9)
-    layers = np.vstack([arms(fold, 0, radius, height), arms(fold, turn, radius, -height)])
+    dihedral = rng.uniform(70, 110) / fold
+    radius = rng.uniform(1.2, 1.4)
+    height = rng.uniform(0.6, 0.9)
+    layers = np.vstack([arms(fold, 0, radius, height), arms(fold, dihedral, radius, -height)])
     return with_its_mirror_image(centre(layers))
 
 
-PROPELLERS = [*product([1], range(2, 14)), *product(range(2, 7), range(2, 6))]
+def _mirrored(draw: Callable[..., Graphs], about: str, *choices: object) -> list[Construction]:
+    return series(draw, f"{about}, and its mirror image.", *choices, group="SO3")
+
+
+PROPELLERS = [*product([1], range(2, 14)), *product(range(2, 7), range(2, 6))]  # fold and size
 
 CONSTRUCTIONS = [
-    construction
-    for draw, about, choices in (
-        (stereocentre, "A centre whose four arms differ {} hops away", range(1, 8)),
-        (helix, "A helix of {} atoms", range(5, 11)),
-        (kink, "One gauche bond, with {} straight on each side", range(1, 6)),
-        (propeller, "Two {}-fold stars, twisted on a chain of {}", PROPELLERS),
-        (capped, "A centre in an irregular {}-gon with a cap", range(3, 8)),
-        (twisted_prism, "A centre in a twisted {}-fold prism", range(2, 8)),
-    )
-    for construction in each(draw, f"{about}, and its mirror image.", *choices, group="SO3")
+    *_mirrored(stereocentre, "A centre whose four arms differ {} hops away", *range(1, 8)),
+    *_mirrored(helix, "A helix of {} atoms", *range(5, 11)),
+    *_mirrored(kink, "One gauche bond, with {} straight on each side", *range(1, 6)),
+    *_mirrored(propeller, "Two {}-fold stars, twisted on a chain of {}", *PROPELLERS),
+    *_mirrored(capped, "A centre in an irregular {}-gon with a cap", *range(3, 8)),
+    *_mirrored(twisted_prism, "A centre in a twisted {}-fold prism", *range(2, 8)),
 ]

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.geometry.graph import Pair
+from app.geometry.graph import Graph, Pair
 from app.geometry.motion import scaled
 from app.geometry.neighbours import connect
 from app.oracle.demands import Demands
@@ -36,12 +36,12 @@ def as_radius_graphs(pair: Pair) -> Pair | None:
     if not len(gaps):
         return None
     cutoff = float(distances[gaps[0] + 1]) / CLEARANCE
-    first, second = (connect(graph, cutoff) for graph in pair.graphs)
-    return replace(pair, graphs=(first, second))
+    first, second = pair.graphs
+    return replace(pair, graphs=(connect(first, cutoff), connect(second, cutoff)))
 
 
 def has_the_same_edges(pair: Pair, joined: Pair) -> bool:
-    """`joined` has all the edges of `pair`, so it is enough to count them."""
+    """Whether the cutoff added no edge. `joined` has all those of `pair`, so counting is enough."""
     both = zip(pair.graphs, joined.graphs, strict=True)
     return all(len(before.shift) == len(after.shift) for before, after in both)
 
@@ -59,15 +59,26 @@ def tests_the_same(pair: Pair, joined: Pair, group: str) -> bool:
 
 def scaled_to(joined: Pair, cutoff: float) -> Pair:
     """A pair of radius graphs, at the size at which `cutoff`, in Å, gives the same edges."""
-    first, second = (
-        replace(scaled(graph, cutoff / (graph.cutoff or cutoff)), cutoff=cutoff)
-        for graph in joined.graphs
-    )
-    return replace(joined, graphs=(first, second))
+    first, second = joined.graphs
+    return replace(joined, graphs=(_scaled_graph(first, cutoff), _scaled_graph(second, cutoff)))
+
+
+def _scaled_graph(graph: Graph, cutoff: float) -> Graph:
+    factor = cutoff / (graph.cutoff or cutoff)
+    return replace(scaled(graph, factor), cutoff=cutoff)
 
 
 def for_cutoff(pair: Pair, cutoff: float | None, group: str = "SO3") -> Pair:
-    """A made-up pair at the size at which it tests the same at `cutoff`, or else as it is."""
+    """Scale a made-up pair so that it tests the same on a model's own graph.
+
+    Args:
+        pair: With the edges of its construction.
+        cutoff: The model's, in Å. None if it takes the given edges.
+        group: Under which the oracle's verdicts must stay the same.
+
+    Returns:
+        The scaled pair, or the pair as it is if no size serves.
+    """
     if cutoff is None or pair.oriented:
         return pair
     joined = as_radius_graphs(pair)

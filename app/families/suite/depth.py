@@ -12,8 +12,8 @@ from app.families.suite.construction import (
     bent_chain,
     bond,
     carbons,
-    each,
     rod,
+    series,
 )
 from app.families.suite.rotors import random_rotors
 from app.geometry.graph import Array, Graph
@@ -27,10 +27,15 @@ def chain(size: int, rng: Rng) -> Graphs:
 
 
 def forks(size: int, rng: Rng) -> Graphs:
-    fork = np.vstack([circle([0], 1.0, 0.4), circle([rng.uniform(95, 145)], 1.2, 0.6)])
-    first = attached(rod(size, bond(rng)), 0, fork * (1, 1, -1), [H, O])
-    turns = rng.uniform(20, 50), rng.uniform(100, 160)
-    return [attached(first, size - 1, fork @ rotation_about(UP, t).T, [H, O]) for t in turns]
+    hydrogen = circle([0], 1.0, 0.4)
+    oxygen = circle([rng.uniform(95, 145)], 1.2, 0.6)
+    fork = np.vstack([hydrogen, oxygen])
+    with_lower_fork = attached(rod(size, bond(rng)), 0, fork * (1, 1, -1), [H, O])
+    graphs = []
+    for dihedral in (rng.uniform(20, 50), rng.uniform(100, 160)):
+        upper_fork = fork @ rotation_about(UP, dihedral).T
+        graphs.append(attached(with_lower_fork, size - 1, upper_fork, [H, O]))
+    return graphs
 
 
 def spacing(hops: int, rng: Rng) -> Graphs:
@@ -39,56 +44,76 @@ def spacing(hops: int, rng: Rng) -> Graphs:
 
 
 def faces(hops: int, rng: Rng) -> Graphs:
-    (ring, outwards), nodes = _ring(2 * hops, rng), [0, hops]
-    bonds = [0.7 * outwards[nodes] + np.outer([0.85, side], UP) for side in (0.85, -0.85)]
-    return [attached(ring, nodes, pair) for pair in bonds]
+    ring, outwards = _ring(2 * hops, rng)
+    nodes = [0, hops]
+    graphs = []
+    for heights in ([0.85, 0.85], [0.85, -0.85]):
+        bonds = 0.7 * outwards[nodes] + np.outer(heights, UP)
+        graphs.append(attached(ring, nodes, bonds))
+    return graphs
 
 
 def stretches(hops: int, rng: Rng) -> Graphs:
-    return _two_of_four(hops, (rng.uniform(1.35, 1.5), 0), rng)
+    return _two_of_four(hops, radius=rng.uniform(1.35, 1.5), height=0, rng=rng)
 
 
 def tilts(hops: int, rng: Rng) -> Graphs:
-    [(outwards, up, _)] = circle([rng.uniform(45, 70)], 1.1)
-    return _two_of_four(hops, (outwards, up), rng)
+    tilt = np.radians(rng.uniform(45, 70))
+    return _two_of_four(hops, radius=1.1 * np.cos(tilt), height=1.1 * np.sin(tilt), rng=rng)
 
 
 def torsions(between: int, rng: Rng) -> Graphs:
-    twist, shape = rng.uniform(55, 75), (bond(rng), rng.uniform(108, 120))
-    return [bent_chain([twist, *[180] * between, last], *shape) for last in (twist, -twist)]
+    gauche = rng.uniform(55, 75)
+    length = bond(rng)
+    angle = rng.uniform(108, 120)
+    straight = [180] * between
+    return [bent_chain([gauche, *straight, last], length, angle) for last in (gauche, -gauche)]
 
 
 def diastereomers(hops: int, rng: Rng) -> Graphs:
     zigzag = bent_chain([180] * hops, bond(rng), rng.uniform(108, 116))  # in the plane y = 0
+    with_first = _with_stereocentre(zigzag, 1, handedness=1)
+    return [_with_stereocentre(with_first, hops + 1, handedness) for handedness in (1, -1)]
 
-    def with_centre(graph: Graph, node: int, hand: int) -> Graph:
-        outwards = 2 * graph.pos[node] - graph.pos[node - 1] - graph.pos[node + 1]
-        bonds = 0.4 * outwards + [(0, 0.9 * hand, 0), (0, -1.2 * hand, 0)]
-        return attached(graph, node, bonds, [H, O])
 
-    return [with_centre(with_centre(zigzag, 1, 1), hops + 1, hand) for hand in (1, -1)]
+def _with_stereocentre(zigzag: Graph, node: int, handedness: int) -> Graph:
+    """Put H and O on the two sides of the chain's plane. `handedness` is 1 or −1."""
+    outwards = 2 * zigzag.pos[node] - zigzag.pos[node - 1] - zigzag.pos[node + 1]
+    bonds = 0.4 * outwards + [(0, 0.9 * handedness, 0), (0, -1.2 * handedness, 0)]
+    return attached(zigzag, node, bonds, [H, O])
 
 
 def _ring(size: int, rng: Rng) -> tuple[Graph, Array]:
+    """A flat ring of carbons, and the unit vectors `[size, 3]` from its centre to them."""
     outwards = circle(np.arange(size) * 360 / size)
-    return carbons(outwards * bond(rng) / (2 * np.sin(np.pi / size)), closed=True), outwards
+    pos = outwards * bond(rng) / (2 * np.sin(np.pi / size))
+    return carbons(pos, closed=True), outwards
 
 
-def _two_of_four(hops: int, odd: tuple[float, float], rng: Rng) -> Graphs:
-    """Four arms on a ring. Two are `odd` (outwards, up), and stand side by side or opposite."""
-    (ring, outwards), nodes = _ring(4 * hops, rng), hops * np.arange(4)
-    usual, unusual = 1.1 * outwards[nodes], odd[0] * outwards[nodes] + odd[1] * UP
-    patterns = np.array([[1, 1, 0, 0], [1, 0, 1, 0]], bool)[:, :, None]
-    return [attached(ring, nodes, np.where(is_odd, unusual, usual)) for is_odd in patterns]
+def _two_of_four(hops: int, radius: float, height: float, rng: Rng) -> Graphs:
+    """Four arms on a ring. Two are unusual, and stand side by side or opposite.
+
+    An unusual arm goes `radius` Å outwards and `height` Å up.
+    """
+    ring, outwards = _ring(4 * hops, rng)
+    nodes = hops * np.arange(4)
+    graphs = []
+    for unusual in ([0, 1], [0, 2]):
+        bonds = 1.1 * outwards[nodes]
+        bonds[unusual] = radius * outwards[nodes[unusual]] + height * UP
+        graphs.append(attached(ring, nodes, bonds))
+    return graphs
 
 
 CONSTRUCTIONS = [
-    *each(chain, "A straight chain of {} whose ends lean to one side or to both.", *range(2, 14)),
-    *each(forks, "Two rigid forks on a straight chain of {}, at two twists.", *range(2, 14)),
-    *each(spacing, "Two arms on a ring, {} bonds apart or one more.", *range(2, 14)),
-    *each(faces, "Two arms {} bonds apart, on one face of a ring or on both.", *range(2, 13)),
-    *each(stretches, "Arms {} bonds apart on a ring; long ones adjoin or alternate.", *range(1, 9)),
-    *each(tilts, "Arms {} bonds apart on a ring; tilted ones adjoin or alternate.", *range(1, 9)),
-    *each(torsions, "Two gauche bonds of one hand or of both, with {} between.", *range(8)),
-    *each(diastereomers, "Two stereocentres {} bonds apart, of one hand or both.", *range(1, 9)),
+    *series(chain, "A straight chain of {} whose ends lean to one side or to both.", *range(2, 14)),
+    *series(forks, "Two rigid forks on a straight chain of {}, at two twists.", *range(2, 14)),
+    *series(spacing, "Two arms on a ring, {} bonds apart or one more.", *range(2, 14)),
+    *series(faces, "Two arms {} bonds apart, on one face of a ring or on both.", *range(2, 13)),
+    *series(
+        stretches, "Arms {} bonds apart on a ring; long ones adjoin or alternate.", *range(1, 9)
+    ),
+    *series(tilts, "Arms {} bonds apart on a ring; tilted ones adjoin or alternate.", *range(1, 9)),
+    *series(torsions, "Two gauche bonds of one hand or of both, with {} between.", *range(8)),
+    *series(diastereomers, "Two stereocentres {} bonds apart, of one hand or both.", *range(1, 9)),
 ]

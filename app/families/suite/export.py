@@ -16,29 +16,37 @@ COARSE = 0.02  # Å; a tolerance at which GWL must still separate each pair
 
 
 def write_suite(folder: Path, seed: int, cutoff: float | None = None) -> Iterator[SuitePair]:
-    """One file a pair, with the oracle's verdicts. It yields each pair once it is written."""
-    listed = suite(seed, None, cutoff)
+    """Write one file for each pair, with the oracle's verdicts, and yield the pair after that.
+
+    Args:
+        folder: It is made if it is missing.
+        seed: As for `suite`.
+        cutoff: As for `suite`, in Å.
+    """
+    entries = suite(seed, None, cutoff)
     writable_folder(folder)
-    for one in listed:
+    for entry in entries:
+        graph = entry.pair.graphs[0]
         facts: Json = {
-            "axis": one.axis,
-            "group": one.group,
+            "axis": entry.axis,
+            "group": entry.group,
             "seed": seed,
             "suite_version": VERSION,
-            "cutoff": one.pair.graphs[0].cutoff,  # that gives its edges; None if they are bonds
-            "expected": expected(one),
+            "cutoff": graph.cutoff,  # that gives its edges; None if they are bonds
+            "expected": expected(entry),
         }
         ending = "json"
-        if one.pair.graphs[0].periodic:  # where a null for GWL holds up to this depth
-            ending, facts["periodic_depth"] = "extxyz", PERIODIC_DEPTH
-        write_pair(folder / f"{one.pair.name}.{ending}", one.pair, facts)
-        yield one
+        if graph.periodic:
+            ending = "extxyz"
+            facts["periodic_depth"] = PERIODIC_DEPTH  # a null for GWL holds up to this depth
+        write_pair(folder / f"{entry.pair.name}.{ending}", entry.pair, facts)
+        yield entry
 
 
-def expected(one: SuitePair) -> Json:
-    """Every verdict under both groups."""
-    verdicts = {group: judge(one.pair, group).as_dict() for group in GROUPS}
-    coarse = judge(replace(one.pair, tolerance=COARSE), one.group).iterations["gwl"]
-    if coarse is None or verdicts[one.group]["gwl"] is None:
-        raise InputError(f"The oracle does not certify {one.pair.name}. Take another seed.")
+def expected(entry: SuitePair) -> Json:
+    """Every verdict under both groups. A pair that GWL does not clearly separate is refused."""
+    verdicts = {group: judge(entry.pair, group).as_dict() for group in GROUPS}
+    coarse = judge(replace(entry.pair, tolerance=COARSE), entry.group).iterations["gwl"]
+    if coarse is None or verdicts[entry.group]["gwl"] is None:
+        raise InputError(f"The oracle does not certify {entry.pair.name}. Take another seed.")
     return verdicts

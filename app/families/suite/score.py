@@ -5,23 +5,38 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class AxisScore:
-    """Names run from the fewest atoms to the most."""
+    """How many pairs of an axis a model separates. The lists of names start with the smallest.
+
+    Attributes:
+        pairs: How many the axis has.
+        allowed: How many its bound allows, among those not skipped.
+        separated: How many it separates.
+        missed: Those that are allowed, and not separated.
+        beyond: Those that are separated, and not allowed.
+        unreliable: Those on which the model fails, or its copies of one graph disagree.
+        skipped: How many are periodic, for a model that does not follow `shift`.
+        seen: Those that are separated.
+        drowned: Those that are not separated, where an error of rotation may hide the difference.
+        version: Of the suite.
+        cutoff: In Å, to which the pairs were scaled. None for graphs of bonds.
+    """
 
     pairs: int
-    allowed: int  # by the bound, among those not skipped
+    allowed: int
     separated: int
-    missed: list[str]  # allowed, and not separated
-    beyond: list[str]  # separated, and not allowed
-    unreliable: list[str]  # the model fails on them, or its copies of one graph disagree
-    skipped: int  # periodic, for a model that does not follow `shift`
-    seen: list[str] = field(default_factory=list)  # separated
-    drowned: list[str] = field(default_factory=list)  # not separated, under an error of rotation
-    version: int = 1  # of the suite
-    cutoff: float | None = None  # Å, to which the pairs were scaled; None for graphs of bonds
+    missed: list[str]
+    beyond: list[str]
+    unreliable: list[str]
+    skipped: int
+    seen: list[str] = field(default_factory=list)
+    drowned: list[str] = field(default_factory=list)
+    version: int = 1
+    cutoff: float | None = None
 
     @property
     def is_skipped(self) -> bool:
-        return self.skipped == self.pairs > 0
+        """Whether the whole axis was skipped."""
+        return self.pairs > 0 and self.skipped == self.pairs
 
     @property
     def edition(self) -> str:
@@ -34,5 +49,6 @@ def edition(version: int, cutoff: float | None) -> str:
     >>> edition(2, 5.0), edition(2, None)
     ('suite 2 at 5 Å', 'suite 2 on bonds')
     """
-    graph = "on bonds" if cutoff is None else f"at {cutoff:g} Å"
-    return f"suite {version} {graph}"
+    if cutoff is None:
+        return f"suite {version} on bonds"
+    return f"suite {version} at {cutoff:g} Å"

@@ -23,44 +23,52 @@ def directions(solid: str, height: float = GENERIC_HEIGHT) -> Array:
     [8, 10, 12]
     """
     kind, _, corners = solid.partition("_")
-    if not corners:
-        points = signed_cycles(0, 1, 1) if kind == "cuboctahedron" else SOLIDS[kind]
+    if kind == "cuboctahedron":
+        points = signed_cycles(0, 1, 1)
+    elif not corners:
+        points = SOLIDS[kind]
     else:
         step = 360 / int(corners)
-        angles = np.arange(int(corners)) * step
-        below = {"ring": angles[:0], "prism": angles, "antiprism": angles + step / 2}[kind]
-        points = np.vstack([circle(angles, height=height), circle(below, height=-height)])
+        above = np.arange(int(corners)) * step
+        below = {"ring": np.empty(0), "prism": above, "antiprism": above + step / 2}[kind]
+        points = np.vstack([circle(above, height=height), circle(below, height=-height)])
     return points / lengths(points)[:, None]
 
 
 def distances(classes: Array) -> Array:
+    """A hash of each subset's distances, in any order."""
     return combine(classes).sum(axis=(1, 2))
 
 
 def refined_distances(classes: Array) -> Array:
-    """The colours of IGWL(2) on the complete graph."""
+    """A hash of each subset's colours under IGWL(2), on the complete graph."""
     colours = np.zeros(classes.shape[:2], np.uint64)
     for _ in range(3):
-        colours = combine(classes, np.broadcast_to(colours[:, None], classes.shape)).sum(axis=2)
+        of_neighbours = np.broadcast_to(colours[:, None], classes.shape)
+        colours = combine(classes, of_neighbours).sum(axis=2)
     return combine(colours).sum(axis=1)
 
 
 def triangles(classes: Array) -> Array:
+    """A hash of each subset's triangles, in any order."""
     sides = np.broadcast_arrays(classes[:, :, :, None], classes[:, :, None], classes[:, None])
     return combine(*sides).sum(axis=(1, 2, 3))
 
 
 @cache
 def confused(solid: str, size: int, invariant: Invariant) -> tuple[Array, Array]:
-    """The first two subsets with the same `invariant` and different triangles.
+    """The first two sets of `size` corners with the same `invariant` and different triangles.
 
     >>> [subset.tolist() for subset in confused("ring_8", 4, distances)]
     [[0, 1, 2, 5], [0, 1, 3, 4]]
     """
     points = directions(solid)
-    table = numbered(lengths(points[:, None] - points).round(6)).reshape(len(points), -1)
+    all_distances = lengths(points[:, None] - points).round(6)
+    table = numbered(all_distances).reshape(len(points), -1)  # equal distances get one class
+    # All corners are alike, so every subset may start with corner 0.
     subsets = np.array([(0, *rest) for rest in combinations(range(1, len(points)), size - 1)])
     classes = table[subsets[:, :, None], subsets[:, None]]
-    first, shapes = first_members(invariant(classes)), triangles(classes)
-    other = np.flatnonzero(shapes != shapes[first])[0]
-    return subsets[first[other]], subsets[other]
+    first_alike = first_members(invariant(classes))  # for each, the first with its invariant
+    shapes = triangles(classes)
+    second = np.flatnonzero(shapes != shapes[first_alike])[0]
+    return subsets[first_alike[second]], subsets[second]
