@@ -36,8 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     words = by_key(arguments.overrides)
     of_cells = under(words, "submitit", *KEYS, *filter(catalogue, words))
-    own = {key: word for key, word in words.items() if key not in of_cells}
-    return configured(partial(_table, arguments.name, words, of_cells), "table", own)
+    of_the_table = {key: word for key, word in words.items() if key not in of_cells}
+    return configured(partial(_table, arguments.name, words, of_cells), "table", of_the_table)
 
 
 def _table(
@@ -53,39 +53,49 @@ def _table(
     jobs: int | None,
     launcher: str,
 ) -> int:
-    options = {
-        key.removeprefix("submitit."): _as_typed(of_cells.pop(key))
-        for key in under(words, "submitit")
-    }
-    workers = Launcher(launcher, jobs, options)
+    submitit_options = {}
+    for key in under(words, "submitit"):
+        submitit_options[key.removeprefix("submitit.")] = _as_typed(of_cells.pop(key))
+    workers = Launcher(launcher, jobs, submitit_options)
     grid = make_grid(read_definition(name), Selection(seeds, rows, columns, extras), of_cells)
     default = grid.cells[0].config.training.logs / "tables" / grid.definition.name
     folder = writable_folder(Path(output or default).expanduser())
-    page = html and page_file(html)
+    page = None
+    if html:
+        page = page_file(html)  # a bad name is refused before the cells run
+
     usual_handler = signal.signal(signal.SIGTERM, _stop)
     try:
         table = run_table(grid, workers, folder)
     finally:
         signal.signal(signal.SIGTERM, usual_handler)
-    places = under(words, "output", "html", "jobs", "launcher", "submitit")  # they change no result
-    changes = [word for key, word in words.items() if key not in places]
-    table.save(folder := destination(table, folder, changes, is_chosen=bool(output)))
+
+    without_effect = under(words, "output", "html", "jobs", "launcher", "submitit")
+    changes = [word for key, word in words.items() if key not in without_effect]
+    folder = destination(table, folder, changes, is_chosen=bool(output))
+    table.save(folder)
     if page:
         table.write_html(page)
-    kept = (
-        [f"Kept {table.kept} of {len(table.cells)} cells from an earlier run."]
-        if table.kept
-        else []
-    )
-    code = show(table, False, *kept, f"Saved in {folder}")
-    return code or (2 if any(cell.error for cell in table.cells) else 0)
+
+    closing = []
+    if table.kept:
+        closing.append(f"Kept {table.kept} of {len(table.cells)} cells from an earlier run.")
+    closing.append(f"Saved in {folder}")
+    exit_code = show(table, False, *closing)
+    if exit_code == 0 and any(cell.error for cell in table.cells):
+        return 2
+    return exit_code
 
 
 def _as_typed(word: str) -> Any:
     """To SLURM, the account 007 is no number, and the partitions a,b are no list."""
-    typed, read = word.partition("=")[2], value(word)
-    is_list = isinstance(read, list) and not typed.startswith("[")
-    return typed if is_list or (type(read) in (int, float) and str(read) != typed) else read
+    typed = word.partition("=")[2]
+    parsed = value(word)
+    if isinstance(parsed, list) and not typed.startswith("["):
+        return typed
+    if type(parsed) in (int, float) and str(parsed) != typed:
+        return typed
+    return parsed
 
 
 def _stop(number: int, _: Any) -> None:

@@ -21,25 +21,25 @@ from app.memory import collect_seldom, keep_freed_memory
 from app.oracle.bound import outcome
 from app.stored import write_json
 from app.tables.definition import ACCURACY, ERROR, SEPARATION
-from app.tables.grid import Cell
+from app.tables.grid import GridCell
 from app.tables.result import FitScore, Score
 
-Work = list[tuple[Cell, Path]]
-Failures = dict[Path, str]
+Work = list[tuple[GridCell, Path]]  # each cell, with the file for its score
+Failures = dict[Path, str]  # the reason why each of these files was not written
 
 
 def run_cells(work: Work, gpu: int | None) -> Failures:
-    """Store each cell's score at its path."""
+    """Score each cell on the `gpu` with this index, or on the default device, and store that."""
     failures = {}
     for cell, path in work:
         try:
-            found = SCORERS[cell.measure](cell, gpu)
+            score = SCORERS[cell.measure](cell, gpu)
         except InputError as error:
             failures[path] = str(error)
         except Exception as error:
             failures[path] = f"{type(error).__name__}: {error}"
         else:
-            write_json(path, found)  # a full disk ends the whole table
+            write_json(path, score)  # a full disk ends the whole table
         gc.collect()  # a Trainer and its module refer to each other, and hold the cell's tensors
     return failures
 
@@ -66,13 +66,14 @@ def _spare_the_libraries() -> None:
     keep_freed_memory()
 
 
-def _survey(cell: Cell, gpu: int | None) -> AxisScore:
+def _score_on_the_suite(cell: GridCell, gpu: int | None) -> AxisScore:
     from app.subjects.network import NetworkSubject
     from app.subjects.rotation_error import with_rotation_error
     from app.subjects.suite import axis_score
 
     _spare_the_libraries()
-    config, data = cell.config, cell.config.data.arguments
+    config = cell.config
+    data = config.data.arguments
     subject = NetworkSubject(config.model, seed=config.training.seed, initialisations=cell.seeds)
     subject = with_rotation_error(subject)
     cutoff = subject.bound.cutoff or data.get("cutoff")
@@ -83,18 +84,25 @@ def _survey(cell: Cell, gpu: int | None) -> AxisScore:
     return axis_score(subject, suite(data["seed"], data["name"], cutoff), cutoff)
 
 
-def _train(cell: Cell, gpu: int | None) -> Score:
+def _train(cell: GridCell, gpu: int | None) -> Score:
     from app.training.tasks.pair.fitting import score
     from app.training.tasks.pair.plan import PairPlan
 
     _spare_the_libraries()
-    started, config = time.process_time(), cell.config
+    started = time.process_time()
+    config = cell.config
     plan = PairPlan(config.model, make_pair(config.data), config.training)
-    scores = score(plan.model, plan.pair, _on(gpu, plan.training), cell.seeds)
+    scores = score(plan.model, plan.pair, _on_device(gpu, plan.training), cell.seeds)
     oracle = plan.oracle
-    solved, possible = scores.accuracies.count(1), oracle.distinguishable
-    # Every seed must reach the bound, and none may beat it.
-    counts_as_solved = solved == cell.seeds if possible else solved > 0
+    solved = scores.accuracies.count(1)
+    possible = oracle.distinguishable
+    all_solved = solved == cell.seeds
+    counts_as_solved = all_solved  # every seed must reach the bound
+    if not possible:
+        counts_as_solved = solved > 0  # and none may beat it
+    cause = None
+    if not all_solved:
+        cause = plan.cause
     return Score(
         solved=solved,
         accuracy=fmean(scores.accuracies),
@@ -107,27 +115,32 @@ def _train(cell: Cell, gpu: int | None) -> Score:
         oracle=oracle,
         cpu_seconds=time.process_time() - started,
         notes=[*plan.notes, *scores.notes],
-        cause=None if solved == cell.seeds else plan.cause,
+        cause=cause,
     )
 
 
-def _fit(cell: Cell, gpu: int | None) -> FitScore:
+def _fit(cell: GridCell, gpu: int | None) -> FitScore:
     from app.training.tasks.energy.task import EnergyTask
     from app.training.trainer import fit_for_a_score, hardware_notes
 
     _spare_the_libraries()
-    started, training, errors = time.process_time(), _on(gpu, cell.config.training), []
+    started = time.process_time()
+    training = _on_device(gpu, cell.config.training)
+    errors = []
     for seed in range(training.seed, training.seed + cell.seeds):
         task = EnergyTask(replace(cell.config, training=replace(training, seed=seed)))
         trainer = fit_for_a_score(task.module, task.data, task.training)
         errors.append(task.errors(task.plan.split.test))
-    energies = [one.energy_rmse for one in errors]
-    forces = [one.forces_rmse for one in errors if one.forces_rmse is not None]
+    energies = [error.energy_rmse for error in errors]
+    forces = [error.forces_rmse for error in errors if error.forces_rmse is not None]
+    forces_rmse = None
+    if forces:
+        forces_rmse = fmean(forces)
     return FitScore(
         energy_rmse=fmean(energies),
         energy_rmse_std=pstdev(energies),
         energy_rmses=energies,
-        forces_rmse=fmean(forces) if forces else None,
+        forces_rmse=forces_rmse,
         energy_baseline=errors[0].energy_baseline,
         floor=task.floor.energy_rmse,
         floor_in_practice=task.floor.energy_rmse_in_practice,
@@ -137,8 +150,11 @@ def _fit(cell: Cell, gpu: int | None) -> FitScore:
     )
 
 
-def _on(gpu: int | None, training: Training) -> Training:
-    return replace(training, trainer=training.trainer | {"devices": 1 if gpu is None else [gpu]})
+def _on_device(gpu: int | None, training: Training) -> Training:
+    devices: int | list[int] = 1
+    if gpu is not None:
+        devices = [gpu]
+    return replace(training, trainer=training.trainer | {"devices": devices})
 
 
-SCORERS = {ACCURACY: _train, SEPARATION: _survey, ERROR: _fit}
+SCORERS = {ACCURACY: _train, SEPARATION: _score_on_the_suite, ERROR: _fit}

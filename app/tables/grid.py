@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 from omegaconf import OmegaConf
 
@@ -17,11 +18,21 @@ from app.tables.definition import ERROR, SEPARATION, Axis, Definition
 
 MAX_SEEDS = 1000
 
-Places = dict[tuple[str, str], Words]  # by row and column
+Places = dict[tuple[str, str], Words]  # the overrides of each cell, by row and column
+Defaults = Callable[[Words], dict[str, object]]  # from a cell's overrides to its default values
 
 
 @dataclass
 class Selection:
+    """The part of a table that the command asks for. None leaves that as the file has it.
+
+    Attributes:
+        seeds: How many each cell takes.
+        rows: The labels of the rows to run.
+        columns: The labels of the columns to run.
+        extras: Whether the extra rows run too.
+    """
+
     seeds: int | None = None
     rows: list[str] | None = None
     columns: list[str] | None = None
@@ -29,7 +40,9 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Cell:
+class GridCell:
+    """A cell to run: its place, its overrides as `settings`, and the `config` that they make."""
+
     row: str
     column: str
     settings: Words
@@ -40,49 +53,90 @@ class Cell:
 
 @dataclass(frozen=True)
 class Grid:
+    """A table that is ready to run."""
+
     definition: Definition
     shared: Words  # by all cells that have the key
-    cells: list[Cell]
+    cells: list[GridCell]
 
 
 def make_grid(definition: Definition, selection: Selection, overrides: Words) -> Grid:
-    seeds = definition.seeds if selection.seeds is None else selection.seeds
+    """Compose and check the config of every cell, before any of them runs.
+
+    Args:
+        definition: The table's file.
+        selection: The rows, columns and seeds that the command asks for.
+        overrides: The command's further keys. `model`, and any key that the table varies, picks
+            among the cells. Any other key changes them.
+    """
+    seeds = definition.seeds
+    if selection.seeds is not None:
+        seeds = selection.seeds
     require_integer("seeds", seeds, 1, MAX_SEEDS)
-    shared, overrides = definition.shared, dict(overrides)
+    shared = definition.shared
     if "recipe" in overrides:  # it replaces the table's recipe whole
         shared = {key: word for key, word in shared.items() if not key.startswith("recipe.")}
+
+    overrides = dict(overrides)
     places = _places(definition, selection, overrides.pop("model", None))
-    for key in [key for key in overrides if any(key in own for own in places.values())]:
-        places = _narrowed(places, key, overrides.pop(key))
+    varied_keys: set[str] = set()
+    for settings in places.values():
+        varied_keys.update(settings)
+    for key in list(overrides):
+        if key in varied_keys:
+            places = _narrowed(places, key, overrides.pop(key))
+    places = {place: _merged(shared, settings) for place, settings in places.items()}
+
+    # The groups, such as the model, are settled first, since they decide which keys a cell has.
+    defaults_of = _cached_defaults()
+
+    def is_a_group(key: str, settings: Words) -> bool:
+        return bool(catalogue(key))
+
+    def takes_one_value(key: str, settings: Words) -> bool:
+        return not isinstance(defaults_of(settings).get(key), list)
+
+    places = _expanded(places, is_a_group)
+    places = _overridden(places, overrides, defaults_of)
+    places = _expanded(places, takes_one_value)
+
+    cells = []
+    for (row, column), settings in places.items():
+        with located(f"Row {row}, column {column}"):
+            config = _checked_config(settings, definition.measure)
+        cells.append(GridCell(row, column, settings, config, seeds, definition.measure))
+    return Grid(definition, _merged(shared, overrides), cells)
+
+
+def _cached_defaults() -> Defaults:
+    """A function for the keys and values that a cell has by its choice of groups alone."""
 
     @cache
-    def defaults(groups: tuple[str, ...]) -> dict[str, object]:
-        return dict(flattened(OmegaConf.to_container(compose("train", by_key(groups)))))  # type: ignore[arg-type]
+    def of_groups(groups: tuple[str, ...]) -> dict[str, object]:
+        config = OmegaConf.to_container(compose("train", by_key(groups)))
+        return dict(flattened(config))  # type: ignore[arg-type]
 
-    def defaults_of(own: Words) -> dict[str, object]:
-        """The keys and values that a cell has by its choice of groups alone."""
-        return defaults(tuple(choices(word)[0] for key, word in own.items() if catalogue(key)))
+    def of_settings(settings: Words) -> dict[str, object]:
+        groups = [choices(word)[0] for key, word in settings.items() if catalogue(key)]
+        return of_groups(tuple(groups))
 
-    places = {place: _merged(shared, own) for place, own in places.items()}
-    places = _expanded(places, lambda key, own: bool(catalogue(key)))
-    places = _overridden(places, overrides, defaults_of)
-    places = _expanded(places, lambda key, own: not isinstance(defaults_of(own).get(key), list))
-    cells = []
-    for (row, column), own in places.items():
-        with located(f"Row {row}, column {column}"):
-            config = as_run(compose("train", own))
-            asked = under(own, "ckpt_path", "logger", "callbacks")
-            refuse_unused(
-                [key for key in asked if config.composed.get(key.partition(".")[0])],
-                f"a table {REASON}",
-            )
-            refuse_what_a_score_ignores(config.training, own, "a table")
-            if (config.data.task == "energy") != (definition.measure == ERROR):
-                raise InputError("labelled data goes with `measure: error`, and no other data does")
-            if definition.measure == SEPARATION:
-                _require_an_axis(config, own)
-        cells.append(Cell(row, column, own, config, seeds, definition.measure))
-    return Grid(definition, _merged(shared, overrides), cells)
+    return of_settings
+
+
+def _checked_config(settings: Words, measure: str) -> RunConfig:
+    config = as_run(compose("train", settings))
+    about_files = under(settings, "ckpt_path", "logger", "callbacks")
+    switched_on = [key for key in about_files if config.composed.get(key.partition(".")[0])]
+    refuse_unused(switched_on, f"a table {REASON}")
+    refuse_what_a_score_ignores(config.training, settings, "a table")
+    if (config.data.task == "energy") != (measure == ERROR):
+        raise InputError("labelled data goes with `measure: error`, and no other data does")
+    if measure == SEPARATION:
+        refuse_training_keys(settings, "this table trains nothing")
+        if config.composed["data"].get("family") != "suite":
+            raise InputError("measure: separation needs data=suite, with an axis as data.name")
+        require_choice("axis of the suite", config.data.arguments["name"], AXES)
+    return config
 
 
 def _merged(first: Words, second: Words) -> Words:
@@ -91,83 +145,110 @@ def _merged(first: Words, second: Words) -> Words:
 
 def _values(word: str) -> list[str]:
     """The items of `a,b` or `[a,b]`, or the one value."""
-    return list(map(str, items if isinstance(items := value(word), list) else [items]))
-
-
-def _require_an_axis(config: RunConfig, own: Words) -> None:
-    refuse_training_keys(own, "this table trains nothing")
-    if config.composed["data"].get("family") != "suite":
-        raise InputError("measure: separation needs data=suite, with an axis as data.name")
-    require_choice("axis of the suite", config.data.arguments["name"], AXES)
+    items = value(word)
+    if isinstance(items, list):
+        return [str(item) for item in items]
+    return [str(items)]
 
 
 def _places(definition: Definition, selection: Selection, models: str | None) -> Places:
-    wants_extras = selection.extras or selection.rows is not None or models is not None
-    rows = definition.rows | (definition.extra_rows if wants_extras else {})
+    """The selected cells, each with the overrides of its row and its column."""
+    rows = definition.rows
+    if selection.extras or selection.rows is not None or models is not None:
+        rows = rows | definition.extra_rows
     rows = _labelled(rows, selection.rows, "row")
     if models is not None:
         rows = _of_models(rows, _values(models))
-    columns = _labelled(definition.columns or {definition.measure: {}}, selection.columns, "column")
+    columns = definition.columns or {definition.measure: {}}
+    columns = _labelled(columns, selection.columns, "column")
     if not rows or not columns:
         raise InputError("That leaves no cell of the table.")
     return {
-        (row, column): _merged(rows[row], columns[column]) for row in rows for column in columns
+        (row, column): _merged(rows[row], columns[column]) for row, column in product(rows, columns)
     }
 
 
 def _labelled(axis: Axis, wanted: Sequence[str] | None, kind: str) -> Axis:
-    for label in wanted or ():
+    if wanted is None:
+        return axis
+    for label in wanted:
         require_choice(kind, label, axis)
-    return axis if wanted is None else {label: axis[label] for label in wanted}
+    return {label: axis[label] for label in wanted}
 
 
 def _of_models(rows: Axis, wanted: Sequence[str]) -> Axis:
     """The rows of the wanted models. A model that the table lacks gets a new row."""
     chosen: Axis = {}
     for model in wanted:
-        own = {label: row for label, row in rows.items() if _is_of(row, model)}
-        chosen |= own or {model: {"model": f"model={model}"}}
+        its_rows = {label: row for label, row in rows.items() if _is_of(row, model)}
+        if its_rows:
+            chosen |= its_rows
+        else:
+            chosen[model] = {"model": f"model={model}"}
     return chosen
 
 
-def _is_of(own: Words, model: str) -> bool:
-    return "model" in own and value(own["model"]) == model
+def _is_of(settings: Words, model: str) -> bool:
+    return "model" in settings and value(settings["model"]) == model
 
 
 def _narrowed(places: Places, key: str, word: str) -> Places:
     """An override of a key that the table varies picks among its values."""
-    known = {place: str(value(own[key])) for place, own in places.items() if key in own}
-    chosen = [str(value(word))] if str(value(word)) in known.values() else _values(word)
-    for one in chosen:
-        require_choice(f"value of {key} in this table:", one, dict.fromkeys(known.values()))
-    return {place: own for place, own in places.items() if known.get(place, chosen[0]) in chosen}
+    value_at = {}
+    for place, settings in places.items():
+        if key in settings:
+            value_at[place] = str(value(settings[key]))
+    known = dict.fromkeys(value_at.values())
+
+    chosen = [str(value(word))]  # the table's own value may be a list
+    if chosen[0] not in known:
+        chosen = _values(word)
+    for choice in chosen:
+        require_choice(f"value of {key} in this table:", choice, known)
+
+    narrowed = {}
+    for place, settings in places.items():
+        if place not in value_at or value_at[place] in chosen:
+            narrowed[place] = settings
+    return narrowed
 
 
-def _overridden(places: Places, overrides: Words, defaults_of: Callable[[Words], dict]) -> Places:
-    """A `model.*` key is for a custom model, and for the others that have it."""
-    places = {place: dict(own) for place, own in places.items()}
+def _overridden(places: Places, overrides: Words, defaults_of: Defaults) -> Places:
+    """Add each override to the cells that take it."""
+    places = {place: dict(settings) for place, settings in places.items()}
     for key, word in overrides.items():
-        takers = [
-            own
-            for own in places.values()
-            if not key.startswith("model.")
-            or _is_of(own, "custom")
-            or (key in defaults_of(own) and key != "model.target")
-        ]
+        takers = [settings for settings in places.values() if _takes(settings, key, defaults_of)]
         if not takers and key == "model.target":
             raise InputError(f"{key} applies to no row of this table. Add model=custom.")
-        for own in takers or places.values():  # if none has the key, composing says so
-            own |= _merged(own, {key: word})
+        if not takers:  # composing will then say that no model has the key
+            takers = list(places.values())
+        for settings in takers:
+            settings.update(_merged(settings, {key: word}))
     return places
 
 
-def _expanded(places: Places, varies: Callable[[str, Words], bool]) -> Places:
-    """`key=a,b` makes a row for each value."""
-    expanded = {}
-    for (row, column), own in places.items():
-        swept = {key: word for key, word in own.items() if choices(word)[1:] and varies(key, own)}
+def _takes(settings: Words, key: str, defaults_of: Defaults) -> bool:
+    """A `model.*` key is for a custom model, and for the others that have it."""
+    if not key.startswith("model.") or _is_of(settings, "custom"):
+        return True
+    return key in defaults_of(settings) and key != "model.target"
+
+
+def _expanded(places: Places, may_sweep: Callable[[str, Words], bool]) -> Places:
+    """Make a row for each value of `key=a,b`, where `may_sweep(key, settings)` allows that."""
+    by_row: dict[str, Places] = {}
+    for (row, column), settings in places.items():
+        swept = {}
+        for key, word in settings.items():
+            if len(choices(word)) > 1 and may_sweep(key, settings):
+                swept[key] = word
         for chosen in combinations(swept):
-            suffix = "".join(f" {key.split('.')[-1]}={value(word)}" for key, word in chosen.items())
-            expanded[row + suffix, column] = own | chosen
-    by_row = list(dict.fromkeys(row for row, _ in expanded))
-    return dict(sorted(expanded.items(), key=lambda item: by_row.index(item[0][0])))
+            label = row
+            for key, word in chosen.items():
+                label += f" {key.split('.')[-1]}={value(word)}"
+            by_row.setdefault(label, {})[label, column] = settings | chosen
+
+    expanded: Places = {}
+    for cells in by_row.values():
+        expanded |= cells
+    return expanded

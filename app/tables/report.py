@@ -14,8 +14,9 @@ from app.stored import unstored, writable_folder, write_text
 from app.tables import accuracy, errors, leaderboard
 from app.tables.definition import ACCURACY, ERROR, SEPARATION
 from app.tables.figures import difference_plots, table_figure
-from app.tables.result import Table
+from app.tables.result import ScoredTable
 
+# The columns of table.csv, for each kind of table.
 PLACE = "row column model num_layers seeds"
 CSV_FIELDS = {
     accuracy: f"{PLACE} solved accuracy accuracy_std distinguishable outcome "
@@ -27,7 +28,9 @@ CSV_FIELDS = {
 
 
 @dataclass(frozen=True)
-class TableResult(Table, Result):
+class TableResult(ScoredTable, Result):
+    """A table, with its report and its files."""
+
     file_name = "table.json"
 
     kept: int = unstored(0)  # cells that an earlier run had finished
@@ -39,28 +42,36 @@ class TableResult(Table, Result):
 
     @cached_property
     def findings(self) -> list[Finding]:  # type: ignore[override]
-        failed = [
-            f"{one.row} at {one.column} failed: {one.error}" for one in self.cells if one.error
-        ]
-        return [
-            *(Finding("failed", Kind.WARNING, text) for text in failed),
-            *self.view.findings(self),
-        ]
+        failures = []
+        for cell in self.cells:
+            if cell.error:
+                failures.append(
+                    Finding("failed", Kind.WARNING, f"{cell.place} failed: {cell.error}")
+                )
+        return [*failures, *self.view.findings(self)]
 
     def report(self) -> Report:
-        blocks: list[Block] = [self.view.grid(self), Text(self.view.remarks(self))]
-        blocks += [Findings(self.findings), *self._curves().values()]
-        blocks += [accuracy.pair_of(*first) for first in self.scored()[:1]]
+        blocks: list[Block] = [
+            self.view.grid(self),
+            Text(self.view.remarks(self)),
+            Findings(self.findings),
+            *self._curves().values(),
+        ]
+        scored = self.scored()
+        if scored:
+            cell, score = scored[0]
+            blocks.append(accuracy.pair_of(cell, score))
         return Report(self.title, [self.view.answer(self)], blocks)
 
     def save(self, folder: str | Path) -> None:
-        folder, report = writable_folder(Path(folder).expanduser()), self.report()
+        """Write the table into `folder` as JSON, CSV, Markdown and LaTeX, and as PNG and PDF."""
+        folder = writable_folder(Path(folder).expanduser())
+        report = self.report()
         super().save(folder)
-        fields = CSV_FIELDS[self.view].split()
-        rows = [fields, *(map(cell.as_dict().get, fields) for cell in self.cells)]
-        texts = {"csv": comma_separated(rows), "md": markdown(report), "tex": latex(report)}
-        for ending, text in texts.items():
-            write_text(folder / f"table.{ending}", text)
+        write_text(folder / "table.csv", self._as_csv())
+        write_text(folder / "table.md", markdown(report))
+        write_text(folder / "table.tex", latex(report))
+
         drawings = {name: self._drawn(figure) for name, figure in self._curves().items()}
         if self.view is accuracy:
             drawings["table"] = table_figure(self)
@@ -68,13 +79,23 @@ class TableResult(Table, Result):
             for ending in ("png", "pdf"):
                 save(drawing, folder / f"{name}.{ending}")
 
+    def _as_csv(self) -> str:
+        fields = CSV_FIELDS[self.view].split()
+        rows: list[list[Any]] = [fields]
+        for cell in self.cells:
+            values = cell.as_dict()
+            rows.append([values.get(field) for field in fields])
+        return comma_separated(rows)
+
     def _drawn(self, figure: Figure) -> Any:
         plots = figure.make()
         return figure_of(plots, self.title, columns=len(plots))
 
     def _curves(self) -> dict[str, Figure]:
-        """By the names of their files."""
+        """The table's plots, by the names of their files."""
         if self.view is not accuracy:
             return {"table": Figure("The same as bars.", partial(self.view.plots, self))}
+        if not self.plot:
+            return {}
         caption = "How the difference of the two outputs fades."
-        return {"difference": Figure(caption, partial(difference_plots, self))} if self.plot else {}
+        return {"difference": Figure(caption, partial(difference_plots, self))}

@@ -47,7 +47,7 @@ def test_several_values_of_a_key_give_a_row_each():
         "TFN",
     ]
     arguments = [cell.config.model.arguments for cell in grid.cells]
-    assert [own.get("vectors") for own in arguments] == [False, True, None]
+    assert [of_cell.get("vectors") for of_cell in arguments] == [False, True, None]
     assert arguments[0]["sizes"] == [1, 2]
 
 

@@ -119,10 +119,8 @@ def test_a_cell_is_stored_under_the_code_and_the_graphs_behind_it(gwl, write, tm
 def test_the_workers_of_a_killed_table_end(write, tmp_path):
     path = write("slow.yaml", TABLE.replace("max_epochs=10", "max_epochs=1000000"))
     command = [sys.executable, "-m", "app", "table", path, "jobs=1"]
-    table, deadline = (
-        psutil.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL),
-        time.time() + 120,
-    )
+    table = psutil.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
+    deadline = time.time() + 120
     while not any(sum(child.cpu_times()[:2]) > 2 for child in table.children()):
         assert time.time() < deadline
         time.sleep(0.1)

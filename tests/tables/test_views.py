@@ -8,16 +8,17 @@ from app.oracle.bound import AT, BELOW, Bound, ruling
 from app.report.figures import as_bytes
 from app.tables.figures import table_figure
 from app.tables.report import TableResult
-from app.tables.result import Record, Score
+from app.tables.result import CellRecord, Score
 
 LABEL = r"=a_b|[red]$\x$ & 5% <b>"
 
 
 def table_with(label):
     def cell(row, outcome, bound):
-        oracle, solved = ruling(counterexample("two_body"), bound), 4 if outcome == AT else 1
+        oracle = ruling(counterexample("two_body"), bound)
+        solved = {AT: 4, BELOW: 1}[outcome]
         score = Score(solved, 0.625, 0.2, [], True, outcome, True, 0.1, oracle, 1.0, [])
-        return Record(row, "1", "tfn", {}, num_layers=1, seeds=4, score=score, data=data)
+        return CellRecord(row, "1", "tfn", {}, num_layers=1, seeds=4, score=score, data=data)
 
     data = run_config("data=counterexample", "data.name=two_body").data
     cells = [cell(label, BELOW, Bound("gwl", 1)), cell("DimeNet", AT, Bound("directional", 2))]
@@ -41,9 +42,12 @@ def test_a_label_stays_text_in_every_format(table, tmp_path):
 
 
 def test_the_answer_comes_first_and_a_cell_below_its_bound_is_explained(table):
-    assert str(table).startswith("Training agrees with the oracle in 1 of 2 cells")
+    assert "1 of 2 cells" in str(table).splitlines()[0]
     assert "62 ± 20 (1/4) *" in str(table)
-    assert f"* Below its bound, can represent but did not learn: {LABEL} at 1." in str(table)
+    [finding] = table.findings
+    assert (finding.key, finding.kind) == (BELOW, "warning")
+    assert "did not learn" in finding.text and f"{LABEL} at 1" in finding.text
+    assert finding.text in str(table)
 
 
 def test_a_model_that_looks_further_than_its_layers_does_not_seem_to_beat_the_oracle(table):
