@@ -1,7 +1,7 @@
 """What a report is made of. A job lays its result out once, and every view renders that."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from app.geometry.graph import Array, Graph
@@ -61,11 +61,19 @@ class Structure:
 
 @dataclass(frozen=True)
 class Structures:
-    """Structures side by side. Only a view that can draw them calls `make`."""
+    """Structures side by side. Only a view that can draw them calls `make`.
+
+    Attributes:
+        caption: Stands above them.
+        make: Returns them.
+        rings: What the rings mark, for the key.
+        differ: Whether they are two whose difference must be in sight.
+    """
 
     caption: str
     make: Callable[[], Sequence[Structure]]
-    rings: str = "the atoms whose surroundings first differ"  # for the key
+    rings: str = "the atoms whose surroundings first differ"
+    differ: bool = False
 
 
 @dataclass(frozen=True)
@@ -117,6 +125,8 @@ class Finding:
     kind: Kind
     text: str
     structures: Sequence[Structures] = unstored(())
+    # Plots and tables, which a page shows above the structures. They are not stored either.
+    evidence: Sequence["Block"] = field(default=(), repr=False, compare=False, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from app.geometry.bond_lengths import CLEARLY_BONDED
 from app.geometry.graph import Array, Graph, lengths
 from app.geometry.lattice import reduced
 from app.report.blocks import Arrows, Structure, Structures
+from app.report.crystal_difference import columns, has_no_partner, period
 from app.report.structures import WHOLE, laid_out, middle_of
 from app.report.superposition import surroundings
 from app.report.wording import counted, listed, spans
@@ -24,6 +25,7 @@ SPARSE = 4.5  # neighbours of an atom, up to which a cutoff's edges look like bo
 NAMED = 6  # ringed atoms, up to which each is named with its element
 LONGEST_ARROW = 0.5  # of the scene's radius
 VECTOR_LENGTH = 0.7  # Å, of a node vector of length 1
+UNMATCHED = "the atoms that the other crystal does not have in that place"
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,26 @@ class View:
 
 @dataclass(frozen=True)
 class _Part:
-    """What is shown of a structure: the atoms' numbers, and their positions from the middle."""
+    """What is shown of a structure.
+
+    Attributes:
+        structure: All of it.
+        atoms: `[balls]`, the number of each ball's atom.
+        pos: `[balls, 3]`, from the middle, in Å.
+        unmatched: The balls that are ringed alone, without the other images of their atoms.
+    """
 
     structure: Structure
     atoms: Array
     pos: Array
+    unmatched: Sequence[int] = ()
 
 
 def view_of(block: Structures) -> View:
     parts = _parts(block.make())
+    if block.differ and all(_is_a_piece_in_3d(part.structure) for part in parts):
+        parts = _with_the_difference_in_sight(parts)
+    parts = _centred(parts)
     radius = max(lengths(part.pos).max() for part in parts)
     arrows, arrow_key = _arrows(parts, radius)
     scenes = []
@@ -75,20 +88,61 @@ def view_of(block: Structures) -> View:
         drawing = _drawing(part, radius) | {"arrows": own_arrows}
         scenes.append(Scene(part.structure.label, _remarks(part), drawing))
         elements |= {kind["name"]: kind["colour"] for kind in drawing["kinds"]}
-    has_rings = any(scene.drawing["marked"] for scene in scenes)
-    return View(scenes, elements, block.rings if has_rings else "", arrow_key)
+    rings = ""
+    if any(scene.drawing["marked"] for scene in scenes):
+        rings = block.rings
+    elif any(part.unmatched for part in parts):
+        rings = UNMATCHED
+    return View(scenes, elements, rings, arrow_key)
 
 
 def _parts(structures: Sequence[Structure]) -> list[_Part]:
-    """Structures with a centre have been laid over each other, and must stay so."""
+    """With their positions from each structure's centre."""
     parts = [_candidates(structure) for structure in structures]
     reach = _common_reach([part for part in parts if not _is_whole(part.structure)])
     for number, part in enumerate(parts):
         if not _is_whole(part.structure):
             is_near = lengths(part.pos) < reach
             parts[number] = _Part(part.structure, part.atoms[is_near], part.pos[is_near])
+    return parts
+
+
+def _is_a_piece_in_3d(structure: Structure) -> bool:
+    return len(structure.graph.lattice) == 3 and structure.centre is not None
+
+
+def _with_the_difference_in_sight(pieces: list[_Part]) -> list[_Part]:
+    """Round pieces of two crystals can miss their difference, and rings on all atoms hide it."""
+    crystals = [piece.structure for piece in pieces]
+    diameter = 2 * max(lengths(piece.pos).max() for piece in pieces)
+    parts = _compared(pieces)
+    look_alike = not any(part.unmatched for part in parts)
+    if look_alike or max(map(period, crystals)) > diameter:
+        cuts = zip(crystals, columns(crystals), strict=True)
+        tall = _compared([_Part(crystal, *column) for crystal, column in cuts])
+        have_room = all(0 < len(part.atoms) <= WHOLE for part in tall)
+        if have_room and any(part.unmatched for part in tall):
+            return tall
+    all_are_ringed = all(np.isin(piece.atoms, piece.structure.marked).all() for piece in pieces)
+    if all_are_ringed and not look_alike:
+        return parts
+    return pieces
+
+
+def _compared(parts: list[_Part]) -> list[_Part]:
+    """Two parts, with rings only on the atoms that have no partner in the other crystal."""
+    compared = []
+    for part, other in zip(parts, parts[::-1], strict=True):
+        differs = has_no_partner(part.structure.graph.z[part.atoms], part.pos, other.structure)
+        unmarked = replace(part.structure, marked=())
+        compared.append(_Part(unmarked, part.atoms, part.pos, np.flatnonzero(differs).tolist()))
+    return compared
+
+
+def _centred(parts: list[_Part]) -> list[_Part]:
+    """Structures with a centre have been laid over each other, and must stay so."""
     middles = [part.pos.mean(axis=0) for part in parts]
-    if all(structure.centre is not None for structure in structures):
+    if all(part.structure.centre is not None for part in parts):
         middles = [np.mean(middles, axis=0)] * len(parts)
     return [replace(part, pos=part.pos - mid) for part, mid in zip(parts, middles, strict=True)]
 
@@ -160,6 +214,7 @@ def _drawing(part: _Part, radius: float) -> Json:
         "atoms": part.atoms.tolist(),
         "pos": _rounded(part.pos),
         "marked": np.intersect1d(part.structure.marked, part.atoms).astype(int).tolist(),
+        "unmatched": list(part.unmatched),
         "sticks": sticks.tolist() if len(sticks) <= MAX_STICKS else [],
         "cell": _rounded(cell),
     }

@@ -44,7 +44,7 @@ def difference(caption: str, pair: Pair, bound: Bound, labels: Sequence[str] = (
     labels = labels or forms_in(pair.about) or "AB"
     if pair.oriented:
         return as_they_are(caption, dict(zip(labels, pair.graphs, strict=True)))
-    return Structures(caption, partial(_ringed, pair, bound, labels))
+    return Structures(caption, partial(_ringed, pair, bound, labels), differ=True)
 
 
 def twins(

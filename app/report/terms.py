@@ -26,7 +26,7 @@ TERMS = (
     Term(
         "tensor order",
         r"[Tt]ensor[ _]orders?|tensors of order",
-        "The l_max that atoms pass on: 0 for numbers, 1 for vectors, 3 to sense a methyl's turn.",
+        "The l_max that atoms pass on: 0 for numbers, 1 for vectors, 3 for a methyl's dihedral.",
     ),
     Term(
         "body order",
@@ -41,7 +41,7 @@ TERMS = (
     Term(
         "orientations",
         r"orientations(?= across|, through)",
-        "How the surroundings of two atoms are turned against each other, as in a torsion.",
+        "How the surroundings of two atoms are rotated against each other, as in a torsion.",
     ),
     Term("hop", r"[Hh]ops?", "One step from an atom to a neighbour. Most layers add one."),
     Term("iteration", r"iterations?", "One round of a test, which is like one layer of a network."),
@@ -64,7 +64,7 @@ TERMS = (
     Term(
         "GWL",
         r"GWL",
-        "The best network that passes messages: it also sees how neighbourhoods are turned.",
+        "The best network that passes messages: it also sees how neighbourhoods are rotated.",
     ),
     Term("k-FWL", r"\d-FWL", "The best network that keeps a state for every k nodes together."),
     Term(
@@ -112,13 +112,13 @@ TERMS = (
     Term(
         "equivariant",
         r"[Ee]quivarian(?:t|ce)",
-        "Its output turns with the structure, as forces do.",
+        "Its output rotates with the structure, as forces do.",
         is_common=True,
     ),
     Term(
         "invariant",
         r"[Ii]nvarian(?:t|ce)",
-        "Its output stays as it is when the structure turns, as an energy does.",
+        "Its output stays as it is when the structure rotates, as an energy does.",
         is_common=True,
     ),
 )

@@ -12,12 +12,14 @@ from scipy.spatial import cKDTree
 
 from app import compare, scan
 from app.audit.potential.figure import deepest_well
+from app.families.suite.catalogue import suite_pair
 from app.families.suite.rotors import rotor
 from app.files.in_memory import from_atoms
 from app.geometry.motion import MIRROR, displaced, random_copy, rotated, rotation_about
+from app.oracle.bound import Bound
 from app.report.blocks import Structures
 from app.report.scenes import view_of
-from app.report.structures import motion, turned_alike
+from app.report.structures import difference, motion, turned_alike
 from app.scan.expressivity.twist_ends import both_ends
 from app.training.tasks.energy.parity import GRID, Points
 from tests.places import BUTENES, ROOT
@@ -60,6 +62,18 @@ def test_two_tilts_of_a_perovskite_differ_only_in_oxygen_and_every_image_is_ring
     assert len(first["pos"]) == len(second["pos"])
     assert apart[~is_oxygen].max() < 0.04 and np.mean(apart[is_oxygen] < 0.04) > 0.5
     assert [first["marked"], second["marked"]] == result.differing_atoms  # by atom, not by image
+
+
+@pytest.mark.parametrize("metal", ["Pb", "Mg"])
+def test_two_stackings_are_shown_up_to_their_difference_which_alone_is_ringed(metal):
+    pair = suite_pair(f"chemistry_stacking_faults_{metal}_3")
+    both = drawings(difference("", pair, Bound("gwl", 2, cutoff=5)))
+    for drawing, other in (both, both[::-1]):
+        apart = gaps(drawing, other)
+        assert set(drawing["atoms"]) == set(range(8))
+        assert 0 < len(drawing["unmatched"]) < len(apart) / 2
+        assert drawing["unmatched"] == np.flatnonzero(apart > 0.1).tolist()
+        assert drawing["marked"] == []
 
 
 @pytest.mark.parametrize("name", ["H", "CO2", "C60", "CH3CH2OCH3"])

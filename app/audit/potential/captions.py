@@ -14,12 +14,12 @@ WORDS = {
     r"rotor_\d+_on_\d+_0": "eclipsed",
     r"rotor_\d+_on_\d+_1": "halfway",
     r"rotor_\d+_on_\d+_2": "staggered",
-    r"dimer_.+_(\d+\.\d{1,4})\d*": "{0} Å apart",
-    r"trimer_(\d+\.\d{1,4})\d*": "the third atom {0} Å from the bonded pair",
+    r"dimer_.+": "{last_distance} Å apart",
+    r"trimer_[\d.]+": "the third atom {last_distance} Å from the bonded pair",
     r"strain_.+_(-?[\d.]+)": "at a strain of {0}",
     r".+_([xyz]{2})_([+-][\d.]+)": "strained by {1} along {0}",
     r"noise_\d+_0|crystal|triclinic|one_atom_cell": "as it was built",
-    r"rotation_\d+": "turned",
+    r"rotation_\d+": "rotated",
     r"reflection_\d+": "its mirror image",
     r"translation_\d+": "shifted",
     r"permutation_\d+": "with its atoms renumbered",
@@ -38,6 +38,8 @@ WORDS = {
     r"pbc_[TF]{3}": "not periodic in every direction",
     r"pbc_[TF]{3}_vacuum": "periodic, with vacuum in those directions",
     r"own_\d+": "your own structure",
+    r".+_stacking_faults_\w+_(\d+)_[\d.]+_a": "with its faults {0} layers apart",
+    r".+_stacking_faults_.+_b": "with its faults one layer further apart",
     r".+_a": "the first structure",
     r".+_b": "the second structure",
 }
@@ -63,8 +65,17 @@ def in_words(name: str, atoms: Atoms) -> str:
     for pattern, words in WORDS.items():
         match = re.fullmatch(pattern, name)
         if match:
-            return f"{formula}, {words.format(*match.groups())}"
+            return (
+                f"{formula}, {words.format(*match.groups(), last_distance=_last_distance(atoms))}"
+            )
     return f"{formula}, {name.replace('_', ' ')}"
+
+
+def _last_distance(atoms: Atoms) -> str:
+    """Between the last two atoms, in Å. It is measured, as a probe's name has only a round one."""
+    if len(atoms) < 2:
+        return ""
+    return f"{round(atoms.get_distance(-2, -1), 5):.7g}"
 
 
 def _forms_of_its_pair(name: str) -> tuple[str, str] | None:

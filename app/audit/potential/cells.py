@@ -99,7 +99,7 @@ SECTION = PotentialSection("cells", dict[str, Check], measure, facts, probes=pro
 
 
 def _equivalent_cells(species: Species) -> Iterator[EquivalentCells]:
-    primitive = simplest_crystal(species.backbone, species.backbone)
+    primitive = simplest_crystal(species, species.backbone, species.backbone)
     skewed = strained(primitive, SKEW - np.eye(3))
     supercell = rounded(skewed.repeat(2))
     yield EquivalentCells("short_cell", {"one_atom_cell": skewed, "one_atom_supercell": supercell})

@@ -17,9 +17,9 @@ from app.report.blocks import Finding
 from app.subjects.potential import Probes
 
 SPACING = 0.1  # Å
-EVEN_DISTANCES = np.arange(2, 81) * SPACING
-DISTANCES = np.append(EVEN_DISTANCES, [8.5, 9, 10, 12, 20]).round(1)
-OFFSET = 1e-3  # Å added to each distance, so that an atom at a round cutoff is outside it
+OFFSET = 1e-3  # Å beyond each round distance, so that an atom at a round cutoff is outside it
+EVEN_DISTANCES = np.arange(2, 81) * SPACING + OFFSET
+DISTANCES = np.append(EVEN_DISTANCES, np.add([8.5, 9, 10, 12, 20], OFFSET)).round(3)
 LEAST_ENERGY = 1e-9  # eV; what the least force does over one spacing
 LEAST_ANSWERED = 0.25  # of the distances; a curve with more gaps shows no cutoff
 
@@ -53,9 +53,9 @@ def dimer_line(pair: str, numbers: tuple[int, int]) -> ProbeLine:
     """Two atoms along z, over their distance. The arguments are an entry of `Species.pairs`."""
 
     def dimer(distance: float) -> Atoms:
-        return boxed(numbers, [(0, 0, 0), (0, 0, distance + OFFSET)])
+        return boxed(numbers, [(0, 0, 0), (0, 0, distance)])
 
-    return ProbeLine(f"dimer_{pair}", dimer, EVEN_DISTANCES, digits=1)
+    return ProbeLine(f"dimer_{pair}", dimer, EVEN_DISTANCES, digits=1, offset=OFFSET)
 
 
 def formula(pair: str) -> str:
@@ -93,7 +93,7 @@ def dimer_curves(setup: AuditSetup) -> dict[str, DimerCurve]:
 
 
 def dimer_cutoff(setup: AuditSetup, curve: DimerCurve) -> float | None:
-    """The distance in Å from which the two atoms feel nothing.
+    """The distance in Å from which the two atoms feel nothing, to one decimal.
 
     It is infinite if the probes end before that, and None if the curve does not show it.
     """
@@ -111,9 +111,9 @@ def dimer_cutoff(setup: AuditSetup, curve: DimerCurve) -> float | None:
     last_felt = np.flatnonzero(is_felt)[-1]
     beyond = answered[answered > last_felt]
     if len(beyond) > 1:  # the farthest alone does not count, as it defines the zero
-        return float(DISTANCES[beyond[0]])
+        return round(float(DISTANCES[beyond[0]]), 1)
     if farthest + 1 < len(DISTANCES):  # it fails once the atoms are out of range
-        return float(DISTANCES[farthest + 1])
+        return round(float(DISTANCES[farthest + 1]), 1)
     return np.inf
 
 

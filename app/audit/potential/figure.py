@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from ase.data import atomic_numbers
 
 from app.audit.potential.dimers import formula
 from app.audit.potential.noise import MARGIN
 from app.audit.potential.repulsion import SHORT
-from app.audit.potential.structures import bond_length
+from app.audit.potential.species import Species
 from app.geometry.graph import Array
 from app.report.blocks import State
 from app.report.plots import GREY, Axis, Band, Guide, Layer, Line, Marker, Plot, Series, nth_colour
@@ -41,17 +40,17 @@ def potential_plots(cards: Sequence[Json]) -> list[Plot]:
     return plots
 
 
-def deepest_well(distances: Array, energies: Array, covalent: float) -> DimerBond | None:
+def deepest_well(distances: Array, energies: Array, usual: float) -> DimerBond | None:
     """The bond of a dimer, by a parabola through its lowest local minimum and the points beside it.
 
     Args:
         distances: `[points]`, in Å.
         energies: `[points]`, in eV above the separate atoms. NaN where there is none.
-        covalent: The sum of the covalent radii in Å. A dip within half of it is a hole, not a bond.
+        usual: The sum of the atoms' radii in Å. A dip within half of it is a hole, not a bond.
     """
     inner = energies[1:-1]
     is_minimum = (inner < energies[:-2]) & (inner <= energies[2:])
-    is_a_bond = (inner < -SHALLOWEST_WELL) & (distances[1:-1] > SHORT * covalent)
+    is_a_bond = (inner < -SHALLOWEST_WELL) & (distances[1:-1] > SHORT * usual)
     minima = 1 + np.flatnonzero(is_minimum & is_a_bond)
     if len(minima) == 0:
         return None
@@ -179,7 +178,7 @@ def _dimer_plot(cards: Sequence[Json], pair: str) -> Plot:
         if len(cards) > 1:
             legend = card["model"]
         layers.append(Series(distances, energies, legend, colour))
-        bond = deepest_well(distances, energies, _covalent_length(pair))
+        bond = deepest_well(distances, energies, _usual_length(pair))
         if bond is None:
             words = "no well"
             span = max(span, SPAN_WITHOUT_A_WELL)
@@ -198,9 +197,9 @@ def _dimer_plot(cards: Sequence[Json], pair: str) -> Plot:
     )
 
 
-def _covalent_length(pair: str) -> float:
-    symbols = pair.split("-")
-    return bond_length(atomic_numbers[symbols[0]], atomic_numbers[symbols[-1]])
+def _usual_length(pair: str) -> float:
+    species = Species.of(pair.split("-"))
+    return species.bond_length(species.numbers[0], species.numbers[-1])
 
 
 def _fault_in_words(wall: Json | None) -> str:

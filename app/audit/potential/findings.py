@@ -26,6 +26,7 @@ class ProbeFinding(Finding):
 
     Attributes:
         structures: Their picture, which is not stored.
+        evidence: Plots or tables of their labels, which are not stored either.
         probes: The names of all the probes behind it.
         worst: The names of those to look at, where that is not plain.
         shows: What its script prints: "energy", "forces" or "stress".
@@ -33,6 +34,7 @@ class ProbeFinding(Finding):
     """
 
     structures: Any = field(default=(), repr=False, compare=False, kw_only=True)
+    evidence: Any = field(default=(), repr=False, compare=False, kw_only=True)
     probes: Sequence[str] = ()
     worst: Sequence[str] = ()
     shows: str = "energy"

@@ -11,12 +11,12 @@ from app.audit.potential import dimers
 from app.audit.potential.lines import ProbeLine
 from app.audit.potential.species import Species
 from app.audit.potential.specimens import first_molecule, simplest_crystal, user_crystals
-from app.audit.potential.structures import bond_length, boxed, uniformly_strained
+from app.audit.potential.structures import boxed, uniformly_strained
 from app.families.shapes import circle
 
 STRAINS = np.arange(-8, 14) * 0.025 + 0.0013  # off the round numbers, where cutoffs lie
 USER_STRAINS = np.arange(-7, 8) * 0.015 + 0.0013
-THIRD_ATOM_DISTANCES = np.arange(12, 72) * 0.1  # Å
+THIRD_ATOM_DISTANCES = np.arange(12, 72) * 0.1 + dimers.OFFSET  # Å
 # Å by which one bond is longer than the other. No halving of these lands on the tie itself.
 BOND_DIFFERENCES = (np.arange(12) - 5.3) * 0.004
 CROSSING_ANGLES = (55, 120)  # degrees; at the first, the bonds are their triangle's longest sides
@@ -38,10 +38,11 @@ def arriving_atom(species: Species) -> Lines:
     z = species.backbone
 
     def trimer(distance: float) -> Atoms:
-        third = (distance + dimers.OFFSET) * np.array([0.6, 0, 0.8])
-        return boxed([z, z, z], [(0, 0, -bond_length(z, z)), (0, 0, 0), third])
+        third = distance * np.array([0.6, 0, 0.8])
+        return boxed([z, z, z], [(0, 0, -species.bond_length(z, z)), (0, 0, 0), third])
 
-    return {"three atoms": ProbeLine("trimer", trimer, THIRD_ATOM_DISTANCES, digits=1)}
+    line = ProbeLine("trimer", trimer, THIRD_ATOM_DISTANCES, digits=1, offset=dimers.OFFSET)
+    return {"three atoms": line}
 
 
 def crossing_bonds(species: Species) -> Lines:
@@ -51,7 +52,7 @@ def crossing_bonds(species: Species) -> Lines:
     for end in species.numbers:
         symbols = "-".join(chemical_symbols[z] for z in (centre, centre, end))
         for angle in CROSSING_ANGLES:
-            build = partial(_bent_trimer, centre, end, angle)
+            build = partial(_bent_trimer, species, centre, end, angle)
             line = ProbeLine(f"crossing_{symbols}_{angle}", build, BOND_DIFFERENCES, digits=4)
             lines[f"{symbols} at {angle}°"] = line
     return lines
@@ -61,7 +62,7 @@ def strained_crystals(species: Species) -> Lines:
     """The simplest crystal of every two elements, and the user's, under uniform strain."""
     lines = {}
     for pair, (first, second) in species.pairs.items():
-        crystal = simplest_crystal(first, second)
+        crystal = simplest_crystal(species, first, second)
         lattice = "rock-salt"
         if first == second:
             lattice = "fcc"
@@ -87,8 +88,10 @@ def with_spectator(line: ProbeLine, species: Species) -> ProbeLine:
     return replace(line, name=f"{line.name}_in_company", build=build)
 
 
-def _bent_trimer(centre: int, end: int, angle: float, bond_difference: float) -> Atoms:
-    length = max(bond_length(centre, centre), bond_length(centre, end))
+def _bent_trimer(
+    species: Species, centre: int, end: int, angle: float, bond_difference: float
+) -> Atoms:
+    length = max(species.bond_length(centre, centre), species.bond_length(centre, end))
     first_direction, second_direction = circle([0, angle])
     first_bond = length * first_direction
     second_bond = (length + bond_difference) * second_direction

@@ -36,18 +36,20 @@ class ProbeLine:
         build: Makes the structure at a value of the coordinate.
         grid: The evenly spaced values `[points]` that are always asked.
         digits: The decimals that tell those values apart in a name.
+        offset: By how much those values exceed the round numbers in their names.
     """
 
     name: str
     build: Callable[[float], Atoms]
     grid: Array
     digits: int
+    offset: float = 0.0
 
     def probe_name(self, coordinate: float) -> str:
-        digits = self.digits
-        if abs(coordinate - round(coordinate, digits)) >= 1e-9:  # between the points of the grid
-            digits = 7
-        return f"{self.name}_{coordinate:.{digits}f}"
+        nominal = coordinate - self.offset
+        if abs(nominal - round(nominal, self.digits)) < 1e-9:
+            return f"{self.name}_{nominal:.{self.digits}f}"
+        return f"{self.name}_{coordinate:.7f}"  # between the points of the grid
 
     def probes(self) -> Probes:
         return {self.probe_name(coordinate): self.build(coordinate) for coordinate in self.grid}
@@ -75,11 +77,13 @@ class Jump:
         size: In eV, or in eV/Å on one atom.
         between: The values of the line's coordinate on its two sides.
         probes: The names of the structures there.
+        window: The six values of the coordinate on which it was measured, three on each side.
     """
 
     size: float
     between: tuple[float, float]
     probes: tuple[str, str]
+    window: tuple[float, ...]
 
     @property
     def place(self) -> float:
@@ -198,4 +202,5 @@ def _threshold(setup: AuditSetup, line: ProbeLine, points: Array, quantity: str)
 def _jump(line: ProbeLine, points: Array, values: Array) -> Jump:
     low = float(points[2])
     high = float(points[3])
-    return Jump(_largest_step(values), (low, high), (line.probe_name(low), line.probe_name(high)))
+    probes = (line.probe_name(low), line.probe_name(high))
+    return Jump(_largest_step(values), (low, high), probes, tuple(points.tolist()))

@@ -53,7 +53,7 @@ def measure(setup: AuditSetup, earlier: Card) -> tuple[dict[str, list[Well]], li
 
     worst, *further = sorted(rippled, key=lambda pair: -len(wells_by_pair[pair]))
     wells = wells_by_pair[worst]
-    distances = listed([f"{well.distance:g}" for well in wells])
+    distances = listed([f"{well.distance:.1f}" for well in wells])
     depths = listed([f"{well.depth:.2g}" for well in wells])
     text = (
         f"{formula(worst)} has {len(wells)} minima, at {distances} Å, {depths} eV deep. "

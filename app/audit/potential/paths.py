@@ -86,7 +86,7 @@ def _rotor_path(species: Species, fold: int, size: int) -> PairPath:
         graph = rotor((fold, fold), size, dihedral, ROTOR_BOND, height=ARM_HEIGHT)
         structures[f"{rotor_name(fold, size)}_{stage}"] = species.atoms(graph)
     eclipsed, halfway, staggered = structures
-    about = f"Two {fold}-fold stars on a straight chain of {size}, eclipsed or staggered."
+    about = f"Two {fold}-fold rotors on a straight chain of {size}, eclipsed or staggered."
     return PairPath(about, structures, [(eclipsed, staggered), (eclipsed, halfway)])
 
 

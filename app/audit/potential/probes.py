@@ -6,15 +6,17 @@ from pathlib import Path
 
 from ase import Atoms
 from ase.stress import voigt_6_to_full_3x3_stress
+from scipy.spatial.distance import pdist
 
 from app.audit.potential.sections import SECTIONS
-from app.audit.potential.species import CARBON, HYDROGEN, ORGANIC, Species
+from app.audit.potential.species import CARBON, HYDROGEN, NOBLE_GASES, ORGANIC, Species
 from app.errors import InputError
 from app.files.formats.xyz_text import as_text
 from app.files.frame import Frame
 from app.files.in_memory import from_atoms
 from app.files.source import SourceFile
 from app.files.writing import check_destination, write_frames
+from app.geometry.graph import Array
 from app.stored import FORMAT_VERSION
 from app.subjects.potential import Label, Potential, Probes
 
@@ -36,6 +38,25 @@ def all_probes(species: Species) -> Probes:
     for structures in probes_by_section.values():
         probes |= structures
     return probes
+
+
+def species_of_a_file(frames: Sequence[Frame]) -> Species:
+    """Its elements, with those radii of the noble gases at which most frames are probes."""
+    species = Species.in_frames(frames)
+    if set(species.numbers).isdisjoint(NOBLE_GASES):
+        return species
+    sizes = [_size(frame.graph.pos) for frame in frames]
+
+    def frames_that_fit(candidate: Species) -> int:
+        expected = {_size(atoms.positions) for atoms in all_probes(candidate).values()}
+        return sum(size in expected for size in sizes)
+
+    return max(species, replace(species, van_der_waals=False), key=frames_that_fit)
+
+
+def _size(positions: Array) -> tuple[int, float]:
+    """The number of atoms and their longest distance in Å, which no rigid motion changes."""
+    return len(positions), round(float(pdist(positions).max(initial=0)), 2)
 
 
 def probes_of_a_file(frames: Sequence[Frame], species: Species) -> Probes:

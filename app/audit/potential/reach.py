@@ -145,7 +145,7 @@ def _blind_spot(
             f"It barely feels the twist of {profile.formula}: {barrier:.2g} eV from flat to twisted"
         )
     else:
-        text = f"It gives flat and twisted {profile.formula} one energy, all along the turn"
+        text = f"It gives flat and twisted {profile.formula} one energy, at every dihedral angle"
         if error_of_rotation:
             text += ", but for its error of rotation"
     if profile.reference:

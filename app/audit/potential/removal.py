@@ -132,7 +132,7 @@ def look_for_the_dimer_jump(setup: AuditSetup, card: Card, finding: ProbeFinding
     after = neighbor_list("d", setup.potential.probes[after_name], longest)
     for pair, numbers in setup.species.pairs.items():
         for jump in jumps(setup, dimers.dimer_line(pair, numbers)):
-            for distance in np.add(jump.between, dimers.OFFSET):
+            for distance in jump.between:
                 is_near = np.abs(np.append(before, after) - distance).min() < NEAR
                 is_passed = (before < distance).sum() != (after < distance).sum()
                 if is_near or is_passed:

@@ -23,16 +23,15 @@ from app.audit.potential.dimers import (
 from app.audit.potential.findings import VISITED, ProbeFinding, region_behind, who_gets_there
 from app.audit.potential.lines import ProbeLine
 from app.audit.potential.section import NOT_MEASURED, PotentialSection
-from app.audit.potential.structures import bond_length
 from app.geometry.graph import Array
 from app.report.blocks import Finding, Kind, judged
 from app.report.wording import listed
 
 HOLE = "hole"
 NO_WALL = "no wall"
-SHORT = 0.5  # of the covalent bond length; no real bond is shorter
+SHORT = 0.5  # of the usual bond length; no real bond is shorter
 COINCIDENT = 0.3  # of that length, within which the atoms all but coincide
-COINCIDENT_LIMITS = (0.2, 0.5)  # Å; the first is the shortest probe
+COINCIDENT_LIMITS = (DISTANCES[0], DISTANCES[3])  # the probes at about 0.2 and 0.5 Å
 COLLAPSED = 0.1  # of the barrier; a wall that falls back this low is none
 LEAST_HOLE = 0.1  # eV below the bond, a few kT at room temperature
 MOST_LISTED = 3  # findings of one fault behind high barriers; more are merged into one
@@ -116,10 +115,10 @@ def _judge(
     setup: AuditSetup, pair: str, curve: DimerCurve
 ) -> tuple[Repulsion, ProbeFinding | None]:
     numbers = setup.species.pairs[pair]
-    covalent_length = bond_length(*numbers)
+    bond_length = setup.species.bond_length(*numbers)
     energies = curve.interaction
-    is_short = np.less_equal(DISTANCES, SHORT * covalent_length)
-    coincident_within = np.clip(COINCIDENT * covalent_length, *COINCIDENT_LIMITS)
+    is_short = np.less_equal(DISTANCES, SHORT * bond_length)
+    coincident_within = np.clip(COINCIDENT * bond_length, *COINCIDENT_LIMITS)
     bond_index = _lowest_among(energies, ~is_short)
     wall_index = _lowest_among(energies, np.less_equal(DISTANCES, coincident_within))
     if bond_index is None or wall_index is None:

@@ -13,7 +13,12 @@ from app.audit.potential.audit_setup import AuditSetup
 from app.audit.potential.figure import potential_plots
 from app.audit.potential.findings import ProbeFinding
 from app.audit.potential.noise import measure_noise
-from app.audit.potential.probes import all_probes, probes_of_a_file, write_labelled
+from app.audit.potential.probes import (
+    all_probes,
+    probes_of_a_file,
+    species_of_a_file,
+    write_labelled,
+)
 from app.audit.potential.scripts import script
 from app.audit.potential.sections import SECTIONS
 from app.audit.potential.species import Species
@@ -111,8 +116,8 @@ def _open_file(
 ) -> tuple[Potential, Species]:
     if structures is not None:
         refuse_unused(["structures"], "a file answers its own probes alone")
-    species = Species.in_frames(file.frames)
-    if elements is not None and Species.of(elements) != species:
+    species = species_of_a_file(file.frames)
+    if elements is not None and Species.of(elements).numbers != species.numbers:
         symbols = ", ".join(species.symbols)
         raise InputError(f"elements would have no effect: the file's are {symbols}.")
     return file.potential(probes_of_a_file(file.frames, species)), species

@@ -12,7 +12,7 @@ from app.audit.potential.findings import ProbeFinding
 from app.audit.potential.section import NOT_MEASURED, PotentialSection
 from app.audit.potential.species import Species
 from app.audit.potential.specimens import FIRST_MOLECULE, first_molecule
-from app.audit.potential.structures import bond_length, boxed
+from app.audit.potential.structures import boxed
 from app.report.blocks import Finding, Kind, judged
 from app.subjects.potential import Potential, Probes, Unlabelled
 
@@ -50,7 +50,7 @@ def probes(species: Species) -> Probes:
         "isolated_atom": boxed([*molecule.numbers, z], [*molecule.positions, far_away]),
         "two_atoms_apart": boxed([z, z], [(0, 0, 0), (APART, 0, 0)]),
         "one_atom": boxed([z], [(0, 0, 0)]),
-        "one_bond": boxed([z, z], [(0, 0, 0), (bond_length(z, z), 0, 0)]),
+        "one_bond": boxed([z, z], [(0, 0, 0), (species.bond_length(z, z), 0, 0)]),
     }
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from app.audit.card import Card
 from app.audit.potential.audit_setup import AuditSetup
 from app.audit.potential.findings import VISITED, ProbeFinding, region_behind, who_gets_there
+from app.audit.potential.jump_figure import jump_figure
 from app.audit.potential.jump_lines import (
     SPECTATOR_DISTANCE,
     Lines,
@@ -25,7 +26,7 @@ from app.audit.potential.jump_lines import (
 from app.audit.potential.lines import WINDOW, Jump, ProbeLine, jumps
 from app.audit.potential.section import Check, PotentialSection, single_row
 from app.audit.potential.species import Species
-from app.report.blocks import Finding, Kind
+from app.report.blocks import Figure, Finding, Kind
 from app.report.wording import some_of
 from app.subjects.potential import Probes
 
@@ -34,11 +35,33 @@ HARMLESS_FORCE_JUMP = 0.01  # eV/Å; relaxations usually stop at this force
 MOST_JUMPS = 2  # on one line
 REMAINDER = 0.1  # of a jump, which may be left of one that counts as removed
 
-# Where a jump lies, from its coordinate on the line.
-IN_A_DIMER = "at {:.3f} Å"
-IN_A_TRIMER = "when the third is {:.3f} Å from a bonded pair"
-AT_A_CROSSING = "where its two bonds cross in length"
-UNDER_STRAIN = "at a strain of {:+.2%}"
+
+@dataclass(frozen=True)
+class Coordinate:
+    """That of a kind of line, in words.
+
+    Attributes:
+        title: Of its axis.
+        at: Where a jump lies, from its place.
+        between: The same from its two sides, for a file, which cannot be asked for finer steps.
+    """
+
+    title: str
+    at: str
+    between: str
+
+
+IN_A_DIMER = Coordinate("distance (Å)", "at {:.3f} Å", "between {:.3f} and {:.3f} Å")
+IN_A_TRIMER = Coordinate(
+    "distance of the third atom (Å)",
+    "when the third is {:.3f} Å from a bonded pair",
+    "when the third is {:.3f} to {:.3f} Å from a bonded pair",
+)
+CROSSING_WORDS = "where its two bonds cross in length"
+AT_A_CROSSING = Coordinate("difference of the two bonds (Å)", CROSSING_WORDS, CROSSING_WORDS)
+UNDER_STRAIN = Coordinate(
+    "strain", "at a strain of {:+.2%}", "between strains of {:+.2%} and {:+.2%}"
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +70,7 @@ class LocatedJump:
     structure: str  # the name of its line
     place: str  # in words
     region: str  # whether simulations get there
+    figure: Figure
 
 
 def measure_dimers(setup: AuditSetup, earlier: Card) -> tuple[Check, list[Finding]]:
@@ -101,7 +125,13 @@ def measure_force_jumps(setup: AuditSetup, earlier: Card) -> tuple[Check, list[F
         kind = Kind.NOTE
         text += " That is too small to harm a simulation."
     finding = ProbeFinding(
-        "force_jump", kind, text, worst.jump.probes, shows="forces", region=VISITED
+        "force_jump",
+        kind,
+        text,
+        worst.jump.probes,
+        shows="forces",
+        region=VISITED,
+        evidence=[worst.figure],
     )
     return Check(kind == Kind.NOTE, size), [finding]
 
@@ -141,7 +171,7 @@ FORCE_JUMPS = PotentialSection(
 
 
 def _energy_jumps(
-    setup: AuditSetup, key: str, lines: Lines, place: str
+    setup: AuditSetup, key: str, lines: Lines, coordinate: Coordinate
 ) -> tuple[Check, list[Finding]]:
     """Report the largest jump that simulations reach, or else the largest of all."""
     answered = {}
@@ -152,7 +182,7 @@ def _energy_jumps(
         return Check(None, None), []
     located: list[LocatedJump] = []
     for name, line in answered.items():
-        located.extend(_located_jumps(setup, name, line, place, "energy"))
+        located.extend(_located_jumps(setup, name, line, coordinate, "energy"))
     if not located:
         return Check(True, 0.0), []
 
@@ -170,15 +200,17 @@ def _energy_jumps(
             kind = Kind.WARNING
     else:
         text += " That is too small to harm a simulation."
-    finding = ProbeFinding(key, kind, text, worst.jump.probes, region=worst.region)
+    finding = ProbeFinding(
+        key, kind, text, worst.jump.probes, region=worst.region, evidence=[worst.figure]
+    )
     return Check(kind == Kind.NOTE, size), [finding]
 
 
-def _kinks(setup: AuditSetup, lines: Lines, place: str) -> list[LocatedJump]:
+def _kinks(setup: AuditSetup, lines: Lines, coordinate: Coordinate) -> list[LocatedJump]:
     """The jumps of the forces that simulations reach, and at which the energy does not jump."""
     kinks = []
     for name, line in lines.items():
-        for kink in _located_jumps(setup, name, line, place, "forces"):
+        for kink in _located_jumps(setup, name, line, coordinate, "forces"):
             energy_jumps_too = any(kink.jump.is_beside(step) for step in jumps(setup, line))
             if kink.region == VISITED and not energy_jumps_too:
                 kinks.append(kink)
@@ -186,7 +218,7 @@ def _kinks(setup: AuditSetup, lines: Lines, place: str) -> list[LocatedJump]:
 
 
 def _located_jumps(
-    setup: AuditSetup, name: str, line: ProbeLine, place: str, quantity: str
+    setup: AuditSetup, name: str, line: ProbeLine, coordinate: Coordinate, quantity: str
 ) -> Iterator[LocatedJump]:
     """A jump's region follows from the barrier on the way to it from the line's far end."""
     energies = line.values(setup, line.grid).ravel()
@@ -197,4 +229,8 @@ def _located_jumps(
         is_on_the_way = (line.grid > jump.between[0]) & np.isfinite(energies)
         way_in = energies[is_on_the_way]
         barrier = float(way_in.max() - way_in[-1]) / atom_count
-        yield LocatedJump(jump, name, place.format(jump.place), region_behind(barrier))
+        place = coordinate.at.format(jump.place)
+        if setup.potential.calculator is None:
+            place = coordinate.between.format(*jump.between)
+        figure = jump_figure(setup, line, jump, quantity, coordinate.title)
+        yield LocatedJump(jump, name, place, region_behind(barrier), figure)

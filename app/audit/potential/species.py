@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 from ase import Atoms
-from ase.data import chemical_symbols, covalent_radii
+from ase.data import chemical_symbols, covalent_radii, vdw_radii
 
 from app.audit.potential.structures import boxed, rounded
 from app.errors import InputError
@@ -21,6 +21,7 @@ CARBON = 6
 NITROGEN = 7
 OXYGEN = 8
 ORGANIC = (HYDROGEN, CARBON, NITROGEN, OXYGEN)
+NOBLE_GASES = [2, 10, 18, 36, 54, 86]
 MAX_ELEMENTS = 20  # the number of dimers grows with its square
 
 
@@ -33,6 +34,8 @@ class Species:
     Attributes:
         numbers: Their atomic numbers, in rising order.
         user_structures: The user's own molecules and crystals.
+        van_der_waals: Whether noble gases have their van der Waals radii. Some labelled files of
+            probes have them at their covalent radii.
 
     >>> Species.of("Cu,O").substituted(np.array([1, 6, 7, 8])).tolist()
     [8, 29, 29, 8]
@@ -40,6 +43,7 @@ class Species:
 
     numbers: tuple[int, ...] = ORGANIC
     user_structures: Sequence[Atoms] = field(default=(), compare=False)
+    van_der_waals: bool = True
 
     @classmethod
     def of(cls, elements: Sequence[str | int] | str | None) -> Self:
@@ -67,6 +71,18 @@ class Species:
     @property
     def symbols(self) -> list[str]:
         return [chemical_symbols[z] for z in self.numbers]
+
+    @cached_property
+    def radii(self) -> Array:
+        """In Å, by atomic number. They are covalent, but for noble gases, which form no bonds."""
+        radii = covalent_radii.copy()
+        if self.van_der_waals:
+            radii[NOBLE_GASES] = vdw_radii[NOBLE_GASES]
+        return radii
+
+    def bond_length(self, first: int, second: int) -> float:
+        """The usual distance in Å between neighbours with these atomic numbers."""
+        return float(self.radii[first] + self.radii[second])
 
     @property
     def pairs(self) -> dict[str, tuple[int, int]]:
@@ -105,7 +121,7 @@ class Species:
     @property
     def stretch(self) -> float:
         """How many times longer the backbone's bonds are than those of carbon; at least 1."""
-        return max(1.0, float(covalent_radii[self.backbone] / covalent_radii[CARBON]))
+        return max(1.0, float(self.radii[self.backbone] / covalent_radii[CARBON]))
 
     def substituted(self, numbers: Array) -> Array:
         """Atomic numbers `[atoms]` of H, C, N and O, with the chosen elements in their places."""
@@ -118,7 +134,7 @@ class Species:
         """
         numbers = self.substituted(graph.z)
         old_radii = covalent_radii[graph.z]
-        new_radii = covalent_radii[numbers]
+        new_radii = self.radii[numbers]
         carbon_radius = covalent_radii[CARBON]
         is_terminal = graph.z == HYDROGEN
         if graph.periodic or is_terminal.all():

@@ -10,7 +10,7 @@ from ase.collections import g2
 from ase.data import chemical_symbols, covalent_radii, reference_states
 
 from app.audit.potential.species import Species
-from app.audit.potential.structures import bond_length, boxed, rounded
+from app.audit.potential.structures import boxed, rounded
 from app.geometry.graph import Array, Graph, lengths
 from app.subjects.potential import Probes
 
@@ -75,7 +75,7 @@ def triclinic(species: Species) -> Atoms:
     cubic_cells = ceil(len(species.numbers) / 4)  # each holds four atoms
     largest_first = sorted(species.numbers, key=lambda z: -covalent_radii[z])
     numbers = np.resize(largest_first, 4 * cubic_cells)
-    radii = covalent_radii[numbers]
+    radii = species.radii[numbers]
     radius = max(LEAST_RADIUS, radii.mean(), 0.85 * radii.max())
     atoms = bulk("X", "fcc", a=8**0.5 * radius, cubic=True).repeat((cubic_cells, 1, 1))
     atoms.numbers = numbers
@@ -84,9 +84,9 @@ def triclinic(species: Species) -> Atoms:
     return rounded(atoms)
 
 
-def simplest_crystal(first: int, second: int) -> Atoms:
+def simplest_crystal(species: Species, first: int, second: int) -> Atoms:
     """fcc for one element and rock salt for two, at about their bond length."""
-    length = bond_length(first, second)
+    length = species.bond_length(first, second)
     if first == second:
         return bulk(chemical_symbols[first], "fcc", a=2**0.5 * max(length, SHORTEST_FCC_BOND))
     formula = chemical_symbols[first] + chemical_symbols[second]
@@ -100,7 +100,7 @@ def near_equilibrium(species: Species) -> Probes:
         hydrides = _first(_hydrides(species), MOST_NEAR_EQUILIBRIUM // 2)
         structures = hydrides | _elemental_crystals(species)
     if not structures:
-        crystal = simplest_crystal(species.backbone, species.backbone)
+        crystal = simplest_crystal(species, species.backbone, species.backbone)
         structures = {f"fcc-{chemical_symbols[species.backbone]}": rounded(crystal.repeat(2))}
     return _first(structures, MOST_NEAR_EQUILIBRIUM)
 

@@ -1,10 +1,9 @@
 """Whether the stress is the slope of the energy under strain, and if it is not, why."""
 
 from dataclasses import dataclass, replace
-from itertools import permutations
 
 import numpy as np
-from ase import Atoms, units
+from ase import Atoms
 from ase.stress import voigt_6_to_full_3x3_strain
 
 from app.audit.card import Card, Fact
@@ -14,22 +13,24 @@ from app.audit.potential.noise import MARGIN
 from app.audit.potential.section import NOT_MEASURED, PotentialSection
 from app.audit.potential.species import Species
 from app.audit.potential.specimens import crystals, triclinic
+from app.audit.potential.stress_mistakes import COMPONENTS, Mistakes, mistakes_behind
 from app.audit.potential.structures import VACUUM, strained, with_cell
 from app.geometry.graph import Array
-from app.report.blocks import Finding, Kind, judged
+from app.report.blocks import Block, Finding, Kind, Row, Table, judged
+from app.report.wording import listed
 from app.subjects.potential import Potential, Probes
 
 STEP = 2e-3  # of the strain
 FINER_STEP = 2e-4  # for a component whose first step may have crossed a jump
 TOLERANCE = 2e-3  # of the largest component; central differences are no better at this step
 KINK_ALLOWANCE = 5  # times the allowance, for an error of no known cause, as kinks give one
-COMPONENTS = ("xx", "yy", "zz", "yz", "xz", "xy")
-UNITS = {  # 1 eV/Å³ in each
-    "GPa": 1 / units.GPa,
-    "kbar": 10 / units.GPa,
-    "bar": 1 / units.bar,
-    "Hartree/bohr³": units.Bohr**3 / units.Hartree,
-}
+
+
+@dataclass(frozen=True)
+class Component:
+    stated: float  # by the potential
+    slope: float  # dE/dε over the volume, in eV/Å³
+    ok: bool
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,17 @@ class Stress:
     Attributes:
         ok: None for a calculator that has no stress.
         error: The largest error of a component, over the largest component.
-        cause: "unit", "sign", "voigt_order", "left_handed", "slab" or "unknown".
+        cause: "unit", "sign", "voigt_order", "shear", "left_handed", "slab" or "unknown". Of
+            several mistakes it is the first.
         cells: For each cell that was tried, whether its stress is right.
+        components: Those of the first wrong cell, by their names.
     """
 
     ok: bool | None
     error: float | None = None
     cause: str | None = None
     cells: dict[str, bool] | None = None
+    components: dict[str, Component] | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,16 @@ class StressComparison:
 
     def fits(self, stress: Array) -> bool:
         return bool(np.abs(stress - self.slope).max() <= self.allowance)
+
+    def mistakes(self) -> Mistakes:
+        return mistakes_behind(self.stated, self.slope, self.allowance, self.volume)
+
+    def components(self) -> dict[str, Component]:
+        components = {}
+        for name, stated, slope in zip(COMPONENTS, self.stated, self.slope, strict=True):
+            is_right = bool(abs(stated - slope) <= self.allowance)
+            components[name] = Component(float(stated), float(slope), is_right)
+        return components
 
     @property
     def relative_error(self) -> float:
@@ -108,8 +122,11 @@ def measure(setup: AuditSetup, earlier: Card) -> tuple[Stress, list[Finding]]:
     names = [name]
     if name == "left_handed":
         names = ["triclinic", name]
-    finding = ProbeFinding(key, Kind.VIOLATION, text, names, shows="stress")
-    return Stress(False, error, cause, is_right), [finding]
+    stress = Stress(False, error, cause, is_right, comparisons[name].components())
+    finding = ProbeFinding(
+        key, Kind.VIOLATION, text, names, shows="stress", evidence=blocks(stress)
+    )
+    return stress, [finding]
 
 
 def facts(stress: Stress) -> list[Fact]:
@@ -117,7 +134,21 @@ def facts(stress: Stress) -> list[Fact]:
     return [("Stress", judged(text.replace("_", " "), stress.ok))]
 
 
-SECTION = PotentialSection("stress", Stress, measure, facts, probes=probes)
+def blocks(stress: Stress) -> list[Block]:
+    """The six components of a wrong stress, beside what they should be."""
+    if stress.components is None:
+        return []
+    rows: list[Row] = []
+    for name, component in stress.components.items():
+        ratio = "none"
+        if component.slope:
+            ratio = f"{component.stated / component.slope:.3g}"
+        stated = judged(f"{component.stated:.4g}", component.ok)
+        rows.append([name, stated, f"{component.slope:.4g}", ratio])
+    return [Table(["Component", "its stress", "slope of its energy (eV/Å³)", "ratio"], rows)]
+
+
+SECTION = PotentialSection("stress", Stress, measure, facts, blocks, probes=probes)
 
 
 def _cells(species: Species) -> Probes:
@@ -177,12 +208,12 @@ def _is_right(comparison: StressComparison) -> bool:
     lenient = replace(comparison, allowance=KINK_ALLOWANCE * comparison.allowance)
     if not lenient.fits(comparison.stated):
         return False
-    cause, _ = _diagnosis("", comparison)
-    return cause == "unknown"
+    mistakes = comparison.mistakes()
+    return not mistakes or "shear" in mistakes  # a factor fits so small a shear by chance
 
 
 def _diagnosis(name: str, comparison: StressComparison) -> tuple[str, str]:
-    """The cause of a wrong stress and a sentence on it. Each known bug is undone in turn."""
+    """The cause of a wrong stress and a sentence on it."""
     stated = comparison.stated
     slope = comparison.slope
     factor = float(stated @ slope / (slope @ slope or 1))  # by least squares
@@ -199,26 +230,16 @@ def _diagnosis(name: str, comparison: StressComparison) -> tuple[str, str]:
             how = f"{factor:.3g} times"
         text = f"For a slab its stress is {how} the slope of its energy over the cell's volume."
         return "slab", text
-    if comparison.fits(-stated):
-        return "sign", "Its stress has the wrong sign. ASE's is +dE/dε over the volume."
-
-    for unit, size in (UNITS | {"eV, as a virial,": comparison.volume}).items():
-        if comparison.fits(np.sign(factor) * stated / size):
-            text = f"Its stress is in {unit} and not in eV/Å³"
-            if factor < 0:
-                text += ", and has the wrong sign"
-            return "unit", f"{text}."
-
-    orders = [list(order) for order in permutations(range(6))]
-    best_order = min(orders, key=lambda order: np.abs(stated[order] - slope).sum())
-    if comparison.fits(stated[best_order]):
-        its_order = ", ".join(COMPONENTS[component] for component in np.argsort(best_order))
-        text = f"Its stress comes as {its_order}. ASE's Voigt order is {', '.join(COMPONENTS)}."
-        return "voigt_order", text
+    mistakes = comparison.mistakes()
+    if mistakes:
+        return next(iter(mistakes)), " ".join(mistakes.values())
 
     if is_a_multiple:
         how = f"it is {factor:.3g} times as large"
     else:
-        worst = int(np.abs(stated - slope).argmax())
-        how = f"{COMPONENTS[worst]} is {stated[worst]:.3g} eV/Å³, and the slope {slope[worst]:.3g}"
+        wrong = []
+        for axes, component in comparison.components().items():
+            if not component.ok:
+                wrong.append(f"{axes} is {component.stated:.3g} for {component.slope:.3g}")
+        how = f"{listed(wrong)} eV/Å³"
     return "unknown", f"On {name}, its stress is not the slope of its energy: {how}."

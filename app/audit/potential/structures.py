@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from ase import Atoms
-from ase.data import covalent_radii
 from numpy.typing import ArrayLike
 
 from app.geometry.graph import Array
@@ -88,8 +87,3 @@ def control(atoms: Atoms) -> Atoms:
 def from_centre(atoms: Atoms) -> Array:
     """The positions `[atoms, 3]` from their mean."""
     return atoms.positions - atoms.positions.mean(axis=0)
-
-
-def bond_length(first: int, second: int) -> float:
-    """The sum of the covalent radii of two elements, given by their atomic numbers."""
-    return float(covalent_radii[first] + covalent_radii[second])

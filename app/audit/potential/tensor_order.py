@@ -22,7 +22,7 @@ def measure(setup: AuditSetup, earlier: Card) -> tuple[int | None, list[Finding]
 
 
 def facts(order: int | None) -> list[Fact]:
-    return [("Sees rotors turn", rotor_phrase(order, NOT_MEASURED))]
+    return [("Sees the dihedral of rotors", rotor_phrase(order, NOT_MEASURED))]
 
 
 SECTION = PotentialSection("tensor_order", int | None, measure, facts, needs=("pairs", "reach"))

@@ -160,7 +160,7 @@ class Painter {
       return { ...this.project(point), atom: scene.atoms[i], name, colour, radius: Math.max(radius * this.scale, 2) };
     });
     const ringed = new Set(this.view.picked === null ? scene.marked : [this.view.picked]);
-    const marked = scene.balls.filter(ball => ringed.has(ball.atom));
+    const marked = scene.balls.filter((ball, i) => ringed.has(ball.atom) || scene.unmatched.includes(i));
     const areFew = marked.length <= MOST_IN_FRONT;
     const stickColour = themeColour("--stick");
     for (const edge of scene.cell) this.line(...edge.map(end => this.project(end)), stickColour, 0.6);
@@ -181,7 +181,7 @@ class Painter {
     }
     const frontImages = new Map(marked.map(ball => [ball.atom, ball]));
     if (this.view.showsNumbers) this.numbers(scene.balls);
-    else if (frontImages.size <= MOST_NUMBERED) this.numbers(frontImages.values());
+    else if (!scene.unmatched.length && frontImages.size <= MOST_NUMBERED) this.numbers(frontImages.values());
   }
 
   line(start, end, colour, width) {
