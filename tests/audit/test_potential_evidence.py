@@ -56,7 +56,7 @@ def test_a_step_is_named_and_drawn_at_its_true_distance(tmp_path):
     assert guide.x == pytest.approx(4, abs=2e-4)
     assert after.y[0] - before.y[-1] == pytest.approx(0.2, rel=0.01)
     card.write_html(tmp_path / "page.html")
-    assert plot.title in (tmp_path / "page.html").read_text()
+    assert guide.name in (tmp_path / "page.html").read_text()
 
 
 def test_a_jump_in_the_force_is_drawn():
