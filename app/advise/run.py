@@ -58,7 +58,13 @@ def advise(
         body_order: The atoms in one term of a layer: 2 at order 0, and else 3 or 4.
         label: The key of the label. The default is the energy, with its forces.
         html: A file for the report as a page.
-        format, elements, units, energy_unit, forces_unit, stress_unit, flip: As for `scan`.
+        format: As for `scan`.
+        elements: As for `scan`.
+        units: As for `scan`.
+        energy_unit: As for `scan`.
+        forces_unit: As for `scan`.
+        stress_unit: As for `scan`.
+        flip: As for `scan`.
 
     Returns:
         A result whose attributes are the keys of `gwl advise --json`.

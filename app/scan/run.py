@@ -77,10 +77,16 @@ def scan(
         html: A file for the report as a page.
         jobs: The number of processes. The default is one for each core.
         skip_unreadable: Whether to go past bad files, and list them.
-        energy_unit, forces_unit, stress_unit: Of the labels, in files that state none, such as
-            "hartree", "hartree/bohr" and "GPa". By default the last two follow from the first.
+        energy_unit: In files that state none, such as "hartree". The default is eV.
+        forces_unit: Likewise, such as "hartree/bohr". The default is energy over length.
+        stress_unit: Likewise, such as "GPa". The default is energy over volume.
         flip: "forces", "stress" or both, where the files have the sign opposite to ASE's.
-        group, tolerance, format, elements, units, tests: As for `compare`.
+        group: "O3", or "SO3" if mirror images are to count as different.
+        tolerance: In Å, up to which two atoms are in one place. The default suits the files.
+        format: Such as "xyz". The default goes by the files' names.
+        elements: Of the atom types of a file that has only numbers, in their order.
+        units: Of length, in files that state none, such as "bohr".
+        tests: Further tests to run, such as "fwl_2".
 
     Returns:
         A result whose attributes are the keys of `gwl scan --json`.

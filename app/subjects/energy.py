@@ -12,7 +12,7 @@ from torch_geometric.data import Batch
 from app.config.blame import CodeError
 from app.config.schema import ModelConfig
 from app.errors import InputError
-from app.geometry.graph import Graph
+from app.geometry.graph import USUAL_INPUTS, Graph
 from app.models.layers.bases import envelope
 from app.models.layers.embedding import NODE_TYPES, InputTable, type_embeddings
 from app.models.layers.graph import edge_vectors, full_precision, gather, pool, safe_norm
@@ -46,7 +46,9 @@ class Offsets(nn.Module):
         """`[frames]`, in units of the potential's scale."""
         offsets = pool(self.elements(batch.z), batch)
         for name, table in self.inputs.items():
-            offsets = offsets + table(batch[name])
+            # None in the usual state, or two neutral molecules would not have twice the energy.
+            usual = torch.full_like(batch[name], USUAL_INPUTS[name])
+            offsets = offsets + table(batch[name]) - table(usual)
         return OFFSET_STEP * offsets[:, 0]
 
 

@@ -14,9 +14,10 @@ from torch_geometric.data import Batch
 
 from app.models.layers.graph import edge_vectors, safe_norm, sum_into
 
-# The foot of the wall, as a share of the shortest contact in training or of the sum of the covalent
-# radii, whichever is less. A network carries a bond's own curve on that far better than ZBL does.
+# The foot of the wall, as a share of the shortest contact in training. A network carries a bond's
+# own curve on that far better than ZBL does.
 FOOT = 0.85
+FAR_APART = 2.0  # covalent radii. Two elements that stayed further apart may come this close
 TOP = 0.6  # of the foot's distance, from which the wall is the whole ZBL potential
 
 # The universal screening function of Ziegler, Biersack and Littmark (1985): Σ c exp(−d r / a).
@@ -29,16 +30,18 @@ class Wall(nn.Module):
 
     Args:
         contacts: Rows `[z, z, distance]`, the shortest distance in Å between two elements.
+            A pair without a row may come as close as its covalent radii.
         cutoff: The potential's, in Å.
     """
 
     def __init__(self, contacts: Sequence[Sequence[float]], cutoff: float) -> None:
         super().__init__()
         radii = torch.tensor(covalent_radii, dtype=torch.float64)
-        shortest = (radii[:, None] + radii).clamp(max=cutoff)
+        covalent = radii[:, None] + radii
+        shortest = covalent.clamp(max=cutoff)
         for first, second, distance in contacts:
             for pair in ((int(first), int(second)), (int(second), int(first))):
-                shortest[pair] = min(float(shortest[pair]), distance)
+                shortest[pair] = min(FAR_APART * float(covalent[pair]), distance)
         self.foot: Tensor  # [z, z], in Å
         self.register_buffer("foot", FOOT * shortest, persistent=False)
 

@@ -18,6 +18,8 @@ from app.scan.expressivity.result import (
 )
 from app.scan.expressivity.twist_ends import both_ends
 
+HIGHEST_BARRIER = 3.0  # eV, as of a double bond. A larger limit on a twist's cost says nothing
+
 
 def of_expressivity(scan: Expressivity, cases: Cases) -> Iterator[Finding]:
     """The findings on twists, on frames that collide, and on atoms that do."""
@@ -122,10 +124,11 @@ def twist_sentence(twist: Twist, label: str | None, unit: str | None) -> str:
         return f"{value:.2g} {unit or ''}".rstrip()
 
     if not twist["is_clear"]:
-        most = amount(twist["cost"] + STANDARD_ERRORS * twist["cost_error"])
-        return (
-            f"The labels neither show nor rule out that they vary along {motion}, by up to {most}."
-        )
+        most = twist["cost"] + STANDARD_ERRORS * twist["cost_error"]
+        sentence = f"The labels neither show nor rule out that they vary along {motion}"
+        if is_energy and most > HIGHEST_BARRIER:
+            return f"{sentence}."
+        return f"{sentence}, by up to {amount(most)}."
     evidence = "the torque about it" if is_by_torque else "a fit of the labels"
     name = "energy" if is_energy else label
     return f"By {evidence}, {motion} changes the {name} by {amount(twist['cost'])} RMS."

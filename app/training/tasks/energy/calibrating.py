@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from ase.data import covalent_radii
 
 from app.errors import InputError
 from app.files.frame import Frame
@@ -19,6 +20,8 @@ from app.training.tasks.energy.data import forces_or_nan
 SAMPLE = 200  # frames, for the mean number of neighbours
 # An input that varies by less is a code's noise, such as that in a sum of partial charges.
 LEAST_SPREAD = 0.1
+# Two elements that meet in fewer frames may well bond in the next one, though they have not so far.
+WELL_SAMPLED = 30
 
 
 def calibrated(frames: Sequence[Frame], cutoff: float, sees_state: bool) -> Calibration:
@@ -95,11 +98,17 @@ def with_reference(calibration: Calibration, graphs: Sequence[Graph], misses: Ar
 def with_wall(calibration: Calibration, graphs: Iterable[Graph]) -> Calibration:
     """Add the contacts of these training frames, which have their edges, to those that it knows."""
     shortest = np.full((NODE_TYPES, NODE_TYPES), np.inf)
+    frames_with_pair = np.zeros_like(shortest)
     for first, second, distance in calibration.contacts or ():
         shortest[int(first), int(second)] = distance
+        frames_with_pair[int(first), int(second)] = WELL_SAMPLED
     for graph in graphs:
-        np.minimum.at(shortest, tuple(graph.z[graph.edge_index]), graph.edge_lengths())
-    pairs = np.argwhere(np.triu(np.isfinite(shortest))).tolist()
+        elements = tuple(graph.z[graph.edge_index])
+        np.minimum.at(shortest, elements, graph.edge_lengths())
+        frames_with_pair[elements] += 1  # once a frame, however many edges there are
+
+    is_bonded = shortest < covalent_radii[:, None] + covalent_radii
+    pairs = np.argwhere(np.triu(is_bonded | (frames_with_pair >= WELL_SAMPLED))).tolist()
     contacts = [[first, second, float(shortest[first, second])] for first, second in pairs]
     return replace(calibration, contacts=contacts)
 

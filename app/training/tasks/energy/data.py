@@ -46,6 +46,13 @@ def stress_or_nan(frame: Frame) -> Array:
     return np.full((3, 3), np.nan) if stress is None else stress
 
 
+def _volume(frame: Frame) -> float:
+    """In Å³, and 1 for a frame that has no cell and so no stress."""
+    if len(frame.graph.lattice) < 3:
+        return 1.0
+    return abs(np.linalg.det(frame.graph.lattice))
+
+
 class Frames(Dataset):
     """Labelled frames as a potential with this `calibration` takes them.
 
@@ -72,25 +79,27 @@ class Frames(Dataset):
     def __getitem__(self, share: Share) -> Labelled:
         numbers, weight = share
         frames = [self.frames[number] for number in numbers]
-        forces = stress = None
+        forces = None
         if any(frame.labels.forces is not None for frame in frames):
             forces = self._tensor(np.concatenate(list(map(forces_or_nan, frames))))
+        stress = None
         if any(frame.labels.stress is not None for frame in frames):
             stress = self._tensor(list(map(stress_or_nan, frames)))
-        cells = (frame.graph.lattice for frame in frames)
-        volume = self._tensor([abs(np.linalg.det(one)) if len(one) == 3 else 1 for one in cells])
         graphs = to_batch(list(map(self.graph, numbers)), self.dtype)
-        return Labelled(
-            graphs, self._tensor(self.energies[numbers]), forces, stress, volume, weight
-        )
+        energy = self._tensor(self.energies[numbers])
+        volume = self._tensor(list(map(_volume, frames)))
+        return Labelled(graphs, energy, forces, stress, volume, weight)
 
     def graph(self, number: int) -> Graph:
-        if (graph := self.graphs.get(number)) is None:
-            given = self.shapes[number]
-            # Far from the origin, float32 would round the positions.
-            graph = connect(displaced(given, -given.pos.mean(axis=0)), self.cutoff)
-            if self.room > 0:
-                self.graphs[number], self.room = graph, self.room - len(graph.shift)
+        """One frame with its edges."""
+        if number in self.graphs:
+            return self.graphs[number]
+        shape = self.shapes[number]
+        # Far from the origin, float32 would round the positions.
+        graph = connect(displaced(shape, -shape.pos.mean(axis=0)), self.cutoff)
+        if self.room > 0:
+            self.graphs[number] = graph
+            self.room -= len(graph.shift)
         return graph
 
     def _tensor(self, values: object) -> Tensor:
@@ -98,23 +107,35 @@ class Frames(Dataset):
 
 
 class Shares(DistributedSampler):
-    """One process's part of each batch. The order follows from the seed and the epoch alone."""
+    """One process's part of each batch. The order follows from the seed and the epoch alone.
+
+    Args:
+        numbers: The frames to go through.
+        batch_size: Frames in a batch, over all processes.
+        place: The number of processes, and this one's rank.
+        seed: For shuffling, or None to keep the order.
+    """
 
     def __init__(
         self, numbers: Array, batch_size: int, place: tuple[int, int], seed: int | None
     ) -> None:
         super().__init__(numbers, *place, shuffle=seed is not None, seed=seed or 0)  # type: ignore[arg-type]
-        self.numbers, self.batches = numbers, ceil(len(numbers) / batch_size)
+        self.numbers = numbers
+        self.batches = ceil(len(numbers) / batch_size)
 
     def __len__(self) -> int:
         return self.batches
 
     def __iter__(self) -> Iterator[Share]:
-        rng, processes = np.random.default_rng([self.seed, self.epoch]), self.num_replicas
-        numbers = rng.permutation(self.numbers) if self.shuffle else self.numbers
+        numbers = self.numbers
+        if self.shuffle:
+            numbers = np.random.default_rng([self.seed, self.epoch]).permutation(numbers)
         for batch in np.array_split(numbers, self.batches):
-            own = batch[self.rank :: processes].tolist()
-            yield (own, processes / len(batch)) if own else (batch[:1].tolist(), 0.0)
+            share = batch[self.rank :: self.num_replicas].tolist()
+            if share:
+                yield share, self.num_replicas / len(batch)
+            else:  # a filler, since every process must take each step
+                yield batch[:1].tolist(), 0.0
 
 
 class EnergyDataModule(LightningDataModule):

@@ -41,7 +41,7 @@ def measured_limits(frames: Sequence[Frame], bound: Bound, is_told: bool) -> Lim
         is_told: Whether the network gets all in which the frames' states differ.
     """
     present = rung_of(bound)
-    if present.cutoff > LONGEST_CUTOFF:
+    if present.cutoff > LONGEST_CUTOFF or not bound.local:  # no rung stands for a global model
         return None
     try:
         sample = drawn(frames, Target(ENERGY, ENERGY), present.cutoff, len(frames))

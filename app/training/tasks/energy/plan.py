@@ -72,7 +72,8 @@ class Plan:
 
     @cached_property
     def scanned(self) -> Scan:
-        data, group = self.data, self.bound.group
+        data = self.data
+        group = self.bound.group
         settings = {"cutoff": data.cutoff, "within": data.within, "group": group, "jobs": 1}
         return scan(data.frames, against=data.test_frames, **settings)  # type: ignore[arg-type]
 
@@ -154,7 +155,8 @@ class Plan:
         scanned = self.scanned
         notes = [*self.screening.notes, *self.data.notes, *self._on_partial_labels()]
         notes += self._on_the_gaps() + self._on_the_states() + self._on_the_earlier_fit()
-        if leaks := scanned.near_repeats or scanned.repeats:
+        leaks = scanned.near_repeats or scanned.repeats
+        if leaks:
             notes.append(
                 f"{counted(len(leaks), 'test frame')} nearly repeat a training frame, which makes "
                 "the test error look better than it is. gwl scan --against lists them."

@@ -89,16 +89,18 @@ class EnergyRegressor(NetworkModule):
 
     def losses(self, batch: Labelled, compared: Compared) -> Tensor:
         """Of each frame: (w_E ΔE² + w_F Σ ΔF² / 3 + w_σ V² Σ Δσ² / 9N) / (N scale²), on N atoms."""
-        recipe, atoms = self.recipe, batch.graphs.ptr.diff()
-        errors = {name: found - label for name, (found, label) in compared.items()}
-        total = self._energy_weight(compared) * errors["energy"].square()
-        if "forces" in errors:
-            misses = errors["forces"].masked_fill(compared["forces"][1].isnan(), 0)
-            of_atoms = recipe.forces_weight * misses.square().mean(dim=1)
+        atoms = batch.graphs.ptr.diff()
+        misses = {}
+        for name, (predicted, label) in compared.items():
+            misses[name] = (predicted - label).masked_fill(label.isnan(), 0)
+
+        total = self._energy_weight(compared) * misses["energy"].square()
+        if "forces" in misses:
+            of_atoms = self.recipe.forces_weight * misses["forces"].square().mean(dim=1)
             total = total.index_add(0, batch.graphs.batch, of_atoms)
-        if "stress" in errors:
-            virial = errors["stress"].masked_fill(compared["stress"][1].isnan(), 0).flatten(1)
-            total = total + recipe.stress_weight * virial.square().mean(1) * batch.volume**2 / atoms
+        if "stress" in misses:
+            of_stress = self.recipe.stress_weight * misses["stress"].flatten(1).square().mean(dim=1)
+            total = total + of_stress * batch.volume**2 / atoms
         return total / atoms / self.potential.calibration.scale**2
 
     def training_step(self, batch: Labelled) -> Tensor:
@@ -159,14 +161,15 @@ class EnergyRegressor(NetworkModule):
 
     def _scored(self, batch: Labelled, stage: str) -> Compared:
         compared = self.compared(batch)
-        self.require_finite(
-            torch.cat([found.flatten() for found, _ in compared.values()]), "output"
-        )
+        outputs = torch.cat([predicted.flatten() for predicted, _ in compared.values()])
+        self.require_finite(outputs, "output")
+        nothing = batch.energy[:0]  # every process must log every metric, with or without labels
         for name in QUANTITIES:
-            if (key := f"{stage}_{name}") in self.errors:
+            key = f"{stage}_{name}"
+            if key in self.errors:
                 metrics: Any = self.errors[key]
-                found, label = compared.get(name, (batch.energy[:0],) * 2)
-                counts = label.isfinite() & (batch.weight > 0)
-                metrics.update(found[counts], label[counts])
+                predicted, label = compared.get(name, (nothing, nothing))
+                is_scored = label.isfinite() & (batch.weight > 0)
+                metrics.update(predicted[is_scored], label[is_scored])
                 self.log_dict(metrics)
         return compared
