@@ -95,6 +95,8 @@ def test_charge_and_spin_are_fitted_and_taken_from_the_atoms(train):
     atoms = Atoms("H2", [(0, 0, 0), (0, 0, 0.95)], calculator=calculator(run.checkpoint))
     neutral = atoms.get_potential_energy()
     assert atoms.get_forces()[0, 2] > 0
+    twice = atoms + Atoms("H2", atoms.positions + 40)
+    assert atoms.calc.get_potential_energy(twice) == pytest.approx(2 * neutral, abs=1e-9)
     for info in ({"charge": 1}, {"charge": 1, "spin": 1}, {"multiplicity": 2}):
         atoms.info = info
         assert atoms.get_potential_energy() - neutral == pytest.approx(10, abs=0.2)
