@@ -55,6 +55,7 @@ class ComparisonResult(PairComparison, Result):
 
     pair: Pair = unstored()
     judged: PairVerdicts = unstored()
+    in_equal_cells: "ComparisonResult | None" = unstored()
 
     @cached_property
     def networks(self) -> Networks:
@@ -97,8 +98,17 @@ class ComparisonResult(PairComparison, Result):
             return for_one_structure(self)
         if self.same_structure:
             return for_another_cell(self.pair)
+        if self.in_equal_cells is not None:
+            sizes = " and ".join(str(len(graph)) for graph in self.pair.graphs)
+            return [
+                f"Their cells hold {sizes} atoms of one composition. The table shows only that a "
+                "sum over the atoms tells that. For the energy of an atom, the cells were also "
+                "repeated to equal sizes:",
+                *self.in_equal_cells._answer(),
+                *self.in_equal_cells.texts(Kind.BLIND_SPOT),
+            ]
         if self.verdicts["gwl"] == 0:
-            return ["They differ in composition, which any model can see."]
+            return ["They differ in how many atoms of each element they have. Any model sees that."]
         has_vectors = self.judged.joint.vectors is not None
         return for_different_structures(self, self.networks, has_vectors)
 
@@ -185,7 +195,10 @@ def _evidence(result: PairComparison) -> list[str]:
     alignment = result.alignment
     if alignment is None:
         return []
-    lines = [f"B = rotation · A + translation, to within {alignment['error']:.1e} Å an atom:"]
+    matrix = "rotation"
+    if np.linalg.det(alignment["rotation"]) < 0:
+        matrix = "reflection"
+    lines = [f"B = {matrix} · A + translation, to within {alignment['error']:.1e} Å an atom:"]
     motion = np.column_stack([alignment["rotation"], alignment["translation"]])
     for x, y, z, translation in np.round(motion, 6) + 0.0:  # adding zero makes −0.0 into 0.0
         lines.append(f"  {x:10.6f} {y:10.6f} {z:10.6f}   {translation:+.6f}")

@@ -1,8 +1,12 @@
 """Verdicts on the user's two structures, with the evidence."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from math import lcm
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from app.compare.networks import order_for_angles
 from app.compare.report import ComparisonResult
@@ -10,7 +14,7 @@ from app.compare.result import NearMatch, StoredAlignment
 from app.files.hints import Hints
 from app.files.pairing import read_pair
 from app.files.reading import is_path
-from app.geometry.graph import Pair
+from app.geometry.graph import Graph, Pair
 from app.geometry.neighbours import Cutoff
 from app.oracle.colouring import colouring, differing_atoms
 from app.oracle.colours.joint import PERIODIC_DEPTH
@@ -21,6 +25,8 @@ from app.oracle.matching.sameness import same_structure
 from app.oracle.near_miss import LOOSEST, loose_alignment
 from app.oracle.verdicts import PairVerdicts, judge
 from app.report.result import page_file
+
+MOST_REPEATED = 2_000  # atoms, up to which two cells are repeated to the same size
 
 
 def compare(
@@ -79,6 +85,11 @@ def compare(
     pair = read_pair(sources, cutoff, tolerance, frames, Hints.of(format, elements, units))
     verdicts = judge(pair, group, layers, requested_tests(tests))
     result = summarise(pair, verdicts)
+    equal_cells = _in_equal_cells(pair)
+    if equal_cells is not None and not result.same_structure:
+        result = replace(
+            result, in_equal_cells=summarise(equal_cells, judge(equal_cells, group, layers, []))
+        )
     if picture:
         colours, iteration = colouring(verdicts, layers)
         save(pair_picture(pair, colours, iteration), picture)
@@ -111,6 +122,33 @@ def summarise(pair: Pair, verdicts: PairVerdicts) -> ComparisonResult:
         pair=pair,
         judged=verdicts,
     )
+
+
+def _in_equal_cells(pair: Pair) -> Pair | None:
+    """Two crystals of one composition in cells of different sizes, repeated to the same atoms."""
+    first, second = pair.as_given or pair.graphs
+    cutoff = pair.graphs[0].cutoff
+    if not (first.periodic and second.periodic and cutoff) or len(first) == len(second):
+        return None
+    atoms = lcm(len(first), len(second))
+    if atoms > MOST_REPEATED:
+        return None
+    repeated = [_repeated(graph, atoms // len(graph)) for graph in (first, second)]
+    if sorted(repeated[0].z) != sorted(repeated[1].z):
+        return None
+    connected = Cutoff(cutoff, pair.tolerance).connect_alike(repeated)
+    return replace(pair, graphs=(connected[0], connected[1]), as_given=(repeated[0], repeated[1]))
+
+
+def _repeated(crystal: Graph, times: int) -> Graph:
+    """Along its first cell vector."""
+    lattice = crystal.lattice.copy()
+    pos = np.concatenate([crystal.pos + step * lattice[0] for step in range(times)])
+    lattice[0] *= times
+    vectors = None
+    if crystal.vectors is not None:
+        vectors = np.tile(crystal.vectors, (times, 1))
+    return Graph(np.tile(crystal.z, times), pos, lattice=lattice, vectors=vectors)
 
 
 def _exact_match(pair: Pair, verdicts: PairVerdicts) -> Alignment | None:

@@ -113,3 +113,12 @@ def test_a_difference_in_angles_names_the_harmonics_that_show_it():
     assert (result.harmonic_order, result.needs) == (2, [{"order": 0, "layers": 1}])
     assert result.networks.too_coarse == ["E-GNN", "GVP-GNN", "PaiNN"]
     assert compare(ROOT / "tests/order/ferrocene.extxyz", cutoff=2.2).harmonic_order == 5
+
+
+def test_polymorphs_in_cells_of_different_sizes_are_also_compared_in_equal_ones():
+    zincblende = bulk("ZnS", "zincblende", 5.4)
+    wurtzite = bulk("ZnS", "wurtzite", 5.4 / 2**0.5)
+    result = compare(zincblende, wurtzite, cutoff=2.6)
+    assert result.in_equal_cells.needs == [{"order": 3, "layers": 2}]
+    assert "tensor order 3" in str(result)
+    assert compare(zincblende, bulk("ZnO", "wurtzite", 3.8), cutoff=2.6).in_equal_cells is None

@@ -115,7 +115,7 @@ def test_a_charge_and_a_zero_of_energy_that_a_fit_knows_nothing_of_are_named(fin
     frames = read(CRYSTALS, ":")
     for atoms in frames:
         atoms.info["charge"] = 1
-        atoms.calc.results["energy"] -= 50 * len(atoms)
+        atoms.calc.results["free_energy"] -= 50 * len(atoms)
     write("ions.xyz", frames)
     notes = " ".join(json.loads(gwl("test", str(checkpoint), "ions.xyz", "--json").out)["notes"])
     assert "20 frames with a charge" in notes and "another zero of energy" in notes
@@ -167,7 +167,7 @@ def test_a_fit_goes_on_with_more_frames_and_never_scores_those_it_has_learnt(tra
     write("few.xyz", frames[:12])
     first = train(FIT, "data.path=few.xyz", "trainer.max_epochs=8")
     for atoms in frames:
-        atoms.calc.results["energy"] += 100 * len(atoms)
+        atoms.calc.results["free_energy"] += 100 * len(atoms)
     write("all.xyz", frames[::-1])
     words = f"init_from={first.checkpoint}", "data.path=all.xyz", "recipe.lr=1e-9"
     second = train("trainer.max_epochs=1", *words)

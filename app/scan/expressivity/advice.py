@@ -15,7 +15,10 @@ def advice_lines(scan: Expressivity) -> list[str]:
     if not advice["keeps_frames_whole"] or not advice["separates_all"]:
         lines.append(_try_a_larger_cutoff(scan, summary))
     elif not scan.twists:
-        lines.append(f"Advice: take at least {cutoff}, which keeps the frames whole and apart.")
+        reason = "which keeps the frames whole and apart"
+        if advice["cutoff"] > min(summary["cutoff"] for summary in scan.by_cutoff):
+            reason += ", and spans them in few layers"
+        lines.append(f"Advice: take at least {cutoff}, {reason}.")
 
     layers = counted(advice["layers"], "layer")
     span = f"At {cutoff}, it takes {layers} to see across a typical frame."
