@@ -58,9 +58,10 @@ def audit(
     Raises:
         InputError: If an argument is wrong, or the model cannot be built or run.
 
-    >>> from ase.calculators.emt import EMT
-    >>> audit(EMT(), elements=["Cu"])["reach"]["cutoff"]
-    5.9
+    Examples:
+        >>> from ase.calculators.emt import EMT
+        >>> audit(EMT(), elements=["Cu"])["reach"]["cutoff"]
+        5.9
     """
     if is_potential(model):
         if pairs or train or bound:
@@ -93,7 +94,8 @@ def assert_sound(model: Any, **options: Any) -> None:
         AssertionError: With a line for each violation and warning.
         InputError: If an argument is wrong, or the model cannot be built or run.
 
-    >>> assert_sound("emt", elements=["Al"])
+    Examples:
+        >>> assert_sound("emt", elements=["Al"])
     """
     __tracebackhide__ = True  # pytest then points at the user's line
     card = audit(model, **options)

@@ -65,11 +65,12 @@ def compare(
     Returns:
         A result whose attributes are the keys of `gwl compare --json`.
 
-    >>> bent = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [0, 1, 0]])
-    >>> straight = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [-1, 0, 0]])
-    >>> verdicts = compare(bent, straight, cutoff=1.2).verdicts
-    >>> verdicts["igwl_2"], verdicts["igwl_3"]
-    (None, 1)
+    Examples:
+        >>> bent = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [0, 1, 0]])
+        >>> straight = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [-1, 0, 0]])
+        >>> verdicts = compare(bent, straight, cutoff=1.2).verdicts
+        >>> verdicts["igwl_2"], verdicts["igwl_3"]
+        (None, 1)
     """
     sources = [a]
     if b is not None:

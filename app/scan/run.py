@@ -91,11 +91,12 @@ def scan(
     Returns:
         A result whose attributes are the keys of `gwl scan --json`.
 
-    >>> water = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [0, 1, 0]])
-    >>> straight = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [-1, 0, 0]])
-    >>> distances = scan([water, straight], cutoff=1.2, label=[0.0, 1.0]).tests["igwl_2"]
-    >>> distances["classes"], distances["rmse_floor"]
-    ([[0, 1]], 0.5)
+    Examples:
+        >>> water = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [0, 1, 0]])
+        >>> straight = ([8, 1, 1], [[0, 0, 0], [1, 0, 0], [-1, 0, 0]])
+        >>> distances = scan([water, straight], cutoff=1.2, label=[0.0, 1.0]).tests["igwl_2"]
+        >>> distances["classes"], distances["rmse_floor"]
+        ([[0, 1]], 0.5)
     """
     # Whatever can be refused is refused before the long part begins.
     given_cutoffs = []

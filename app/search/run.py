@@ -69,10 +69,11 @@ def search(
         InputError: If an argument is wrong, or the network cannot be built or run, or it breaks
             a symmetry other than rotation or reflection.
 
-    >>> from ase.build import molecule
-    >>> result = search("painn", start=molecule("C2H4"), cutoff=1.6, width=4)
-    >>> result["found"], result["moves"][0]["description"]
-    (True, 'turning atoms 4-5 by 90° about the bond 0-1')
+    Examples:
+        >>> from ase.build import molecule
+        >>> result = search("painn", start=molecule("C2H4"), cutoff=1.6, width=4)
+        >>> result["found"], result["moves"][0]["description"]
+        (True, 'turning atoms 4-5 by 90° about the bond 0-1')
     """
     require_positive("budget", budget)
     if cutoff is not None and start is None:

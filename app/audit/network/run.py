@@ -27,6 +27,7 @@ from app.audit.network.figure import card_figure, card_plots
 from app.config.schema import Training
 from app.errors import InputError
 from app.geometry.graph import Pair
+from app.oracle.demands import Cause
 from app.report.blocks import Figure, Kind
 from app.stored import Json
 from app.subjects.invariance import require_signal
@@ -76,7 +77,9 @@ class NetworkCard(Card):
     def first_step(self) -> str:
         """What the reader should do. Without a fault, it is the change that gained most."""
         has_fault = self.texts(Kind.VIOLATION) or self.texts(Kind.WARNING)
-        useful = [trial for trial in self["trials"].values() if trial.gained]
+        # Larger first weights are an experiment of ours, and no setting that a user could give.
+        settings = [trial for cause, trial in self["trials"].items() if cause != Cause.FADING]
+        useful = [trial for trial in settings if trial.gained]
         if has_fault or not useful:
             return super().first_step()
         best = max(useful, key=lambda trial: len(trial.gained)).setting

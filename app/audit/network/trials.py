@@ -15,6 +15,7 @@ from app.subjects.suite import separated_pairs
 from app.subjects.upgrades import Upgrade, amplified, upgrades
 
 MOST_HOPS_A_LAYER = 3  # that one layer can add, as in GemNet
+NEVER_FADED = 2  # hops. Further out, a layer's new hop may only be too faint to be heard
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def has_fixed_reach(card: Card) -> bool:
     deeper = card["trials"].get(Cause.DEPTH)
     if deeper is None or deeper.hops is None:
         return False
-    return deeper.hops <= card["receptive_field"].measured
+    return deeper.hops <= card["receptive_field"].measured <= NEVER_FADED
 
 
 def _trial(upgrade: Upgrade, missed: list[SuitePair], card: Card) -> UpgradeTrial:

@@ -34,7 +34,7 @@ def gives_right_sums(function: Any, real: Any) -> bool:
         real: The ctypes type for which it was compiled.
     """
 
-    class Term(ctypes.Structure):
+    class TermStruct(ctypes.Structure):
         _fields_ = (("left", c_uint32), ("right", c_uint32), ("coefficient", real))
 
     index = _array(c_int64, INDEX)
@@ -56,7 +56,7 @@ def gives_right_sums(function: Any, real: Any) -> bool:
     fields += operand(by_item, Y, CHANNELS)
     fields += operand(by_place, Y, CHANNELS, addressof(index))
     fields += operand(over_channels, Y, channels=1)
-    terms = _array(Term, [Term(X, W, 2), Term(X, ONE, 1)])
+    terms = _array(TermStruct, [TermStruct(X, W, 2), TermStruct(X, ONE, 1)])
     sums = _array(c_uint32, [Y, len(terms)])
     status = function(
         _array(c_int64, fields),

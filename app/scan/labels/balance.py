@@ -11,8 +11,8 @@ import numpy as np
 
 from app.geometry.graph import Array, lengths
 from app.report.wording import counted
-from app.scan.labels.labelled import LabelledSet
-from app.scan.labels.verdicts import Fault, Kind
+from app.scan.labels.labelled import FramesToJudge
+from app.scan.labels.verdicts import Fault, FaultKind
 
 LEAST_IMBALANCE = 0.2  # eV/Å, beside
 NOISE = 0.03  # of the forces, by which a DFT code's grid may leave them unbalanced
@@ -28,7 +28,7 @@ LEAST_WITH_A_CAUSE = 0.03  # eV/Å
 class Balance:
     """NaN stands for a frame that lacks some forces, as when its file marks atoms as held."""
 
-    data: LabelledSet
+    data: FramesToJudge
 
     def faults(self) -> Iterator[Fault]:
         yield from self._zeroed_atoms()
@@ -106,7 +106,7 @@ class Balance:
                 f"the force on {counted(len(atoms), 'atom')} is exactly zero, and the rest sum to "
                 f"{net_force:.2g} eV/Å, as if a constraint had been applied"
             )
-            yield Fault(frame, Kind.ZERO_FORCES, reason, tuple(atoms), net_force)
+            yield Fault(frame, FaultKind.ZERO_FORCES, reason, tuple(atoms), net_force)
 
     def _net_forces(self) -> Iterator[Fault]:
         net_force = np.where(self._zeros == 0, self._net_force, np.nan)
@@ -115,10 +115,10 @@ class Balance:
             atom = int(sizes.argmax())
             if len(sizes) > 1 and sizes[atom] > 10 * np.delete(sizes, atom).max():
                 reason = f"a force of {sizes[atom]:.3g} eV/Å on atom {atom}, which nothing balances"
-                yield Fault(frame, Kind.HUGE_FORCE, reason, (atom,), float(sizes[atom]))
+                yield Fault(frame, FaultKind.HUGE_FORCE, reason, (atom,), float(sizes[atom]))
             else:
                 reason = f"its forces sum to {net_force[frame]:.3g} eV/Å, and not to zero"
-                yield Fault(frame, Kind.NET_FORCE, reason, (), float(net_force[frame]))
+                yield Fault(frame, FaultKind.NET_FORCE, reason, (), float(net_force[frame]))
 
     def _torques(self) -> Iterator[Fault]:
         torque = self._torque
@@ -131,12 +131,12 @@ class Balance:
             reason = (
                 "it has no cell, unlike the frames like it, and its forces are no free cluster's"
             )
-            yield Fault(frame, Kind.LOST_CELL, reason, (), float(torque[frame]))
+            yield Fault(frame, FaultKind.LOST_CELL, reason, (), float(torque[frame]))
         for frame in np.flatnonzero(self._stands_out(torque, LEAST_IMBALANCE)).tolist():
             reason = (
                 f"its forces turn it, with a torque over its radius of {torque[frame]:.3g} eV/Å"
             )
-            yield Fault(frame, Kind.NET_TORQUE, reason, (), float(torque[frame]))
+            yield Fault(frame, FaultKind.NET_TORQUE, reason, (), float(torque[frame]))
 
     def _forces(self, frame: int) -> Array:
         return self.data.forces[self.data.atoms_of(np.array([frame]))]

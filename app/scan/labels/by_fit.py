@@ -5,11 +5,11 @@ import numpy as np
 from app.geometry.graph import Array
 from app.report import progress
 from app.scan.labels.columns import basis_for
-from app.scan.labels.labelled import LabelledSet
-from app.scan.labels.misses import Comparison, compared
-from app.scan.labels.predictions import Potential, Predictions
+from app.scan.labels.labelled import FramesToJudge
+from app.scan.labels.misses import LabelComparison, compared
+from app.scan.labels.predictions import LinearPotential, Predictions
 from app.scan.labels.repairs import unexplained, wrong_scales
-from app.scan.labels.sample import Sample, sampled
+from app.scan.labels.sample import FitSample, sampled
 from app.scan.labels.sentences import faults_of
 from app.scan.labels.single_frames import Trial
 from app.scan.labels.swaps import self_fitting_batch, swapped_frames
@@ -21,12 +21,12 @@ CHUNK = 20_000  # atoms that one process predicts at a time
 WORTH_WORKERS = 200_000  # atoms
 
 
-def sample_of(data: LabelledSet, frames: Array, suspects: Array) -> Sample:
+def sample_of(data: FramesToJudge, frames: Array, suspects: Array) -> FitSample:
     """The rows of some of `frames`, with no labels on the `suspects`."""
-    return Sample.of(data, sampled(data, frames), basis_for(data, frames)).without(suspects)
+    return FitSample.of(data, sampled(data, frames), basis_for(data, frames)).without(suspects)
 
 
-def judged_by_fit(data: LabelledSet, frames: Array, suspects: Array, jobs: int) -> Verdicts:
+def judged_by_fit(data: FramesToJudge, frames: Array, suspects: Array, jobs: int) -> Verdicts:
     """Judge frames of one state.
 
     Args:
@@ -55,12 +55,12 @@ def judged_by_fit(data: LabelledSet, frames: Array, suspects: Array, jobs: int) 
     return verdicts
 
 
-def _of_single_frames(data: LabelledSet, frames: Array, sample: Sample, jobs: int) -> Verdicts:
-    potential = Potential.fitted(sample)
+def _of_single_frames(data: FramesToJudge, frames: Array, sample: FitSample, jobs: int) -> Verdicts:
+    potential = LinearPotential.fitted(sample)
     may_be_swapped = len(sample.basis.elements) > 1 and "forces" in sample.equations
     batch = self_fitting_batch(data, sample, potential) if may_be_swapped else {}
     if batch:
-        potential = Potential.fitted(sample.without(np.array(list(batch))))
+        potential = LinearPotential.fitted(sample.without(np.array(list(batch))))
     predictions = _predicted(data, frames, sample, potential, jobs)
     comparisons = _judgeable(compared(data, predictions), sample)
     verdicts = Verdicts()
@@ -84,7 +84,7 @@ def _of_single_frames(data: LabelledSet, frames: Array, sample: Sample, jobs: in
 
 
 def _predicted(
-    data: LabelledSet, frames: Array, sample: Sample, potential: Potential, jobs: int
+    data: FramesToJudge, frames: Array, sample: FitSample, potential: LinearPotential, jobs: int
 ) -> Predictions:
     """The chunks are the same for any number of processes, and so is the result."""
     parts = []
@@ -106,7 +106,9 @@ def _predicted(
     return Predictions.joined(parts)
 
 
-def _judgeable(comparisons: dict[str, Comparison], sample: Sample) -> dict[str, Comparison]:
+def _judgeable(
+    comparisons: dict[str, LabelComparison], sample: FitSample
+) -> dict[str, LabelComparison]:
     """Those of the labels that enough frames have taught the fit."""
     return {
         label: comparison

@@ -5,7 +5,7 @@ import numpy as np
 from app.geometry.graph import Array, Graph
 from app.geometry.neighbours import connect
 from app.linear.basis import Basis
-from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.labelled import FramesToJudge
 from app.scan.labels.sample import MOST_FORCES
 
 REACH = 2.15  # in distances to the nearest neighbour, which takes in the third or fourth shell
@@ -19,7 +19,7 @@ MOST_COLUMNS = 620  # the time of a fit grows with their square
 LABELS_PER_COLUMN = 4
 
 
-def basis_for(data: LabelledSet, frames: Array) -> Basis:
+def basis_for(data: FramesToJudge, frames: Array) -> Basis:
     elements = np.unique(data.frames.z[data.atoms_of(frames)])
     spacing = usual_spacing(data, frames)
     cutoff = float(np.clip(REACH * spacing, SHORTEST_CUTOFF, LONGEST_CUTOFF))
@@ -37,7 +37,7 @@ def basis_for(data: LabelledSet, frames: Array) -> Basis:
     return basis
 
 
-def _angle_cutoff(data: LabelledSet, frames: Array, cutoff: float) -> float:
+def _angle_cutoff(data: FramesToJudge, frames: Array, cutoff: float) -> float:
     """Shorter than the cutoff in dense matter, whose many edges would take too long."""
     graphs = [connect(data.frames.graph(i), cutoff) for i in evenly(frames, MEASURED_FRAMES)]
     neighbours = np.median([len(graph.shift) / len(graph) for graph in graphs])
@@ -45,7 +45,7 @@ def _angle_cutoff(data: LabelledSet, frames: Array, cutoff: float) -> float:
     return cutoff * float(np.clip(share, 0.7, 0.95))
 
 
-def usual_spacing(data: LabelledSet, frames: Array) -> float:
+def usual_spacing(data: FramesToJudge, frames: Array) -> float:
     """The median distance from an atom to its nearest neighbour, in some of these frames."""
     graphs = map(data.frames.graph, evenly(frames, MEASURED_FRAMES))
     return float(np.median([np.median(nearest_distances(graph)) for graph in graphs]))

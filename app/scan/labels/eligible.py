@@ -8,7 +8,7 @@ from app.files.states import numbered_states
 from app.geometry.graph import Array
 from app.report.wording import counted, listed
 from app.scan.labels.isolated_atoms import is_isolated_atom
-from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.labelled import FramesToJudge
 from app.scan.reading.contacts import ELEMENTS
 from app.scan.reading.dataset import DataSet
 
@@ -29,7 +29,7 @@ class Eligible:
     notes: list[str]
 
     @classmethod
-    def of(cls, data: LabelledSet, read: DataSet, is_apart: Array) -> "Eligible":
+    def of(cls, data: FramesToJudge, read: DataSet, is_apart: Array) -> "Eligible":
         """`is_apart` says of each frame whether all its contacts are longer than `CLOSEST`."""
         is_wanted = read.labels.is_given.any(axis=1) & ~is_isolated_atom(data)
         frames = np.flatnonzero(is_wanted & is_apart)
@@ -66,7 +66,7 @@ class Eligible:
         return cls(groups, [note])
 
 
-def _has_common_elements(data: LabelledSet, frames: Array) -> Array:
+def _has_common_elements(data: FramesToJudge, frames: Array) -> Array:
     """If those leave less than half of the frames, the set is too diverse for any fit."""
     z = data.frames.z[data.atoms_of(frames)]
     elements, counts = np.unique(z, return_counts=True)

@@ -7,7 +7,7 @@ import numpy as np
 from app.files.keys import QUANTITIES
 from app.geometry.graph import Array
 from app.geometry.neighbours import connect
-from app.scan.labels.verdicts import Fault, Kind
+from app.scan.labels.verdicts import Fault, FaultKind
 from app.scan.reading.dataset import DataSet
 
 SHORTEST_SCAN = 5  # frames in a row without forces, which were then left out on purpose
@@ -20,12 +20,12 @@ TOO_CLOSE_IN_A_DIMER = 0.1  # Å. A dimer's curve goes far up its wall on purpos
 def broken_labels(data: DataSet) -> Iterator[Fault]:
     for frame, column in np.argwhere(data.labels.is_broken).tolist():
         reason = f"NaN, infinity or no number in its {QUANTITIES[column]}"
-        yield Fault(frame, Kind.NOT_A_NUMBER, reason)
+        yield Fault(frame, FaultKind.NOT_A_NUMBER, reason)
 
 
 def unconverged(data: DataSet) -> Iterator[Fault]:
     for frame in np.flatnonzero(~data.labels.is_converged).tolist():
-        yield Fault(frame, Kind.UNCONVERGED, "the file says that its SCF did not converge")
+        yield Fault(frame, FaultKind.UNCONVERGED, "the file says that its SCF did not converge")
 
 
 def missing_labels(data: DataSet) -> Iterator[Fault]:
@@ -42,7 +42,7 @@ def missing_labels(data: DataSet) -> Iterator[Fault]:
             if lacks_it.sum() <= has_it.sum():
                 reason = f"it has no {label}, which {has_it.sum():,} others have"
                 for frame in part[lacks_it].tolist():
-                    yield Fault(frame, Kind.MISSING_LABEL, reason)
+                    yield Fault(frame, FaultKind.MISSING_LABEL, reason)
 
 
 def _in_long_runs(is_marked: Array) -> Array:
@@ -60,7 +60,7 @@ def overlaps(data: DataSet) -> Iterator[Fault]:
         if first == second:
             pair = f"atom {first} and its periodic image"
         reason = f"{pair} overlap: they are {distance:.2f} Å apart"
-        yield Fault(frame, Kind.OVERLAP, reason, atoms, -distance)
+        yield Fault(frame, FaultKind.OVERLAP, reason, atoms, -distance)
 
 
 def _has_overlap(data: DataSet) -> Array:

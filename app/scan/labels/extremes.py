@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.geometry.graph import Array, lengths
-from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.labelled import FramesToJudge
 from app.scan.labels.result import Repair, SetFault
-from app.scan.labels.verdicts import Fault, Kind
+from app.scan.labels.verdicts import Fault, FaultKind
 
 UNSTRAINED = 0.75  # in covalent radii. With no tighter contact, forces stay under about 50 eV/Å
 HUGE_FORCE = 200.0  # eV/Å
@@ -17,7 +17,7 @@ LEAST_STRESSES = 8
 HIGH_STRESS = 0.5  # eV/Å³. Few sets of many elements have a quarter of their frames above 80 GPa
 
 
-def huge_labels(data: LabelledSet, tightest: Array) -> Iterator[Fault]:
+def huge_labels(data: FramesToJudge, tightest: Array) -> Iterator[Fault]:
     """`tightest` is each frame's closest contact, in covalent radii."""
     is_unstrained = tightest > UNSTRAINED
     sizes = lengths(data.forces)
@@ -25,14 +25,14 @@ def huge_labels(data: LabelledSet, tightest: Array) -> Iterator[Fault]:
     for frame in np.flatnonzero(is_unstrained & _is_huge(largest, HUGE_FORCE)).tolist():
         atom = int(sizes[data.atoms_of(np.array([frame]))].argmax())
         reason = f"a force of {largest[frame]:.3g} eV/Å on atom {atom}, with no close contact"
-        yield Fault(frame, Kind.HUGE_FORCE, reason, (atom,), float(largest[frame]))
+        yield Fault(frame, FaultKind.HUGE_FORCE, reason, (atom,), float(largest[frame]))
     stress = np.abs(data.stress).max(axis=1)
     for frame in np.flatnonzero(is_unstrained & _is_huge(stress, HUGE_STRESS)).tolist():
         reason = f"a stress of {stress[frame]:.3g} eV/Å³, with no close contact"
-        yield Fault(frame, Kind.STRESS_MISFIT, reason, (), float(stress[frame]))
+        yield Fault(frame, FaultKind.STRESS_MISFIT, reason, (), float(stress[frame]))
 
 
-def huge_stresses_throughout(data: LabelledSet, tightest: Array) -> list[SetFault]:
+def huge_stresses_throughout(data: FramesToJudge, tightest: Array) -> list[SetFault]:
     """For a set too small or too uniform for a fit to tell the unit."""
     stress = np.abs(data.stress[tightest > UNSTRAINED]).max(axis=1)
     stress = stress[stress > 0]
@@ -48,7 +48,7 @@ def huge_stresses_throughout(data: LabelledSet, tightest: Array) -> list[SetFaul
     return [SetFault(kind="unit", labels=["stress"], is_test=False, reason=reason, repairs=repairs)]
 
 
-def high_stress_notes(data: LabelledSet, tightest: Array) -> list[str]:
+def high_stress_notes(data: FramesToJudge, tightest: Array) -> list[str]:
     """For a set that no fit has judged."""
     stress = np.abs(data.stress[tightest > UNSTRAINED]).max(axis=1)
     stress = stress[stress > 0]

@@ -15,8 +15,8 @@ from app.geometry.graph import Array, starts
 from app.linear.ridge import Fits
 from app.scan.labels.columns import evenly, usual_spacing
 from app.scan.labels.fitting import held_out, one_per_frame, robust_fit
-from app.scan.labels.labelled import LabelledSet
-from app.scan.labels.sample import Equations, Sample
+from app.scan.labels.labelled import FramesToJudge
+from app.scan.labels.sample import Equations, FitSample
 
 ROUNDS = 3
 EXPLAINED = 0.6  # the greatest miss, as a share of the label, of a fit that is worth asking
@@ -53,15 +53,15 @@ class Witness:
         miss: Their median held-out miss, as a share of the label.
     """
 
-    data: LabelledSet
-    sample: Sample
+    data: FramesToJudge
+    sample: FitSample
     fits: Fits
     unit: float
     frames: Array
     miss: float
 
     @classmethod
-    def of(cls, data: LabelledSet, sample: Sample, label: str) -> Self | None:
+    def of(cls, data: FramesToJudge, sample: FitSample, label: str) -> Self | None:
         """None if the set lacks that label, or if it vanishes."""
         if label not in sample.equations:
             return None

@@ -9,7 +9,7 @@ import numpy as np
 
 from app.geometry.graph import Array
 from app.linear.ridge import Fits, NormalEquations
-from app.scan.labels.sample import FOLDS, Equations, Sample
+from app.scan.labels.sample import FOLDS, Equations, FitSample
 
 # No label is expected to be predicted better than this. Else the perfect crystals of a set, whose
 # forces nearly vanish, would outweigh all its other frames. In eV an atom, and eV/Å.
@@ -49,7 +49,7 @@ class Accuracy:
         return np.maximum(self.floor, self.share * size)
 
 
-def robust_fit(sample: Sample, equations: Mapping[str, Equations], rounds: int) -> Fits:
+def robust_fit(sample: FitSample, equations: Mapping[str, Equations], rounds: int) -> Fits:
     """Fit, weigh each frame by its held-out miss, and fit again. The first prediction is zero.
 
     Args:
@@ -68,13 +68,13 @@ def robust_fit(sample: Sample, equations: Mapping[str, Equations], rounds: int) 
     return fits
 
 
-def held_out(sample: Sample, fits: Fits, equations: Equations) -> Array:
+def held_out(sample: FitSample, fits: Fits, equations: Equations) -> Array:
     """What the other folds predict for these labels."""
     return fits.predict(equations.rows, sample.fold[equations.owner])[0][..., 0]
 
 
 def normal_equations(
-    sample: Sample, equations: Equations, noise: Array, labels: Array
+    sample: FitSample, equations: Equations, noise: Array, labels: Array
 ) -> NormalEquations:
     """`noise` is that of each item. `labels` may have a last axis of several targets."""
     items, components, columns = equations.rows.shape
@@ -87,7 +87,7 @@ def normal_equations(
     )
 
 
-def without_composition(sample: Sample, energies: Equations) -> tuple[Equations, Array]:
+def without_composition(sample: FitSample, energies: Equations) -> tuple[Equations, Array]:
     """The energies less an energy for each element, and those, by least absolute deviations."""
     shares = energies.rows[:, 0, : len(sample.basis.elements)]
     energy = energies.labels[:, 0]

@@ -11,8 +11,8 @@ from ase.data import chemical_symbols
 
 from app.geometry.bond_lengths import BONDED
 from app.geometry.graph import Array, lengths
-from app.scan.labels.labelled import LabelledSet
-from app.scan.labels.verdicts import Fault, Kind
+from app.scan.labels.labelled import FramesToJudge
+from app.scan.labels.verdicts import Fault, FaultKind
 
 VACUUM = 6.0  # Å to the nearest image, from which an atom in a cell is isolated
 # eV an atom, relative to the free atoms. Tungsten is bound by 9, or 12 from an atom without spin.
@@ -21,7 +21,7 @@ LEAST_BOUND = 1.0
 UNSTRAINED = 0.7  # in covalent radii
 
 
-def other_zero_of_energy(data: LabelledSet, frames: Array, tightest: Array) -> Iterator[Fault]:
+def other_zero_of_energy(data: FramesToJudge, frames: Array, tightest: Array) -> Iterator[Fault]:
     """Compare each formula's lowest frame with the isolated atoms.
 
     Args:
@@ -54,10 +54,10 @@ def other_zero_of_energy(data: LabelledSet, frames: Array, tightest: Array) -> I
                 f"the other frames lie {abs(usual):.3g} eV an atom "
                 f"{'above' if usual > 0 else 'below'} the isolated atoms"
             )
-            yield Fault(frame, Kind.ISOLATED_ATOM, reason)
+            yield Fault(frame, FaultKind.ISOLATED_ATOM, reason)
 
 
-def is_isolated_atom(data: LabelledSet) -> Array:
+def is_isolated_atom(data: FramesToJudge) -> Array:
     is_periodic = np.arange(3) < data.frames.dims[:, None]
     is_narrow = is_periodic & (lengths(data.frames.lattice) < VACUUM)
     return (data.frames.size == 1) & ~is_narrow.any(axis=1)

@@ -11,12 +11,12 @@ from app.scan.labels.by_fit import judged_by_fit, sample_of
 from app.scan.labels.eligible import CLOSEST, Eligible, states_of
 from app.scan.labels.extremes import high_stress_notes, huge_labels, huge_stresses_throughout
 from app.scan.labels.isolated_atoms import other_zero_of_energy
-from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.labelled import FramesToJudge
 from app.scan.labels.lengths import LENGTH_UNITS, in_unit, other_unit_of_length
 from app.scan.labels.result import BadFrame, Repair, SetFault
 from app.scan.labels.units import Reading
 from app.scan.labels.unusual import other_bonds, unseen_in_training
-from app.scan.labels.verdicts import Fault, Kind, Verdicts
+from app.scan.labels.verdicts import Fault, FaultKind, Verdicts
 from app.scan.labels.whole_set import diagnosed
 from app.scan.reading.dataset import DataSet
 
@@ -25,7 +25,7 @@ def judge(read: DataSet, jobs: int) -> Verdicts:
     """Find the bad frames, the faults of the whole set, and what is only worth a note."""
     labels = read.labels
     reading = Reading.of(read.remarks.tally.summary(), read.remarks.hints)
-    data = LabelledSet(
+    data = FramesToJudge(
         read.frames,
         labels.energy,
         labels.forces,
@@ -53,7 +53,7 @@ def judge(read: DataSet, jobs: int) -> Verdicts:
 
 def bad_frames(faults: Iterable[Fault], training_frames: int) -> list[BadFrame]:
     """Each frame once, for its most telling fault, and the worst first."""
-    kinds = list(Kind)
+    kinds = list(FaultKind)
     by_frame: dict[int, Fault] = {}
     for fault in sorted(faults, key=lambda fault: (kinds.index(fault.kind), -fault.size)):
         by_frame.setdefault(fault.frame, fault)
@@ -69,7 +69,7 @@ def bad_frames(faults: Iterable[Fault], training_frames: int) -> list[BadFrame]:
     ]
 
 
-def _of_the_labels(data: LabelledSet, read: DataSet, bad: Array, jobs: int) -> Verdicts:
+def _of_the_labels(data: FramesToJudge, read: DataSet, bad: Array, jobs: int) -> Verdicts:
     tightest = read.contacts.tightest[:, 0]
     balance = Balance(data)
     without_fit = [*balance.faults(), *huge_labels(data, tightest)]
@@ -86,7 +86,7 @@ def _of_the_labels(data: LabelledSet, read: DataSet, bad: Array, jobs: int) -> V
     if wrong - {"stress"}:  # the rules' limits are in eV and Å, and about these positions
         return verdicts
     verdicts.faults += [
-        fault for fault in without_fit if not wrong or fault.kind != Kind.STRESS_MISFIT
+        fault for fault in without_fit if not wrong or fault.kind != FaultKind.STRESS_MISFIT
     ]
     verdicts.faults += _isolated_atoms(data, read, suspects)
     verdicts.notes += balance.notes()
@@ -96,7 +96,7 @@ def _of_the_labels(data: LabelledSet, read: DataSet, bad: Array, jobs: int) -> V
 
 
 def _of_all_states(
-    by_state: list[Verdicts], groups: list[Array], data: LabelledSet
+    by_state: list[Verdicts], groups: list[Array], data: FramesToJudge
 ) -> list[SetFault]:
     """The commonest state speaks for the set. A setting cannot repair another state alone."""
     if not by_state or by_state[0].set_faults:
@@ -111,7 +111,7 @@ def _of_all_states(
     return faults
 
 
-def _isolated_atoms(data: LabelledSet, read: DataSet, suspects: Array) -> Iterable[Fault]:
+def _isolated_atoms(data: FramesToJudge, read: DataSet, suspects: Array) -> Iterable[Fault]:
     """An atom's spin is not that of its compounds, so only charge and head must agree."""
     charge = np.nan_to_num(read.facts.state[:, 0])
     head = read.facts.state[:, 3]
@@ -122,7 +122,7 @@ def _isolated_atoms(data: LabelledSet, read: DataSet, suspects: Array) -> Iterab
         yield from other_zero_of_energy(data, frames, read.contacts.tightest[:, 0])
 
 
-def _in_another_unit(data: LabelledSet, read: DataSet, unit: str) -> Verdicts:
+def _in_another_unit(data: FramesToJudge, read: DataSet, unit: str) -> Verdicts:
     """Naming the unit changes forces and stress too, so the repair says what those then need."""
     reason = f"The lengths look like {unit}: only in that unit are the atoms a bond's length apart."
     if not read.labels.is_given.any():  # a made-up structure may have any size

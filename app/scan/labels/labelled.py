@@ -12,7 +12,7 @@ from app.scan.reading.invariants import formulas
 
 
 @dataclass(frozen=True)
-class LabelledSet:
+class FramesToJudge:
     """NaN stands for a label that a frame or an atom does not have.
 
     Attributes:

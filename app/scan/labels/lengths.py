@@ -9,7 +9,7 @@ from app.geometry.bond_lengths import LONGEST_BOND, SHORTEST_BOND, radii
 from app.geometry.graph import Array
 from app.geometry.neighbours import connect
 from app.scan.labels.columns import evenly
-from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.labelled import FramesToJudge
 
 LENGTH_UNITS = {"bohr": BOHR, "nm": 10.0}  # in Å
 MEASURED_FRAMES = 16
@@ -18,7 +18,7 @@ NOBLE_GASES = (2, 10, 18, 36, 54, 86)  # whose contacts are as long as bonds in 
 GASES = (1, 7, 8, 9, 17)  # each of which alone may stand for a coarse-grained molecule
 
 
-def other_unit_of_length(data: LabelledSet, tightest: Array) -> str | None:
+def other_unit_of_length(data: FramesToJudge, tightest: Array) -> str | None:
     """The unit in which the atoms would be bonded, if in Å hardly any are.
 
     Args:
@@ -45,7 +45,7 @@ def other_unit_of_length(data: LabelledSet, tightest: Array) -> str | None:
     return unit if is_bonded.mean() >= MOST and np.median(nearest) > 0.8 else None
 
 
-def in_unit(data: LabelledSet, unit: str) -> LabelledSet:
+def in_unit(data: FramesToJudge, unit: str) -> FramesToJudge:
     """The set as it is read once that unit of length is named, which changes forces and stress."""
     size = LENGTH_UNITS[unit]
     frames = replace(data.frames, pos=size * data.frames.pos, lattice=size * data.frames.lattice)
@@ -62,7 +62,7 @@ def in_unit(data: LabelledSet, unit: str) -> LabelledSet:
     )
 
 
-def _nearest_in_radii(data: LabelledSet, frame: int) -> Array:
+def _nearest_in_radii(data: FramesToJudge, frame: int) -> Array:
     graph = data.frames.graph(frame)
     graph = connect(graph, 2 * LONGEST_BOND * radii(graph.z).max())
     in_radii = graph.edge_lengths() / radii(graph.z)[graph.edge_index].sum(axis=0)

@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 
 from app.geometry.graph import Array, starts
 from app.scan.labels.fitting import Accuracy
-from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.labelled import FramesToJudge
 from app.scan.labels.predictions import Predictions
 from app.scan.labels.units import Mistake
 
@@ -29,7 +29,7 @@ MOST_PEERS = 20_000  # frames among which they are looked for
 
 
 @dataclass(frozen=True)
-class Comparison:
+class LabelComparison:
     """One label beside its prediction, in the frames that have it. Means are over components.
 
     Attributes:
@@ -153,7 +153,7 @@ class Comparison:
         return np.hypot(self.accuracy.expected_miss(self.size), CAUTION * self.uncertainty)
 
 
-def compared(data: LabelledSet, predictions: Predictions) -> dict[str, Comparison]:
+def compared(data: FramesToJudge, predictions: Predictions) -> dict[str, LabelComparison]:
     """For each label that some of the predicted frames have."""
     frames = predictions.frames
     atoms = data.atoms_of(frames)
@@ -169,7 +169,7 @@ def compared(data: LabelledSet, predictions: Predictions) -> dict[str, Compariso
         "stress": (stress, predictions.stress, predictions.stress_uncertainty, frames),
     }
     return {
-        label: Comparison.of(label, data.reading.mistakes(label), *arrays, predictions.place)
+        label: LabelComparison.of(label, data.reading.mistakes(label), *arrays, predictions.place)
         for label, arrays in sides.items()
         if np.isfinite(arrays[0]).all(axis=1).any()
     }

@@ -12,7 +12,7 @@ from app.linear.basis import Basis
 from app.linear.ridge import Fits
 from app.linear.rows import Rows
 from app.scan.labels.fitting import Accuracy, accuracy_of, held_out, robust_fit, without_composition
-from app.scan.labels.sample import FOLDS, Sample
+from app.scan.labels.sample import FOLDS, FitSample
 
 ROUNDS = 5  # of weighing and fitting. After that the weights hardly change
 
@@ -66,7 +66,7 @@ class Predictions:
 
 
 @dataclass(frozen=True)
-class Potential:
+class LinearPotential:
     """The fits to a sample, without its rows.
 
     Attributes:
@@ -84,7 +84,7 @@ class Potential:
     axes: Array
 
     @classmethod
-    def fitted(cls, sample: Sample) -> Self:
+    def fitted(cls, sample: FitSample) -> Self:
         equations = dict(sample.equations)
         element_energies = np.zeros(len(sample.basis.elements))
         if "energy" in equations:
@@ -92,7 +92,7 @@ class Potential:
         fits = robust_fit(sample, equations, ROUNDS)
         return cls(sample.basis, fits, element_energies, sample.frames, sample.fold, sample.axes)
 
-    def accuracies(self, sample: Sample) -> dict[str, Accuracy]:
+    def accuracies(self, sample: FitSample) -> dict[str, Accuracy]:
         """By label, on the sample that it was fitted to."""
         equations = dict(sample.equations)
         if "energy" in equations:

@@ -60,10 +60,16 @@ def with_its_repair(fault: SetFault, spelled: Callable[[str, str], str]) -> str:
         reason = f"In the test set, {reason[0].lower()}{reason[1:]}"
     if not fault["repairs"]:
         return f"{reason} Only a corrected file repairs this."
-    added = [spelled(one["setting"], one["value"]) for one in fault["repairs"] if one["value"]]
-    dropped = [spelled(one["setting"], "") for one in fault["repairs"] if not one["value"]]
-    steps = [f"give {' '.join(added)}"] if added else []
-    steps += [f"leave out {setting}" for setting in dropped]
+    added = []
+    steps = []
+    for repair in fault["repairs"]:
+        words = spelled(repair["setting"], repair["value"])
+        if repair["value"]:
+            added.append(words)
+        else:
+            steps.append(f"leave out {words}")
+    if added:
+        steps.insert(0, f"give {' '.join(added)}")
     return f"{reason} To repair this, {listed(steps)}."
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from app.geometry.graph import Array, starts
 from app.linear.basis import Basis
 from app.linear.rows import Rows
-from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.labelled import FramesToJudge
 
 FOLDS = 8
 # These bound the fit's time and memory, whatever the size of the set.
@@ -51,7 +51,7 @@ class Equations:
 
 
 @dataclass(frozen=True)
-class Sample:
+class FitSample:
     """Energies and strain derivatives are for one atom, so that cells of all sizes weigh alike.
 
     Attributes:
@@ -71,7 +71,7 @@ class Sample:
     batches: list[Rows]
 
     @classmethod
-    def of(cls, data: LabelledSet, frames: Array, basis: Basis) -> Self:
+    def of(cls, data: FramesToJudge, frames: Array, basis: Basis) -> Self:
         """Compute the rows of `frames`, which `sampled` has chosen."""
         sizes = data.frames.size[frames]
         is_fitted = _fitted_forces(data, frames)
@@ -124,7 +124,7 @@ class Sample:
         return scale[:, None] * directions
 
 
-def sampled(data: LabelledSet, frames: Array) -> Array:
+def sampled(data: FramesToJudge, frames: Array) -> Array:
     """As many of `frames` as the fit has room for, chosen at random but always alike."""
     shuffled = np.random.default_rng(0).permutation(frames)[:MOST_FRAMES]
     count = np.count_nonzero(np.cumsum(data.frames.size[shuffled]) <= MOST_ATOMS)
@@ -136,7 +136,7 @@ def folds_of(frames: int) -> Array:
     return np.random.default_rng(0).permutation(frames) % FOLDS
 
 
-def _fitted_forces(data: LabelledSet, frames: Array) -> Array:
+def _fitted_forces(data: FramesToJudge, frames: Array) -> Array:
     """Which atoms of these frames have their forces fitted: at most a fixed number a frame."""
     sizes = data.frames.size[frames]
     owner = np.repeat(np.arange(len(frames)), sizes)

@@ -7,7 +7,7 @@ import numpy as np
 from app.geometry.graph import lengths
 from app.scan.labels.single_frames import USUAL, Trial
 from app.scan.labels.units import OUR_UNIT, Mistake
-from app.scan.labels.verdicts import Fault, Kind
+from app.scan.labels.verdicts import Fault, FaultKind
 
 BATCH = 3  # frames with one shift of the energy
 FEW_ATOMS = 3  # that carry a miss, for them to be named
@@ -34,7 +34,7 @@ def _of_energies(trial: Trial) -> Iterator[Fault]:
         )
         cause = trial.cause(index)
         if cause is not None:
-            yield _fault(trial, index, Kind.ENERGY_UNIT, f"{reason}, {_as_if(cause)}")
+            yield _fault(trial, index, FaultKind.ENERGY_UNIT, f"{reason}, {_as_if(cause)}")
             continue
         window = offsets[index] + USUAL * doubt * np.array([-1, 1])
         company = np.ptp(np.searchsorted(named_offsets, window))
@@ -42,7 +42,7 @@ def _of_energies(trial: Trial) -> Iterator[Fault]:
             reason += f"; {company:,} frames share that shift, as with a second level of theory"
         elif abs(offsets[index]) > BEYOND_CHEMISTRY * sizes[index]:
             reason += "; that is another zero of energy, which further frames may share"
-        yield _fault(trial, index, Kind.ENERGY_OFFSET, reason)
+        yield _fault(trial, index, FaultKind.ENERGY_OFFSET, reason)
 
 
 def _of_forces(trial: Trial) -> Iterator[Fault]:
@@ -51,16 +51,16 @@ def _of_forces(trial: Trial) -> Iterator[Fault]:
         cause = trial.cause(index)
         if trial.is_zeroed[index]:
             reason = f"its forces are exactly zero, where the other frames predict {predicted}"
-            yield _fault(trial, index, Kind.ZERO_FORCES, reason)
+            yield _fault(trial, index, FaultKind.ZERO_FORCES, reason)
         elif cause is None:
             yield _of_unexplained_forces(trial, index)
         elif cause.unit is None:
             reason = f"its forces, of {predicted}, have the wrong sign, as if they were gradients"
-            yield _fault(trial, index, Kind.FORCES_SIGN, reason)
+            yield _fault(trial, index, FaultKind.FORCES_SIGN, reason)
         else:
             given = _figure(np.sqrt(trial.comparison.given[index]))
             reason = f"its forces are {given} where the other frames predict {predicted}"
-            yield _fault(trial, index, Kind.FORCES_UNIT, f"{reason}, {_as_if(cause)}")
+            yield _fault(trial, index, FaultKind.FORCES_UNIT, f"{reason}, {_as_if(cause)}")
 
 
 def _of_unexplained_forces(trial: Trial, index: int) -> Fault:
@@ -74,12 +74,12 @@ def _of_unexplained_forces(trial: Trial, index: int) -> Fault:
     predicted_size = lengths(predicted[worst])
     if len(atoms) > min(FEW_ATOMS, len(misses) // 3) or given_size <= predicted_size:
         reason = f"its forces miss {_by_how_much(trial, index, 1)}"
-        return _fault(trial, index, Kind.FORCES_MISFIT, reason)
+        return _fault(trial, index, FaultKind.FORCES_MISFIT, reason)
     reason = (
         f"a force of {_figure(given_size)} eV/Å on atom {worst}, where the other frames predict "
         f"{predicted_size:.2g} eV/Å"
     )
-    return _fault(trial, index, Kind.HUGE_FORCE, reason)._replace(atoms=tuple(atoms))
+    return _fault(trial, index, FaultKind.HUGE_FORCE, reason)._replace(atoms=tuple(atoms))
 
 
 def _of_stresses(trial: Trial) -> Iterator[Fault]:
@@ -90,17 +90,17 @@ def _of_stresses(trial: Trial) -> Iterator[Fault]:
         cause = trial.cause(index)
         if cause is None:
             reason = f"its stress misses {_by_how_much(trial, index, volume)}"
-            yield _fault(trial, index, Kind.STRESS_MISFIT, reason)
+            yield _fault(trial, index, FaultKind.STRESS_MISFIT, reason)
         elif cause.unit is None:
             reason = f"its stress, of {predicted}, has the wrong sign"
-            yield _fault(trial, index, Kind.STRESS_SIGN, reason)
+            yield _fault(trial, index, FaultKind.STRESS_SIGN, reason)
         else:
             given = _figure(np.sqrt(comparison.given[index]) / volume)
             reason = f"its stress is {given} where the other frames predict {predicted}"
-            yield _fault(trial, index, Kind.STRESS_UNIT, f"{reason}, {_as_if(cause)}")
+            yield _fault(trial, index, FaultKind.STRESS_UNIT, f"{reason}, {_as_if(cause)}")
 
 
-def _fault(trial: Trial, index: int, kind: Kind, reason: str) -> Fault:
+def _fault(trial: Trial, index: int, kind: FaultKind, reason: str) -> Fault:
     comparison = trial.comparison
     return Fault(int(comparison.frames[index]), kind, reason, size=float(comparison.miss[index]))
 

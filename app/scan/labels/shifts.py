@@ -7,7 +7,7 @@ import numpy as np
 from app.geometry.graph import Array
 from app.scan.labels.factors import Witness
 from app.scan.labels.fitting import normal_equations, one_per_frame
-from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.labelled import FramesToJudge
 from app.scan.labels.result import SetFault
 from app.scan.labels.sample import Equations
 
@@ -73,7 +73,7 @@ def _most_promising(by_forces: Witness, forces: Equations, labels: Array) -> int
     return int(np.argmin(shares)) if min(shares) < 0.8 * by_forces.miss else None
 
 
-def _is_in_a_run(data: LabelledSet) -> Array:
+def _is_in_a_run(data: FramesToJudge) -> Array:
     """Which frames lie between two others of their formula and state.
 
     Another state's labels may fit these positions well, as when each geometry has two charges.

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from app.geometry.graph import Array
-from app.scan.labels.labelled import LabelledSet
-from app.scan.labels.misses import LEAST_COMPONENTS, REPAIRED, Comparison, Peers
+from app.scan.labels.labelled import FramesToJudge
+from app.scan.labels.misses import LEAST_COMPONENTS, REPAIRED, LabelComparison, Peers
 from app.scan.labels.predictions import Predictions
 from app.scan.labels.units import Mistake
 
@@ -50,10 +50,10 @@ class Trial:
         forces: The same comparison for the forces, if the set has any.
     """
 
-    data: LabelledSet
-    comparison: Comparison
+    data: FramesToJudge
+    comparison: LabelComparison
     predictions: Predictions
-    forces: Comparison | None
+    forces: LabelComparison | None
 
     @property
     def named(self) -> Array:

@@ -17,12 +17,12 @@ from app.geometry.neighbours import connect
 from app.report.wording import listed
 from app.scan.labels.columns import evenly
 from app.scan.labels.fitting import Accuracy
-from app.scan.labels.labelled import LabelledSet
-from app.scan.labels.misses import LEAST_COMPONENTS, REPAIRED, Comparison, compared
-from app.scan.labels.predictions import Potential
-from app.scan.labels.sample import Sample
+from app.scan.labels.labelled import FramesToJudge
+from app.scan.labels.misses import LEAST_COMPONENTS, REPAIRED, LabelComparison, compared
+from app.scan.labels.predictions import LinearPotential
+from app.scan.labels.sample import FitSample
 from app.scan.labels.single_frames import USUAL
-from app.scan.labels.verdicts import Fault, Kind
+from app.scan.labels.verdicts import Fault, FaultKind
 
 SHELL = 1.2  # times the distance to the nearest neighbour, within which neighbours are bonded
 LENGTH_BIN = 0.06  # of log r
@@ -41,7 +41,9 @@ def swaps_of(elements: int) -> Array:
     return swaps
 
 
-def self_fitting_batch(data: LabelledSet, sample: Sample, potential: Potential) -> dict[int, Array]:
+def self_fitting_batch(
+    data: FramesToJudge, sample: FitSample, potential: LinearPotential
+) -> dict[int, Array]:
     """The sample's frames that have likelier bonds, and fitting labels, after a swap. With it."""
     frames = potential.sampled_frames
     swaps = swaps_of(len(potential.basis.elements))
@@ -56,9 +58,9 @@ def self_fitting_batch(data: LabelledSet, sample: Sample, potential: Potential) 
 
 
 def swapped_frames(
-    data: LabelledSet,
-    potential: Potential,
-    comparisons: dict[str, Comparison],
+    data: FramesToJudge,
+    potential: LinearPotential,
+    comparisons: dict[str, LabelComparison],
     batch: dict[int, Array],
 ) -> Iterator[Fault]:
     """Among the frames that `potential` misses. It must not have been fitted to `batch`."""
@@ -83,7 +85,11 @@ def swapped_frames(
 
 
 def _fitting(
-    data: LabelledSet, potential: Potential, usual: dict[str, Accuracy], frames: Array, swap: Array
+    data: FramesToJudge,
+    potential: LinearPotential,
+    usual: dict[str, Accuracy],
+    frames: Array,
+    swap: Array,
 ) -> dict[int, float]:
     """Those that are predicted as well as any frame after the swap, with their forces' miss."""
     if not len(frames):
@@ -106,7 +112,7 @@ def _fitting(
     return dict(zip(forces.frames[fits].tolist(), forces.miss[fits].tolist(), strict=True))
 
 
-def _likelihood_gains(data: LabelledSet, potential: Potential, swaps: Array) -> Array:
+def _likelihood_gains(data: FramesToJudge, potential: LinearPotential, swaps: Array) -> Array:
     """`[swaps, frames]`: how much commoner a frame's bonds become, as a mean log ratio."""
     frames = potential.sampled_frames
     basis = potential.basis
@@ -125,7 +131,7 @@ def _likelihood_gains(data: LabelledSet, potential: Potential, swaps: Array) -> 
     return np.array([np.bincount(owner, gain, len(frames)) / counts.clip(min=1) for gain in gains])
 
 
-def _bonds(data: LabelledSet, frame: int, cutoff: float) -> tuple[Array, Array, Array, Array]:
+def _bonds(data: FramesToJudge, frame: int, cutoff: float) -> tuple[Array, Array, Array, Array]:
     """Each bond's two elements, the bin of its length, and its first atom's number of bonds."""
     graph = connect(data.frames.graph(frame), cutoff)
     centre, neighbour = graph.edge_index
@@ -139,7 +145,7 @@ def _bonds(data: LabelledSet, frame: int, cutoff: float) -> tuple[Array, Array, 
     return graph.z[centre], graph.z[neighbour[is_bond]], length, valence
 
 
-def _fault(data: LabelledSet, elements: Array, frame: int, swap: Array) -> Fault:
+def _fault(data: FramesToJudge, elements: Array, frame: int, swap: Array) -> Fault:
     z = data.frames.graph(frame).z
     changes = {old: new for old, new in zip(elements, elements[swap], strict=True) if old != new}
     names = [
@@ -149,4 +155,4 @@ def _fault(data: LabelledSet, elements: Array, frame: int, swap: Array) -> Fault
     ]
     reason = f"its elements seem swapped: its labels fit the other frames only with {listed(names)}"
     atoms = np.flatnonzero(np.isin(z, list(changes)))
-    return Fault(frame, Kind.SWAPPED_ELEMENTS, reason, tuple(atoms.tolist()))
+    return Fault(frame, FaultKind.SWAPPED_ELEMENTS, reason, tuple(atoms.tolist()))

@@ -9,7 +9,7 @@ from app.geometry.bond_lengths import CLEARLY_BONDED, IN_CONTACT
 from app.geometry.graph import Array
 from app.oracle.colours.hashing import shared_classes
 from app.report.wording import counted, some_of, spans
-from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.labelled import FramesToJudge
 from app.scan.reading.contacts import ELEMENTS, Contacts
 
 LEAST_FRAMES = 10  # of a formula
@@ -18,7 +18,7 @@ MOST = 0.9  # of those, which must have the same number of bonds
 COVALENT = 2.5  # bonds an atom, each counted once. Diamond has 2, and a metal over 4
 
 
-def other_bonds(data: LabelledSet, contacts: Contacts, bad: Collection[int]) -> Iterator[str]:
+def other_bonds(data: FramesToJudge, contacts: Contacts, bad: Collection[int]) -> Iterator[str]:
     """Frames with surely fewer or more bonds than nearly all others of their formula."""
     sure, possible = contacts.bonds.T
     odd: list[int] = []
@@ -42,7 +42,7 @@ def other_bonds(data: LabelledSet, contacts: Contacts, bad: Collection[int]) -> 
             yield f"{subject}, as when an atom is torn off. The labels may well be true."
 
 
-def unseen_in_training(data: LabelledSet, contacts: Contacts) -> Iterator[str]:
+def unseen_in_training(data: FramesToJudge, contacts: Contacts) -> Iterator[str]:
     """Test frames with an element, or a pair of elements in contact, that training lacks."""
     frames = data.frames
     size = data.training_frames

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from app.scan.labels.result import SetFault
 
 
-class Kind(StrEnum):
+class FaultKind(StrEnum):
     """Why a frame is bad. Of a frame's faults the first in this list is named."""
 
     NOT_A_NUMBER = "not_a_number"
@@ -43,7 +43,7 @@ class Fault(NamedTuple):
     """
 
     frame: int
-    kind: Kind
+    kind: FaultKind
     reason: str
     atoms: tuple[int, ...] = ()
     size: float = 0.0

@@ -7,10 +7,10 @@ import numpy as np
 from app.geometry.graph import Array
 from app.scan.labels.cells import one_cell_for_all
 from app.scan.labels.factors import Witness
-from app.scan.labels.labelled import LabelledSet
+from app.scan.labels.labelled import FramesToJudge
 from app.scan.labels.repairs import wrong_scales
 from app.scan.labels.result import SetFault
-from app.scan.labels.sample import Sample
+from app.scan.labels.sample import FitSample
 from app.scan.labels.scales import label_scales, stiffness_notes
 from app.scan.labels.shifts import shifted_energies, shifted_forces
 from app.scan.labels.two_signs import frames_of_the_rarer_sign
@@ -38,7 +38,7 @@ class Diagnosis:
     suspects: Array = field(default_factory=lambda: np.empty(0, int))
 
 
-def diagnosed(data: LabelledSet, sample: Sample) -> Diagnosis:
+def diagnosed(data: FramesToJudge, sample: FitSample) -> Diagnosis:
     """Training and test set apart. A setting holds for both, so it repairs only what they share."""
     is_test = sample.frames >= data.training_frames
     training = _of_one_set(data, sample.without(sample.frames[is_test]))
@@ -53,7 +53,7 @@ def diagnosed(data: LabelledSet, sample: Sample) -> Diagnosis:
     return Diagnosis(fault, notes=training.notes or test.notes, suspects=suspects)
 
 
-def _of_one_set(data: LabelledSet, sample: Sample) -> Diagnosis:
+def _of_one_set(data: FramesToJudge, sample: FitSample) -> Diagnosis:
     owners = [equations.owner for equations in sample.equations.values()]
     if not owners or len(np.unique(np.concatenate(owners))) < LEAST_FRAMES:
         return Diagnosis()
@@ -70,7 +70,9 @@ def _of_one_set(data: LabelledSet, sample: Sample) -> Diagnosis:
     return replace(_signs_and_units(data, sample, by_forces), suspects=suspects)
 
 
-def _signs_and_units(data: LabelledSet, sample: Sample, by_forces: Witness | None) -> Diagnosis:
+def _signs_and_units(
+    data: FramesToJudge, sample: FitSample, by_forces: Witness | None
+) -> Diagnosis:
     by_stress = Witness.of(data, sample, "stress")
     scales = label_scales(_if_reliable(by_forces), _if_reliable(by_stress), data.reading)
     fault = wrong_scales(scales, data.reading, list(sample.equations))

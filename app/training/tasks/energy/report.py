@@ -8,6 +8,7 @@ from app.report.figures import figure_of, save
 from app.report.result import Result
 from app.report.wording import bound_phrase, counted, in_mev, needs_phrase
 from app.scan.expressivity.findings import twist_sentence
+from app.scan.expressivity.result import Twist
 from app.stored import unstored
 from app.training.tasks.energy import holding_back, tables
 from app.training.tasks.energy.parity import Parity
@@ -16,6 +17,7 @@ from app.training.tasks.energy.result import Fit
 CONVERGED = 0.1  # the share of the error that the second half of the steps may have removed
 NEAR = 0.8  # of the floor in practice, which is an estimate; an error under that disproves it
 BELOW = 0.99  # of the exact floor; an error under that is no rounding
+ROUNDING = 1e-3  # eV, of an energy in float32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,27 +26,18 @@ class FitResult(Fit, Result):
 
     @property
     def findings(self) -> list[Finding]:  # type: ignore[override]
-        found = []
-        for twist in self.blind_twists:
-            [needs] = twist["needs"]
-            cure = f"That needs {needs_phrase(needs)}, or" if needs else "That needs"
-            text = (
-                f"{twist_sentence(twist, 'energy', 'eV')} That is over the test frames. This model "
-                f"sees the twist only through the noise in the positions. {cure} a larger cutoff."
-            )
-            found.append(Finding("twist", Kind.BLIND_SPOT, text))
-        if self.test.energy_rmse < BELOW * self.floor.energy_rmse - 1e-3:
+        findings = [_blind_spot(twist) for twist in self.blind_twists]
+        if self.test.energy_rmse < BELOW * self.floor.energy_rmse - ROUNDING:
             text = "Its error is below its floor, so the model or its declared bound has a bug."
-            found.append(Finding("bound", Kind.VIOLATION, text))
-        return found + notes([*self._on_convergence(), *self.notes])
+            findings.append(Finding("bound", Kind.VIOLATION, text))
+        return findings + notes([*self._on_convergence(), *self.notes])
 
     def in_brief(self) -> dict[str, str]:
-        test, floor = self.test, in_mev(self.floor.energy_rmse_in_practice)
-        forces = "-" if test.forces_rmse is None else in_mev(test.forces_rmse)
+        """The cells of its row in the summary of a sweep, by their column."""
         return {
-            "floor, meV": floor,
-            "energy, meV": in_mev(test.energy_rmse),
-            "forces, meV/Å": forces,
+            "floor, meV": in_mev(self.floor.energy_rmse_in_practice),
+            "energy, meV": in_mev(self.test.energy_rmse),
+            "forces, meV/Å": tables.cell(self.test.forces_rmse),
         }
 
     def report(self) -> Report:
@@ -68,10 +61,11 @@ class FitResult(Fit, Result):
         self.write_html(Path(folder).expanduser() / "report.html")
 
     def _answer(self) -> list[str]:
-        test, floor = self.test, self.floor.energy_rmse_in_practice
-        forces = (
-            "" if test.forces_rmse is None else f", and forces to {in_mev(test.forces_rmse)} meV/Å"
-        )
+        test = self.test
+        floor = self.floor.energy_rmse_in_practice
+        forces = ""
+        if test.forces_rmse is not None:
+            forces = f", and forces to {in_mev(test.forces_rmse)} meV/Å"
         lines = [
             f"{self.model} fits the energies of {self.data} to {in_mev(test.energy_rmse)} meV a "
             f"frame ({in_mev(test.energy_rmse_per_atom)} meV an atom){forces}. The reference "
@@ -102,14 +96,23 @@ class FitResult(Fit, Result):
         return NEAR * floor < self.test.energy_rmse < 2 * floor
 
     def _worst(self) -> list[Block]:
-        rows = [
-            [
-                str(one.frame),
-                in_mev(one.energy_error),
-                "-" if one.forces_rmse is None else in_mev(one.forces_rmse),
-            ]
-            for one in self.worst
-        ]
+        rows = []
+        for worst in self.worst:
+            rows.append(
+                [str(worst.frame), in_mev(worst.energy_error), tables.cell(worst.forces_rmse)]
+            )
         header = ["frame", "energy error, meV", "forces RMSE, meV/Å"]
-        shown = [self.parity.structures(one.frame) for one in self.worst[:2]]
+        shown = [self.parity.structures(worst.frame) for worst in self.worst[:2]]
         return [Table(header, rows, "The worst test frames"), *shown]
+
+
+def _blind_spot(twist: Twist) -> Finding:
+    [needs] = twist["needs"]
+    cure = "a larger cutoff"
+    if needs:
+        cure = f"{needs_phrase(needs)}, or {cure}"
+    text = (
+        f"{twist_sentence(twist, 'energy', 'eV')} That is over the test frames. This model sees "
+        f"the twist only through the noise in the positions. That needs {cure}."
+    )
+    return Finding("twist", Kind.BLIND_SPOT, text)

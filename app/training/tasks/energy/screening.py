@@ -14,7 +14,7 @@ from app.geometry.graph import Array
 from app.report.wording import counted, some_of, spans
 from app.scan.labels.repairs import with_its_repair
 from app.scan.labels.result import BadFrame
-from app.scan.labels.verdicts import Kind
+from app.scan.labels.verdicts import FaultKind
 from app.scan.result import Scan
 from app.subjects.energy_calibration import Calibration, in_words
 
@@ -81,7 +81,7 @@ class Screening:
             BadFrame(
                 frame=number,
                 is_test=False,
-                kind=Kind.MISSING_LABEL.value,
+                kind=FaultKind.MISSING_LABEL.value,
                 atoms=[],
                 reason="it has no energy",
             )

@@ -30,7 +30,7 @@ def _overall(fit: Fit) -> Table:
     for name, rmse, mae in ROWS:
         values = [getattr(errors, rmse) for errors in known.values()]
         if any(value is not None for value in values):
-            rows.append([name, *map(_cell, values), _cell(getattr(fit.test, mae))])
+            rows.append([name, *map(cell, values), cell(getattr(fit.test, mae))])
     return Table(["", *(f"{part} RMSE" for part in known), "test MAE"], rows)
 
 
@@ -39,8 +39,8 @@ def _by_kind(fit: Fit) -> Table:
         [
             kind.config_type,
             f"{kind.frames:,}",
-            _cell(kind.energy_rmse_per_atom),
-            _cell(kind.forces_rmse),
+            cell(kind.energy_rmse_per_atom),
+            cell(kind.forces_rmse),
         ]
         for kind in fit.by_config_type
     ]
@@ -50,7 +50,7 @@ def _by_kind(fit: Fit) -> Table:
 
 def _by_element(fit: Fit) -> Table:
     rows: list[Row] = [
-        [row.element, f"{row.atoms:,}", _cell(row.forces_rmse), _cell(row.forces_rms)]
+        [row.element, f"{row.atoms:,}", cell(row.forces_rmse), cell(row.forces_rms)]
         for row in sorted(fit.by_element, key=lambda row: -row.forces_rmse)
     ]
     return _worst_rows(["element", "atoms", "forces, meV/Å", "the labels' RMS"], rows, "element")
@@ -63,5 +63,8 @@ def _worst_rows(header: list[str], rows: list[Row], noun: str) -> Table:
     return Table(header, rows[:MOST_ROWS], title)
 
 
-def _cell(value: float | None) -> str:
-    return "-" if value is None else in_mev(value)
+def cell(value: float | None) -> str:
+    """An error in eV as the number of meV, or a dash for none."""
+    if value is None:
+        return "-"
+    return in_mev(value)
