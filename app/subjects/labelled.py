@@ -30,7 +30,7 @@ SAMPLE_SIZE = 20  # frames, in which the keys of the labels are looked for
 # What a program may do to a frame, and the probes that are there to test just that.
 SPOILED_BY = {
     "shifted": ("translation",),
-    "turned": ("rotation", "reflection"),
+    "rotated": ("rotation", "reflection"),
     "reordered": ("permutation",),
     "wrapped": ("wrapping",),
 }
@@ -116,7 +116,7 @@ def from_results(
     for numbers, what in (
         (unmatched, "match no probe, and are left out"),
         (repeated, "repeat an earlier probe, and are left out"),
-        (moved, "were shifted, turned, wrapped or reordered, and are mapped back"),
+        (moved, "were shifted, rotated, wrapped or reordered, and are mapped back"),
     ):
         if numbers:
             notes.append(f"{counted(len(numbers), 'frame')} ({spans(numbers)}) {what}.")
@@ -199,7 +199,7 @@ def _superimpose(probe: Atoms, frame: Frame) -> FrameMatch | None:
     if lengths(given.pos.mean(axis=0) - expected.pos.mean(axis=0)) > TOLERANCE:
         changes.append("shifted")
     if not np.allclose(fit.rotation, np.eye(3), atol=LEAST_ROTATION):
-        changes.append("turned")
+        changes.append("rotated")
     if (fit.mapping != same_order).any():
         changes.append("reordered")
     return FrameMatch(fit.mapping, fit.rotation, changes)

@@ -92,7 +92,9 @@ def test_a_charge_that_the_model_is_not_told():
 def test_forces_between_ions_that_no_cutoff_joins():
     measured = limits(first("ion_pairs", 120))
     assert measured.limit == "cutoff"
-    assert "No usual cutoff reaches" in " ".join(sentences(measured, False, errors(forces=0.1)))
+    assert "No usual cutoff reaches" in " ".join(
+        sentences(measured, False, errors(0.05), errors(0.05))
+    )
 
 
 def test_the_noise_of_molecules_shows_in_their_torque():

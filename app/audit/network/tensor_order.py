@@ -31,7 +31,7 @@ def measure(subject: NetworkSubject, earlier: Card) -> tuple[int | None, list[Fi
 
 
 def facts(order: int | None) -> list[Fact]:
-    return [("Sees rotors turn", rotor_phrase(order, "unreliable"))]
+    return [("Sees the dihedral of rotors", rotor_phrase(order, "unreliable"))]
 
 
 SECTION = Section("tensor_order", int | None, measure, facts)

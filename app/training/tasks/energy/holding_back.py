@@ -58,19 +58,19 @@ def is_undertrained(errors: Errors, limits: Limits) -> bool:
     return errors.energy_rmse > UNDERTRAINED * linear.energy_rmse
 
 
-def sentences(limits: Limits, undertrained: bool, validation: Errors) -> list[str]:
+def sentences(limits: Limits, undertrained: bool, test: Errors, validation: Errors) -> list[str]:
+    """Where the test errors suggest another verdict, it came from the validation frames."""
     wording = Wording()
-    linear = f"A linear fit that sees no more misses by {wording.errors(_comparable(limits))}"
-    if undertrained:
+    comparison = f"A linear fit that sees no more misses by {wording.errors(_comparable(limits))}"
+    if is_undertrained(test, limits) != undertrained:
         error = f"{in_mev(validation.energy_rmse)} meV a frame"
         if validation.forces_rmse is not None:
             error = f"{in_mev(validation.forces_rmse)} meV/Å"
-        lines = [
-            f"{linear}, and the network by {error} on its validation frames. So training holds it "
-            "back: give it more epochs or width first."
-        ]
+        comparison += f" on frames like the training ones, and the network by {error}"
+    if undertrained:
+        lines = [f"{comparison}, so training holds it back. Give it more epochs or width first."]
     else:
-        lines = [f"{linear}, so there is no sign that training holds it back."]
+        lines = [f"{comparison}, so there is no sign that training holds it back."]
     lines.append(f"{wording.first_change(limits)} gwl advise compares all settings.")
     if limits.limit in ("noise", "state") or limits.beyond_reach:
         lines += wording.beyond_any_model(limits)

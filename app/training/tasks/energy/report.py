@@ -78,7 +78,7 @@ class FitResult(Fit, Result):
             )
         if self.limits is not None and self.validation is not None:
             lines += holding_back.sentences(
-                self.limits, bool(self.is_undertrained), self.validation
+                self.limits, bool(self.is_undertrained), test, self.validation
             )
         return [*lines, self.what_was_read]
 

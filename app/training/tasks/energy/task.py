@@ -87,8 +87,7 @@ class EnergyTask:
         undertrained = None
         if limits is not None:
             # A test file need not be like the training frames, which the linear fit was scored on.
-            held_out = [validation] if plan.data.test_frames else [validation, test]
-            undertrained = all(is_undertrained(part, limits) for part in held_out)
+            undertrained = is_undertrained(validation if plan.data.test_frames else test, limits)
         return FitResult(
             task="energy",
             model=plan.model.name,
