@@ -118,12 +118,25 @@ class SearchResult(Search, Result):
             return f"Raise the tensor order if {self.model} must tell the structures below apart."
         return f"Take another model than {self.model} if structures like those below matter to you."
 
+    def _may_lack_the_order(self) -> bool:
+        """A bound of any tensor order allows the pair, which the network's true order may not."""
+        oracle = self.oracle
+        if oracle is None or oracle.test != "gwl" or oracle.message_order is not None:
+            return False
+        return all(need["order"] > 1 for need in oracle.needs) and bool(oracle.needs)
+
     def _blame(self) -> str:
         if self.remedy and self.cause:
             limit = LIMIT_NAMES[self.cause]
             return f"That is a limit of its {limit}: rebuilt with {self.remedy}, it separates them."
         if self.cause == Cause.ROTATION_ERROR:
             return "It keeps rotation only nearly, and their difference is lost in that error."
+        if self._may_lack_the_order():
+            assert self.oracle is not None
+            return (
+                f"They need {needs_phrase(self.oracle.needs)}, and it declares no tensor order. "
+                "gwl audit measures that order, and model.bound.message_order declares it."
+            )
         if self.cause != Cause.ORDER or self.oracle is None:
             return "That is a flaw of the network: its bound tells them apart."
         if not any(need["order"] for need in self.oracle.needs[-1:]):

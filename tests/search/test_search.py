@@ -12,7 +12,7 @@ from app.search import moves as moving
 from app.search import small_pairs
 from app.subjects.resolve import network
 from tests.audit import planted
-from tests.places import PERIODIC_PAIR, PLANTED
+from tests.places import MY_NET, PERIODIC_PAIR, PLANTED, ROOT
 
 NO_HURRY = 600  # seconds; these searches end by themselves
 
@@ -99,3 +99,9 @@ def test_a_module_and_a_checkpoint_are_searched_with_their_own_weights(gwl, tmp_
         result = search(model, start=molecule("C2H4"), cutoff=1.6, budget=NO_HURRY)
         assert result["own_weights"] and result["found"]
         assert result["moves"][0]["description"].startswith("turning atoms 4-5")
+
+
+def test_a_network_that_declares_no_order_is_not_called_flawed_for_lacking_one(gwl):
+    words = f"model.target={MY_NET}", f"start={ROOT / 'data/ethane.xyz'}", "cutoff=1.7"
+    printed = gwl("search", "model=custom", *words).out
+    assert "tensor order 3" in printed and "a flaw" not in printed
