@@ -191,6 +191,11 @@ def require_size(atoms: int) -> None:
         raise InputError(f"there are {atoms:,} atoms; the range is 1 to {MAX_NODES:,}")
 
 
+def element_counts(graphs: Sequence[Graph], elements: Array) -> Array:
+    """How many atoms of each of the `elements` each graph has: `[graphs, elements]`."""
+    return np.array([(graph.z[:, None] == elements).sum(axis=0) for graph in graphs])
+
+
 def lengths(vectors: Array) -> Array:
     """The norms `[…]` of vectors `[…, n]`, several times faster than `np.linalg.norm`."""
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from app.files.keys import ENERGY
-from app.geometry.graph import Array
+from app.geometry.graph import Array, element_counts
 from app.limits.sample import Sample
 from app.linear.ladder.columns import Columns
 from app.linear.ladder.functions import RadialFunctions
@@ -51,7 +51,7 @@ class Design:
         step = 1 + sample.sizes.sum() // CALIBRATION_ATOMS
         columns = Columns(functions, sample.graphs[::step])
         of_frames, of_forces = _rows(sample, columns)
-        counts = np.array([(graph.z[:, None] == sample.elements).sum(0) for graph in sample.graphs])
+        counts = element_counts(sample.graphs, sample.elements)
 
         frames = np.arange(len(sample.frames))
         frame_weight = np.ones(len(frames))

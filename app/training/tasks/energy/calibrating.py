@@ -10,7 +10,7 @@ from ase.data import covalent_radii
 from app.errors import InputError
 from app.files.frame import Frame
 from app.files.states import as_inputs
-from app.geometry.graph import USUAL_INPUTS, Array, Graph
+from app.geometry.graph import USUAL_INPUTS, Array, Graph, element_counts
 from app.geometry.neighbours import connect
 from app.models.layers.bases import envelope
 from app.models.layers.embedding import LARGEST_INPUT, NODE_TYPES
@@ -78,7 +78,7 @@ def with_reference(calibration: Calibration, graphs: Sequence[Graph], misses: Ar
         misses: `[frames]` in eV, each label less what is predicted so far.
     """
     elements = np.unique(np.concatenate([graph.z for graph in graphs]))
-    columns = [np.array([(graph.z[:, None] == elements).sum(axis=0) for graph in graphs])]
+    columns = [element_counts(graphs, elements)]
     for name in calibration.input_energies:
         excess = np.array([graph.inputs[name] for graph in graphs]) - USUAL_INPUTS[name]
         columns.append(np.column_stack([excess, excess**2]))

@@ -35,7 +35,7 @@ class EarlierFit:
         of_others = self.checkpoint["hyper_parameters"].get("earlier_steps", 0)
         return of_others + self.checkpoint.get("global_step", 0)
 
-    @property
+    @cached_property
     def record(self) -> Record:
         return Record.of(self.checkpoint)
 

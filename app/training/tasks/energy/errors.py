@@ -7,7 +7,7 @@ from ase.data import chemical_symbols
 
 from app.files.frame import Frame
 from app.files.targets import kind_of
-from app.geometry.graph import Array
+from app.geometry.graph import Array, element_counts, starts
 from app.report.wording import in_mev
 from app.training.tasks.energy.parity import Parity
 from app.training.tasks.energy.result import Errors, OfElement, OfKind, Worst
@@ -53,7 +53,7 @@ def by_element(parity: Parity) -> list[OfElement]:
     if "forces" not in parity.points:
         return []
     points = parity.points["forces"]
-    first_atom = np.cumsum(_sizes(parity.frames)) - _sizes(parity.frames)
+    first_atom = starts(_sizes(parity.frames))
     every_z = np.concatenate([frame.graph.z for frame in parity.frames])
     z = every_z[first_atom[points.row] + points.component // 3]
     return [
@@ -84,7 +84,7 @@ def notes_on_the_zero(parity: Parity) -> list[str]:
     energies = parity.points["energy"]
     misses = energies.predicted - energies.label
     elements = np.unique(np.concatenate([frame.graph.z for frame in parity.frames]))
-    counts = np.array([(frame.graph.z[:, None] == elements).sum(axis=0) for frame in parity.frames])
+    counts = element_counts([frame.graph for frame in parity.frames], elements)
     is_large = rmse(misses / _sizes(parity.frames)) > ANOTHER_ZERO
     if not is_large or len(misses) < 2 * np.linalg.matrix_rank(counts):
         return []

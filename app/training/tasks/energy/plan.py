@@ -79,14 +79,16 @@ class Plan:
 
     @cached_property
     def screening(self) -> Screening:
-        left_out = None if self.resumed is None else Record.of(self.resumed).left_out
+        left_out = None
+        if self._resumed_record is not None:
+            left_out = self._resumed_record.left_out
         return Screening.of(self.data, self.scanned, left_out)
 
     @cached_property
     def split(self) -> Split:
         usable = self.screening.usable
-        if self.resumed is not None:
-            numbers = Record.of(self.resumed).numbers
+        if self._resumed_record is not None:
+            numbers = self._resumed_record.numbers
             if numbers and max(map(max, numbers.values())) < len(self.frames):
                 return Split(**numbers)
         if self.earlier is not None and self.earlier.record.marks:
@@ -99,14 +101,20 @@ class Plan:
 
     @cached_property
     def record(self) -> Record:
-        if self.resumed is not None and Record.of(self.resumed).marks:
-            return Record.of(self.resumed)
+        if self._resumed_record is not None and self._resumed_record.marks:
+            return self._resumed_record
         numbers = vars(self.split)
         of_frames = marks_of(self.frames)
         marks = {part: of_frames[numbers[part]] for part in numbers}
         if self.earlier is not None and self.earlier.record.marks:
             marks["training"] = np.union1d(marks["training"], self.earlier.record.marks["training"])
         return Record(self.screening.left_out, numbers, marks)
+
+    @cached_property
+    def _resumed_record(self) -> Record | None:
+        if self.resumed is None:
+            return None
+        return Record.of(self.resumed)
 
     @cached_property
     def calibration(self) -> Calibration:
